@@ -1,0 +1,1 @@
+"""Online recursive forecasting of building energy."""

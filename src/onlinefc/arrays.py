@@ -1,0 +1,13 @@
+"""Names for the array types that every layer passes around."""
+
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+Floats: TypeAlias = NDArray[np.float64]
+Ints: TypeAlias = NDArray[np.int64]
+Bools: TypeAlias = NDArray[np.bool_]
+
+State: TypeAlias = dict[str, Any]
+"""Arrays by name, or further states. Empty at the start, and never changed in place."""

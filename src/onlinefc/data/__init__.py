@@ -1,0 +1,1 @@
+"""Tables on a time grid: reading, calendar, weather runs and screening."""

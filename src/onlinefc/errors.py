@@ -1,0 +1,36 @@
+"""The one error that bad input raises, and help in wording it."""
+
+import difflib
+from collections.abc import Iterable
+
+_MOST_LISTED = 20
+
+
+class OnlinefcError(ValueError):
+    """Bad input. The message gives the cause and the remedy."""
+
+
+def suggestion(name: object, known: Iterable[str]) -> str:
+    """A sentence that offers the nearest known name, or nothing if none is near.
+
+    >>> suggestion("nharmonic", ["nharmonics", "df"])
+    " Did you mean 'nharmonics'?"
+    """
+    folded = {candidate.casefold(): candidate for candidate in known}
+    nearest = difflib.get_close_matches(str(name).casefold(), folded, n=1, cutoff=0.5)
+    return f" Did you mean {folded[nearest[0]]!r}?" if nearest else ""
+
+
+def listing(names: Iterable[object]) -> str:
+    """Names joined by commas, cut short if there are many."""
+    texts = [str(name) for name in names]
+    more = f" and {len(texts) - _MOST_LISTED} more" if len(texts) > _MOST_LISTED else ""
+    return (", ".join(texts[:_MOST_LISTED]) or "none") + more
+
+
+def unknown(what: str, name: object, known: Iterable[str]) -> OnlinefcError:
+    """The error for a name that matches nothing."""
+    names = list(known)
+    return OnlinefcError(
+        f"Unknown {what} {name!r}.{suggestion(name, names)} Found: {listing(names)}."
+    )
