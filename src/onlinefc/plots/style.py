@@ -1,0 +1,79 @@
+"""What every figure shares: its frame, its colours and the handling of users' text.
+
+Nothing here touches pyplot or matplotlib's settings, so figures can be made in any thread, with
+no screen, and are freed like any other object.
+"""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from datetime import tzinfo
+
+    from matplotlib.axes import Axes
+    from matplotlib.figure import Figure
+
+# The colours of Okabe and Ito, which readers with colour blindness can tell apart.
+BLUE = "#0072b2"
+RED = "#d55e00"
+GREEN = "#009e73"
+ORANGE = "#e69f00"
+PURPLE = "#cc79a7"
+SKY = "#56b4e9"
+INK = "#222222"
+GREY = "#8a8a8a"
+COLOURS = (BLUE, RED, GREEN, ORANGE, PURPLE, SKY, INK, GREY)
+
+WIDTH = 9.0
+_LONGEST_LABEL = 60
+
+
+def panels(
+    count: int = 1, *, columns: int = 1, height: float = 3.4, sharex: bool = False
+) -> tuple[Figure, list[Axes]]:
+    """A figure with `count` panels in reading order, each row `height` inches high."""
+    from matplotlib.figure import Figure
+
+    columns = min(columns, count)
+    rows = -(-count // columns)
+    figure = Figure(figsize=(WIDTH, height * rows + 0.3), layout="constrained")
+    axes: list[Axes] = []
+    for place in range(count):
+        shared = axes[0] if sharex and axes else None
+        panel = figure.add_subplot(rows, columns, place + 1, sharex=shared)
+        panel.set_prop_cycle(color=COLOURS)
+        panel.spines[["top", "right"]].set_visible(False)
+        panel.grid(color="#e6e6e6", linewidth=0.6)
+        panel.set_axisbelow(True)
+        axes.append(panel)
+    return figure, axes
+
+
+def plain(text: object) -> str:
+    r"""A user's text as a label that matplotlib shows as written, cut short if it is long.
+
+    >>> plain("cost $a$")
+    'cost \\$a\\$'
+    """
+    label = " ".join(str(text).split())
+    if len(label) > _LONGEST_LABEL:
+        label = label[: _LONGEST_LABEL - 1] + "…"
+    # A legend leaves out a label that starts with an underscore.
+    return (" " if label.startswith("_") else "") + label.replace("$", r"\$")
+
+
+def legend(panel: Axes, columns: int = 6) -> None:
+    """A legend above the panel, where it covers no data."""
+    panel.legend(
+        loc="lower left", bbox_to_anchor=(0, 1), ncols=columns, frameon=False, borderaxespad=0.1
+    )
+
+
+def time_axis(panel: Axes, tz: tzinfo | None = None) -> None:
+    """Short date labels along the bottom, on the clock of `tz`."""
+    from matplotlib.dates import AutoDateLocator, ConciseDateFormatter
+
+    locator = AutoDateLocator(tz=tz, minticks=3, maxticks=9)
+    panel.xaxis.set_major_locator(locator)
+    panel.xaxis.set_major_formatter(ConciseDateFormatter(locator, tz=tz))
