@@ -1,0 +1,61 @@
+"""Lengths of time, written as a count of rows or as text such as "24h"."""
+
+import re
+from datetime import timedelta
+from numbers import Real
+from typing import TypeAlias
+
+from onlinefc.errors import OnlinefcError
+
+Duration: TypeAlias = str | timedelta
+
+MINUTE, HOUR, DAY = 60, 3600, 86_400
+_UNITS = {
+    **dict.fromkeys(["s", "sec", "second"], 1),
+    **dict.fromkeys(["m", "min", "minute"], MINUTE),
+    **dict.fromkeys(["h", "hr", "hour"], HOUR),
+    **dict.fromkeys(["d", "day"], DAY),
+    **dict.fromkeys(["w", "week"], 7 * DAY),
+}
+_PART = r"(\d{1,12}(?:\.\d+)?)?\s*([a-z]+)\s*"
+
+
+def seconds(duration: Duration) -> int:
+    """The length of a duration.
+
+    >>> seconds("1h 30min"), seconds("2 days")
+    (5400, 172800)
+    """
+    if isinstance(duration, timedelta) and duration >= timedelta(0):
+        return round(duration.total_seconds())
+    # A capital M is a month to pandas, and a month has no fixed length.
+    text = duration.strip().lower() if isinstance(duration, str) and duration[-1:] != "M" else ""
+    parts = [
+        (float(number or 1), _UNITS.get(unit) or _UNITS.get(unit.removesuffix("s"), 0))
+        for number, unit in re.findall(_PART, text)
+    ]
+    if not parts or re.sub(_PART, "", text) or "ms" in text or not all(u for _, u in parts):
+        raise OnlinefcError(f"{duration!r} is not a duration such as '15min', '24h' or '7d'.")
+    return round(sum(number * unit for number, unit in parts))
+
+
+def describe(length: int) -> str:
+    """Seconds as text that `seconds` reads."""
+    for unit, size in [("d", DAY), ("h", HOUR), ("min", MINUTE)]:
+        if length % size == 0:
+            return f"{length // size}{unit}"
+    return f"{length}s"
+
+
+def count_rows(length: float | Duration, step: int | None) -> int:
+    """A count of rows, or a duration, as rows that are `step` seconds apart."""
+    if isinstance(length, Real):
+        if not float(length).is_integer():
+            raise OnlinefcError(f"{length!r} is not a whole number of rows.")
+        return int(float(length))
+    if step is None:
+        raise OnlinefcError(f"These rows are not on a time grid: give {length!r} as a count.")
+    rows, rest = divmod(seconds(length), step)  # type: ignore[arg-type]
+    if rest:
+        raise OnlinefcError(f"{length!r} is not a whole number of steps of {describe(step)}.")
+    return rows

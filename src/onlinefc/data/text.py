@@ -1,0 +1,22 @@
+"""Text values as numbers, so that one table of floats holds every column."""
+
+import hashlib
+
+import numpy as np
+import pandas as pd
+
+from onlinefc.arrays import Floats
+
+
+def code_of(label: str) -> float:
+    """A number that stands for this text in every table, with no list to keep in step."""
+    return float(int.from_bytes(hashlib.blake2b(label.encode(), digest_size=6).digest()))
+
+
+def encode(column: "pd.Series[str]") -> tuple[Floats, dict[float, str]]:
+    """The codes of a column of text, and the label of each code."""
+    positions, found = pd.factorize(column)
+    labels = [str(label).strip() for label in found]
+    codes = [code_of(label) if label else np.nan for label in labels]
+    known = {code: label for code, label in zip(codes, labels, strict=True) if label}
+    return np.array([*codes, np.nan])[positions], known

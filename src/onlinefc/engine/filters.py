@@ -1,0 +1,71 @@
+"""Loops behind the filter and basis transforms."""
+
+import numpy as np
+
+from onlinefc.arrays import Floats
+from onlinefc.engine.jit import compiled
+
+_ROUNDING = 1e-12
+
+
+@compiled
+def low_pass(x: Floats, a1: Floats, level: Floats, out: Floats) -> None:
+    """Filter (columns, rows, lanes) along rows. `level` is the state, and rests during a gap."""
+    for column in range(x.shape[0]):
+        keep = a1[column]
+        levels = level[column]
+        for row in range(x.shape[1]):
+            for lane in range(x.shape[2]):
+                value, old = x[column, row, lane], levels[lane]
+                new = keep * old + (1 - keep) * value if old == old else value
+                out[column, row, lane] = new
+                levels[lane] = new if value == value else old
+
+
+@compiled
+def harmonics(x: Floats, out: Floats) -> None:
+    """Fill the rows of `out` with sin and cos of 2πx, 4πx and so on."""
+    for i in range(x.size):
+        angle = 2 * np.pi * (x[i] - np.rint(x[i]))
+        first_sin, first_cos = np.sin(angle), np.cos(angle)
+        sin, cos = first_sin, first_cos
+        for pair in range(0, out.shape[0], 2):
+            # A wave sampled only at its zeros would otherwise be a regressor of rounding noise.
+            out[pair, i] = 0.0 if abs(sin) < _ROUNDING else sin
+            out[pair + 1, i] = 0.0 if abs(cos) < _ROUNDING else cos
+            sin, cos = sin * first_cos + cos * first_sin, cos * first_cos - sin * first_sin
+
+
+@compiled
+def spline_basis(x: Floats, knots: Floats, degree: int, out: Floats) -> None:
+    """Fill the zeroed rows of `out` with B-splines, which go on straight past the boundary."""
+    count = out.shape[0]
+    low, high = knots[degree], knots[count]
+    first, last = degree, count - 1
+    while knots[first + 1] <= low:
+        first += 1
+    while knots[last] >= high:
+        last -= 1
+    basis = np.empty(degree + 1)
+    for i in range(x.size):
+        if x[i] != x[i]:
+            for column in range(count):
+                out[column, i] = np.nan
+            continue
+        inside = min(max(x[i], low), high)
+        span = first
+        while span < last and knots[span + 1] <= inside:
+            span += 1
+        basis[0] = 1.0
+        for order in range(1, degree + 1):
+            # The last step of de Boor's recurrence also gives the slope.
+            beyond = degree * (x[i] - inside) if order == degree else 0.0
+            carried = 0.0
+            for r in range(order):
+                left, right = knots[span + 1 + r - order], knots[span + 1 + r]
+                share = basis[r] / (right - left)
+                basis[r] = carried + (right - inside - beyond) * share
+                carried = (inside - left + beyond) * share
+            basis[order] = carried
+        for r in range(degree + 1):
+            out[span - degree + r, i] = basis[r]

@@ -1,0 +1,21 @@
+"""Text to tree, and back."""
+
+from onlinefc.expressions.constants import Constant, constant, literal
+from onlinefc.expressions.parser import parse
+from onlinefc.expressions.printer import unparse
+from onlinefc.expressions.tree import Call, Name, Node, Number, Operation, Text, Vector
+
+__all__ = [
+    "Call",
+    "Constant",
+    "Name",
+    "Node",
+    "Number",
+    "Operation",
+    "Text",
+    "Vector",
+    "constant",
+    "literal",
+    "parse",
+    "unparse",
+]

@@ -1,0 +1,8 @@
+"""Binds trees to transforms and data, and evaluates them."""
+
+from onlinefc.features.evaluation import Features
+from onlinefc.features.frames import context_of
+from onlinefc.features.freezing import freeze
+from onlinefc.features.parameters import parameters, with_parameters
+
+__all__ = ["Features", "context_of", "freeze", "parameters", "with_parameters"]

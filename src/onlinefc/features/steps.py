@@ -1,0 +1,78 @@
+"""A list of trees as a list of steps, in which what they share appears once."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from onlinefc.data.text import code_of
+from onlinefc.errors import OnlinefcError
+from onlinefc.expressions import Call, Name, Node, Number, Operation, Text
+from onlinefc.features.binding import bind, placed
+from onlinefc.features.elementwise import FUNCTIONS, OPERATORS, Function, combine
+from onlinefc.transforms import Columns, Context, Kind, Transform
+
+_NUMBERS = {"pi": np.pi, "TRUE": 1.0, "FALSE": 0.0}
+_NO_ROWS = Context(0, 0, np.zeros(1, dtype=np.int64), {})
+
+
+@dataclass(frozen=True, eq=False)
+class Step:
+    node: Node
+    action: Columns | str | Transform | Function
+    """A constant, a variable's name, or what to apply to the operands."""
+    operands: tuple[int, ...] = ()
+    variables: frozenset[str] = frozenset()
+    """All the variables that the result depends on."""
+
+
+class Plan:
+    """Steps in an order in which each comes after its operands."""
+
+    def __init__(self) -> None:
+        self.steps: list[Step] = []
+        self._positions: dict[Node, int] = {}
+
+    def add(self, node: Node) -> int:
+        """Plan a tree, and give the position of its last step."""
+        position = self._positions.get(node)
+        if position is None:
+            step = self._step(node)
+            position = self._positions[node] = len(self.steps)
+            self.steps.append(step)
+        return position
+
+    def _step(self, node: Node) -> Step:
+        match node:
+            case Number(number):
+                return _constant(node, number)
+            case Text(text):
+                return _constant(node, code_of(text), is_text=True)
+            case Name(name) if name in _NUMBERS:
+                return _constant(node, _NUMBERS[name])
+            case Name(name):
+                return Step(node, name, variables=frozenset([name]))
+            case Operation(operator, operands) if (operator, len(operands)) in OPERATORS:
+                return self._applied(node, OPERATORS[operator, len(operands)], operands)
+            case Call(name, operands, keywords) if name in FUNCTIONS:
+                function, count = FUNCTIONS[name]
+                if keywords or len(operands) != (count or max(2, len(operands))):
+                    raise node.error(f"{name} takes {count or '2 or more'} unnamed argument(s).")
+                return self._applied(node, function, operands)
+            case Call():
+                return self._applied(node, *bind(node))
+        raise node.error("A list, a range or a formula cannot stand here.")
+
+    def _applied(self, node: Node, action: Transform | Function, trees: tuple[Node, ...]) -> Step:
+        operands = tuple(map(self.add, trees))
+        steps = [self.steps[position] for position in operands]
+        fixed = [s.action for s in steps if isinstance(s.action, Columns) and not s.action.is_text]
+        if len(fixed) == len(steps) and not isinstance(action, Transform):
+            try:
+                return Step(node, combine(action, fixed, _NO_ROWS))
+            except OnlinefcError as error:
+                raise placed(error, node) from None
+        return Step(node, action, operands, frozenset().union(*(s.variables for s in steps)))
+
+
+def _constant(node: Node, value: float, is_text: bool = False) -> Step:
+    return Step(node, Columns(np.full((1, 1, 1), value), Kind.CONSTANT, is_text=is_text))

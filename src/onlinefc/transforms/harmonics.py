@@ -1,0 +1,50 @@
+"""The intercept and Fourier series."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from onlinefc.arrays import State
+from onlinefc.engine.filters import harmonics
+from onlinefc.transforms.base import Transform, register, require
+from onlinefc.transforms.columns import MAX_COLUMNS, Columns, Kind, pair_names
+from onlinefc.transforms.context import Context
+
+
+@register("one")
+@dataclass(frozen=True)
+class One(Transform):
+    """The intercept."""
+
+    arity = 0
+    stateful = False
+    example = "one()"
+
+    def apply(self, x: Columns, state: State, context: Context) -> tuple[Columns, State]:
+        return Columns(np.ones((1, 1, 1)), Kind.CONSTANT), state
+
+
+@register("fs")
+@dataclass(frozen=True)
+class FourierSeries(Transform):
+    """Sines and cosines of 2πx, 4πx and so on: a smooth pattern that repeats when x grows by 1."""
+
+    nharmonics: int
+
+    stateful = False
+    example = "fs(x/24, nharmonics=4)"
+
+    def __post_init__(self) -> None:
+        most = MAX_COLUMNS // 2
+        require(
+            1 <= self.nharmonics <= most,
+            f"nharmonics must be from 1 to {most}, not {self.nharmonics}.",
+        )
+
+    def apply(self, x: Columns, state: State, context: Context) -> tuple[Columns, State]:
+        parts = [f"{wave}{j}" for j in range(1, self.nharmonics + 1) for wave in ("sin", "cos")]
+        names = pair_names(x.names, parts)
+        out = np.empty((len(x.names), len(parts), x.values[0].size))
+        for column, waves in zip(x.values, out, strict=True):
+            harmonics(column.flatten(), waves)
+        return Columns(out.reshape(len(names), *x.values.shape[1:]), x.kind, names), state
