@@ -28,7 +28,7 @@ def calendar_values(
         return elapsed() / HOUR
     if name == "tyear":
         new_year = wall.astype("datetime64[s]").astype("datetime64[Y]").astype("datetime64[s]")
-        return (wall - new_year.astype(np.int64)) / DAY
+        return np.asarray((wall - new_year.astype(np.int64)) / DAY, dtype=float)
     days = wall // DAY - days_back
     if name == "month":
         return days.astype("datetime64[D]").astype("datetime64[M]").astype(np.int64) % 12 + 1.0

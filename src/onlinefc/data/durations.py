@@ -59,3 +59,10 @@ def count_rows(length: float | Duration, step: int | None) -> int:
     if rest:
         raise OnlinefcError(f"{length!r} is not a whole number of steps of {describe(step)}.")
     return rows
+
+
+def rows_covering(length: int | Duration, step: int) -> int:
+    """As `count_rows`, but part of a step counts as a whole one."""
+    if isinstance(length, str | timedelta):
+        return -(-seconds(length) // step)
+    return count_rows(length, step)

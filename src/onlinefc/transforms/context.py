@@ -55,7 +55,8 @@ class Context:
         """A calendar variable as (rows, lanes), at the time that each value of `x` is about."""
         rows = x.values.shape[1]
         if x.kind is Kind.BY_HORIZON:
-            return self._clock(name, rows + self.reach)[np.arange(rows)[:, None] + self.horizons]
+            targets = np.arange(rows)[:, None] + self.horizons
+            return np.asarray(self._clock(name, rows + self.reach)[targets])
         return self._clock(name, rows)[:, None]
 
     def count(self, length: float | Duration) -> int:

@@ -1,0 +1,60 @@
+"""From a user's frame to rows in UTC. Fitting and updating both read this way."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from onlinefc.arrays import Ints
+from onlinefc.data.durations import DAY
+from onlinefc.data.layout import Layout
+from onlinefc.data.rows import Rows, cells_of
+from onlinefc.data.stamps import parse_stamps, utc_times
+from onlinefc.data.zones import name_of, to_index, to_seconds
+from onlinefc.errors import OnlinefcError
+
+MAX_GAP_DAYS = 5 * 366
+
+
+def rows_of(
+    frame: pd.DataFrame,
+    time: str | None,
+    tz: str | None,
+    is_text: Mapping[str, bool] | None = None,
+    differs: Callable[[Rows, int], bool] | None = None,
+) -> tuple[Rows, str]:
+    """The rows in the frame's own order, and the name of their zone."""
+    stamps = parse_stamps(frame.index if time is None else frame[time])
+    rows = cells_of(frame, () if time is None else (str(time),), is_text)
+    rows = replace(rows, times=to_seconds(stamps))
+    unstamped = np.isnat(stamps.values)
+    if unstamped.any():
+        filled = np.flatnonzero(unstamped & ~np.isnan(rows.values).all(axis=0))
+        if len(filled):
+            raise OnlinefcError(f"Row {filled[0]} (from 0) has values but no time stamp.")
+        rows = rows.where(~unstamped)
+    tz = tz or name_of(stamps.tz or "UTC")
+    if stamps.tz is None:
+        conflict = differs and (lambda i, time: differs(rows.where(np.array([i])), time))
+        rows = replace(rows, times=utc_times(rows.times, tz, rows.values, conflict))
+    return rows, tz
+
+
+def end_times(times: Ints, layout: Layout) -> Ints:
+    """Stamps snapped to the grid that they came on, and moved to the end of their interval."""
+    grid = layout.source if layout.resampled else layout.grid
+    if grid is None:
+        return times + (layout.stamped == "start")
+    return grid.times(grid.rows(times) + (layout.stamped == "start"))
+
+
+def check_span(times: Ints, tz: str) -> None:
+    """Refuse a stray stamp before it stretches the grid. The times ascend."""
+    gaps = np.diff(times)
+    if len(gaps) and gaps.max() > MAX_GAP_DAYS * DAY:
+        before, after = to_index(times[gaps.argmax() :][:2], tz)
+        raise OnlinefcError(
+            f"There are no rows from {before} to {after}, and the limit for a gap is 5 years. "
+            "Correct or remove the stray stamp."
+        )
