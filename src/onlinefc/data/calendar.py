@@ -31,7 +31,8 @@ def calendar_values(
         return np.asarray((wall - new_year.astype(np.int64)) / DAY, dtype=float)
     days = wall // DAY - days_back
     if name == "month":
-        return days.astype("datetime64[D]").astype("datetime64[M]").astype(np.int64) % 12 + 1.0
+        months = days.astype("datetime64[D]").astype("datetime64[M]").astype(np.int64)
+        return (months % 12 + 1).astype(float)
     weekday = (days + _EPOCH_WEEKDAY) % 7
     if name == "weekday":
         return weekday.astype(float)

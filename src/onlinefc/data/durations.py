@@ -42,7 +42,7 @@ def seconds(duration: Duration) -> int:
 def describe(length: int) -> str:
     """Seconds as text that `seconds` reads."""
     for unit, size in [("d", DAY), ("h", HOUR), ("min", MINUTE)]:
-        if length % size == 0:
+        if length and length % size == 0:
             return f"{length // size}{unit}"
     return f"{length}s"
 

@@ -36,8 +36,11 @@ def rows_of(
         rows = rows.where(~unstamped)
     tz = tz or name_of(stamps.tz or "UTC")
     if stamps.tz is None:
-        conflict = differs and (lambda i, time: differs(rows.where(np.array([i])), time))
-        rows = replace(rows, times=utc_times(rows.times, tz, rows.values, conflict))
+
+        def conflicts(position: int, time: int) -> bool:
+            return differs is not None and differs(rows.where(np.array([position])), time)
+
+        rows = replace(rows, times=utc_times(rows.times, tz, rows.values, conflicts))
     return rows, tz
 
 

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
+from functools import lru_cache
 
 from onlinefc.data.grid import Grid
 
@@ -36,6 +37,7 @@ class Layout:
         return self.delay.get(variable_of(column), 0) if self.delay else 0
 
 
+@lru_cache(maxsize=16_384)
 def variable_of(column: str) -> str:
     match = _FORECAST_COLUMN.fullmatch(column)
     return match[1] if match else column

@@ -1,8 +1,11 @@
 """The raw values that a fit or a forecaster reads from."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass, field
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, field, replace
 
+import numpy as np
+
+from onlinefc.data.layout import Layout, variable_of
 from onlinefc.data.rows import Rows
 from onlinefc.data.runs import Runs
 from onlinefc.data.table import Table
@@ -15,3 +18,42 @@ class Records:
     source: Rows | None = None
     """The rows before resampling, so that an interval can be completed later."""
     labels: Mapping[float, str] = field(default_factory=dict)
+
+    def newest(self, layout: Layout) -> tuple[int, dict[str, int]]:
+        """The last row at which anything not known ahead falls due, and each variable's last."""
+        clock, seen = 0, dict[str, int]()
+        lasts = [(*item, item[0] in layout.known_ahead) for item in self.table.last_rows().items()]
+        for name, values in zip(self.runs.names, self.runs.values, strict=True):
+            if len(issued := self.runs.issued[~np.isnan(values)]):
+                lasts.append((name, int(np.ceil(layout.grid.positions(issued[-1:])[0])), False))
+        for column, row, is_ahead in lasts:
+            variable = variable_of(column)
+            seen[variable] = max(row, seen.get(variable, row))
+            if not is_ahead:
+                clock = max(clock, row + layout.due(column))
+        return clock, seen
+
+    def since(self, row: int, layout: Layout) -> "Records":
+        """Only what is needed to run from this row on."""
+        if row <= 0:
+            return self
+        first = max(0, row - max(layout.delay.values(), default=0))
+        before = layout.grid.times(np.array([first - 1]))[0]
+        return Records(
+            self.table.between(first, max(first, self.table.stop)),
+            self.runs.where(self.runs.issued > before) if first else self.runs,
+            self.source and self.source.where(self.source.times > before),
+        )
+
+    def select(self, variables: Collection[str]) -> "Records":
+        """Only these variables."""
+
+        def kept(names: tuple[str, ...]) -> list[str]:
+            return [name for name in names if name in variables or variable_of(name) in variables]
+
+        return replace(
+            self,
+            table=self.table.select(kept(self.table.names)),
+            runs=self.runs.select(kept(self.runs.names)),
+            source=self.source and self.source.with_columns(kept(self.source.names)),
+        )

@@ -99,7 +99,7 @@ def last_of_each(keys: Ints, values: Floats) -> tuple[Ints, Floats, Bools]:
     present = np.where(np.isnan(values), 0, np.arange(len(keys)))
     newest = np.maximum(np.maximum.reduceat(present, firsts, axis=1), firsts)
     differ = np.fmax.reduceat(values, firsts, axis=1) > np.fmin.reduceat(values, firsts, axis=1)
-    return keys[firsts], np.take_along_axis(values, newest, axis=1), differ.any(axis=0)
+    return keys[firsts], np.take_along_axis(values, newest, axis=1), differ.sum(axis=0) > 0
 
 
 def one_row_for_each_time(rows: Rows, tz: str, least_to_refuse: int) -> Rows:

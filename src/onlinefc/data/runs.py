@@ -71,7 +71,7 @@ def runs_of(frame: pd.DataFrame, issued: str, valid: str, tz: str) -> Runs:
             raise unknown("column of the weather runs", name, map(str, frame.columns))
     if not cells.names and len(frame):
         raise OnlinefcError("The weather runs have no column of numbers.")
-    filled = ~np.isnan(cells.values).all(axis=0)
+    filled = np.flatnonzero(~np.isnan(cells.values).all(axis=0))
     values = cells.values[:, filled]
     starts, ends = (parse_stamps(frame[name])[filled] for name in (issued, valid))
     if starts.hasnans or ends.hasnans:

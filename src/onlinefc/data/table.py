@@ -30,7 +30,7 @@ class Table:
 
     @property
     def stop(self) -> int:
-        return self.first + self.values.shape[1]
+        return self.first + int(self.values.shape[1])
 
     def between(self, start: int, stop: int) -> "Table":
         """A copy of these rows, with missing values in any that it does not have."""
@@ -41,6 +41,17 @@ class Table:
                 :, low - self.first : high - self.first
             ]
         return Table(start, self.names, values)
+
+    def last_rows(self) -> dict[str, int]:
+        """The newest row with a value, for each column that has one."""
+        if self.values.size and not np.isnan(self.values[:, -1]).any():
+            return dict.fromkeys(self.names, self.stop - 1)
+        present = ~np.isnan(self.values[:, ::-1])
+        return {
+            name: self.stop - 1 - int(column.argmax())
+            for name, column in zip(self.names, present, strict=True)
+            if column.any()
+        }
 
     def select(self, names: Sequence[str]) -> "Table":
         return Table(self.first, tuple(names), self.values[[self.names.index(n) for n in names]])

@@ -1,0 +1,131 @@
+"""New rows and runs, read as the fitted data was."""
+
+import logging
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from onlinefc.data.dataset import ForecastData
+from onlinefc.data.intake import end_times, rows_of
+from onlinefc.data.layout import Layout, forecast_columns
+from onlinefc.data.records import Records
+from onlinefc.data.rows import Rows, one_row_for_each_time
+from onlinefc.data.runs import Runs, runs_of
+from onlinefc.data.stamps import time_column
+from onlinefc.errors import OnlinefcError, listing, suggestion
+
+logger = logging.getLogger("onlinefc")
+
+# Fewer times than this may well be a few readings, each with its revision.
+_LEAST_FOR_SEVERAL_SERIES = 24
+_NO_RUNS = Runs.none()
+
+
+def read_arrivals(
+    rows: "pd.DataFrame | pd.Series[Any] | ForecastData | None",
+    runs: pd.DataFrame | None,
+    layout: Layout,
+    held: Records,
+) -> tuple[Rows | None, Runs]:
+    """Rows that are sorted, stamped at their end and not empty, and the runs."""
+    tz = layout.grid.tz
+    new_runs = _NO_RUNS if runs is None else runs_of(runs, *layout.run_columns, tz)
+    if rows is None:
+        return None, new_runs
+    new: Rows | None
+    if isinstance(rows, ForecastData):
+        new = _rows_of_data(rows, layout)
+        new_runs = rows.records.runs.merged(new_runs)
+    else:
+        new = _rows_of_frame(rows, layout, held)
+    if new is None:
+        return None, new_runs
+    if new.names != layout.columns:
+        new, as_runs = _known_columns(new, layout)
+        new_runs = as_runs.merged(new_runs) if as_runs.names else new_runs
+    filled = (~np.isnan(new.values)).sum(axis=0) > 0
+    new = new if filled.all() else new.where(filled)
+    if not len(new.times):
+        return None, new_runs
+    return one_row_for_each_time(new, tz, _LEAST_FOR_SEVERAL_SERIES), new_runs
+
+
+def _rows_of_frame(
+    frame: "pd.DataFrame | pd.Series[Any]", layout: Layout, held: Records
+) -> Rows | None:
+    if isinstance(frame, pd.Series):
+        one_column = isinstance(frame.index, pd.DatetimeIndex)
+        frame = frame.to_frame() if one_column else frame.to_frame().T.infer_objects()
+    if not isinstance(frame, pd.DataFrame):
+        raise OnlinefcError(f"New rows must be a DataFrame, not {type(frame).__name__}.")
+    if not len(frame):
+        return None
+    named = layout.time is not None and layout.time in frame.columns
+    time = layout.time if named else time_column(frame, None)
+    is_text = dict.fromkeys(layout.columns, False) | dict.fromkeys(layout.text, True)
+    rows, _ = rows_of(frame, time, layout.grid.tz, is_text, partial(_differs, layout, held))
+    return replace(rows, times=end_times(rows.times, layout))
+
+
+def _rows_of_data(data: ForecastData, layout: Layout) -> Rows:
+    table, source = data.records.table, data.records.source
+    if layout.resampled and source is not None:
+        rows = source
+    else:
+        rows = Rows(data.layout.grid.times(np.arange(len(data))), table.names, table.values)
+        step = (layout.source or layout.grid).step
+        if (
+            len(data) > 1
+            and data.layout.grid.step != step
+            and (layout.sums or not layout.resampled)
+        ):
+            raise OnlinefcError("The new data have another step than the data that were fitted.")
+    return replace(rows, times=end_times(rows.times, replace(layout, stamped="end")))
+
+
+def _differs(layout: Layout, held: Records, row: Rows, time: int) -> bool:
+    """Whether a row conflicts with what is held for a time."""
+    end = end_times(np.array([time]), layout)
+    if held.source is not None:
+        old = held.source.where(held.source.times == end[0])
+    else:
+        number = int(layout.grid.rows(end)[0])
+        old = Rows(end, held.table.names, held.table.between(number, number + 1).values)
+    if not len(old.times):
+        return False
+    new = row.with_columns(old.names).values[:, 0]
+    changed = np.abs(new - old.values[:, 0]) > 0
+    # Values known ahead are held for both hours before either has come, so they decide last.
+    measured = ~np.isnan(new) & ~np.isin(old.names, layout.known_ahead)
+    return bool(changed[measured].any() if measured.any() else changed.any())
+
+
+def _known_columns(rows: Rows, layout: Layout) -> tuple[Rows, Runs]:
+    """The fitted columns; and as runs, the first forecasts of a variable that is known ahead."""
+    fitted = set(layout.columns)
+    strange = [name for name in rows.names if name not in fitted]
+    runs = _NO_RUNS
+    for variable, columns in forecast_columns(rows.names).items() if strange else ():
+        if variable in layout.known_ahead and not any(
+            rows.names[i] in fitted for i in columns.values()
+        ):
+            step = (layout.source or layout.grid).step
+            valid = rows.times + step * np.array(list(columns))[:, None]
+            issued = np.broadcast_to(rows.times, valid.shape).ravel()
+            values = rows.values[list(columns.values())].reshape(1, -1)
+            runs = runs.merged(Runs.of(issued, valid.ravel(), (variable,), values))
+            strange = [
+                name for name in strange if name not in [rows.names[i] for i in columns.values()]
+            ]
+    if strange:
+        message = (
+            f"The fitted data have no column {listing(map(repr, strange))}."
+            f"{suggestion(strange[0], fitted - set(rows.names))}"
+        )
+        if len(strange) == len(rows.names):
+            raise OnlinefcError(f"{message} They have: {listing(layout.columns)}.")
+        logger.warning("%s It is ignored.", message)
+    return rows.with_columns([name for name in rows.names if name in fitted]), runs

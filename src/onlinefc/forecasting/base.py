@@ -1,0 +1,114 @@
+"""What every kind of model has. Fits, forecasters, intervals and files need no more than this."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping, Sequence
+from functools import cached_property
+from typing import Any, ClassVar, Self
+
+import numpy as np
+import pandas as pd
+
+from onlinefc.arrays import Floats, State
+from onlinefc.data.dataset import ForecastData, as_data
+from onlinefc.data.durations import Duration
+from onlinefc.data.periods import Period
+from onlinefc.expressions import Node
+from onlinefc.features import Features, freeze
+from onlinefc.forecasting.design import Design
+from onlinefc.forecasting.fit import Fit
+from onlinefc.forecasting.learner import Issued
+from onlinefc.forecasting.modelfile import FORMAT, KINDS
+from onlinefc.forecasting.reader import Reader
+from onlinefc.forecasting.settings import Horizons, checked_horizons
+from onlinefc.transforms import Context
+
+
+class Model(ABC):
+    """An immutable recipe for forecasts of one column."""
+
+    kind: ClassVar[str]
+    """Its name in a model file."""
+    output: str
+    horizons: Horizons
+    output_range: tuple[float, float] | None
+
+    def __init_subclass__(cls) -> None:
+        if "kind" in vars(cls):
+            KINDS[cls.kind] = cls
+
+    @property
+    @abstractmethod
+    def trees(self) -> tuple[Node, ...]:
+        """The expressions whose columns `learn` needs."""
+
+    @abstractmethod
+    def with_trees(self, trees: Sequence[Node], horizons: Horizons) -> Self:
+        """The same model with other trees in the place of its own, at these horizons."""
+
+    @abstractmethod
+    def learn(
+        self, design: Design, context: Context, state: State, explain: bool = False
+    ) -> tuple[Issued, State]:
+        """Learn from a block and forecast from each of its rows. The caller clips the result."""
+
+    @abstractmethod
+    def coefficients(self, design: Design, state: State) -> dict[str, Floats]:
+        """What has been learnt, by name, for each horizon."""
+
+    @abstractmethod
+    def settings(self) -> dict[str, Any]:
+        """The keys of its model file, but for `format` and `kind`."""
+
+    @classmethod
+    @abstractmethod
+    def from_settings(cls, settings: Mapping[str, Any]) -> Self: ...
+
+    @cached_property
+    def features(self) -> Features:
+        return Features(self.trees)
+
+    def __getstate__(self) -> dict[str, Any]:
+        # A worker plans the features again: the plan holds functions that cannot be sent.
+        return {name: value for name, value in vars(self).items() if name != "features"}
+
+    def fit(
+        self,
+        data: ForecastData | pd.DataFrame,
+        score_period: "Period | None" = None,
+        *,
+        accept_late: int | Duration = "14d",
+    ) -> Fit:
+        """Run through the history as an hourly job would have. This is also the backtest.
+
+        Args:
+            data: The history.
+            score_period: The target times to score. By default, the last 80% of the rows.
+            accept_late: How late a value may reach the forecaster, and still count.
+        """
+        data = as_data(data)
+        return Fit(self.freeze(data), data, score_period, accept_late)
+
+    def freeze(self, data: ForecastData | pd.DataFrame) -> Self:
+        """The model with its knots, levels and landmarks set from these data."""
+        data = as_data(data)
+        horizons = checked_horizons(self.horizons, data.layout.grid.step)
+        model = self if horizons == self.horizons else self.with_trees(self.trees, horizons)
+        if model.features.is_frozen:
+            return model
+        context = model.context(data)
+        return model.with_trees([freeze(tree, context) for tree in model.trees], horizons)
+
+    def context(self, data: ForecastData) -> Context:
+        """All the rows as one block, screened, with the variables that the model reads."""
+        horizons = np.array(checked_horizons(self.horizons, data.layout.grid.step))
+        reader = Reader(data.layout, data.records, self.output, self.features.variables, horizons)
+        return reader.read_all(data.records)
+
+    def to_dict(self) -> dict[str, Any]:
+        return {"format": FORMAT, "kind": self.kind, **self.settings()}
+
+    def to_toml(self) -> str:
+        """The text of a model file, with whatever is frozen in the model."""
+        import tomli_w
+
+        return tomli_w.dumps(self.to_dict())

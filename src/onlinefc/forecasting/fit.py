@@ -1,0 +1,219 @@
+"""The result of running a model through a history."""
+
+import logging
+from collections.abc import Iterable, Sequence
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+import numpy as np
+import pandas as pd
+
+from onlinefc.arrays import Bools, Floats, State
+from onlinefc.data.dataset import ForecastData
+from onlinefc.data.durations import Duration, count_rows
+from onlinefc.data.periods import Period
+from onlinefc.data.screening import describe_rejected, rejected_frame
+from onlinefc.errors import OnlinefcError, listing
+from onlinefc.forecasting import scores
+from onlinefc.forecasting.forecaster import Forecaster
+from onlinefc.forecasting.intervals import Calibrator, interval_ends
+from onlinefc.forecasting.learner import Issued
+from onlinefc.forecasting.replay import Replay, checked_window, checkpoint_row
+from onlinefc.forecasting.stream import Snapshot, Stream
+from onlinefc.forecasting.summary import Summary, summarize
+
+if TYPE_CHECKING:
+    from onlinefc.forecasting.base import Model
+
+logger = logging.getLogger("onlinefc")
+
+
+class Fit:
+    """Every forecast as it would have been issued. What costs time is computed when asked for.
+
+    Attributes:
+        model: The model, with its knots frozen.
+        data: The history.
+    """
+
+    def __init__(
+        self,
+        model: "Model",
+        data: ForecastData,
+        score_period: "Period | None",
+        accept_late: int | Duration,
+    ) -> None:
+        self.model, self.data = model, data
+        layout, records = data.layout, data.records
+        self._stream = stream = Stream(model, layout, records)
+        self._readings, self._rejected = scores.screened_output(data, model.output)
+        self._scored = scores.scored_rows(data, self._readings, score_period)
+        self._window = checked_window(accept_late, layout)
+        pause = min(len(data), checkpoint_row(stream, records.newest(layout)[0], self._window))
+        shape = (len(data), len(stream.horizons))
+        self._issued = Issued(np.empty(shape), np.zeros(shape, dtype=np.float32))
+        self._checkpoint = Snapshot(0, {})
+        for block in stream.blocks(records, self._checkpoint, pause, len(data)):
+            rows = slice(block.context.start, block.after.row)
+            self._issued.mean[rows] = block.issued.mean
+            if block.issued.widening.any():
+                self._issued.widening[rows] = block.issued.widening
+            self._rejected += [item for item in block.rejected if item.column != model.output]
+            if block.after.row == pause:
+                self._checkpoint = block.after
+            self._last = block.design.without_values(), block.after.state["model"]
+            del block
+        if self._rejected:
+            logger.warning("%s See fit.rejected.", describe_rejected(self._rejected, layout.grid))
+        if np.isnan(self._issued.mean[-1]).all():
+            raise scores.too_few_rows(model, data, self._readings)
+
+    def __repr__(self) -> str:
+        return f"<Fit of {self.model.output!r} on {len(self.data):,} rows; see .summary()>"
+
+    @cached_property
+    def forecasts(self) -> pd.DataFrame:
+        """Issue time × horizon."""
+        return self._by_issue(self._issued.mean.copy())
+
+    @cached_property
+    def degraded(self) -> pd.DataFrame:
+        """Issue time × horizon: True where an input was missing."""
+        return self._by_issue(self._issued.widening > 0)
+
+    @cached_property
+    def readings(self) -> "pd.Series[float]":
+        """The output, without the values that were set aside."""
+        return pd.Series(self._readings, self.data.index, name=self.model.output, copy=True)
+
+    @cached_property
+    def scored(self) -> "pd.Series[bool]":
+        """True at the target times in the score period."""
+        return pd.Series(self._scored, self.data.index, name="scored", copy=True)
+
+    @cached_property
+    def residuals(self) -> pd.DataFrame:
+        """Target time × horizon: the reading minus its forecast."""
+        forecasts = scores.by_target(self._issued.mean, self._stream.horizons)
+        return self._by_issue(self._readings[:, None] - forecasts).rename_axis(index="target")
+
+    @cached_property
+    def score(self) -> float:
+        """The sum over horizons of the RMSE."""
+        rmse, count = scores.rmse(self._issued.mean, self._targets, self._stream.horizons)
+        if not count.all():
+            empty = listing(self._stream.horizons[count == 0])
+            raise OnlinefcError(
+                f"There is nothing to score at horizon {empty}: "
+                "no forecast has a reading in the score period. Give more rows, or a later period."
+            )
+        return float(rmse.sum())
+
+    @cached_property
+    def scores(self) -> pd.DataFrame:
+        """By horizon: rmse, mae, bias, n, cv_rmse, nmbe, skill, coverage and pinball loss."""
+        table = scores.table(
+            self._issued.mean,
+            self._readings,
+            self._scored,
+            self._stream.horizons,
+            self.data.layout,
+            self.model.output,
+            self._quantiles,
+        )
+        return pd.DataFrame(table, index=self._horizons)
+
+    @cached_property
+    def coefficients(self) -> pd.DataFrame:
+        """Horizon × regressor, after the last row."""
+        return pd.DataFrame(self.model.coefficients(*self._last), index=self._horizons)
+
+    @cached_property
+    def rejected(self) -> pd.DataFrame:
+        """The absurd values that were set aside: time, column and value."""
+        return rejected_frame(self._rejected, self.data.layout.grid)
+
+    @cached_property
+    def forecaster(self) -> Forecaster:
+        """The live state after the last row."""
+        layout, records = self.data.layout, self.data.records
+        row, state = self._checkpoint.row, self._checkpoint.state
+        if row:
+            state = state | {"intervals": self._track(row)[1]}
+        replay = Replay(self.model, layout, records.select(self._stream.reader.variables))
+        return Forecaster.starting(
+            replay, Snapshot(row, state), *records.newest(layout), self._window, self._rejected
+        )
+
+    def quantile(self, q: float) -> pd.DataFrame:
+        """Issue time × horizon: the q-quantile as it would have been issued."""
+        return self._by_issue(self._quantiles([q])[0])
+
+    def coefficient_history(self, horizon: int | Duration) -> pd.DataFrame:
+        """Issue time × regressor."""
+        return self._explained(horizon, "coefficients")
+
+    def contributions(self, horizon: int | Duration) -> pd.DataFrame:
+        """Issue time × input. Each row adds up to the forecast."""
+        return self._explained(horizon, "contributions")
+
+    def to_long(self, level: float | Iterable[float] = ()) -> pd.DataFrame:
+        """A row for each forecast: issued, target, horizon, forecast, reading, degraded."""
+        horizons, grid = self._stream.horizons, self.data.layout.grid
+        rows, lanes = np.nonzero(~np.isnan(self._issued.mean))
+        targets = rows + horizons[lanes]
+        times = grid.index(np.arange(len(self.data) + horizons[-1]))
+        ends = interval_ends(level)
+        quantiles = self._quantiles(list(ends.values()))[:, rows, lanes] if ends else np.empty(0)
+        return pd.DataFrame(
+            {
+                "issued": times[rows],
+                "target": times[targets],
+                "horizon": horizons[lanes],
+                "forecast": self._issued.mean[rows, lanes],
+                "reading": np.append(self._readings, np.full(horizons[-1], np.nan))[targets],
+                "degraded": self._issued.widening[rows, lanes] > 0,
+                **dict(zip(ends, quantiles, strict=True)),
+            }
+        )
+
+    def summary(self) -> Summary:
+        """The model, its scores and its coefficients, as text."""
+        return summarize(self)
+
+    @property
+    def _targets(self) -> Floats:
+        return np.where(self._scored, self._readings, np.nan)
+
+    @property
+    def _horizons(self) -> "pd.Index[int]":
+        return pd.Index(self._stream.horizons, name="horizon")
+
+    def _by_issue(self, values: Floats | Bools) -> pd.DataFrame:
+        index = self.data.layout.grid.index(np.arange(len(values)), "issued")
+        return pd.DataFrame(values, index=index, columns=self._horizons, copy=False)
+
+    def _quantiles(self, levels: Sequence[float]) -> Floats:
+        return self._track(len(self.data), levels)[0]
+
+    def _track(self, rows: int, levels: Sequence[float] = ()) -> tuple[Floats, State]:
+        layout, model = self.data.layout, self.model
+        due = np.append(np.full(layout.due(model.output), np.nan), self._readings)[:rows]
+        issued = Issued(self._issued.mean[:rows], self._issued.widening[:rows])
+        calibrator = Calibrator(layout, model.output, self._stream.horizons, model.output_range)
+        return calibrator.track(issued, due, 0, {}, levels)
+
+    def _explained(self, horizon: int | Duration, part: str) -> pd.DataFrame:
+        rows = count_rows(horizon, self.data.layout.grid.step)
+        if rows not in self._stream.horizons:
+            raise OnlinefcError(f"The horizons are {listing(self.model.horizons)}, not {horizon}.")
+        lane = self._stream.horizons.tolist().index(rows)
+        blocks = self._stream.blocks(
+            self.data.records, Snapshot(0, {}), len(self.data), explain=True
+        )
+        parts = [
+            pd.DataFrame({name: v[:, lane] for name, v in getattr(block.issued, part).items()})
+            for block in blocks
+        ]
+        table = pd.concat(parts).set_axis(self.forecasts.index)
+        return table.fillna(0.0).where(self.forecasts[rows].notna(), axis=0)

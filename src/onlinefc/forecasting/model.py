@@ -1,0 +1,243 @@
+"""`ForecastModel`: input expressions that feed recursive least squares."""
+
+import dataclasses
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from numbers import Real
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+
+from onlinefc.arrays import Floats, State
+from onlinefc.data.dataset import ForecastData, as_data
+from onlinefc.data.durations import HOUR, Duration
+from onlinefc.errors import OnlinefcError, unknown
+from onlinefc.expressions import Node, parse, unparse
+from onlinefc.features import Features, parameters, with_parameters
+from onlinefc.forecasting.base import Model
+from onlinefc.forecasting.design import Design
+from onlinefc.forecasting.learner import Issued, Learner, regressor_names
+from onlinefc.forecasting.settings import (
+    Forgetting,
+    FrozenDict,
+    Horizons,
+    HorizonsLike,
+    checked_forgetting,
+    checked_horizons,
+    checked_pair,
+)
+from onlinefc.forecasting.stream import whole_columns
+from onlinefc.transforms import Context, Kind
+
+HOURLY_FORGETTING = 0.995
+
+
+@dataclass(frozen=True, init=False, repr=False)
+class ForecastModel(Model):
+    """A linear model for each horizon, whose coefficients follow the data.
+
+    Args:
+        output: The column to forecast.
+        inputs: An expression for each input, by name. There is no implicit intercept.
+        horizons: A list or range, or N for 1 to N; in rows, or as durations such as "24h".
+        forgetting: The weight that the past keeps at each row, for all horizons or by horizon.
+            1 is ordinary least squares, and None is 0.995 per hour.
+        bounds: (lowest, highest) for each parameter to tune, such as "Ta__a1".
+        output_range: (lowest, highest) to clip forecasts to. Either may be None.
+
+    >>> model = ForecastModel("load", {"Ta": "lp(Ta, a1=0.9)", "mu": "one()"}, horizons=24)
+    >>> model.with_parameters({"Ta__a1": 0.8}).inputs["Ta"]
+    'lp(Ta, a1=0.8)'
+    """
+
+    output: str
+    inputs: Mapping[str, str]
+    horizons: Horizons
+    forgetting: Forgetting
+    bounds: Mapping[str, tuple[float, float]]
+    output_range: tuple[float, float] | None
+
+    kind = "regression"
+
+    def __init__(
+        self,
+        output: str,
+        inputs: Mapping[str, str],
+        horizons: HorizonsLike,
+        forgetting: Forgetting = None,
+        bounds: Mapping[str, Sequence[float]] | None = None,
+        output_range: Sequence[float | None] | None = None,
+    ) -> None:
+        if not isinstance(output, str):
+            raise OnlinefcError(f"output is the name of a column, not {output!r}.")
+        if not (isinstance(inputs, Mapping) and inputs and all(isinstance(n, str) for n in inputs)):
+            raise OnlinefcError('inputs gives each expression a name, as in {"mu": "one()"}.')
+        if not isinstance(bounds, Mapping | None):
+            raise OnlinefcError('bounds gives each pair a name, as in {"Ta__a1": (0.5, 0.99)}.')
+        horizons = checked_horizons(horizons)
+        if output_range is not None:
+            output_range = checked_pair(output_range, "output_range", open_ended=True)
+        vars(self).update(
+            output=output,
+            inputs=FrozenDict(inputs),
+            horizons=horizons,
+            forgetting=checked_forgetting(forgetting, horizons),
+            bounds=FrozenDict(
+                (name, checked_pair(pair, f"The bound of {name!r}"))
+                for name, pair in (bounds or {}).items()
+            ),
+            output_range=output_range,
+        )
+        _ = self.features  # a mistake in an expression is raised here, not at the first fit
+        for name, pair in self.bounds.items():
+            for end in pair:
+                self._check_parameter(name, end)
+
+    def __hash__(self) -> int:
+        return hash((self.output, frozenset(self.inputs.items()), self.horizons))
+
+    def __repr__(self) -> str:
+        lines = [f"{key}={value!r}" for key, value in self.settings().items() if key != "inputs"]
+        inputs = "".join(f"        {name!r}: {text!r},\n" for name, text in self.inputs.items())
+        lines.insert(1, f"inputs={{\n{inputs}    }}")
+        return "ForecastModel(\n" + "".join(f"    {line},\n" for line in lines) + ")"
+
+    @cached_property
+    def trees(self) -> tuple[Node, ...]:
+        return tuple(map(parse, self.inputs.values()))
+
+    @property
+    def parameters(self) -> dict[str, Any]:
+        """Every number that can be named, such as "Ta__a1", and "forgetting"."""
+        found = {name: value for name, (_, _, value) in self._parameters.items()}
+        whole = {name: int(value) for name, value in found.items() if value.is_integer()}
+        return found | whole | {"forgetting": self.forgetting}
+
+    @cached_property
+    def _parameters(self) -> dict[str, tuple[str, str, float]]:
+        return {
+            f"{name}__{key}": (name, key, value)
+            for name, tree in zip(self.inputs, self.trees, strict=True)
+            for key, value in parameters(tree).items()
+        }
+
+    def with_parameters(self, values: Mapping[str, Any]) -> Self:
+        """A copy with these parameters changed."""
+        changes: dict[str, dict[str, float]] = {}
+        for name, value in values.items():
+            if name != "forgetting":
+                owner, key = self._locate(name, value)
+                changes.setdefault(owner, {})[key] = float(value)
+        trees = [
+            with_parameters(tree, changes[name]) if name in changes else tree
+            for name, tree in zip(self.inputs, self.trees, strict=True)
+        ]
+        forgetting = values.get("forgetting", self.forgetting)
+        return self.replace(inputs=self._texts(trees), forgetting=forgetting)
+
+    def replace(self, **changes: Any) -> Self:
+        """A copy with other arguments. An input that is dropped takes its bounds with it."""
+        arguments = {field.name: getattr(self, field.name) for field in dataclasses.fields(self)}
+        for name in changes.keys() - arguments.keys():
+            raise unknown("argument of a model:", name, arguments)
+        if "inputs" in changes and "bounds" not in changes:
+            kept = changes["inputs"]
+            arguments["bounds"] = {
+                name: pair
+                for name, pair in self.bounds.items()
+                if name == "forgetting" or self._parameters[name][0] in kept
+            }
+        return type(self)(**(arguments | changes))
+
+    def with_trees(self, trees: Sequence[Node], horizons: Horizons) -> Self:
+        model = self.replace(inputs=self._texts(trees), horizons=horizons, bounds=None)
+        # Frozen knots take the place of df, and so of any bound on it.
+        bounds = {name: pair for name, pair in self.bounds.items() if name in model.parameters}
+        return model.replace(bounds=bounds) if bounds else model
+
+    def transform(self, data: ForecastData | pd.DataFrame, horizon: int | Duration) -> pd.DataFrame:
+        """The regressors for one horizon, by issue time."""
+        data = as_data(data)
+        frozen = self.freeze(data)
+        horizons = checked_horizons([horizon], data.layout.grid.step)
+        model = frozen.replace(horizons=horizons, forgetting=None)
+        table: dict[str, Floats] = {}
+        for name, x in zip(self.inputs, whole_columns(model, data), strict=True):
+            values = x.spread(Kind.BY_HORIZON, len(data), np.array(horizons)).values[:, :, 0]
+            table |= dict(zip(regressor_names(name, x.names), values, strict=True))
+        return pd.DataFrame(table, index=data.index)
+
+    def factors(self, step: int) -> Floats:
+        """The forgetting factor of each horizon, for rows that are `step` seconds apart."""
+        if isinstance(self.forgetting, Mapping):
+            return np.array(list(self.forgetting.values()))
+        return np.full(len(self.horizons), self.forgetting or HOURLY_FORGETTING ** (step / HOUR))
+
+    def learn(
+        self, design: Design, context: Context, state: State, explain: bool = False
+    ) -> tuple[Issued, State]:
+        assert context.step is not None
+        issued, factor = self._learner(design).run(
+            context, self.factors(context.step), state.get("factor"), explain=explain
+        )
+        return issued, {"factor": factor}
+
+    def coefficients(self, design: Design, state: State) -> dict[str, Floats]:
+        return self._learner(design).coefficients(state["factor"])
+
+    def settings(self) -> dict[str, Any]:
+        horizons, forgetting = self.horizons, self.forgetting
+        counted = horizons == tuple(range(1, len(horizons) + 1))
+        settings = {
+            "output": self.output,
+            "horizons": len(horizons) if counted else horizons,
+            "forgetting": {str(k): factor for k, factor in forgetting.items()}
+            if isinstance(forgetting, Mapping)
+            else forgetting,
+            "output_range": self.output_range,
+            "inputs": dict(self.inputs),
+            "bounds": dict(self.bounds) or None,
+        }
+        return {key: value for key, value in settings.items() if value is not None}
+
+    @classmethod
+    def from_settings(cls, settings: Mapping[str, Any]) -> Self:
+        keys = [field.name for field in dataclasses.fields(cls)]
+        for key in settings:
+            if key not in keys:
+                raise unknown("key of a model:", key, keys)
+        for key in ("output", "inputs", "horizons"):
+            if key not in settings:
+                raise OnlinefcError(f"The model needs the key {key!r}.")
+        return cls(**settings)
+
+    def _learner(self, design: Design) -> Learner:
+        return Learner(design, {name: position for position, name in enumerate(self.inputs)})
+
+    def _texts(self, trees: Sequence[Node]) -> dict[str, str]:
+        """The inputs with these trees. One that is unchanged keeps the user's own text."""
+        return {
+            name: text if new == old else unparse(new)
+            for (name, text), old, new in zip(self.inputs.items(), self.trees, trees, strict=True)
+        }
+
+    def _locate(self, name: str, value: object) -> tuple[str, str]:
+        if name == "lambda":
+            raise OnlinefcError("Unknown parameter 'lambda'. Here it is named 'forgetting'.")
+        if name not in self._parameters:
+            raise unknown("parameter", name, self.parameters)
+        if not isinstance(value, Real) or not np.isfinite(float(value)):
+            raise OnlinefcError(f"The parameter {name!r} must be a number, not {value!r}.")
+        return self._parameters[name][:2]
+
+    def _check_parameter(self, name: str, value: float) -> None:
+        if name == "forgetting":
+            checked_forgetting(value, self.horizons)
+            return
+        owner, key = self._locate(name, value)
+        try:
+            Features([with_parameters(parse(self.inputs[owner]), {key: value})])
+        except OnlinefcError as error:
+            raise OnlinefcError(f"The bound of {name!r} is out of range: {error}") from None

@@ -1,0 +1,69 @@
+"""What a state file holds. docs/formats.md describes it."""
+
+from dataclasses import asdict
+from typing import Any
+
+from onlinefc.data.grid import Grid
+from onlinefc.data.layout import Layout
+from onlinefc.data.records import Records
+from onlinefc.data.rows import Rows
+from onlinefc.data.runs import Runs
+from onlinefc.data.screening import Rejected
+from onlinefc.data.table import Table
+from onlinefc.errors import OnlinefcError
+from onlinefc.forecasting import container
+from onlinefc.forecasting.live import Live
+from onlinefc.forecasting.modelfile import from_dict
+from onlinefc.forecasting.replay import Replay
+from onlinefc.forecasting.stream import Snapshot
+
+
+def encode(live: Live) -> bytes:
+    replay, records = live.replay, live.replay.records
+    source = records.source
+    return container.pack(
+        {
+            "model": replay.model.to_dict(),
+            "layout": asdict(replay.layout),
+            "table": vars(records.table),
+            "runs": vars(records.runs),
+            "source": source
+            and {"times": source.times, "names": source.names, "values": source.values},
+            "snapshots": [vars(live.snapshots[0]), vars(live.snapshots[-1])],
+            "window": live.window,
+            "clock": live.clock,
+            "seen": live.seen,
+            "rejected": live.rejected,
+        }
+    )
+
+
+def decode(contents: bytes) -> Live:
+    try:
+        document = container.unpack(contents)
+        layout = _with_tuples(document["layout"])
+        source = document["source"]
+        records = Records(
+            Table(**_with_tuples(document["table"])),
+            Runs(**_with_tuples(document["runs"])),
+            source and Rows(**_with_tuples(source)),
+        )
+        layout |= {key: layout[key] and Grid(**layout[key]) for key in ("grid", "source")}
+        return Live(
+            Replay(from_dict(document["model"]), Layout(**layout), records),
+            tuple(Snapshot(**snapshot) for snapshot in document["snapshots"]),
+            document["window"],
+            document["clock"],
+            document["seen"],
+            tuple(Rejected(*item) for item in document["rejected"]),
+        )
+    except OnlinefcError:
+        raise
+    except (KeyError, TypeError, ValueError) as error:
+        raise OnlinefcError(f"The state file is damaged: it cannot be read ({error}).") from None
+
+
+def _with_tuples(fields: dict[str, Any]) -> dict[str, Any]:
+    return {
+        key: tuple(value) if isinstance(value, list) else value for key, value in fields.items()
+    }
