@@ -1,0 +1,163 @@
+"""Turns a column of written or numeric stamps into times, and tells day from month."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from datetime import datetime
+from zoneinfo import ZoneInfo
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from onlinefc.arrays import Floats, Ints
+from onlinefc.data.files.options import Options
+from onlinefc.data.files.spelling import Fields, split_stamps
+from onlinefc.data.files.words import ZONES
+from onlinefc.errors import OnlinefcError
+
+Times = NDArray[np.datetime64]
+
+_NAT = np.iinfo(np.int64).min
+_DAY = 86_400_000_000
+_FIRST_YEAR, _LAST_YEAR = 1900, 2199
+_MONTH_STARTS = (
+    np.arange(f"{_FIRST_YEAR}-01", f"{_LAST_YEAR + 1}-02", dtype="datetime64[M]")
+    .astype("datetime64[D]")
+    .astype(np.int64)
+)
+_UNIX_SECONDS = (3e8, 4.2e9)  # 1979 to 2103
+_SERIAL_DAYS = (25_569, 73_051)  # 1970 to 2100, in a spreadsheet's count
+
+
+@dataclass(frozen=True)
+class Stamps:
+    """Times as the file gives them."""
+
+    wall: Times  # the clock as written; NaT where unreadable
+    offset: Floats  # minutes east of UTC; NaN where none is written
+    dayfirst: bool | None = None
+
+    def __getitem__(self, rows: NDArray[np.bool_ | np.int64]) -> Stamps:
+        return Stamps(self.wall[rows], self.offset[rows], self.dayfirst)
+
+    @property
+    def instants(self) -> Times:
+        """UTC where there is an offset, and the clock as written elsewhere."""
+        seconds = (60 * np.nan_to_num(self.offset)).astype(np.int64)
+        instants: Times = self.wall - seconds.astype("timedelta64[s]")
+        return instants
+
+
+def numeric_kind(values: Floats) -> str | None:
+    """Whether numbers could be "compact", "unix" or "serial" stamps."""
+    values = values[np.isfinite(values)][:500]
+    if not len(values):
+        return None
+    if (values % 1 == 0).all() and values.min() >= 1e7 and values.max() < 1e14:
+        texts = [str(int(value)) for value in values]
+        if all(len(text) % 2 == 0 for text in texts):
+            fields = split_stamps(texts, {})
+            if (_days(fields.year, fields.month, fields.day) != _NAT).mean() > 0.9:
+                return "compact"
+    middle = float(np.median(values))
+    if _unix_unit(middle):
+        return "unix"
+    return "serial" if _SERIAL_DAYS[0] < middle < _SERIAL_DAYS[1] else None
+
+
+def _unix_unit(value: float) -> float | None:
+    """How many of the stamp's units make a second."""
+    low, high = _UNIX_SECONDS
+    return next((unit for unit in (1.0, 1e3, 1e6, 1e9) if low < value / unit < high), None)
+
+
+def from_numbers(values: Floats, kind: str) -> Stamps:
+    """Unix times, which are in UTC, or a spreadsheet's days, which are on the local clock."""
+    if kind == "unix":
+        unit = _unix_unit(float(np.median(values[np.isfinite(values)][:500]))) or 1.0
+        milliseconds = np.round(values / unit * 1e3)
+    else:
+        # Five decimals of a day, as spreadsheets often show, are good to a second.
+        milliseconds = np.round((values - _SERIAL_DAYS[0]) * 86_400) * 1e3
+    possible = (milliseconds > 0) & (milliseconds < _UNIX_SECONDS[1] * 1e3)
+    wall = np.where(possible, np.where(possible, milliseconds, 0).astype(np.int64) * 1000, _NAT)
+    offset = np.full(len(values), 0.0 if kind == "unix" else np.nan)
+    return Stamps(wall.view("datetime64[us]"), offset)
+
+
+def from_datetimes(column: pd.Series) -> Stamps:
+    """Times that the file already holds as such."""
+    index = pd.DatetimeIndex(column).as_unit("us")
+    if index.tz is None:
+        return Stamps(index.to_numpy(), np.full(len(index), np.nan))
+    return Stamps(index.tz_convert(None).to_numpy(), np.zeros(len(index)))
+
+
+def from_text(cells: list[str], options: Options) -> Stamps:
+    """Written stamps, in any mix of spellings."""
+    fields = split_stamps(cells, {**ZONES, **_zone_names(options.tz)})
+    dayfirst = None
+    if fields.open_order.any():
+        days, dayfirst = _settle_order(fields, cells, options)
+    else:
+        days = _days(fields.year, fields.month, fields.day)
+    wall = np.where(days == _NAT, _NAT, days * _DAY + fields.microseconds)
+    return Stamps(wall.view("datetime64[us]"), fields.offset, dayfirst)
+
+
+def _zone_names(tz: str | None) -> dict[str, float]:
+    """What the user's own zone calls its winter and summer time."""
+    if tz is None:
+        return {}
+    try:
+        seasons = [datetime(2025, month, 1, tzinfo=ZoneInfo(str(tz))) for month in (1, 7)]
+    except (KeyError, ValueError, OSError):
+        return {}
+    return {
+        str(season.tzname()).lower(): offset.total_seconds() / 3600
+        for season in seasons
+        if (offset := season.utcoffset()) is not None
+    }
+
+
+def _days(year: Ints, month: Ints, day: Ints) -> Ints:
+    """Days since 1970, or the code of NaT for a date that no calendar has."""
+    year = np.where(year < 100, year + np.where(year < 70, 2000, 1900), year)
+    possible = (year >= _FIRST_YEAR) & (year <= _LAST_YEAR) & (month >= 1) & (month <= 12)
+    months = np.where(possible, (year - _FIRST_YEAR) * 12 + month - 1, 0)
+    days = _MONTH_STARTS[months] + day - 1
+    return np.where(possible & (day >= 1) & (days < _MONTH_STARTS[months + 1]), days, _NAT)
+
+
+def _settle_order(fields: Fields, cells: list[str], options: Options) -> tuple[Ints, bool | None]:
+    """The days, and whether the day comes first."""
+    year, second, first, swap = fields.year, fields.month, fields.day, fields.open_order
+    readings = [
+        (_days(year, second, first), True),
+        (_days(year, np.where(swap, first, second), np.where(swap, second, first)), False),
+    ]
+    example = cells[int(swap.argmax())].strip()
+    if (year[swap] < 100).all() and "." not in example[:8]:
+        year_first = _days(np.where(swap, first, year), second, np.where(swap, year, first))
+        readings.append((year_first, False))
+    if options.dayfirst is not None:
+        readings = [reading for reading in readings if reading[1] == options.dayfirst]
+
+    unreadable = [int((days == _NAT).sum()) for days, _ in readings]
+    readings = [
+        r for r, count in zip(readings, unreadable, strict=True) if count == min(unreadable)
+    ]
+    readings = [r for r in readings if r[1] == options.remembered.get("dayfirst")] or readings
+    if min(unreadable) == len(cells):
+        return readings[0]
+    # The same rows over a shorter span leave fewer gaps.
+    spans = [int(np.ptp(days[days != _NAT])) for days, _ in readings]
+    best, *tied = [r for r, span in zip(readings, spans, strict=True) if span == min(spans)]
+    rivals = [days for days, dayfirst in tied if dayfirst != best[1]]
+    if any(not np.array_equal(days, best[0]) for days in rivals):
+        raise OnlinefcError(
+            f"Dates such as {example!r} can be read with the day or the month first, and the "
+            "file does not show which. Pass dayfirst=True or dayfirst=False."
+        )
+    return best[0], (None if rivals else best[1])

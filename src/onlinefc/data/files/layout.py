@@ -1,0 +1,121 @@
+"""Finds the table among a file's first rows: below any preamble, with its column names."""
+
+import re
+from collections import Counter
+from dataclasses import dataclass
+
+from onlinefc.data.files.numbers import parse_number
+from onlinefc.data.files.spelling import is_stamp
+from onlinefc.data.files.words import UNIT, tidy
+
+Row = list[str]
+
+_IN_UNITS_ROW = re.compile(
+    rf"|-+|[\[(].*[\])]|{UNIT}|units?|enhed|einheit|unit[eé]|utc|local|text|ts"
+    r"|(?:yy|dd|mm|tt|hh)[-ymdhstj:./ ]+"
+)
+
+
+@dataclass(frozen=True)
+class Layout:
+    names: list[str]  # "" for a column that the header leaves unnamed
+    first: int  # the first row below the header
+    preamble: list[Row]
+
+
+def find_layout(rows: list[Row]) -> Layout:
+    """Where the table starts, and what its columns are called."""
+    first = _first_reading(rows)
+    above = [place for place in range(len(rows) if first is None else first) if any(rows[place])]
+    if first is None:
+        place = max(reversed(above), key=lambda place: min(_filled(rows[place]), 2), default=0)
+        return Layout(_names(rows[place]) if above else [], len(rows), rows[:place])
+
+    reading = rows[first]
+    # Remarks may stand between the header and the readings.
+    wide = [place for place in above if _could_name(rows[place], reading)]
+    if not wide:
+        return Layout(_invented_names(reading), first, rows[:first])
+    place = wide.pop()
+    if wide and wide[-1] == place - 1 and _holds_units(rows[place], rows[place - 1]):
+        place -= 1
+    return Layout(_names(rows[place]), first, rows[:place])
+
+
+def _filled(row: Row) -> int:
+    return sum(map(bool, row))
+
+
+def _kind(row: Row) -> tuple[tuple[int, ...], int]:
+    """The columns that hold stamps, and how strongly the row looks like a reading."""
+    stamps = tuple(place for place, cell in enumerate(row) if is_stamp(cell))
+    numbers = sum(parse_number(cell) is not None for cell in row[:12])
+    if stamps:
+        return stamps, 4 if numbers else 1
+    return (), 2 if numbers >= 2 and 2 * numbers >= _filled(row[:12]) - 2 else 0
+
+
+def _first_reading(rows: list[Row]) -> int | None:
+    kinds = []
+    votes: Counter[tuple[int, ...]] = Counter()
+    for row in rows:
+        stamps, weight = _kind(row)
+        kinds.append((stamps, weight))
+        votes[stamps] = votes.pop(stamps, 0) + weight
+        if stamps and votes[stamps] > 100:
+            break
+    if not votes.total():
+        return None
+    table = max(reversed(votes), key=votes.__getitem__)
+    alike = [place for place, (stamps, weight) in enumerate(kinds) if stamps == table and weight]
+    strongest = max(kinds[place][1] for place in alike)
+    width = Counter(len(rows[place]) for place in reversed(alike)).most_common(1)[0][0]
+    first = next(
+        (place for place in alike if kinds[place][1] == strongest and len(rows[place]) == width),
+        alike[0],
+    )
+    # Earlier readings may lack a value or an end, or have a damaged stamp.
+    for place in reversed(range(first)):
+        stamps, weight = kinds[place]
+        if set(stamps) & set(table) or (weight and not _is_header(rows[place], table)):
+            first = place
+        elif _filled(rows[place]) > 1 or _could_name(rows[place], rows[first]):
+            break
+    return first
+
+
+def _is_header(row: Row, stamp_columns: tuple[int, ...]) -> bool:
+    """Whether a row with numbers in it is still a header, as when meters name the columns."""
+    cells = [row[place] for place in stamp_columns or (0,) if place < len(row)]
+    return not cells or not cells[0][:1].isdigit()
+
+
+def _could_name(row: Row, reading: Row) -> bool:
+    if _filled(row) == 1:
+        return len(row) == len(reading) and (len(row) == 1 or not row[0])
+    return _filled(row) > 1 and 2 * len(row) >= _filled(reading)
+
+
+def _holds_units(row: Row, above: Row) -> bool:
+    cells = [cell.lower().replace("²", "2").replace("³", "3") for cell in row]
+    units = sum(bool(_IN_UNITS_ROW.fullmatch(cell)) for cell in cells)
+    return _filled(above) >= _filled(row) and len(above) >= len(row) and 3 * units > 2 * len(row)
+
+
+def _names(header: Row) -> list[str]:
+    """The names, with a number after each that is repeated."""
+    names: dict[str, None] = {}
+    ordered = []
+    for place, cell in enumerate(header):
+        name = base = tidy(cell.lstrip("#") if place == 0 else cell)
+        copies = 0
+        while name and name in names:
+            copies += 1
+            name = f"{base}.{copies}"
+        names[name] = None
+        ordered.append(name)
+    return ordered
+
+
+def _invented_names(reading: Row) -> list[str]:
+    return [f"column{place + 1}" for place in range(len(reading))]

@@ -1,0 +1,158 @@
+"""One time for each row: chosen among the file's clocks, at the end of the row's interval."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pandas as pd
+
+from onlinefc.arrays import Bools, Floats, Ints
+from onlinefc.data.durations import DAY, HOUR, MINUTE
+from onlinefc.data.files import words
+from onlinefc.data.files.dates import Stamps
+from onlinefc.data.files.daylight import check_no_clock_change
+from onlinefc.data.files.delimited import Cells
+from onlinefc.data.files.options import Options
+from onlinefc.data.files.timecolumns import Clock, candidates, read_clock, stated_offset
+from onlinefc.data.grid import commonest_step
+from onlinefc.data.stamps import utc_times
+from onlinefc.data.zones import from_wall, to_index
+from onlinefc.errors import OnlinefcError, listing
+
+
+@dataclass(frozen=True)
+class Timeline:
+    clock: Clock
+    stamps: Stamps
+    used: frozenset[str]  # every column that only tells the time
+    ends: Stamps | None = None  # where `stamps` are the starts of intervals
+
+    def __getitem__(self, rows: Bools) -> "Timeline":
+        return replace(self, stamps=self.stamps[rows], ends=self.ends and self.ends[rows])
+
+
+def find_timeline(cells: Cells, options: Options) -> Timeline:
+    """The clock to go by, with the end of each interval if the file gives it."""
+    clocks = candidates(cells, options)
+    used = frozenset(name for clock in clocks for name in clock.columns)
+    if len(clocks) > 1:
+        known = [c for c in clocks if list(c.columns) in options.remembered.get("clocks", ())]
+        in_utc = [clock for clock in clocks if stated_offset(clock, cells) is not None]
+        clocks = known or in_utc or clocks
+    read: dict[Clock, Stamps] = {}
+    for clock in clocks[:8]:
+        read[clock] = read_clock(clock, cells, options)
+        if read[clock].dayfirst is not None:
+            options = replace(options, remembered={"dayfirst": read[clock].dayfirst})
+    if len(read) > 1:
+        # The date of the export, or of each day's bill, says less than the time of the reading.
+        variety = {clock: len(pd.unique(stamps.wall[:5000])) for clock, stamps in read.items()}
+        read = {c: stamps for c, stamps in read.items() if 2 * variety[c] > max(variety.values())}
+    clock, *others = read
+    if not others:
+        return Timeline(clock, read[clock], used)
+    if pair := _start_and_end(read):
+        return Timeline(pair[0], read[pair[0]], used, read[pair[1]])
+    if all(_same(read[clock], read[other]) for other in others):
+        return Timeline(clock, read[clock], used)
+    zoned = [c for c in read if not np.isnan(read[c].offset).all()]
+    plain = [c for c in read if c.words <= words.TIME]
+    for preferred in (plain, zoned):
+        if len(preferred) == 1:
+            return Timeline(preferred[0], read[preferred[0]], used)
+    names = listing(" with ".join(clock.columns) for clock in read)
+    raise OnlinefcError(f"Several columns hold times: {names}. Name the right one with time=.")
+
+
+def _same(one: Stamps, other: Stamps) -> bool:
+    return np.array_equal(one.instants, other.instants, equal_nan=True)
+
+
+def _start_and_end(read: dict[Clock, Stamps]) -> tuple[Clock, Clock] | None:
+    starts = [c for c in read if c.side == 0 or (c.side is None and c.words & words.START)]
+    ends = [c for c in read if c.side == 1 or (c.side is None and c.words & words.END)]
+    if starts and ends and starts[0] != ends[0]:
+        return starts[0], ends[0]
+    if len(read) != 2:
+        return None
+    first, second = read
+    for start, end in [(first, second), (second, first)]:
+        if np.isnan(read[start].offset[:5]).all() != np.isnan(read[end].offset[:5]).all():
+            return None
+        both = ~np.isnat(read[start].wall) & ~np.isnat(read[end].wall)
+        times = _seconds(read[start][both])
+        lengths = _whole_minutes(_seconds(read[end][both]) - times)
+        if len(times) and np.median(lengths) == commonest_step(times):
+            return start, end
+    return None
+
+
+def _seconds(stamps: Stamps) -> Ints:
+    microseconds: Ints = stamps.instants.view(np.int64)
+    return (microseconds + 500_000) // 1_000_000
+
+
+def _whole_minutes(seconds: Ints) -> Ints:
+    """Lengths rounded up, and longer by the minute that an end such as 00:59 leaves out."""
+    minutes = -(-seconds // MINUTE)
+    return (minutes + (minutes % 5 == 4)) * MINUTE
+
+
+def _lengths(starts: Stamps, ends: Stamps, remembered: int | None) -> Ints:
+    """The length of each interval, undisturbed by what the clocks did during it."""
+    times, known = _seconds(starts), ~np.isnat(ends.wall)
+    lengths = np.where(known, _seconds(ends) - times, 0)
+    # An end that is only a clock time falls on the next day at midnight.
+    lengths = _whole_minutes(np.where(lengths < -2 * HOUR, lengths + DAY, lengths))
+    found, counts = np.unique(lengths[lengths > 0], return_counts=True)
+    usual = int(found[counts.argmax()]) if len(found) else commonest_step(times) or DAY
+    if remembered and len(times) < 4:
+        usual = remembered
+    return np.where((lengths <= 0) | (np.abs(lengths - usual) == HOUR), usual, lengths)
+
+
+def place(
+    timeline: Timeline, options: Options, values: list[Floats], groups: Ints | None
+) -> tuple[pd.DatetimeIndex, int | None]:
+    """The index of the table, and the length of its intervals if the file gives it.
+
+    `groups` numbers the series of a long table, each of which has its own autumn hour.
+    """
+    stamps, tz = timeline.stamps, options.tz
+    times, naive = _seconds(stamps), np.isnan(stamps.offset)
+    lengths = None
+    if timeline.ends is not None and len(times):
+        lengths = _lengths(stamps, timeline.ends, options.remembered.get("interval"))
+    interval = None if lengths is None else int(np.median(lengths))
+    if naive.all() and tz is None:
+        check_no_clock_change(times, groups)
+    if naive.all() and (tz is None or (lengths is None and not options.stacked)):
+        wall = times if lengths is None else times + lengths
+        return pd.DatetimeIndex((wall * 1_000_000).view("datetime64[us]"), name="time"), interval
+    if naive.any():
+        if tz is None:
+            raise OnlinefcError(
+                "Some stamps have an offset from UTC and some do not. Pass tz= for the latter."
+            )
+        wall = times.copy()
+        for rows in _by_group(np.flatnonzero(naive), groups):
+            readings = np.array([column[rows] for column in values]).reshape(-1, len(rows))
+            times[rows] = utc_times(wall[rows], tz, readings)
+        if lengths is not None:
+            days = naive & (lengths % DAY == 0)
+            lengths[days] = from_wall(wall[days] + lengths[days], tz) - times[days]
+    return to_index(times if lengths is None else times + lengths, tz or _zone(stamps)), interval
+
+
+def _by_group(rows: Ints, groups: Ints | None) -> list[Ints]:
+    if groups is None:
+        return [rows]
+    rows = rows[np.argsort(groups[rows], kind="stable")]
+    return np.split(rows, np.flatnonzero(np.diff(groups[rows])) + 1)
+
+
+def _zone(stamps: Stamps) -> str:
+    """The stamps' own offset if they keep to one, and otherwise UTC."""
+    east = int(stamps.offset[0])
+    if not east or abs(east) > 14 * 60 or (stamps.offset != east).any():
+        return "UTC"
+    return f"UTC{'-' if east < 0 else '+'}{abs(east) // 60:02d}:{abs(east) % 60:02d}"

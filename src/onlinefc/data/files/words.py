@@ -1,0 +1,87 @@
+"""The words that exports use for months, zones, units and time columns."""
+
+import re
+import unicodedata
+
+_MONTH_NAMES = (
+    "january januar januari janvier janv janner enero ene gennaio gen janeiro",
+    "february februar februari fevrier fevr fev febrero febbraio fevereiro",
+    "march marts mars marz maerz mrz maart mrt marzo marco",
+    "april avril avr abril abr aprile",
+    "may maj mai mei mayo maggio mag maio",
+    "june juni juin junio giugno giu junho",
+    "july juli juillet juil julio luglio lug julho",
+    "august augusti augustus aout aou agosto ago",
+    "september sept septembre septiembre settembre set setembro",
+    "october oktober okt octobre octubre ottobre ott outubro out",
+    "november novembre noviembre novembro",
+    "december dezember dez desember des decembre diciembre dicembre dic dezembro",
+)
+MONTHS = {
+    name: number
+    for number, names in enumerate(_MONTH_NAMES, start=1)
+    for name in (names[:3], *names.split())
+}
+
+WEEKDAY = (
+    "(?:mon|tue|wed|thu|fri|sat|sun|man|tir|tis|ons|tor|fre|lor|son|die|mit|don|sam|lun|mar|mer"
+    "|jeu|ven|dim|mie|jue|vie|sab|dom|gio|maa|din|woe|vri|zat|zon)[a-z]*|mo|di|mi|do|fr|sa|so"
+)
+
+# Hours east of UTC. Names that several zones share, such as CST and IST, are left to `tz`.
+ZONES = {
+    **dict.fromkeys(["z", "utc", "gmt", "wet"], 0),
+    **dict.fromkeys(["cet", "mez", "bst", "west"], 1),
+    **dict.fromkeys(["cest", "mesz", "eet"], 2),
+}
+ZONES |= {"eest": 3, "jst": 9, "aest": 10, "aedt": 11, "nzst": 12, "nzdt": 13}
+ZONES |= {"edt": -4, "est": -5, "cdt": -5, "mdt": -6, "mst": -7, "pdt": -7, "pst": -8}
+
+CURRENCY = r"[$€£¥]|kr\.?|dkk|sek|nok|eur|usd|gbp|chf"
+UNIT = (
+    r"[kmg]?(?:wh?|j|vah?|varh?|btu)(?:/(?:h|m2))?|°\s?[cfk]?|deg\s?[cf]?|[cfkvalh%]|m3(?:/h)?"
+    rf"|l/[hs]|m/s|km/h|mph|[hk]?pa|m?bar|mm|kg|ppm|lux|therms?|ccf|units|{CURRENCY}"
+)
+
+TRUTHS = {"true": 1.0, "on": 1.0, "yes": 1.0, "false": 0.0, "off": 0.0, "no": 0.0}
+BLANKS = ("", "NA", "NaN", "nan", "null", "NULL", "None")
+PLACEHOLDER = re.compile(
+    r"#.*|[-–—?*.]+|n[./]?[avd]\.?|nan|null|none|nil|missing|no data|err(or)?|unavailable|unknown"
+)
+
+
+def _set(words: str) -> frozenset[str]:
+    return frozenset(words.split())
+
+
+START = _set("start from begin beginning fra fran von beginn ab debut van desde inicio inizio")
+END = _set("end to until ending stop til till slut bis ende fin tot hasta fine")
+TIME = _set(
+    "t ds ts dt time timestamp datetime date stamp epoch unix unixtime tid tidspunkt dato datum"
+    " zeit zeitstempel zeitpunkt horodate fecha tijd yyyymmdd"
+)
+HOUR = _set("hour hr hh he time tid klokken uhrzeit zeit stunde heure hora ora uur tijd timme")
+MINUTE = _set("minute min minut")
+YEAR = _set("year yr yyyy jahr annee ar ano anno jaar")
+MONTH = _set("month mo mm monat mois maned manad mes mese maand")
+DAY = _set("day dy dd tag jour dag dia giorno")
+
+
+def unaccented(text: str) -> str:
+    """`text` with plain letters and digits in place of accented and full-width ones."""
+    return re.sub("[\u0300-\u036f]", "", unicodedata.normalize("NFKD", text))
+
+
+def words_of(name: str) -> set[str]:
+    """The words of a column name, in lower case.
+
+    >>> sorted(words_of("HourUTC (début)"))
+    ['debut', 'hour', 'utc']
+    """
+    spaced = re.sub("(?<=[a-z])(?=[A-Z])", " ", unaccented(name))
+    return set(re.findall("[a-z]+", spaced.lower()))
+
+
+def tidy(name: object) -> str:
+    """A name as it would be typed: composed accents, single spaces, no byte-order mark."""
+    return " ".join(unicodedata.normalize("NFC", str(name)).replace("\ufeff", "").split())
