@@ -1,0 +1,92 @@
+"""Scores trials of a model. With few horizons, several trials share one pass of the engine."""
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, replace
+from itertools import groupby
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from onlinefc.arrays import Floats, Ints
+from onlinefc.engine.lanes import WIDTH
+from onlinefc.errors import OnlinefcError
+from onlinefc.expressions import Node
+from onlinefc.forecasting import ForecastModel
+from onlinefc.forecasting.design import lay_out
+from onlinefc.transforms import Columns
+from onlinefc.tuning.criterion import Criterion
+from onlinefc.tuning.inputs import Inputs
+
+Mapper: TypeAlias = Callable[[Callable[[Any], Any], Sequence[Any]], Iterable[Any]]
+"""`map`, or something like it that uses threads."""
+
+
+@dataclass(frozen=True, eq=False)
+class Trial:
+    trees: tuple[Node, ...]
+    forgetting: Floats
+    """For each of the model's horizons."""
+
+
+@dataclass(frozen=True, eq=False)
+class Backtests:
+    inputs: Inputs
+    criterion: Criterion
+
+    def one(self, model: ForecastModel, trial: Trial, lanes: Ints) -> tuple[Floats, Ints]:
+        """The loss at the horizons in these positions, and how many forecasts each is over."""
+        losses, counts = self._pass(model, [trial], [self.inputs.columns(trial.trees)], lanes)
+        return losses[0], counts[0]
+
+    def many(
+        self, model: ForecastModel, trials: Sequence[Trial], lanes: Ints, mapper: Mapper
+    ) -> tuple[Floats, Ints]:
+        """The same as (trials, lanes). A trial whose inputs cannot be computed has no forecasts."""
+        losses = np.full((len(trials), len(lanes)), np.inf)
+        counts = np.zeros(losses.shape, dtype=np.int64)
+
+        def run(batch: range) -> None:
+            columns = {i: x for i in batch if (x := self._columns(trials[i]))}
+            for _, alike in groupby(columns, lambda i: [(x.kind, x.names) for x in columns[i]]):
+                rows = list(alike)
+                losses[rows], counts[rows] = self._pass(
+                    model, [trials[i] for i in rows], [columns[i] for i in rows], lanes
+                )
+
+        size, every = max(1, WIDTH // len(lanes)), range(len(trials))
+        list(mapper(run, [every[first : first + size] for first in every[::size]]))
+        return losses, counts
+
+    def _columns(self, trial: Trial) -> list[Columns]:
+        try:
+            return self.inputs.columns(trial.trees)
+        except OnlinefcError:
+            return []
+
+    def _pass(
+        self,
+        model: ForecastModel,
+        trials: Sequence[Trial],
+        columns: Sequence[Sequence[Columns]],
+        lanes: Ints,
+    ) -> tuple[Floats, Ints]:
+        context = self.inputs.context
+        distinct = list(dict.fromkeys(x for own in columns for x in own))
+        whole, _ = lay_out(distinct, context)
+        positions = [[distinct.index(x) for x in each] for each in zip(*columns, strict=True)]
+        design = replace(
+            whole,
+            places=tuple(
+                np.hstack([whole.places[i].take(lanes, axis=1) for i in each]) for each in positions
+            ),
+            strides=tuple(whole.strides[each[0]] for each in positions),
+            names=tuple(whole.names[each[0]] for each in positions),
+        )
+        every = np.tile(lanes, len(trials))
+        forgetting = np.concatenate([trial.forgetting[lanes] for trial in trials])
+        context = replace(context, horizons=context.horizons[every])
+        mean = model._learner(design).run(context, forgetting)[0].mean
+        if model.output_range is not None:
+            mean.clip(*model.output_range, out=mean)
+        losses, counts = self.criterion(mean, every)
+        return losses.reshape(len(trials), -1), counts.reshape(len(trials), -1)

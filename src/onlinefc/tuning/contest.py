@@ -1,0 +1,132 @@
+"""Tunes the candidates of a selection, each once, from the cache or on joblib's workers."""
+
+import math
+import threading
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import closing
+from dataclasses import asdict, dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from onlinefc.arrays import Ints
+from onlinefc.errors import OnlinefcError
+from onlinefc.forecasting import ForecastModel
+from onlinefc.tuning import workers
+from onlinefc.tuning.backtests import Backtests
+from onlinefc.tuning.cache import Cache
+from onlinefc.tuning.fingerprint import digest
+from onlinefc.tuning.moves import Choice, Moves
+from onlinefc.tuning.space import as_forgetting
+from onlinefc.tuning.tuner import Outcome, Tuner
+
+
+class _Stop(threading.Event):
+    """Ends the threads of an interrupted run. joblib itself ends workers in other processes."""
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), ()
+
+    def check(self, count: int, score: float) -> None:
+        if self.is_set():
+            raise InterruptedError
+
+
+@dataclass(frozen=True, eq=False)
+class _Judge:
+    """All that a worker needs."""
+
+    backtests: Backtests
+    full: ForecastModel
+    per_horizon: bool
+    required: Ints
+    stop: _Stop
+
+    def __call__(self, key: str, changes: Mapping[str, Any], rival: float) -> tuple[str, Outcome]:
+        try:
+            tuner = Tuner(
+                *(self.backtests, self.full.replace(**changes), self.per_horizon),
+                required=self.required,
+                on_trials=self.stop.check,
+            )
+            return key, replace(tuner.run(rival), history=[])
+        except OnlinefcError as error:
+            return key, Outcome(math.inf, error=str(error))
+
+
+class Contest:
+    """Keeps the outcome of every choice. No outcome depends on the order in which they finish."""
+
+    def __init__(
+        self,
+        backtests: Backtests,
+        moves: Moves,
+        per_horizon: bool,
+        n_jobs: int | None,
+        store: Cache,
+        job: str,
+    ) -> None:
+        self.outcomes: dict[Choice, Outcome] = {}
+        self._moves, self._n_jobs, self._store, self._job = moves, n_jobs, store, job
+        required = backtests.criterion.scorable().sum(axis=0)
+        self._judge = _Judge(backtests, moves.model, per_horizon, required, _Stop())
+
+    def forgetting(self, outcome: Outcome | None) -> Any:
+        """An outcome's forgetting as a model takes it, or the user's own if there is none."""
+        if outcome is None or not outcome.factors:
+            return self._moves.model.forgetting
+        horizons = self._judge.backtests.criterion.horizons
+        return as_forgetting(horizons, np.array(outcome.factors), self._judge.per_horizon)
+
+    def tune(
+        self,
+        choices: Sequence[Choice],
+        leader: Outcome | None,
+        advance: Callable[[int, float], None],
+    ) -> None:
+        """Tune the choices that are new, from the leader's values and against its score."""
+        values, rival = (leader.values, leader.score) if leader else ({}, math.inf)
+        waiting: dict[str, Choice] = {}
+        tasks = []
+        for choice in choices:
+            if choice not in self.outcomes:
+                changes = {
+                    "inputs": self._moves.texts(choice, values),
+                    "forgetting": self.forgetting(leader),
+                }
+                key = digest("candidate", self._job, changes, rival)
+                if stored := self._store.get(key):
+                    self.outcomes[choice] = Outcome(**stored)
+                else:
+                    waiting[key] = choice
+                    tasks.append((key, changes, rival))
+        advance(len(choices) - len(tasks), rival)
+        with closing(self._finished(tasks)) as finished:  # type: ignore[type-var]
+            for key, outcome in finished:
+                self.outcomes[waiting[key]] = outcome
+                self._store.put(key, asdict(outcome))
+                rival = min(rival, outcome.score)
+                advance(1, rival)
+
+    def _finished(self, tasks: list[tuple[str, Any, float]]) -> Iterator[tuple[str, Outcome]]:
+        judge, n_jobs = self._judge, self._n_jobs
+        if n_jobs != 1 and tasks:
+            import joblib
+
+            backend = joblib.parallel.get_active_backend(prefer="threads")[0]
+            if getattr(backend, "supports_sharedmem", False):
+                context, criterion = judge.backtests.inputs.context, judge.backtests.criterion
+                pays = workers.pays(context.rows, len(criterion.tuned))
+                n_jobs = min(workers.cores(n_jobs), len(tasks)) if pays else 1
+        if n_jobs == 1 or not tasks:
+            yield from (judge(*task) for task in tasks)
+            return
+        parallel = joblib.Parallel(
+            n_jobs or -1, prefer="threads", batch_size=1, return_as="generator_unordered"
+        )
+        try:
+            with workers.one_blas_thread(n_jobs or -1):
+                yield from parallel(joblib.delayed(judge)(*task) for task in tasks)
+        except BaseException:
+            judge.stop.set()
+            raise

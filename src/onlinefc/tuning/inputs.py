@@ -1,0 +1,76 @@
+"""The columns of inputs for all the rows, kept so that only one that has changed is computed."""
+
+import threading
+from collections import OrderedDict
+from collections.abc import Sequence
+from typing import Any
+
+from onlinefc.arrays import Ints, State
+from onlinefc.data.dataset import ForecastData
+from onlinefc.expressions import Call, Node
+from onlinefc.features import Features, freeze
+from onlinefc.forecasting import ForecastModel
+from onlinefc.forecasting.reader import Reader
+from onlinefc.transforms import TRANSFORMS, Columns, Transform
+
+_SPARE_BYTES = 16_000_000
+
+
+class Inputs:
+    """Evaluates any tree on a model's variables, exactly as a fit would. Safe in threads."""
+
+    def __init__(self, model: ForecastModel, data: ForecastData, horizons: Ints) -> None:
+        reader = Reader(data.layout, data.records, model.output, model.features.variables, horizons)
+        self.context = reader.read_all(data.records)
+        self._both = reader.both
+        self.opening = reader.read(data.records, 0, 1, {}, reader.both)[0] if reader.both else None
+        """The first row without forecasts, if some variable is both known ahead and forecast."""
+        self._transforms = {
+            name: kind for tree in model.trees for name, kind in own_transforms(tree).items()
+        }
+        self._start_afresh()
+
+    def _start_afresh(self) -> None:
+        self._kept: OrderedDict[Node, Columns] = OrderedDict()
+        self._lock, self._room = threading.Lock(), _SPARE_BYTES
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if name not in ("_kept", "_lock")}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state)
+        TRANSFORMS.update(self._transforms)  # a worker has not run the user's script
+        self._start_afresh()
+
+    def columns(self, trees: Sequence[Node]) -> list[Columns]:
+        """The columns of one model's trees, with knots and landmarks placed for each."""
+        found = [self._one(tree) for tree in trees]
+        with self._lock:
+            self._room = max(self._room, _SPARE_BYTES + 2 * sum(x.values.nbytes for x in found))
+            excess = sum(x.values.nbytes for x in self._kept.values()) - self._room
+            while excess > 0:
+                excess -= self._kept.popitem(last=False)[1].values.nbytes
+        return found
+
+    def _one(self, tree: Node) -> Columns:
+        with self._lock:
+            if tree in self._kept:
+                self._kept.move_to_end(tree)
+                return self._kept[tree]
+        features = Features([tree])
+        if not features.is_frozen:
+            features = Features([freeze(tree, self.context)])
+        state: State = {}
+        if self.opening is not None:
+            state = features.widen(self.opening, state, self._both)[1]
+        (x,), _ = features.evaluate(self.context, state)
+        with self._lock:
+            self._kept[tree] = x
+        return x
+
+
+def own_transforms(tree: Node) -> dict[str, type[Transform]]:
+    """The transforms in a tree that are the user's, not the package's."""
+    names = [node.name for node in tree.walk() if isinstance(node, Call)]
+    used = {name: TRANSFORMS[name] for name in names if name in TRANSFORMS}
+    return {n: kind for n, kind in used.items() if not kind.__module__.startswith("onlinefc.")}

@@ -1,0 +1,61 @@
+"""How many cores to use, and the threads that share out the trials of one search."""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import AbstractContextManager, contextmanager, nullcontext
+from numbers import Integral
+from typing import Any
+
+from onlinefc.engine.lanes import WIDTH
+from onlinefc.errors import OnlinefcError
+from onlinefc.tuning.backtests import Mapper
+
+_LEAST_CELLS = 50_000
+"""Rows × lanes below which a pass is mostly Python, which threads cannot share."""
+
+
+def check_jobs(n_jobs: object) -> None:
+    if n_jobs is not None and (not isinstance(n_jobs, Integral) or n_jobs == 0):
+        raise OnlinefcError(f"n_jobs is a count of cores, -1 for all, or None, not {n_jobs!r}.")
+
+
+def pays(rows: int, horizons: int) -> bool:
+    return rows * max(horizons, WIDTH) >= _LEAST_CELLS
+
+
+def cores(n_jobs: int | None) -> int:
+    """The count of threads, as joblib reads `n_jobs`, but never more than there are cores."""
+    if n_jobs == 1:
+        return 1
+    import joblib
+
+    available = int(joblib.cpu_count())
+    wanted = int(joblib.parallel.get_active_backend()[1] or -1) if n_jobs is None else n_jobs
+    return max(1, min(available, wanted if wanted > 0 else available + 1 + wanted))
+
+
+def one_blas_thread(workers: int) -> AbstractContextManager[Any]:
+    if workers == 1:
+        return nullcontext()
+    from threadpoolctl import threadpool_limits
+
+    limits: AbstractContextManager[Any] = threadpool_limits(1, user_api="blas")
+    return limits
+
+
+@contextmanager
+def threads(count: int) -> Iterator[Mapper]:
+    """A `map` on threads. A pass takes milliseconds, which joblib's polling would double."""
+    if count == 1:
+        yield map
+        return
+    pool = ThreadPoolExecutor(count, "onlinefc")
+
+    def mapper(function: Callable[[Any], Any], items: Sequence[Any]) -> Iterable[Any]:
+        return pool.map(function, items) if len(items) > 1 else map(function, items)
+
+    try:
+        with one_blas_thread(count):
+            yield mapper
+    finally:
+        pool.shutdown(wait=False, cancel_futures=True)
