@@ -1,33 +1,37 @@
-"""Measures of forecast error. Each takes (rows, columns) and skips what is missing."""
+"""Measures of forecast error, value by value. Missing in gives missing out."""
 
 import numpy as np
 
 from onlinefc.arrays import Floats
 
 
-def column_mean(values: Floats) -> Floats:
-    """The mean of each column, and NaN for an empty one."""
-    count = (~np.isnan(values)).sum(axis=0)
-    return np.asarray(np.nansum(values, axis=0) / np.where(count > 0, count, np.nan))
+class ColumnMean:
+    """The mean of each column over blocks of rows, without what is missing."""
+
+    def __init__(self) -> None:
+        self._total: Floats | float = 0.0
+        self._count: Floats | float = 0.0
+
+    def add(self, values: Floats) -> None:
+        present = ~np.isnan(values)
+        self._total = self._total + np.where(present, values, 0).sum(axis=0)
+        self._count = self._count + present.sum(axis=0)
+
+    @property
+    def value(self) -> Floats:
+        return ratio(np.asarray(self._total), np.asarray(self._count))
 
 
 def ratio(top: Floats, bottom: Floats) -> Floats:
     return np.asarray(top / np.where(bottom != 0, bottom, np.nan))
 
 
-def skill(errors: Floats, baseline_errors: Floats) -> Floats:
-    """1 - RMSE / the baseline's RMSE, on the rows that both have."""
-    common = 0 * (errors + baseline_errors)
-    squares = column_mean(errors**2 + common), column_mean(baseline_errors**2 + common)
-    return 1 - np.sqrt(ratio(*squares))
-
-
-def coverage(readings: Floats, low: Floats, high: Floats) -> Floats:
-    """The share of readings within their interval."""
-    return column_mean(((low <= readings) & (readings <= high)) + 0 * (readings + low + high))
+def covered(readings: Floats, low: Floats, high: Floats) -> Floats:
+    """1 where the reading is within its interval, and 0 where it is not."""
+    return np.where(np.isnan(readings + low), np.nan, (low <= readings) & (readings <= high))
 
 
 def pinball(readings: Floats, quantile: Floats, level: float) -> Floats:
-    """The mean quantile loss."""
+    """The quantile loss."""
     errors = readings - quantile
-    return column_mean(np.maximum(level * errors, (level - 1) * errors))
+    return np.maximum(level * errors, (level - 1) * errors)

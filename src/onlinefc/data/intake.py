@@ -28,7 +28,7 @@ def rows_of(
     stamps = parse_stamps(frame.index if time is None else frame[time])
     rows = cells_of(frame, () if time is None else (str(time),), is_text)
     rows = replace(rows, times=to_seconds(stamps))
-    unstamped = np.isnat(stamps.values)
+    unstamped = stamps.array.isna()
     if unstamped.any():
         filled = np.flatnonzero(unstamped & ~np.isnan(rows.values).all(axis=0))
         if len(filled):

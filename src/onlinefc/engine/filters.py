@@ -4,6 +4,7 @@ import numpy as np
 
 from onlinefc.arrays import Floats
 from onlinefc.engine.jit import compiled
+from onlinefc.engine.lanes import WIDTH, if_above, load, magnitude, store
 
 _ROUNDING = 1e-12
 
@@ -11,15 +12,28 @@ _ROUNDING = 1e-12
 @compiled
 def low_pass(x: Floats, a1: Floats, level: Floats, out: Floats) -> None:
     """Filter (columns, rows, lanes) along rows. `level` is the state, and rests during a gap."""
-    for column in range(x.shape[0]):
+    columns, rows, lanes = x.shape
+    whole = lanes - lanes % WIDTH
+    for column in range(columns):
         keep = a1[column]
-        levels = level[column]
-        for row in range(x.shape[1]):
-            for lane in range(x.shape[2]):
-                value, old = x[column, row, lane], levels[lane]
+        for lane in range(0, whole, WIDTH):
+            levels = load(level, column * lanes + lane)
+            for at in range(column * rows * lanes + lane, (column + 1) * rows * lanes, lanes):
+                values = load(x, at)
+                news = if_above(
+                    magnitude(levels), -1.0, keep * levels + (1 - keep) * values, values
+                )
+                store(out, at, news)
+                levels = if_above(magnitude(values), -1.0, news, levels)
+            store(level, column * lanes + lane, levels)
+        for lane in range(whole, lanes):
+            old = level[column, lane]
+            for row in range(rows):
+                value = x[column, row, lane]
                 new = keep * old + (1 - keep) * value if old == old else value
                 out[column, row, lane] = new
-                levels[lane] = new if value == value else old
+                old = new if value == value else old
+            level[column, lane] = old
 
 
 @compiled

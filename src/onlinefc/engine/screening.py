@@ -4,11 +4,13 @@ import numpy as np
 
 from onlinefc.arrays import Floats, Ints
 from onlinefc.engine.jit import compiled, inlined
+from onlinefc.engine.lanes import WIDTH, any_above, any_nan, gather, load, store
 
 _LOW, _HIGH, _LAST, _CHANGES, _STREAK, _REFUSED = range(6)
 _LEAST_CHANGES = 4
 _LEAST_RANGES = 5.0
 _EARLY_RANGES = 1000.0
+_SETTLED = _EARLY_RANGES / _LEAST_RANGES
 _STREAK_TO_ACCEPT = 4
 _NO_DATA_CODES = (-999.0, -999.9, -9999.0, -9999.9, -99999.0)
 
@@ -40,25 +42,42 @@ def screen(table: Floats, columns: Ints, start: int, state: Floats, out: Floats)
             out[row, i] = np.nan
         for row in range(high, rows):
             out[row, i] = np.nan
-    # In tiles, so that the rows being written stay in the cache.
-    for tile in range(low, high, 64):
-        count = min(64, high - tile)
-        for i in range(len(columns)):
-            values, own = table[columns[i], start + tile : start + tile + count], state[i]
-            lowest, highest, unusual = own[_LOW], own[_HIGH], 0
-            for row in range(count):
-                unusual += not (lowest <= values[row]) & (values[row] <= highest)
-            for row in range(count):
-                out[np.uint64(tile + row), np.uint64(i)] = values[row]
-            if not unusual and own[_CHANGES] >= _EARLY_RANGES / _LEAST_RANGES:
-                own[_STREAK] = 0
-                continue
-            for row in range(count):
-                if values[row] != values[row]:
-                    missing += 1
-                elif not _accept(values[row], own):
-                    out[tile + row, i] = np.nan
-                    absurd += 1
+    places, ranges, usual = np.empty(WIDTH, np.int64), np.empty(2 * WIDTH), np.empty(WIDTH)
+    for first in range(0, len(columns), WIDTH):
+        width = min(WIDTH, len(columns) - first)
+        for i in range(WIDTH):
+            places[i] = columns[first + min(i, width - 1)] * table.shape[1] + start
+        row = low
+        while row < high:
+            # Most rows lie within the range so far in every column, and need only be copied.
+            settled = True
+            for i in range(WIDTH):
+                own = state[first + min(i, width - 1)]
+                settled &= own[_CHANGES] >= _SETTLED and own[_STREAK] == 0
+                ranges[i], ranges[WIDTH + i] = own[_LOW], own[_HIGH]
+            lowest, highest = load(ranges, 0), load(ranges, WIDTH)
+            while settled and row < high:
+                values = gather(table, row, places, 0)
+                if any_nan(values) or any_above(lowest, values) or any_above(values, highest):
+                    break
+                if width == WIDTH:
+                    store(out, row * len(columns) + first, values)
+                else:
+                    store(usual, 0, values)
+                    for i in range(width):
+                        out[row, first + i] = usual[i]
+                row += 1
+            stop = min(high, row + (1 if settled else 32))
+            for i in range(first, first + width):
+                own = state[i]
+                for at in range(row, stop):
+                    value = out[at, i] = table[columns[i], start + at]
+                    if value != value:
+                        missing += 1
+                    elif not _accept(value, own):
+                        out[at, i] = np.nan
+                        absurd += 1
+            row = stop
     return missing, absurd
 
 
@@ -78,7 +97,7 @@ def _accept(value: float, own: Floats) -> bool:
             if own[_STREAK] < _STREAK_TO_ACCEPT:
                 return False
         own[_LOW], own[_HIGH] = min(own[_LOW], value), max(own[_HIGH], value)
-    if own[_CHANGES] < _EARLY_RANGES / _LEAST_RANGES:
+    if own[_CHANGES] < _SETTLED:
         own[_CHANGES] += abs(value - own[_LAST]) > 0
         own[_LAST] = value
     own[_STREAK] = 0

@@ -28,6 +28,8 @@ class Model(ABC):
 
     kind: ClassVar[str]
     """Its name in a model file."""
+    horizons_are_independent: ClassVar[bool] = True
+    """Whether a horizon's forecasts would be the same with no other horizon in the model."""
     output: str
     horizons: Horizons
     output_range: tuple[float, float] | None

@@ -1,12 +1,13 @@
 """The result of running a model through a history."""
 
 import logging
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from onlinefc.arrays import Bools, Floats, State
 from onlinefc.data.dataset import ForecastData
@@ -26,6 +27,8 @@ if TYPE_CHECKING:
     from onlinefc.forecasting.base import Model
 
 logger = logging.getLogger("onlinefc")
+
+_SCORED_AT_ONCE = 20_000
 
 
 class Fit:
@@ -51,13 +54,13 @@ class Fit:
         self._window = checked_window(accept_late, layout)
         pause = min(len(data), checkpoint_row(stream, records.newest(layout)[0], self._window))
         shape = (len(data), len(stream.horizons))
-        self._issued = Issued(np.empty(shape), np.zeros(shape, dtype=np.float32))
+        self._mean = np.empty(shape)
         self._checkpoint = Snapshot(0, {})
         for block in stream.blocks(records, self._checkpoint, pause, len(data)):
             rows = slice(block.context.start, block.after.row)
-            self._issued.mean[rows] = block.issued.mean
-            if block.issued.widening.any():
-                self._issued.widening[rows] = block.issued.widening
+            self._mean[rows] = block.issued.mean
+            if block.issued.widening.max() > 0:
+                self._widening[rows] = block.issued.widening
             self._rejected += [item for item in block.rejected if item.column != model.output]
             if block.after.row == pause:
                 self._checkpoint = block.after
@@ -65,7 +68,7 @@ class Fit:
             del block
         if self._rejected:
             logger.warning("%s See fit.rejected.", describe_rejected(self._rejected, layout.grid))
-        if np.isnan(self._issued.mean[-1]).all():
+        if np.isnan(self._mean[-1]).all():
             raise scores.too_few_rows(model, data, self._readings)
 
     def __repr__(self) -> str:
@@ -74,12 +77,14 @@ class Fit:
     @cached_property
     def forecasts(self) -> pd.DataFrame:
         """Issue time × horizon."""
-        return self._by_issue(self._issued.mean.copy())
+        # While another frame shares the array, pandas copies it before any write to this one.
+        self._shared = self._by_issue(self._mean)
+        return self._shared.copy(deep=False)
 
     @cached_property
     def degraded(self) -> pd.DataFrame:
         """Issue time × horizon: True where an input was missing."""
-        return self._by_issue(self._issued.widening > 0)
+        return self._by_issue(self._widening > 0)
 
     @cached_property
     def readings(self) -> "pd.Series[float]":
@@ -94,13 +99,13 @@ class Fit:
     @cached_property
     def residuals(self) -> pd.DataFrame:
         """Target time × horizon: the reading minus its forecast."""
-        forecasts = scores.by_target(self._issued.mean, self._stream.horizons)
+        forecasts = scores.by_target(self._mean, self._stream.horizons)
         return self._by_issue(self._readings[:, None] - forecasts).rename_axis(index="target")
 
     @cached_property
     def score(self) -> float:
         """The sum over horizons of the RMSE."""
-        rmse, count = scores.rmse(self._issued.mean, self._targets, self._stream.horizons)
+        rmse, count = scores.rmse(self._mean, self._targets, self._stream.horizons)
         if not count.all():
             empty = listing(self._stream.horizons[count == 0])
             raise OnlinefcError(
@@ -113,13 +118,13 @@ class Fit:
     def scores(self) -> pd.DataFrame:
         """By horizon: rmse, mae, bias, n, cv_rmse, nmbe, skill, coverage and pinball loss."""
         table = scores.table(
-            self._issued.mean,
+            self._mean,
             self._readings,
             self._scored,
             self._stream.horizons,
             self.data.layout,
             self.model.output,
-            self._quantiles,
+            self._quantile_blocks,
         )
         return pd.DataFrame(table, index=self._horizons)
 
@@ -139,7 +144,7 @@ class Fit:
         layout, records = self.data.layout, self.data.records
         row, state = self._checkpoint.row, self._checkpoint.state
         if row:
-            state = state | {"intervals": self._track(row)[1]}
+            state = state | {"intervals": self._track(slice(0, row), {}, ())[1]}
         replay = Replay(self.model, layout, records.select(self._stream.reader.variables))
         return Forecaster.starting(
             replay, Snapshot(row, state), *records.newest(layout), self._window, self._rejected
@@ -160,7 +165,7 @@ class Fit:
     def to_long(self, level: float | Iterable[float] = ()) -> pd.DataFrame:
         """A row for each forecast: issued, target, horizon, forecast, reading, degraded."""
         horizons, grid = self._stream.horizons, self.data.layout.grid
-        rows, lanes = np.nonzero(~np.isnan(self._issued.mean))
+        rows, lanes = np.nonzero(~np.isnan(self._mean))
         targets = rows + horizons[lanes]
         times = grid.index(np.arange(len(self.data) + horizons[-1]))
         ends = interval_ends(level)
@@ -170,9 +175,9 @@ class Fit:
                 "issued": times[rows],
                 "target": times[targets],
                 "horizon": horizons[lanes],
-                "forecast": self._issued.mean[rows, lanes],
+                "forecast": self._mean[rows, lanes],
                 "reading": np.append(self._readings, np.full(horizons[-1], np.nan))[targets],
-                "degraded": self._issued.widening[rows, lanes] > 0,
+                "degraded": self._widening[rows, lanes] > 0,
                 **dict(zip(ends, quantiles, strict=True)),
             }
         )
@@ -180,6 +185,10 @@ class Fit:
     def summary(self) -> Summary:
         """The model, its scores and its coefficients, as text."""
         return summarize(self)
+
+    @cached_property
+    def _widening(self) -> NDArray[np.float32]:
+        return np.zeros(self._mean.shape, dtype=np.float32)
 
     @property
     def _targets(self) -> Floats:
@@ -194,23 +203,33 @@ class Fit:
         return pd.DataFrame(values, index=index, columns=self._horizons, copy=False)
 
     def _quantiles(self, levels: Sequence[float]) -> Floats:
-        return self._track(len(self.data), levels)[0]
+        return self._track(slice(0, len(self.data)), {}, levels)[0]
 
-    def _track(self, rows: int, levels: Sequence[float] = ()) -> tuple[Floats, State]:
+    def _quantile_blocks(self, levels: Sequence[float]) -> Iterator[tuple[slice, Floats]]:
+        size, state = _SCORED_AT_ONCE // len(self._stream.horizons), State()
+        for start in range(0, len(self.data), size):
+            rows = slice(start, min(start + size, len(self.data)))
+            quantiles, state = self._track(rows, state, levels)
+            yield rows, quantiles
+
+    def _track(self, rows: slice, state: State, levels: Sequence[float]) -> tuple[Floats, State]:
         layout, model = self.data.layout, self.model
-        due = np.append(np.full(layout.due(model.output), np.nan), self._readings)[:rows]
-        issued = Issued(self._issued.mean[:rows], self._issued.widening[:rows])
+        own_rows = np.arange(rows.start, rows.stop) - layout.due(model.output)
+        due = np.where(own_rows >= 0, self._readings[own_rows.clip(0)], np.nan)
+        issued = Issued(self._mean[rows], self._widening[rows])
         calibrator = Calibrator(layout, model.output, self._stream.horizons, model.output_range)
-        return calibrator.track(issued, due, 0, {}, levels)
+        return calibrator.track(issued, due, rows.start, state, levels)
 
     def _explained(self, horizon: int | Duration, part: str) -> pd.DataFrame:
         rows = count_rows(horizon, self.data.layout.grid.step)
         if rows not in self._stream.horizons:
             raise OnlinefcError(f"The horizons are {listing(self.model.horizons)}, not {horizon}.")
-        lane = self._stream.horizons.tolist().index(rows)
-        blocks = self._stream.blocks(
-            self.data.records, Snapshot(0, {}), len(self.data), explain=True
-        )
+        model, records = self.model, self.data.records
+        if model.horizons_are_independent:
+            model = model.with_trees(model.trees, (rows,))
+        stream = Stream(model, self.data.layout, records)
+        lane = stream.horizons.tolist().index(rows)
+        blocks = stream.blocks(records, Snapshot(0, {}), len(self.data), explain=True)
         parts = [
             pd.DataFrame({name: v[:, lane] for name, v in getattr(block.issued, part).items()})
             for block in blocks

@@ -1,6 +1,8 @@
 """Which forecasts are scored, and their scores."""
 
-from collections.abc import Callable, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence
+from functools import reduce
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -83,30 +85,40 @@ def table(
     horizons: Ints,
     layout: Layout,
     output: str,
-    quantiles: Callable[[Sequence[float]], Floats],
+    quantile_blocks: Callable[[Sequence[float]], Iterator[tuple[slice, Floats]]],
 ) -> dict[str, Any]:
     targets = np.where(scored, readings, np.nan)
-    root, count = rmse(mean, targets, horizons)
-    rows = np.arange(len(mean))[:, None] + horizons
-    actual = np.append(targets, np.full(horizons[-1], np.nan))[rows]
-    errors = actual - mean
+    padded = np.append(targets, np.full(horizons[-1], np.nan))
     period = naive_period(layout.grid.step)
-    earlier = rows - -(-(horizons + layout.due(output)) // period) * period
-    naive = np.where(earlier >= 0, readings[earlier.clip(0)], np.nan)
-    level, bias = metrics.column_mean(actual + 0 * mean), metrics.column_mean(errors)
-    deciles = quantiles(_DECILES)
-    losses = [
-        metrics.pinball(actual, values, q) for q, values in zip(_DECILES, deciles, strict=True)
-    ]
+    seasons_back = -(-(horizons + layout.due(output)) // period) * period
+    means: defaultdict[str, metrics.ColumnMean] = defaultdict(metrics.ColumnMean)
+    for block, (lowest, *deciles, highest) in quantile_blocks([0.025, *_DECILES, 0.975]):
+        rows = np.arange(block.start, block.stop)[:, None] + horizons
+        actual, earlier = padded[rows], rows - seasons_back
+        errors = actual - mean[block]
+        naive_errors = actual - np.where(earlier >= 0, readings[earlier.clip(0)], np.nan)
+        losses = map(metrics.pinball, [actual] * len(deciles), deciles, _DECILES)
+        # Adding 0 times a value keeps only the rows that have it.
+        for name, values in {
+            "mae": np.abs(errors),
+            "bias": errors,
+            "level": actual + 0 * errors,
+            "squares": errors**2 + 0 * naive_errors,
+            "naive squares": naive_errors**2 + 0 * errors,
+            "coverage_80": metrics.covered(actual, deciles[0], deciles[-1]),
+            "coverage_95": metrics.covered(actual, lowest, highest),
+            "pinball": reduce(np.add, losses) / len(deciles),
+        }.items():
+            means[name].add(values)
+    found = {name: running.value for name, running in means.items()}
+    root, count = rmse(mean, targets, horizons)
     return {
         "rmse": root,
-        "mae": metrics.column_mean(np.abs(errors)),
-        "bias": bias,
+        "mae": found["mae"],
+        "bias": found["bias"],
         "n": count,
-        "cv_rmse": metrics.ratio(root, np.abs(level)),
-        "nmbe": metrics.ratio(bias, np.abs(level)),
-        "skill": metrics.skill(errors, actual - naive),
-        "coverage_80": metrics.coverage(actual, deciles[0], deciles[-1]),
-        "coverage_95": metrics.coverage(actual, *quantiles([0.025, 0.975])),
-        "pinball": np.mean(losses, axis=0),
+        "cv_rmse": metrics.ratio(root, np.abs(found["level"])),
+        "nmbe": metrics.ratio(found["bias"], np.abs(found["level"])),
+        "skill": 1 - np.sqrt(metrics.ratio(found["squares"], found["naive squares"])),
+        **{name: found[name] for name in ("coverage_80", "coverage_95", "pinball")},
     }

@@ -1,7 +1,7 @@
 """A fit as text."""
 
 from collections.abc import Callable
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
@@ -25,7 +25,7 @@ class Summary(str):
 def summarize(fit: "Fit") -> Summary:
     data, scored = fit.data, fit.scored[fit.scored].index
     shown = np.unique(np.linspace(0, len(fit.scores) - 1, _SHOWN_HORIZONS).round().astype(int))
-    formats: dict[str | int, Callable[..., str]] = dict.fromkeys(fit.scores.columns, _figure)
+    formats: dict[Any, Callable[..., str]] = dict.fromkeys(fit.scores.columns, _figure)
     formats.update(dict.fromkeys(_SHARES, "{:.1%}".format))
     formats["n"] = "{:,}".format
     issued = int(fit.forecasts.notna().to_numpy().sum())

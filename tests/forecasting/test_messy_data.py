@@ -1,0 +1,110 @@
+"""Data on which plain recursive least squares is silently wrong."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from oracles import NOISE, building, rmse
+
+import onlinefc as ofc
+
+INPUTS = {"F": "lp(F, 0.1)", "day": "fs(tday/24, 2)", "mu": "one()"}
+
+
+def fit_of(frame, forgetting=0.99, **inputs):
+    return ofc.ForecastModel("y", INPUTS | inputs, [1, 3], forgetting).fit(frame)
+
+
+@pytest.mark.parametrize(("scale", "shift"), [(1e6, 0), (1e-6, 0), (1, 273.15)])
+@pytest.mark.parametrize("column", ["F", "y"])
+def test_units_do_not_matter(scale, shift, column):
+    frame = building(1500, horizons=3)
+    frame.iloc[700:720, 0] = np.nan
+    expected = fit_of(frame, AR="AR(0)", s="bspline(F, df=4)")
+    names = frame.filter(like=column).columns
+    frame[names] = frame[names] * scale + shift
+    found = fit_of(frame, AR="AR(0)", s="bspline(F, df=4)")
+    for ours, theirs in [
+        (found.forecasts, expected.forecasts),
+        (found.quantile(0.9), expected.quantile(0.9)),
+    ]:
+        ours = (ours - shift) / scale if column == "y" else ours
+        np.testing.assert_allclose(ours, theirs, atol=1e-5)
+
+
+@pytest.mark.parametrize("forgetting", [0.95, 0.99])
+@pytest.mark.parametrize(("start", "level"), [(1000, 0.0), (1000, 2.0), (0, 0.0)])
+def test_an_input_at_rest_does_no_harm_then_or_when_it_returns(start, level, forgetting):
+    frame = building(7000, horizons=3)
+    x = np.random.default_rng(1).normal(2, 1, 7000)
+    x[start:6000] = level
+    frame["y"] += 0.5 * x
+    data = ofc.ForecastData(frame.assign(x=x), known_ahead=["x"])
+    fit = fit_of(data, forgetting, x="x")
+    assert rmse(fit, 2000, 6000) < 1.02 * rmse(fit_of(data, forgetting), 2000, 6000)
+    assert rmse(fit, 6000, 6100) < 2 * NOISE
+
+
+@pytest.mark.parametrize("copy", ["lp(F, 0.1)", "1.8 * lp(F, 0.1) + 32", "lp(F + 273.15, 0.1)"])
+def test_collinear_inputs_for_a_year(copy):
+    frame = building(8760, horizons=3)
+    assert fit_of(frame, copy=copy).score == pytest.approx(fit_of(frame).score, rel=1e-6)
+
+
+def test_a_copy_that_goes_its_own_way_is_learnt():
+    frame = building(6000, horizons=3)
+    own = np.where(np.arange(6000) < 5000, 0, np.random.default_rng(1).normal(size=6000))
+    frame = frame.assign(y=frame["y"] + own, x=frame["Ta"] + own)
+    fit = fit_of(ofc.ForecastData(frame, known_ahead=["Ta", "x"]), F="Ta", x="x")
+    assert rmse(fit, 5000, 5100) < 2 * NOISE
+
+
+@pytest.mark.parametrize(
+    ("columns", "rows", "value", "listed"),
+    [
+        ("y", slice(1000, 1001), 10_000.0, 1),
+        ("y", slice(1000, 1001), np.inf, 0),
+        ("y", slice(30, 31), 10_000.0, 1),
+        ("F", slice(1000, 1001), -9999.0, 3),
+        ("F", slice(900, 1000), -9999.0, 300),
+        ("F", slice(0, 50), -9999.0, 150),
+    ],
+)
+def test_absurd_values_are_set_aside(columns, rows, value, listed, caplog):
+    clean = building(1800, horizons=3)
+    frame = clean.copy()
+    frame.loc[frame.index[rows], frame.filter(like=columns).columns] = value
+    fit, after = fit_of(frame, AR="AR(0)"), slice(max(rows.stop, 200), rows.stop + 700)
+    assert rmse(fit, after.start, after.stop) < 1.2 * rmse(
+        fit_of(clean, AR="AR(0)"), after.start, after.stop
+    )
+    assert len(fit.rejected) == listed
+    assert (fit.rejected["value"] == value).all()
+    assert ("Set aside" in caplog.text) == bool(listed)
+
+
+def test_a_real_jump_is_followed_both_ways():
+    frame = building(6000, horizons=3)
+    frame.iloc[2000:4000, 0] *= 60
+    fit = fit_of(frame, AR="AR(0)")
+    assert len(fit.rejected) == 3
+    assert rmse(fit, 2100, 2200) < 0.15 * frame["y"].iloc[2100:2200].mean()
+    assert rmse(fit, 3000, 4000) < 1.5 * 60 * NOISE
+    assert rmse(fit, 5500, 6000) < 1.5 * NOISE
+
+
+def test_three_days_without_readings_are_as_good_as_the_model_without_ar():
+    clean = building(1500, horizons=3)
+    frame = clean.copy()
+    frame.iloc[1000:1072, 0] = np.nan
+    fit = fit_of(frame, AR="AR([0, 1])")
+    assert fit.degraded[1000:1072].all(axis=None)
+    assert not fit.degraded[1073:].any(axis=None)
+    outage = (1003, 1072, clean["y"])
+    assert rmse(fit, *outage) == pytest.approx(rmse(fit_of(frame), *outage), rel=0.01)
+
+
+def test_shuffled_local_rows_forecast_as_clean_ones():
+    frame = building(1000, horizons=3, start="2026-03-10", tz="Europe/Copenhagen")
+    messy = pd.concat([frame, frame[100:150]]).sample(frac=1, random_state=0).tz_localize(None)
+    found = fit_of(ofc.ForecastData(messy, tz="Europe/Copenhagen"))
+    pd.testing.assert_frame_equal(found.forecasts, fit_of(frame).forecasts)

@@ -1,0 +1,63 @@
+import os
+import pickle
+import struct
+
+import numpy as np
+import pandas as pd
+import pytest
+from oracles import building
+
+import onlinefc as ofc
+
+
+@pytest.fixture
+def forecaster():
+    model = ofc.ForecastModel("y", {"F": "bspline(lp(F, 0.5), df=4)", "mu": "one()"}, 3)
+    return model.fit(building(500, horizons=3, tz="Asia/Kolkata")).forecaster
+
+
+def test_a_loaded_forecaster_is_the_saved_one(forecaster, tmp_path):
+    forecaster.save(tmp_path / "house.ofc")
+    loaded = ofc.load(str(tmp_path / "house.ofc"))
+    pd.testing.assert_frame_equal(loaded.predict([80, 95]), forecaster.predict([80, 95]))
+    assert loaded.model == forecaster.model
+    assert [path.name for path in tmp_path.iterdir()] == ["house.ofc"]
+
+
+def test_a_failed_save_leaves_the_old_file(forecaster, tmp_path, monkeypatch):
+    path = tmp_path / "house.ofc"
+    path.write_bytes(b"old")
+
+    def full(descriptor):
+        raise OSError(28, "No space left on device")
+
+    monkeypatch.setattr(os, "fsync", full)
+    with pytest.raises(ofc.OnlinefcError, match="No space"):
+        forecaster.save(path)
+    assert [p.read_bytes() for p in tmp_path.iterdir()] == [b"old"]
+
+
+def test_any_cut_or_changed_byte_is_refused(forecaster):
+    contents = forecaster.to_bytes()
+    for place in [*range(40), *np.random.default_rng(0).integers(len(contents), size=100), -1]:
+        altered = bytearray(contents)
+        altered[place] ^= 1
+        for damaged in (contents[:place], bytes(altered)):
+            with pytest.raises(ofc.OnlinefcError, match="state file"):
+                ofc.Forecaster.from_bytes(damaged)
+
+
+@pytest.mark.parametrize(
+    ("contents", "cause"),
+    [
+        (pickle.dumps({"a": 1}), "not a state file"),
+        (b"", "empty"),
+        (b"onlinefc" + struct.pack("<II", 2, 0) + bytes(50), "newer version"),
+        (None, "Cannot read"),
+    ],
+)
+def test_other_files_are_refused(tmp_path, contents, cause):
+    if contents is not None:
+        (tmp_path / "x").write_bytes(contents)
+    with pytest.raises(ofc.OnlinefcError, match=cause):
+        ofc.load(tmp_path / "x")
