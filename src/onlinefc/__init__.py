@@ -26,6 +26,7 @@ _NAMES = {
     "data.simulate": ["simulate_building"],
     "errors": ["OnlinefcError"],
     "forecasting": ["Ensemble", "Fit", "ForecastModel", "Forecaster", "from_toml", "load"],
+    "operations": ["Fleet", "open_store", "run_job"],
     "regression": ["anova", "gp", "ksmooth", "kspm", "lm", "smooth_spline", "step_kspm"],
     "report": ["write_report"],
     "transforms": ["Columns", "Context", "Transform", "register"],

@@ -97,7 +97,8 @@ class ForecastData:
         self.records = Records(table, source=source, labels=labels)
 
     @classmethod
-    def _of(cls, layout: Layout, records: Records) -> "ForecastData":
+    def of(cls, layout: Layout, records: Records) -> "ForecastData":
+        """Data that are on their grid already."""
         data = cls.__new__(cls)
         data.layout, data.records = layout, records
         return data
@@ -168,7 +169,7 @@ class ForecastData:
             runs=runs.where(reaching & (runs.issued <= last)),
             source=source and source.where((source.times > before) & (source.times <= last)),
         )
-        return self._of(replace(self.layout, grid=grid.starting_at(first)), records)
+        return self.of(replace(self.layout, grid=grid.starting_at(first)), records)
 
     def with_forecasts(
         self, runs: pd.DataFrame, issued: str = "issued", valid: str = "valid"
@@ -190,7 +191,7 @@ class ForecastData:
             table=table if stop == len(self) else table.between(0, stop),
             runs=self.records.runs.merged(new),
         )
-        return self._of(replace(layout, run_columns=(issued, valid)), records)
+        return self.of(replace(layout, run_columns=(issued, valid)), records)
 
 
 def as_data(data: ForecastData | pd.DataFrame) -> ForecastData:

@@ -45,8 +45,7 @@ def name_of(zone: str | tzinfo) -> str:
 def to_seconds(index: pd.DatetimeIndex) -> Ints:
     """In UTC if the index has a zone, and otherwise as written."""
     ticks = _TICKS[index.unit]
-    seconds: Ints = (index.array.view("i8") + ticks // 2) // ticks  # type: ignore[operator]
-    return seconds
+    return (np.asarray(index.array.view("i8"), dtype=np.int64) + ticks // 2) // ticks
 
 
 def to_index(times: Ints, tz: str, name: str | None = "time") -> pd.DatetimeIndex:

@@ -63,6 +63,11 @@ class Forecaster:
         return self._live.replay.layout.grid.stamp(self._live.clock)
 
     @property
+    def earliest(self) -> pd.Timestamp:
+        """The first time that `predict` can still issue from."""
+        return self._live.replay.layout.grid.stamp(self._live.earliest)
+
+    @property
     def step(self) -> pd.Timedelta:
         return pd.Timedelta(seconds=self._live.replay.layout.grid.step)
 
@@ -168,7 +173,7 @@ class Forecaster:
         row, grid = self._floor(at), self._live.replay.layout.grid
         if row < self._live.earliest:
             raise OnlinefcError(
-                f"The forecaster can issue from {grid.stamp(self._live.earliest)} on, not at "
+                f"The forecaster can issue from {self.earliest} on, not at "
                 f"{at}. Earlier forecasts are in fit.forecasts."
             )
         if (row - self._live.clock) * grid.step > MAX_DAYS_AHEAD * DAY:
