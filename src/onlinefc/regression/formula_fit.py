@@ -1,0 +1,140 @@
+"""What `lm` and `kspm` share: a formula, a table of coefficients, and information criteria."""
+
+import math
+from abc import abstractmethod
+
+import numpy as np
+import pandas as pd
+from scipy import special
+
+from onlinefc.arrays import Floats
+from onlinefc.expressions import Node
+from onlinefc.expressions.formula import Formula, title
+from onlinefc.regression.design import Design
+from onlinefc.regression.reader import Reader, Rows, Table
+from onlinefc.regression.result import Level, LinearSmoother, Moments, bounds, ratio
+from onlinefc.regression.summaries import table_text
+
+
+def response_of(node: Node, rows: Rows) -> Floats:
+    y: Floats = rows[node][0]
+    if len(y) > 2 and not np.ptp(y):
+        raise node.error(f"The response {title(node)} is constant, so there is nothing to fit.")
+    return y
+
+
+class FormulaFit(LinearSmoother):
+    formula: str
+
+    def __init__(
+        self,
+        formula: Formula,
+        reader: Reader,
+        rows: Rows,
+        design: Design,
+        beta: Floats,
+        fitted: Floats,
+    ) -> None:
+        y = rows[formula.response][0]
+        super().__init__(title(formula.response), rows.index, y, fitted, len(rows.table) - len(y))
+        self.formula = str(formula)
+        self._reader, self._rows, self._design, self._beta = reader, rows, design, beta
+
+    @property
+    @abstractmethod
+    def _unscaled_covariance(self) -> Floats:
+        """That of the coefficients, over σ²."""
+
+    @abstractmethod
+    def _mean_and_spread(self, rows: Rows) -> tuple[Floats, Floats]:
+        """The estimate, and its variance over σ²."""
+
+    @property
+    def frame(self) -> pd.DataFrame:
+        """The rows that were fitted."""
+        return self._rows.table[self._rows.complete]
+
+    @property
+    def coefficients(self) -> pd.DataFrame:
+        """`estimate`, `se`, `t` and `p` of each linear coefficient."""
+        se = self.sigma * np.sqrt(np.diag(self._unscaled_covariance))
+        with np.errstate(divide="ignore", invalid="ignore"):
+            t = self._beta / se
+        p = 2 * special.stdtr(self.df_residual, -np.abs(t))
+        return pd.DataFrame(
+            np.column_stack([self._beta, se, t, p]),
+            self._design.names,
+            ["estimate", "se", "t", "p"],
+        )
+
+    @property
+    def covariance(self) -> pd.DataFrame:
+        """That of the linear coefficients."""
+        names = self._design.names
+        return pd.DataFrame(self.sigma**2 * self._unscaled_covariance, names, names)
+
+    def confint(self, level: Level = 95) -> pd.DataFrame:
+        """Confidence intervals of the linear coefficients."""
+        se = self.coefficients["se"]
+        return pd.DataFrame(bounds(self._beta, se.to_numpy(), level, self.df_residual), se.index)
+
+    @property
+    def adj_r2(self) -> float:
+        return 1 - self.sigma**2 * (self.n - self._design.intercept) / self._tss
+
+    @property
+    def log_likelihood(self) -> float:
+        if not self.rss:
+            return math.inf
+        return -self.n / 2 * (math.log(2 * math.pi * self.rss / self.n) + 1)
+
+    @property
+    def aic(self) -> float:
+        return -2 * self.log_likelihood + 2 * (self.df + 1)
+
+    @property
+    def aicc(self) -> float:
+        return self.aic + ratio(2 * self.df * (self.df + 1), self.df_residual - 1)
+
+    @property
+    def bic(self) -> float:
+        return -2 * self.log_likelihood + math.log(self.n) * (self.df + 1)
+
+    @property
+    def extract_aic(self) -> float:
+        """The figure of R's `extractAIC`, which differs from `aic` by a constant."""
+        return self.aic - self.n * (math.log(2 * math.pi) + 1) - 2
+
+    @property
+    def _tss(self) -> float:
+        return super()._tss if self._design.intercept else float(self._y @ self._y)
+
+    def _moments(self, new: Table | None) -> Moments:
+        rows = self._rows if new is None else self._reader.read(new)
+        mean, spread = self._mean_and_spread(rows)
+        noise = self.sigma**2
+        if new is None:
+            return Moments(
+                self._index, np.ones(self.n, dtype=bool), self._fitted, noise * spread, noise
+            )
+        return Moments(rows.table.index, rows.complete, mean, noise * spread, noise)
+
+    def _opening(self, kind: str) -> list[str | list[str]]:
+        quartiles = np.quantile(self._errors, [[0, 0.25, 0.5, 0.75, 1]])
+        spread = pd.DataFrame(quartiles, [""], ["Min", "1Q", "Median", "3Q", "Max"])
+        return [
+            [f"{kind}: {self.formula}", self._rows_line()],
+            table_text("Residuals", spread),
+            table_text("Coefficients", self.coefficients),
+        ]
+
+    def _closing(self, *lines: str) -> list[str]:
+        alike = self.durbin_watson < 2 - 6 / math.sqrt(self.n)  # three standard errors
+        return [
+            f"Residual standard error: {self.sigma:.5g} on {round(self.df_residual, 2):,} DF",
+            f"R-squared: {self.r2:.4f}, adjusted: {self.adj_r2:.4f}",
+            *lines,
+            f"AIC: {self.aic:.2f}, BIC: {self.bic:.2f}, leave-one-out MSE: {self.loo_mse:.5g}",
+            f"Durbin-Watson: {self.durbin_watson:.3f}"
+            + " (neighbouring residuals are alike, so tests and intervals are too sure)" * alike,
+        ]

@@ -1,0 +1,79 @@
+"""The posterior of a process's parameters, and the search for its mode."""
+
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from scipy.linalg import LinAlgError
+
+from onlinefc.arrays import Floats
+from onlinefc.kernels import KernelSum, Parameter
+from onlinefc.regression.descent import descend
+from onlinefc.regression.process.solver import Solution, Solver
+
+SIGMA = Parameter(-1, "sigma")
+
+_REACH = math.log(1e4)
+_NUDGE = 1e-5
+
+
+@dataclass(frozen=True, eq=False)
+class Posterior:
+    """A place is the logarithms of the free parameters. No Jacobian is added for that."""
+
+    solver: Solver
+    free: Sequence[Parameter]
+    priors: Mapping[Parameter, Any]
+    jitter: float
+
+    def solve(self, kernels: KernelSum, sigma: float) -> Solution:
+        with np.errstate(over="ignore", invalid="ignore"):
+            return self.solver(kernels, sigma**2 + self.jitter)
+
+    def log_prior(self, kernels: KernelSum, sigma: float) -> tuple[float, Floats]:
+        """Its value, and its slope in the logarithm of each free parameter."""
+        total, slopes = 0.0, np.zeros(len(self.free))
+        for parameter, prior in self.priors.items():
+            value = sigma if parameter == SIGMA else kernels[parameter]
+            below, here, above = prior.logpdf(value * np.exp([-_NUDGE, 0, _NUDGE]))
+            total += float(here)
+            if parameter in self.free and math.isfinite(here):
+                slopes[self.free.index(parameter)] = (above - below) / (2 * _NUDGE)
+        return total, slopes
+
+    def evaluate(self, kernels: KernelSum, sigma: float) -> tuple[float, Floats]:
+        """The log posterior and its gradient."""
+        solution = self.solve(kernels, sigma)
+        slopes, by_noise = solution.gradient(self.free)
+        if SIGMA in self.free:
+            slopes[self.free.index(SIGMA)] = 2 * sigma**2 * by_noise
+        log_prior, by_prior = self.log_prior(kernels, sigma)
+        return solution.log_likelihood + log_prior, slopes + by_prior
+
+    def climb(self, kernels: KernelSum, sigma: float) -> tuple[float, KernelSum, float]:
+        """The mode above a start: its height, its kernels and its σ."""
+
+        def unpack(place: Floats) -> tuple[KernelSum, float]:
+            values = dict(zip(self.free, np.exp(place).tolist(), strict=True))
+            noise = values.pop(SIGMA, sigma)
+            return kernels.with_values(values), noise
+
+        def loss(place: Floats) -> tuple[float, Floats]:
+            try:
+                value, slopes = self.evaluate(*unpack(place))
+            except LinAlgError:
+                return math.inf, np.zeros(len(place))
+            return -value, -slopes
+
+        start = np.log([sigma if p == SIGMA else kernels[p] for p in self.free])
+        low, high = start - _REACH, start + _REACH
+        for i, parameter in enumerate(self.free):
+            if parameter == SIGMA:
+                low[i] = min(start[i], math.log(self.jitter) / 2)
+            if parameter in self.priors:
+                least, most = np.log(np.maximum(self.priors[parameter].support(), 1e-300))
+                low[i], high[i] = np.clip([low[i], high[i]], least + 2 * _NUDGE, most - 2 * _NUDGE)
+        depth, place = descend(loss, start, low, high, tolerance=1e-3)
+        return -depth, *unpack(place)

@@ -1,0 +1,109 @@
+"""Reads the arguments of `gp`, and finds the parameters that they leave open."""
+
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+
+from onlinefc.arrays import Floats
+from onlinefc.errors import OnlinefcError, unknown
+from onlinefc.expressions import Node, parse
+from onlinefc.kernels import KernelSum, Parameter, read_sum
+from onlinefc.regression.limits import positive
+from onlinefc.regression.process.posterior import SIGMA, Posterior
+from onlinefc.regression.process.solver import dense_solver
+from onlinefc.regression.process.starts import first_guess, free_amplitudes
+from onlinefc.regression.process.structured import structured_solver
+
+_SMALL = 300
+_DEGREES = (1.0, 2.0, 3.0)
+
+
+@dataclass(frozen=True, eq=False)
+class Specification:
+    trees: Mapping[str, Node]
+    terms: Mapping[str, range]
+    """The terms of `kernels` that make each component."""
+    kernels: KernelSum
+    names: Mapping[str, Parameter]
+    free: Sequence[Parameter]
+    priors: Mapping[Parameter, Any]
+    start: Mapping[Parameter, float]
+    sigma: float | None
+
+    @classmethod
+    def of(
+        cls,
+        components: Mapping[str, str],
+        priors: Mapping[str, Any],
+        start: Mapping[str, float],
+        sigma: float | None,
+    ) -> Self:
+        if not isinstance(components, Mapping) or not components:
+            raise OnlinefcError("components names each kernel, as in {'week': 'matern52(tweek)'}.")
+        trees = {name: parse(text) for name, text in components.items()}
+        kernels, spans = read_sum(*trees.values())
+        terms = dict(zip(trees, spans, strict=True))
+        names = {
+            f"{component}__{name}": parameter
+            for component, span in terms.items()
+            for name, parameter in kernels.names(kernels.only(span).in_use, also=["eta"]).items()
+        } | {"sigma": SIGMA}
+        for name in [*priors, *start]:
+            if name not in names:
+                raise unknown("parameter", name, names)
+        for name, prior in priors.items():
+            _check_prior(name, prior)
+        if sigma is not None:
+            sigma = 0.0 if sigma == 0 else positive("sigma", sigma)
+        named = [names[name] for name in dict.fromkeys([*priors, *start]) if name != "sigma"]
+        named = [p for p in named if p not in kernels]
+        free = [p for p in kernels.unset if p.name != "d"] + free_amplitudes(kernels, named)
+        free += [SIGMA] * (sigma is None)
+        for name in start:
+            if names[name] not in free:
+                raise OnlinefcError(
+                    f"{name} is fixed, so it takes no start. Leave one of them out."
+                )
+        starts = {names[name]: positive(f"The start of {name}", v) for name, v in start.items()}
+        by_parameter = {names[name]: prior for name, prior in priors.items()}
+        return cls(trees, terms, kernels, names, free, by_parameter, starts, sigma)
+
+    def estimate(self, points: Sequence[Floats], y: Floats) -> tuple[Posterior, KernelSum, float]:
+        """The posterior, and the kernels and σ at its mode."""
+        spread = float(np.std(y))
+        solver = structured_solver(self.kernels, points, y) if len(y) > _SMALL else None
+        # A millionth of the variance, to a power of 100: so 1e-6 for standardised y.
+        jitter = 1e-6 * 100.0 ** round(math.log10(spread))
+        posterior = Posterior(
+            solver or dense_solver(self.kernels, points, y), self.free, self.priors, jitter
+        )
+        medians = {p: float(prior.median()) for p, prior in self.priors.items() if p in self.free}
+        start = {p: value for p, value in medians.items() if value > 0} | dict(self.start)
+        sigma = start.pop(SIGMA, 0.3 * spread) if self.sigma is None else self.sigma
+        given = self.kernels.with_values(start)
+        degrees = [p for p in given.unset if p.name == "d"]
+        stretches = (1.0, 0.25, 4.0) if len(y) <= _SMALL and given.unset else (1.0,)
+        guesses = [
+            first_guess(given.with_values(dict.fromkeys(degrees, d)), self.free, points, y, stretch)
+            for d in (_DEGREES if degrees else [0.0])
+            for stretch in stretches
+        ]
+        if not self.free and not degrees:
+            return posterior, guesses[0], sigma
+        modes = [posterior.climb(guess, sigma) for guess in guesses]
+        return posterior, *max(modes, key=lambda mode: mode[0])[1:]
+
+
+def _check_prior(name: str, prior: Any) -> None:
+    try:
+        usable = prior.support()[1] > 0 and not np.isnan(prior.logpdf(prior.median()))
+    except (AttributeError, TypeError):
+        usable = False
+    if not usable:
+        raise OnlinefcError(
+            f"The prior of {name} must be a distribution with its parameters given, which allows "
+            "values above 0, such as scipy.stats.gamma(2, scale=0.5)."
+        )

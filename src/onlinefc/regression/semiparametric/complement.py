@@ -1,0 +1,55 @@
+"""Works in the space of what the linear part leaves unexplained."""
+
+import numpy as np
+from scipy.linalg import lapack
+
+from onlinefc.arrays import Floats
+
+
+class Complement:
+    """An orthonormal basis Q of the complement of X, kept as a few reflections."""
+
+    def __init__(self, x: Floats) -> None:
+        """`x` is (columns, rows)."""
+        self.width, self.rows = x.shape
+        if self.width:
+            self._reflections, self._factors = lapack.dgeqrf(x.T)[:2]
+
+    def inward(self, values: Floats) -> Floats:
+        """Qᵀv of a vector, or QᵀKQ of a symmetric matrix."""
+        if values.ndim == 1:
+            return self._reflect("L", "T", values[:, None].copy())[self.width :, 0]
+        both = self._reflect("R", "N", self._reflect("L", "T", np.array(values.T, order="F")))
+        return np.array(both[self.width :, self.width :], order="F")
+
+    def outward(self, matrix: Floats, both_sides: bool = False) -> Floats:
+        """QM, or QMQᵀ."""
+        skipped = self.width * both_sides
+        padded = np.zeros((self.rows, skipped + matrix.shape[1]), order="F")
+        padded[self.width :, skipped:] = matrix
+        padded = self._reflect("L", "N", padded)
+        return self._reflect("R", "T", padded) if both_sides else padded
+
+    def inverse(self, matrix: Floats, floor: float = 0) -> Floats | None:
+        """P = Q (I + QᵀKQ)⁻¹ Qᵀ, unless an eigenvalue of what is inverted is below `floor`."""
+        inner = self.inward(matrix)
+        diagonal = np.diag_indices_from(inner)
+        inner[diagonal] += 1
+        if floor:
+            shifted = inner.copy()
+            shifted[diagonal] -= floor
+            if lapack.dpotrf(shifted, lower=1, overwrite_a=1)[1]:
+                return None
+        factor, failed = lapack.dpotrf(inner, lower=1, overwrite_a=1)
+        if failed or not np.isfinite(factor[diagonal]).all():
+            return None
+        lower = lapack.dpotri(factor, lower=1, overwrite_c=1)[0]
+        lower[diagonal] /= 2
+        lower += lower.T
+        return self.outward(lower, both_sides=True).T
+
+    def _reflect(self, side: str, transpose: str, matrix: Floats) -> Floats:
+        if not self.width:
+            return matrix
+        arguments = (side, transpose, self._reflections, self._factors, matrix)
+        return np.asarray(lapack.dormqr(*arguments, lwork=64 * self.rows, overwrite_c=1)[0])

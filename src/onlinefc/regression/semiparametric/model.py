@@ -1,0 +1,222 @@
+"""A linear part and any number of kernel terms, each with a penalty of its own."""
+
+import math
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+
+from onlinefc.arrays import Floats
+from onlinefc.errors import OnlinefcError, listing
+from onlinefc.expressions.formula import Formula, label, parse_formula
+from onlinefc.kernels import written
+from onlinefc.regression.design import Design
+from onlinefc.regression.formula_fit import FormulaFit, response_of
+from onlinefc.regression.least_squares import triangle
+from onlinefc.regression.limits import blocks, check_matrices, positive
+from onlinefc.regression.points import Grams, Points
+from onlinefc.regression.reader import Reader, Rows, Table
+from onlinefc.regression.semiparametric.complement import Complement
+from onlinefc.regression.semiparametric.score import score_test
+from onlinefc.regression.semiparametric.search import Search
+from onlinefc.regression.semiparametric.terms import all_inputs, split
+from onlinefc.regression.summaries import Summary, summary_of, table_text
+
+Penalty = float | Iterable[float | None] | None
+
+_SPARE_ROWS = 3
+
+
+def kspm(
+    formula: str, frame: Table, penalty: Penalty = None, *, grams: Grams | None = None
+) -> "KernelFit":
+    """Fit a kernel semi-parametric model, such as `"load ~ I + gaussian(Ta, tday)"`.
+
+    Args:
+        formula: Linear terms as in `lm`, kernels, and interactions of kernels. A kernel
+            parameter that is left out is chosen by leave-one-out error.
+        frame: The table.
+        penalty: λ for all kernel terms, or one for each. None is chosen in the same way.
+        grams: For each `gram(K)`, a matrix over the rows of the table, or a function that takes
+            two tables and returns the matrix between their rows.
+    """
+    parsed = parse_formula(formula)
+    reader, rows = Reader.fit(frame, parsed.response, all_inputs(parsed))
+    return KernelFit(parsed, reader, rows, penalty, grams)
+
+
+class KernelFit(FormulaFit):
+    """The result of `kspm`."""
+
+    terms: list[str]
+    """The kernel terms, in the order of `penalty`."""
+
+    def __init__(
+        self, formula: Formula, reader: Reader, rows: Rows, penalty: Penalty, grams: Grams | None
+    ) -> None:
+        linear, curved, kernels = split(formula)
+        self.terms = list(map(label, curved))
+        matrices = 6 + 2 * len(kernels.kernels) + 2 * bool(kernels.unset)
+        check_matrices(len(rows), matrices, "This kspm", "Use fewer, or lm with kernel(…, rank=).")
+        design = Design.fit(linear, formula.intercept, rows)
+        x, y = design.matrix(rows), response_of(formula.response, rows)
+        if len(y) < len(x) + _SPARE_ROWS:
+            raise OnlinefcError(
+                f"There are too few rows: {len(y)} complete, and this needs {len(x) + _SPARE_ROWS}."
+            )
+        r = triangle(x, y, design.names)
+        if abs(r[-1, -1]) <= 1e-12 * np.abs(r[:, -1]).max():
+            raise OnlinefcError("The linear part fits exactly, so use lm.")
+        basis = np.linalg.solve(r[:-1, :-1].T, x)
+        if curved and (alone := np.square(basis).sum(axis=0) > 1 - 1e-9).any():
+            raise OnlinefcError(
+                f"The row {rows.index[alone.argmax()]} alone decides a coefficient, as with a "
+                "level seen once, so it has no leave-one-out error. Drop the row or the term."
+            )
+        self._reading = Points.fit(kernels, rows, grams)
+        self._points = points = self._reading.of(rows)
+        complement = Complement(x)
+        self._search = Search(complement, y, points, kernels, _penalties(penalty, self.terms))
+        _, self._kernels, self._penalties = replace(self._search).best()
+        total = self._cross(points) if curved else np.zeros((len(y), len(y)))
+        p = complement.inverse(total)
+        if p is None:
+            raise OnlinefcError("This penalty is too small for these kernels. Raise it.")
+        self._p = p
+        self._b = np.linalg.solve(r[:-1, :-1], basis - (basis + basis @ total) @ p)
+        self._errors = p @ y
+        super().__init__(formula, reader, rows, design, self._b @ y, y - self._errors)
+        self.df_residual = float(np.trace(p))
+
+    @property
+    def penalty(self) -> list[float]:
+        """λ of each kernel term."""
+        return [float(value) for value in self._penalties]
+
+    @property
+    def parameters(self) -> dict[str, float]:
+        """Those of the kernels, written or estimated. A second `rho` is `rho_2`."""
+        names = self._kernels.names(self._kernels.in_use)
+        return {name: self._kernels[p] for name, p in names.items() if p in self._kernels}
+
+    @property
+    def kernels(self) -> list[str]:
+        """The kernel terms with their parameters written in, to paste into `kernel(…)`."""
+        calls = [written(kernel.call, [kernel]) for kernel in self._kernels.kernels]
+        return [label(tuple(calls[i] for i in term)) for term in self._kernels.terms]
+
+    @property
+    def alpha(self) -> pd.DataFrame:
+        """Each row's weight in each kernel term."""
+        return pd.DataFrame(self._errors[:, None] / self._penalties, self._index, self.terms)
+
+    @cached_property
+    def tests(self) -> pd.DataFrame:
+        """For each kernel term, the score test of no effect beyond the other terms."""
+        values = self._kernels.between(self._points, self._points)
+        found = []
+        for term in range(len(self.terms)):
+            rest = None
+            if others := [i for i in range(len(self.terms)) if i != term]:
+                null = replace(
+                    self._search,
+                    kernels=self._kernels.only(others),
+                    given=np.full(len(others), np.nan),
+                )
+                rest = null.kernels.at(values.measures).total(1 / null.best().penalties)
+            found.append(score_test(self._search.complement, self._y, values.term(term), rest))
+        table = pd.DataFrame(found, self.terms, ["q", "p"])
+        table.insert(0, "penalty", self._penalties)
+        table.insert(1, "tau", self.sigma**2 / self._penalties)
+        return table
+
+    @cached_property
+    def global_test(self) -> "pd.Series[float]":
+        """`q` and `p` of the score test that no kernel term has an effect."""
+        if not self.terms:
+            raise OnlinefcError("This model has no kernel term to test.")
+        total = self._kernels.between(self._points, self._points).total()
+        return pd.Series(score_test(self._search.complement, self._y, total, None), ["q", "p"])
+
+    def derivatives(self, new: Table | None = None) -> pd.DataFrame:
+        """The slope of the kernel part in each of its variables, per raw unit, at each row."""
+        rows = self._rows if new is None else self._reader.read(new)
+        points = self._points if new is None else self._reading.of(rows)
+        slopes: dict[str, Floats] = {}
+        for block in blocks(len(rows), self.n):
+            values = self._kernels.between([own[:, block] for own in points], self._points)
+            for i, kernel in enumerate(self._kernels.kernels):
+                outer = values.chained(i, self._errors, 1 / self._penalties)
+                names = [name for node in kernel.variables for name in rows.names(node)]
+                for j, name in enumerate(names):
+                    at = points[i][j, block, None], self._points[i][j]
+                    slope = kernel.slope(*at, values.measures[i], values.values[i])
+                    if slope is not None:
+                        column = slopes.setdefault(name, np.zeros(len(rows)))
+                        column[block] += (slope * outer).sum(axis=1) / self._reading.spreads[i][j]
+        if len(rows) and not slopes:
+            raise OnlinefcError("There is no derivative: equality and gram kernels have none.")
+        table = pd.DataFrame(slopes, np.flatnonzero(rows.complete))
+        if new is None:
+            return table.set_axis(self._index)
+        return table.reindex(range(len(rows.table))).set_axis(rows.table.index)
+
+    def summary(self) -> Summary:
+        lines = [", ".join(f"{name} = {value:.5g}" for name, value in self.parameters.items())]
+        if len(self.terms) > 1:
+            lines.append(f"All kernel terms together: p = {self.global_test['p']:.3g}")
+        return summary_of(
+            *self._opening("Kernel semi-parametric model"),
+            table_text("Kernel terms", self.tests),
+            list(filter(None, lines)),
+            self._closing(),
+        )
+
+    def __repr__(self) -> str:  # the summary's tests may take as long as the fit
+        return f"<kspm: {self.formula}; {self.n:,} rows, leave-one-out MSE {self.loo_mse:.5g}>"
+
+    @property
+    def extract_aic(self) -> float:
+        """The figure of R's KSPM, which differs from `aic` by a constant."""
+        return super().extract_aic + self.n * math.log(self.n)
+
+    @property
+    def _slack(self) -> Floats:
+        return np.where(self._p.diagonal() > 1e-20, self._p.diagonal(), np.nan)
+
+    @property
+    def _leverage(self) -> Floats:
+        return 1 - self._p.diagonal()
+
+    @property
+    def _unscaled_covariance(self) -> Floats:
+        return self._b @ self._b.T
+
+    def _cross(self, points: Sequence[Floats]) -> Floats:
+        """ΣK/λ between these points and the fitted ones."""
+        return self._kernels.between(points, self._points).total(1 / self._penalties)
+
+    def _mean_and_spread(self, rows: Rows) -> tuple[Floats, Floats]:
+        if rows is self._rows:
+            return self._fitted, 1 - 2 * self._p.diagonal() + np.einsum(
+                "ij,ij->i", self._p, self._p
+            )
+        x, points = self._design.matrix(rows), self._reading.of(rows)
+        mean, spread = self._beta @ x, np.empty(len(rows))
+        for block in blocks(len(rows), self.n):
+            weights = x[:, block].T @ self._b
+            if self.terms:
+                cross = self._cross([own[:, block] for own in points])
+                mean[block] += cross @ self._errors
+                weights += cross @ self._p
+            spread[block] = np.square(weights).sum(axis=1)
+        return mean, spread
+
+
+def _penalties(penalty: Penalty, terms: list[str]) -> Floats:
+    given = list(penalty) if isinstance(penalty, Iterable) else [penalty] * len(terms)
+    if len(given) != len(terms):
+        raise OnlinefcError(f"Give one penalty, or one for each kernel term: {listing(terms)}.")
+    return np.array([np.nan if value is None else positive("A penalty", value) for value in given])

@@ -1,0 +1,78 @@
+"""Score tests that a kernel term has no effect."""
+
+import math
+
+import numpy as np
+from scipy.linalg import eigh
+from scipy.optimize import brentq
+
+from onlinefc.arrays import Floats
+from onlinefc.regression.semiparametric.complement import Complement
+
+_NEGLIGIBLE = 1e-12
+_STEP = 0.04
+_PATH = np.arange(0, 36, _STEP)
+
+
+def score_test(
+    complement: Complement, y: Floats, gram: Floats, rest: Floats | None
+) -> tuple[float, float]:
+    """The statistic and p for one Gram matrix. `rest` is ΣK/λ of the terms that stay, if any."""
+    inner, along = complement.inward(gram), complement.inward(y)
+    if np.abs(inner).max() <= _NEGLIGIBLE * len(y) * np.abs(gram).max():
+        return 0.0, 1.0  # the linear part already holds all of this term
+    if rest is None:
+        q = float(along @ inner @ along / (along @ along))
+        return q, upper_tail(eigh(inner, eigvals_only=True, overwrite_a=True) - q, 0)
+    p = complement.inverse(rest)
+    assert p is not None
+    residuals = p @ y
+    variance = residuals @ residuals / np.trace(p)
+    q = float(residuals @ gram @ residuals / (2 * variance**2))
+    null = complement.inward(rest) + np.eye(len(inner))
+    weights = eigh(inner, null, eigvals_only=True, overwrite_a=True, overwrite_b=True)
+    return q, upper_tail(weights / (2 * variance), q)
+
+
+def upper_tail(weights: Floats, x: float) -> float:
+    """The chance that a weighted sum of χ²(1) exceeds x, which is accurate however small.
+
+    >>> round(upper_tail(np.ones(2), 2 * math.log(20)), 12)
+    0.05
+    """
+    if x < weights.sum():
+        return 1 - _small_tail(-weights, -x)
+    return _small_tail(weights, x)
+
+
+def _small_tail(weights: Floats, x: float) -> float:
+    """Inverts the Laplace transform along a path through its saddle point."""
+    size = np.abs(weights).max()
+    if not size or (weights.max() <= 0 <= x):
+        return float(x < 0)
+    weights, x = weights[np.abs(weights) > 1e-16 * size] / size, x / size
+
+    def slope(log_c: float) -> float:
+        c = math.exp(log_c)
+        return float(np.sum(weights / (1 - 2 * weights * c)) - x - 1 / c)
+
+    top = math.log((1 - 1e-12) / (2 * max(weights.max(), 1e-30)))
+    if slope(top) <= 0:
+        return 0.0
+    c = math.exp(brentq(slope, -40, top))
+    tilted = 2 * weights / (1 - 2 * weights * c)
+    width = 1 / math.sqrt(tilted @ tilted / 2 + 1 / c**2)
+    # The path leans the way in which exp(-zx) dies out, so the integrand does not oscillate long.
+    lean = 0.3 * np.sign(x)
+    offset = width * (1j * np.sinh(_PATH) + lean * (np.cosh(_PATH) - 1))
+    pace = width * (np.cosh(_PATH) - 1j * lean * np.sinh(_PATH))
+    peak = -c * x - np.log1p(-2 * weights * c).sum() / 2
+    total = -width / c / 2
+    for part in np.array_split(np.arange(len(_PATH)), 18):
+        z = offset[part]
+        logs = -z * x - np.log(1 - z[:, None] * tilted).sum(axis=1) / 2
+        terms = np.exp(logs) / (c + z) * pace[part]
+        total += terms.real.sum()
+        if abs(terms[-1]) < 1e-17 * abs(total):
+            break
+    return float(np.clip(math.exp(peak) * total * _STEP / math.pi, 0, 1))

@@ -1,0 +1,179 @@
+"""Chooses penalties and free kernel parameters by leave-one-out error."""
+
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+from scipy.linalg import eigh
+
+from onlinefc.arrays import Floats
+from onlinefc.errors import OnlinefcError
+from onlinefc.kernels import KernelSum, Parameter
+from onlinefc.regression.descent import descend, refine, valleys
+from onlinefc.regression.points import with_periods
+from onlinefc.regression.semiparametric.complement import Complement
+
+# A penalty's range, as shares of the size of its Gram matrix. Below it lies rounding error.
+_LEAST, _MOST = 1e-11, 1e6
+_SCAN = 10 ** np.arange(-2.5, 1.6, 0.5)
+_REACH = math.log(1e5)
+_DEGREES = (1.0, 2.0, 3.0, 4.0)
+_DESCENTS = 3
+# An indefinite kernel has poles in its error curve. Stay this far above the largest.
+_POLE_MARGIN = 1.05
+
+
+class Estimate(NamedTuple):
+    error: float
+    kernels: KernelSum
+    penalties: Floats
+
+
+@dataclass(frozen=True, eq=False)
+class Search:
+    complement: Complement
+    y: Floats
+    points: Sequence[Floats]
+    kernels: KernelSum
+    given: Floats
+    """Each term's penalty, or NaN to estimate it."""
+
+    def best(self) -> Estimate:
+        unset, count = self.kernels.unset, len(self.given)
+        if not unset and not np.isnan(self.given).any():
+            return Estimate(math.nan, self.kernels, self.given)
+        if not unset and count == 1:
+            return self._start(self.kernels)
+        with np.errstate(over="ignore", invalid="ignore"):
+            found = [self._descend(start) for start in self._starts()]
+        if not found:
+            raise OnlinefcError("No kernel parameters give a fit. Raise the penalty.")
+        return min(found, key=lambda estimate: estimate.error)
+
+    @cached_property
+    def _measures(self) -> dict[int, Floats]:
+        return self.kernels.measures(self.points, self.points)
+
+    @cached_property
+    def _free(self) -> list[Parameter]:
+        return [parameter for parameter in self.kernels.unset if parameter.name != "d"]
+
+    def _starts(self) -> Iterator[Estimate]:
+        guess = with_periods(self.kernels, self.points, self.y).guessed(self.points)
+        degrees = [parameter for parameter in self.kernels.unset if parameter.name == "d"]
+        widths = [parameter for parameter in self._free if parameter.name != "period"]
+        for degree in _DEGREES if degrees else [0.0]:
+            scan = [
+                self._start(
+                    guess.with_values(
+                        {p: guess[p] * factor ** (0.5 if p.name == "ell" else 1) for p in widths}
+                        | dict.fromkeys(degrees, degree)
+                    )
+                )
+                for factor in (_SCAN if widths else [1.0])
+            ]
+            lowest = [scan[i] for i in valleys(np.array([start.error for start in scan]))]
+            yield from lowest[:_DESCENTS]
+            if lowest and np.isnan(self.given).sum() > 1:
+                yield from self._separate_starts(lowest[0].kernels)
+
+    def _start(self, kernels: KernelSum) -> Estimate:
+        """The best fit in which every term has the same weight for its size."""
+        values = kernels.at(self._measures)
+        if np.isnan(self.given).any():
+            sizes = np.array([_size(values.term(term)) for term in range(len(self.given))])
+            error, penalty = self._profile(values.total(1 / sizes))
+            if np.isnan(self.given).all():
+                return Estimate(error, kernels, penalty * sizes)
+            penalties = np.where(np.isnan(self.given), penalty * sizes, self.given)
+        else:
+            penalties = self.given
+        return Estimate(self._loss(kernels, penalties)[0], kernels, penalties)
+
+    def _separate_starts(self, kernels: KernelSum) -> Iterator[Estimate]:
+        """Each term with the penalty that suits it alone; then with the interactions held back."""
+        values = kernels.at(self._measures)
+        alone = self.given.copy()
+        for term in np.flatnonzero(np.isnan(self.given)).tolist():
+            gram = values.term(term)
+            alone[term] = min(self._profile(gram)[1], _size(gram))
+        yield Estimate(math.nan, kernels, alone)
+        held = np.array([len(term) > 1 for term in kernels.terms]) & np.isnan(self.given)
+        if held.any():
+            yield Estimate(math.nan, kernels, alone * np.where(held, 100, 1))
+
+    def _profile(self, gram: Floats) -> tuple[float, float]:
+        """The least error with one Gram matrix, and its penalty. Each penalty costs O(n²)."""
+        size = _size(gram)
+        if not math.isfinite(size):
+            raise OnlinefcError("A kernel's values are too large. Standardise its variables.")
+        roots, vectors = eigh(
+            self.complement.inward(gram), driver="evd", overwrite_a=True, check_finite=False
+        )
+        basis = self.complement.outward(vectors)
+        along, squares = self.y @ basis, basis**2
+
+        def errors(log_penalties: Floats) -> Floats:
+            kept = 1 / (1 + roots[:, None] / np.exp(log_penalties))
+            left_out = (basis @ (kept * along[:, None])) / (squares @ kept)
+            return np.asarray(np.mean(left_out**2, axis=0))
+
+        least = max(_LEAST * size, -_POLE_MARGIN * roots[0])
+        grid = np.linspace(math.log(least), math.log(_MOST * size), 80)
+        place = int(np.nanargmin(errors(grid)))
+        best = refine(lambda log: float(errors(np.array([log]))[0]), grid, place, 1e-7)
+        return float(errors(np.array([best]))[0]), math.exp(best)
+
+    def _descend(self, start: Estimate) -> Estimate:
+        terms = np.flatnonzero(np.isnan(self.given))
+        values = start.kernels.at(self._measures)
+        sizes = np.array([_size(values.term(term)) for term in terms.tolist()])
+        logs = np.log([start.kernels[parameter] for parameter in self._free])
+        del values
+
+        def unpack(place: Floats) -> tuple[KernelSum, Floats]:
+            penalties = self.given.copy()
+            penalties[terms] = np.exp(place[: len(terms)])
+            changed = dict(zip(self._free, np.exp(place[len(terms) :]), strict=True))
+            return start.kernels.with_values(changed), penalties
+
+        def loss(place: Floats) -> tuple[float, Floats]:
+            error, by_penalty, by_parameter = self._loss(*unpack(place))
+            return math.log(error), np.concatenate([by_penalty[terms], by_parameter]) / error
+
+        log_error, place = descend(
+            loss,
+            np.concatenate([np.log(start.penalties[terms]), logs]),
+            np.concatenate([np.log(_LEAST * sizes), logs - _REACH]),
+            np.concatenate([np.log(_MOST * sizes), logs + _REACH]),
+            tolerance=1e-8,
+        )
+        return Estimate(math.exp(log_error), *unpack(place))
+
+    def _loss(self, kernels: KernelSum, penalties: Floats) -> tuple[float, Floats, Floats]:
+        """The error, and its slopes in the logarithms of the penalties and free parameters."""
+        values = kernels.at(self._measures)
+        definite = all(kernel.is_definite for kernel in kernels.kernels)
+        floor = 0 if definite else 0.999 * (1 - 1 / _POLE_MARGIN)
+        p = self.complement.inverse(values.total(1 / penalties), floor)
+        if p is None:
+            return math.inf, np.zeros(len(penalties)), np.zeros(len(self._free))
+        residuals, slack = p @ self.y, p.diagonal().copy()
+        left_out = residuals / slack
+        pull = p @ (left_out / slack)
+        p *= left_out / np.sqrt(slack)
+        outer = p @ p.T
+        outer -= np.outer(pull, residuals)
+        outer *= 2 / len(self.y)
+        by_penalty = [
+            -np.vdot(outer, values.term(i)) / penalty for i, penalty in enumerate(penalties)
+        ]
+        by_parameter = values.gradient(outer, self._free, 1 / penalties)
+        return float(np.mean(left_out**2)), np.array(by_penalty), by_parameter
+
+
+def _size(gram: Floats) -> float:
+    return float(len(gram) * np.abs(gram).max()) or 1.0

@@ -1,0 +1,1 @@
+"""Smoothers of y against one x."""
