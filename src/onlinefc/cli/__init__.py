@@ -1,0 +1,52 @@
+"""The command line: arguments in, tables out."""
+
+import importlib
+import logging
+from typing import Any
+
+import click
+
+from onlinefc.cli.console import Failure, Messages
+from onlinefc.errors import OnlinefcError, suggestion
+
+_COMMANDS = ("demo", "forecast", "optimize", "select", "run", "status", "report")
+
+
+class _Commands(click.Group):
+    """Each command is in the module of its name, and is imported only when it is needed."""
+
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(_COMMANDS)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command:
+        if cmd_name not in _COMMANDS:
+            ctx.fail(f"No such command {cmd_name!r}.{suggestion(cmd_name, _COMMANDS)}")
+        command: click.Command = getattr(
+            importlib.import_module(f"{__name__}.{cmd_name}"), cmd_name
+        )
+        return command
+
+    def invoke(self, ctx: click.Context) -> Any:
+        logger, handler = logging.getLogger("onlinefc"), Messages()
+        logger.addHandler(handler)
+        try:
+            return super().invoke(ctx)
+        except OnlinefcError as error:
+            raise Failure(error) from None
+        finally:
+            logger.removeHandler(handler)
+
+
+@click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(package_name="onlinefc")
+def main() -> None:
+    """Online forecasts of building energy.
+
+    Tables go to standard output as CSV, and everything else to standard error.
+
+    \b
+    Examples:
+      onlinefc demo
+      onlinefc forecast export.csv --output load --tz Europe/Copenhagen
+      onlinefc run job.toml
+    """

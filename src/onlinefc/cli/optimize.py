@@ -1,0 +1,32 @@
+"""`onlinefc optimize`."""
+
+from typing import Any
+
+import click
+
+from onlinefc.cli.options import data_options, model_options, parallel_options
+from onlinefc.cli.tuning import tune, tuning_options
+
+
+@click.command()
+@model_options
+@tuning_options
+@data_options
+@parallel_options
+def optimize(**options: Any) -> None:
+    """Tune a model's parameters and forgetting, and write a model file.
+
+    The parameters are those in the model's [bounds]. FILES are exports to join on time, or one
+    job file. The table shows each improvement.
+
+    \b
+    Example:
+      onlinefc optimize export.csv --model start.toml --out model.toml
+    """
+    from onlinefc import tuning
+
+    def search(*arguments: Any, **keywords: Any) -> tuple[Any, Any]:
+        result = tuning.optimize(*arguments, **keywords)
+        return result, result.history
+
+    tune(options, search)

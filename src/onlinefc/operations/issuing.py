@@ -1,0 +1,199 @@
+"""Brings each series up to date with the history, and issues its forecast.
+
+A batch of series is one transaction, which holds their states and their forecasts together.
+"""
+
+import time
+from collections import deque
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pandas as pd
+
+from onlinefc.data.durations import DAY, HOUR, describe
+from onlinefc.data.stamps import Time, moment
+from onlinefc.data.zones import to_index
+from onlinefc.errors import OnlinefcError
+from onlinefc.forecasting.intervals import interval_ends
+from onlinefc.operations.archive import Archive, as_table
+from onlinefc.operations.assembly import Assembled, Assembly
+from onlinefc.operations.database import Database
+from onlinefc.operations.history import History, Variable
+from onlinefc.operations.ledger import Entry, Ledger
+from onlinefc.operations.messages import Messages, held_warnings, logger
+from onlinefc.operations.plan import Plan
+from onlinefc.operations.recipe import Recipe, digest_of
+from onlinefc.operations.settings import Settings
+from onlinefc.operations.tasks import Forecast, Outcome, Task, perform
+from onlinefc.operations.workers import Workers
+
+NOW, LATEST = "now", "latest"
+# A batch bounds the memory, and the work that a crash undoes. Its size counts updates.
+_BATCH, _FIT, _SEARCH = 256, 4, 32
+_LEAST_HISTORY = 400 * DAY
+
+
+@dataclass(frozen=True, eq=False)
+class _Prepared:
+    entry: Entry
+    setup: str
+    assembled: Assembled
+    task: Task
+    lasts: dict[str, int]
+
+
+class Issuer:
+    def __init__(
+        self,
+        database: Database,
+        settings: Settings,
+        messages: Messages,
+        level: float | Iterable[float],
+        at: Time,
+        refit: bool = False,
+    ) -> None:
+        self._database, self._settings, self._messages = database, settings, messages
+        self._history, self._ledger = History(database), Ledger(database)
+        self._level = tuple(level) if isinstance(level, Iterable) else (level,)
+        self._ends = list(interval_ends(self._level))
+        self._at, self._refit, self._now = at, refit, int(time.time())
+        self._moments: dict[str, int | None] = {}
+        self._moment("UTC")
+
+    def issue(self, n_jobs: int | None) -> pd.DataFrame:
+        """The forecast of every series that has one. The others are among the messages."""
+        with self._database.transaction(write=False):
+            waiting = deque(filter(self._settings.covers, self._ledger.names()))
+        workers = Workers(n_jobs, len(waiting))
+        forecasts: dict[str, Forecast] = {}
+        zones = []
+        while waiting:
+            with self._database.transaction():
+                batch = self._next_batch(waiting, workers.count)
+                outcomes = workers.map(perform, [item.task for item in batch])
+                archive = Archive(self._database)
+                for item, outcome in zip(batch, outcomes, strict=True):
+                    self._record(item, outcome)
+                    if outcome.forecast is not None:
+                        archive.add(item.entry.id, outcome.forecast)
+                        forecasts[item.entry.name] = outcome.forecast
+                        zones.append(item.assembled.plan.grid.tz)
+        if forecasts and self._settings.keep is not None:
+            newest = min(self._now, max(forecast.issued for forecast in forecasts.values()))
+            with self._database.transaction():
+                Archive(self._database).drop_before(newest - self._settings.keep)
+                self._history.drop_before(newest - max(self._settings.keep, _LEAST_HISTORY))
+        return as_table(forecasts, zones, self._ends, self._settings.is_fleet)
+
+    def _next_batch(self, waiting: deque[str], workers: int) -> list[_Prepared]:
+        batch, size = [], 0.0
+        while waiting and size < _BATCH:
+            entry = self._ledger.entry(waiting.popleft())
+            assert entry is not None
+            with held_warnings() as warnings:
+                try:
+                    batch.append(self._prepare(entry))
+                    start = batch[-1].task.start
+                    if isinstance(start, Recipe):
+                        size += (_SEARCH if start.is_auto or start.tune else _FIT) / workers
+                    else:
+                        size += 1
+                except OnlinefcError as error:
+                    self._fail(entry, str(error))
+            self._messages.warnings += [(entry.name, text) for text in warnings]
+        return batch
+
+    def _prepare(self, entry: Entry) -> _Prepared:
+        settings = self._settings
+        recipe, rules = settings.recipe_of(entry.name), settings.rules_of(entry.name, entry.zone)
+        assembly = Assembly.of(self._history, entry.id, recipe.output, rules)
+        present = [*assembly.plain.values(), *assembly.runs.values()]
+        at = self._moment(rules.tz or "UTC")
+        # A variable that begins after the issue time joins the model once it has begun.
+        names = sorted((v.name, v.kind, v.stamped) for v in present if at is None or v.first <= at)
+        setup = digest_of([recipe.digest, vars(rules), settings.edition, names])
+        plan, clock = entry.plan, entry.clock
+        start: Recipe | bytes = recipe
+        if plan is None or clock is None or setup != entry.setup or self._refit:
+            assembled = assembly.whole(at)
+            self._check_age(assembly.output, assembled.plan, at)
+            if plan is not None and not self._refit:
+                logger.warning("The model, the settings or the columns have changed: fitting anew.")
+        else:
+            self._check_age(assembly.output, plan, at)
+            _check_reach(plan, entry, at)
+            assembled, start = Assembled(None, plan, None), self._ledger.state(entry)
+            if entry.pending is not None:
+                assembled = assembly.since(plan, entry.pending, plan.row(clock), at)
+        plan = assembled.plan
+        issued = None if at is None else plan.time(plan.row(at))
+        task = Task(start, assembled.data, issued, self._level, str(rules.accept_late))
+        lasts = {v.name: v.last for v in sorted(present, key=lambda v: v.last)}
+        return _Prepared(entry, setup, assembled, task, lasts)
+
+    def _record(self, item: _Prepared, outcome: Outcome) -> None:
+        entry, plan = item.entry, item.assembled.plan
+        self._messages.warnings += [(entry.name, text) for text in outcome.warnings]
+        if outcome.forecast is None:
+            remedy = " To fit again from the stored history, use --refit."
+            is_damaged = "state file" in str(outcome.error)
+            self._fail(entry, f"{outcome.error}{remedy * is_damaged}")
+            return
+        if outcome.state is not None:
+            self._ledger.set_state(entry, outcome.state)
+        if isinstance(item.task.start, Recipe):
+            text = replace(plan, used=outcome.used).to_json()
+            self._ledger.change(entry, setup=item.setup, plan=text, fitted=outcome.forecast.issued)
+        self._ledger.change(entry, clock=outcome.clock, pending=item.assembled.pending, error=None)
+        for name in item.lasts.keys() & outcome.used:
+            age = outcome.forecast.issued - item.lasts[name]
+            if age - plan.delay(name) * plan.grid.step > DAY:
+                text = f"The newest value of {name!r} is {_rounded(age)} old."
+                self._messages.warnings.append((entry.name, text))
+
+    def _fail(self, entry: Entry, error: str) -> None:
+        self._ledger.change(entry, error=error)
+        if not any(name == entry.name for name, _ in self._messages.errors):
+            self._messages.errors.append((entry.name, error))
+
+    def _moment(self, tz: str) -> int | None:
+        if tz not in self._moments:
+            words = {NOW: self._now, LATEST: None}
+            is_word = isinstance(self._at, str) and self._at in words
+            self._moments[tz] = words[str(self._at)] if is_word else moment(self._at, tz)
+        return self._moments[tz]
+
+    def _check_age(self, output: Variable, plan: Plan, at: int | None) -> None:
+        limit = self._settings.max_age
+        due = output.last + plan.delay(output.name) * plan.grid.step
+        if at is not None and plan.time(plan.row(at)) - due > limit:
+            newest, wanted = to_index(np.array([output.last, at]), plan.grid.tz)
+            raise OnlinefcError(
+                f"The data are too old to forecast from {wanted:%Y-%m-%d %H:%M}: the newest "
+                f"reading is from {newest:%Y-%m-%d %H:%M}, and max_age is {describe(limit)}. "
+                "Supply newer data, or use --at latest to forecast from their end."
+            )
+
+
+def _check_reach(plan: Plan, entry: Entry, at: int | None) -> None:
+    """A forecaster can go back only so far, to take a late value or to issue a forecast."""
+    assert entry.clock is not None
+    oldest = plan.row(entry.clock) - plan.window
+    if at is not None and plan.row(at) < max(oldest, 0):
+        raise OnlinefcError(
+            f"The store has moved on, and can issue from {plan.grid.stamp(max(oldest, 0))} on. "
+            "To forecast from an earlier time, use --refit or another store."
+        )
+    oldest = max(oldest - max(map(plan.delay, plan.own)), 0)
+    if entry.pending is not None and plan.row(entry.pending) + 1 < oldest:
+        logger.warning(
+            "Values from before %s came too late for the forecaster. They are stored: "
+            "use --refit to learn from them.",
+            plan.grid.stamp(oldest),
+        )
+
+
+def _rounded(seconds: int) -> str:
+    unit = DAY if seconds > 3 * DAY else HOUR
+    return describe(seconds // unit * unit)
