@@ -85,7 +85,7 @@ class Backtests:
         every = np.tile(lanes, len(trials))
         forgetting = np.concatenate([trial.forgetting[lanes] for trial in trials])
         context = replace(context, horizons=context.horizons[every])
-        mean = model._learner(design).run(context, forgetting)[0].mean
+        mean = model.learner(design).run(context, forgetting)[0].mean
         if model.output_range is not None:
             mean.clip(*model.output_range, out=mean)
         losses, counts = self.criterion(mean, every)

@@ -27,9 +27,11 @@ class _Stop(threading.Event):
     def __reduce__(self) -> tuple[Any, ...]:
         return type(self), ()
 
-    def check(self, count: int, score: float) -> None:
-        if self.is_set():
-            raise InterruptedError
+    def map(self, function: Callable[[Any], Any], items: Sequence[Any]) -> Iterator[Any]:
+        for item in items:
+            if self.is_set():
+                raise InterruptedError
+            yield function(item)
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,7 +49,7 @@ class _Judge:
             tuner = Tuner(
                 *(self.backtests, self.full.replace(**changes), self.per_horizon),
                 required=self.required,
-                on_trials=self.stop.check,
+                mapper=self.stop.map,
             )
             return key, replace(tuner.run(rival), history=[])
         except OnlinefcError as error:

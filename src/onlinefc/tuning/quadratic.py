@@ -26,12 +26,21 @@ class Quadratic:
         return np.asarray(((self.slope + self._bend(step) / 2) * step).sum(axis=1))
 
     def learnt(self, step: Floats, slope: Floats) -> Floats:
-        """The curvature that explains the slope found after a step: a symmetric rank-one update."""
+        """The curvature that explains the slope found after a step.
+
+        This is Bofill's blend: the rank-one update where that is well conditioned, and
+        otherwise Powell's, which changes least.
+        """
         miss = slope - self.slope - self._bend(step)
-        along = (miss * step).sum(axis=1)
-        safe = along**2 > 1e-3 * (miss**2).sum(axis=1) * (step**2).sum(axis=1)
-        factor = np.divide(1, along, out=np.zeros_like(along), where=safe)
-        return np.asarray(self.curvature + np.einsum("g,gi,gj->gij", factor, miss, miss))
+        length, size = (np.linalg.norm(v, axis=1)[:, None, None] for v in (step, miss))
+        s = step[:, :, None] / np.where(length, length, 1)
+        m = miss[:, :, None] / np.where(size, size, 1)
+        cosine = s.mT @ m
+        powell = m * s.mT + s * m.mT - cosine * s * s.mT
+        blend = cosine * m * m.mT + (1 - cosine**2) * powell
+        return np.asarray(
+            self.curvature + blend * size / np.where(length > _SETTLED, length, np.inf)
+        )
 
     def best_step(self, low: Floats, high: Floats) -> Floats:
         """The step within a box that lowers the sum most, by exact descent along each axis."""

@@ -43,7 +43,7 @@ class Scale:
 
     def value(self, position: float) -> float:
         """The value at a position, with no more digits than the search can tell apart."""
-        first, last = self.ends
+        position, (first, last) = float(position), self.ends
         if not first < position < last:
             return self.low if position <= first else self.high
         if self._pole is None:

@@ -1,25 +1,20 @@
 """Bounded minimisation in few trials: a coarse scan, then Newton steps in a trust region."""
 
-from collections.abc import Callable, Sequence
-from typing import Protocol
+from collections.abc import Callable
 
 import numpy as np
 
 from onlinefc.arrays import Floats
+from onlinefc.tuning.probes import PROBE, Losses, Probes, placed
 from onlinefc.tuning.quadratic import Quadratic, parabola
 
 TOLERANCE = 2e-6
 """The search ends when a step promises less than this share of the score."""
 _SHARE_OF_GAP = 0.02
-_MOST_STEPS = 100
-_PROBE = 0.02
+_QUICK_STEPS, _MOST_STEPS = 4, 100
+_FAR = 0.75
 _FIRST_RADIUS, _LEAST_RADIUS = 1.0, 1e-3
 _SCANNED, _SCANNED_BY_GROUP = 7, 5
-
-
-class Losses(Protocol):
-    def __call__(self, points: Sequence[Floats], rough: bool = False) -> Floats:
-        """(points, groups), with infinity for a failure. If `rough`, a few horizons will do."""
 
 
 class Search:
@@ -53,107 +48,94 @@ class Search:
         """
         if not self._free:
             return True
-        self._scan_shared()
+        start, scanned = self.point, self._scanned()
+        self._move(scanned, self._losses([scanned])[0])
+        has_leapt = _is_far(self.point, start)
+        converged = self._settle(rival)
+        if converged and has_leapt:
+            # The loss may have several valleys: try the user's own, and look around once more.
+            self._try_from(placed(start, -1, self.point[:, -1]))
+            self._try_from(self._scanned())
+        return converged
+
+    def _settle(self, rival: float, known: Floats | None = None) -> bool:
         if len(self.point) > 1 and self._low[-1] < self._high[-1]:
             self._scan_own()
-        return self._descend(rival)
+        return self._descend(rival, known)
 
-    def _scan_shared(self) -> None:
+    def _try_from(self, point: Floats) -> None:
+        if _is_far(point, self.point) and np.isfinite(loss := self._losses([point])[0]).all():
+            other = Search(self._losses, point, loss, (self._low, self._high), lambda *_: None)
+            other._settle(self.loss.sum(), known=self.point)
+            self._move(other.point, other.loss)
+
+    def _scanned(self) -> Floats:
         """Look along the whole range of each coordinate, as the start may be on a plateau."""
         point = self.point
         for j in self._free[::-1]:
             places = np.append(self._spaced(j, _SCANNED), np.median(point[:, j]))
-            points = [_with(point, j, place) for place in places]
+            points = [placed(point, j, place) for place in places]
             scores = self._losses(points, rough=True).sum(axis=1, keepdims=True)
-            point = _with(point, j, _vertex(places, scores))
-        self._move(point, self._losses([point])[0])
+            point = placed(point, j, _vertex(places, scores))
+        return point
 
     def _scan_own(self) -> None:
         """A horizon's loss often has two dips in forgetting, so look for each one's deeper dip."""
         places = self._spaced(-1, _SCANNED_BY_GROUP)
-        losses = self._losses([_with(self.point, -1, place) for place in places])
+        losses = self._losses([placed(self.point, -1, place) for place in places])
         tried = np.vstack([np.tile(places[:, None], len(self.point)), self.point[:, -1]])
         losses = np.vstack([losses, self.loss])
         between = _vertex(tried, losses)
         tried = np.vstack([tried, between])
-        losses = np.vstack([losses, self._losses([_with(self.point, -1, between)])])
+        losses = np.vstack([losses, self._losses([placed(self.point, -1, between)])])
         best = losses.argmin(axis=0), np.arange(len(self.point))
-        self._move(_with(self.point, -1, tried[best]), losses[best])
+        self._move(placed(self.point, -1, tried[best]), losses[best])
 
-    def _descend(self, rival: float) -> bool:
+    def _descend(self, rival: float, known: Floats | None) -> bool:
+        probes = Probes(self._losses, (self._low, self._high))
         radius = np.full(self.point.shape, _FIRST_RADIUS)
-        picture, is_fresh = self._measure(_PROBE, None), True
-        for _ in range(_MOST_STEPS):
-            low, high = self._low - self.point, self._high - self.point
-            step = picture.best_step(np.maximum(low, -radius), np.minimum(high, radius))
-            promised, score = -picture.change(step), self.loss.sum()
-            enough = TOLERANCE * abs(score)
-            if promised.sum() <= enough / 20:
+        picture, is_exact = probes.measure(self.point, self.loss, PROBE, mixed=False), False
+        for count in range(_MOST_STEPS):
+            step, point = self._proposal(picture, radius)
+            promised, enough = -picture.change(step), TOLERANCE * abs(self.loss.sum())
+            # In a long descent the valley bends, and a picture that is out of date stops short.
+            is_trusted = is_exact or count < _QUICK_STEPS
+            if promised.sum() <= enough / 20 and is_trusted:
                 return True
-            point = np.where(step == high, self._high, self.point + step)
-            point = np.where(step == low, self._low, point)
             loss = self._losses([point])[0]
             gained = self.loss - loss
             if not step[:, :-1].any():  # then each group can take its own step, or leave it
-                step = np.where(gained[:, None] > 0, step, 0.0)
                 point = np.where(gained[:, None] > 0, point, self.point)
-                loss, radius = np.minimum(loss, self.loss), radius.copy()
-                radius[gained < 0, -1] /= 4
-            moved = self._move(point, loss)
+                loss = np.minimum(loss, self.loss)
+            taken, moved = point - self.point, self._move(point, loss)
             at_stake = max(promised.sum(), gained.sum())
             held_back = (np.abs(step) >= radius).any()
-            if at_stake <= enough and not (moved and held_back):
+            if at_stake <= enough and is_trusted and not (moved and held_back):
                 return True
-            if at_stake <= _SHARE_OF_GAP * (self.loss.sum() - rival) and not held_back:
+            gap = self.loss.sum() - rival
+            if at_stake <= _SHARE_OF_GAP * gap and not held_back:
                 return False
-            radius = _resized(radius, step, promised, gained)
+            if gap > 0 and known is not None and not _is_far(self.point, known):
+                return False  # this leads to a minimum that has been found already
+            kept_promise = moved and 0.4 * promised.sum() < gained.sum() < 2.5 * promised.sum()
+            if kept_promise or is_exact or held_back:
+                radius = _resized(radius, step, promised, gained)
             if radius.max() < _LEAST_RADIUS:
                 return True
-            probe = min(_PROBE, radius.max())
-            if moved and 0.5 < gained.sum() / promised.sum() < 2:
-                picture, is_fresh = self._follow(probe, picture, step), False
-            elif moved or not is_fresh or probe < _PROBE:
-                picture, is_fresh = self._measure(probe, picture, step * moved), True
+            probe = min(PROBE, radius.max())
+            if kept_promise and at_stake > enough:
+                picture = probes.follow(self.point, self.loss, probe, picture, taken)
+                is_exact = False
+            elif moved or not is_exact or probe < PROBE:
+                picture, is_exact = probes.measure(self.point, self.loss, probe, mixed=True), True
         return False
 
-    def _measure(
-        self, probe: float, old: Quadratic | None, step: Floats | None = None
-    ) -> Quadratic:
-        """Slopes and curvatures from two probes along each axis."""
-        first = self._offsets(probe)
-        back = self.point - first
-        second = np.where((self._low <= back) & (back <= self._high), -first, 2 * first)
-        rises = self._rises(first, second)
-        slope, bend = parabola(first, rises[0], second, rises[1])
-        curvature = np.zeros((*slope.shape, slope.shape[1]))
-        if old is not None and step is not None:
-            curvature = old.learnt(step, slope)
-        axes = np.arange(slope.shape[1])
-        curvature[:, axes, axes] = bend
-        # What was learnt of the mixed terms must not outweigh what has just been measured.
-        limit = np.sqrt(np.abs(bend[:, :, None] * bend[:, None, :]))
-        return Quadratic(slope, curvature.clip(-limit, limit))
-
-    def _follow(self, probe: float, old: Quadratic, step: Floats) -> Quadratic:
-        """Slopes from one probe along each axis, and the curvature from how they have changed."""
-        offsets = self._offsets(probe)
-        bend = np.diagonal(old.curvature, axis1=1, axis2=2)
-        slope = self._rises(offsets)[0] / offsets - bend * offsets / 2
-        return Quadratic(slope, old.learnt(step, slope))
-
-    def _offsets(self, probe: float) -> Floats:
-        """A small step along each axis, toward the middle of the box."""
-        width = self._high - self._low
-        size = np.where(width > 0, np.minimum(probe, width / 4), probe)
-        return np.where(self.point < self._low + width / 2, size, -size)
-
-    def _rises(self, *offsets: Floats) -> Floats:
-        """(offsets, groups, coordinates): how the loss changes with each. 0 where a trial fails."""
-        points = [_with(self.point, j, (self.point + o)[:, j]) for o in offsets for j in self._free]
-        found = (self._losses(points) - self.loss).reshape(len(offsets), len(self._free), -1)
-        rises = np.zeros((len(offsets), *self.point.shape))
-        rises[:, :, self._free] = np.where(np.isfinite(found), found, 0.0).transpose(0, 2, 1)
-        return rises
+    def _proposal(self, picture: Quadratic, radius: Floats) -> tuple[Floats, Floats]:
+        """The best step, and where it leads: exactly to a bound, if it reaches one."""
+        low, high = self._low - self.point, self._high - self.point
+        step = picture.best_step(np.maximum(low, -radius), np.minimum(high, radius))
+        ends = [step == low, step == high]
+        return step, np.select(ends, [self._low, self._high], self.point + step)
 
     def _spaced(self, j: int, count: int) -> Floats:
         return np.linspace(float(self._low[j]), float(self._high[j]), 2 * count + 1)[1::2]
@@ -166,10 +148,9 @@ class Search:
         return True
 
 
-def _with(point: Floats, j: int, place: Floats | float) -> Floats:
-    changed = point.copy()
-    changed[:, j] = place
-    return changed
+def _is_far(point: Floats, other: Floats) -> bool:
+    """Whether the inputs' parameters differ by so much that a ridge could lie between."""
+    return bool((np.abs(point - other)[0, :-1] > _FAR).any())
 
 
 def _vertex(places: Floats, losses: Floats) -> Floats:
@@ -181,12 +162,12 @@ def _vertex(places: Floats, losses: Floats) -> Floats:
     groups = np.arange(losses.shape[1])
     best = len(losses) - 1 - losses[::-1].argmin(axis=0)
     offsets = places - places[best, groups]
-    left = np.where(offsets < -_PROBE, offsets, -np.inf).argmax(axis=0), groups
-    right = np.where(offsets > _PROBE, offsets, np.inf).argmin(axis=0), groups
+    left = np.where(offsets < -PROBE, offsets, -np.inf).argmax(axis=0), groups
+    right = np.where(offsets > PROBE, offsets, np.inf).argmin(axis=0), groups
     with np.errstate(all="ignore"):
         rises = losses - losses[best, groups]
         slope, bend = parabola(offsets[left], rises[left], offsets[right], rises[right])
-        inside = (offsets[left] < -_PROBE) & (offsets[right] > _PROBE) & (bend > 0)
+        inside = (offsets[left] < -PROBE) & (offsets[right] > PROBE) & (bend > 0)
         shift = np.where(inside & np.isfinite(bend), -slope / bend, 0.0)
     return np.asarray(places[best, groups] + shift)
 
