@@ -24,9 +24,9 @@ from onlinefc.engine.lanes import (
     store,
 )
 
-# The state is (slots, lanes): rows learnt and squared error; four slots for each regressor;
-# then U, column by column.
-_COUNT, _SQUARES, _REGRESSORS = 0, 1, 2
+# The state is (slots, lanes): rows learnt, squared error and mean absolute error; four slots for
+# each regressor; then U, column by column.
+_COUNT, _SQUARES, _SCALE, _REGRESSORS = 0, 1, 2, 3
 _D, _TOP, _SIZE, _LAST, _EACH = 0, 1, 2, 3, 4
 
 # The scratch slots of each regressor, for the row in hand.
@@ -38,6 +38,7 @@ _COLLINEAR = 1e-10
 _MOVED = 1e-6
 _DORMANT_FLOOR = 0.1
 _LEAST_WIDENING = 1.1
+_SCALE_RATE = 0.005
 
 
 def new_state(regressors: int, lanes: int) -> Floats:
@@ -64,6 +65,7 @@ def run(
     start: int,
     leads: Ints,
     forgetting: Floats,
+    robust: float,
     state: Floats,
     mean: Floats,
     widening: Any,
@@ -76,6 +78,7 @@ def run(
     Regressors after the first `needed` serve only when another is missing. Then the zeroed
     `widening` (rows, lanes) gets the factor by which the error is expected to grow. `trace` is
     empty, or (2, rows, lanes, regressors) for the coefficients and the terms of each forecast.
+    `robust` is 0, or the error past which a row gets a Huber weight, in mean absolute errors.
     """
     p, lanes = places.shape
     slots = len(state)
@@ -113,6 +116,10 @@ def run(
             store(factor, _COUNT * W, count)
             y = if_above(weight, 0.0, readings[t], 0.0)
 
+            if robust:
+                store(result, 0, weight)
+                _discount_outlier(factor, scratch, p, readings[t], robust, result)
+                weight = load(result, 0)
             for j in range(p):
                 _forget(factor, j, load(scratch, (j * _SCRATCH + _X) * W), keep)
             column = _REGRESSORS + _EACH * p
@@ -155,6 +162,28 @@ def run(
         for slot in range(slots):
             for i in range(width):
                 state[slot, first + i] = factor[slot * W + i]
+
+
+@compiled
+def _discount_outlier(
+    factor: Floats, scratch: Floats, p: int, reading: float, robust: float, weights: Floats
+) -> None:
+    """Give the row in hand its Huber weight, by its error before it is learnt from."""
+    column, error = _REGRESSORS + _EACH * p, splat(reading)
+    for j in range(p + 1):
+        error = load(scratch, (j * _SCRATCH + _X) * W) if j < p else splat(reading)
+        for i in range(j):
+            error = error - load(scratch, (i * _SCRATCH + _LEFT) * W) * load(factor, column * W)
+            column += 1
+        store(scratch, (j * _SCRATCH + _LEFT) * W, error)
+    # The errors of a fit that is barely determined say nothing of the scale.
+    settled = load(factor, _COUNT * W) - 2.0 * p
+    weight, size, old = load(weights, 0), magnitude(error), load(factor, _SCALE * W)
+    counted = weight * settled
+    scale = if_above(counted, 0.0, old + larger(1.0 / settled, _SCALE_RATE) * (size - old), old)
+    store(factor, _SCALE * W, scale)
+    huber = if_above(size, robust * scale, robust * scale / size, 1.0)
+    store(weights, 0, if_above(counted, 0.0, huber, weight))
 
 
 @compiled

@@ -33,8 +33,8 @@ class Issued:
 class Learner:
     """The engine, for the trees of a design at the positions that `inputs` gives by name."""
 
-    def __init__(self, design: Design, inputs: Mapping[str, int]) -> None:
-        self._design, self._inputs = design, inputs
+    def __init__(self, design: Design, inputs: Mapping[str, int], robust: float = 0.0) -> None:
+        self._design, self._inputs, self._robust = design, inputs, robust
         # The intercept goes first, so that an offset in any other column changes nothing.
         self._order = sorted(inputs, key=lambda name: design.strides[inputs[name]] != 0)
         positions = [inputs[name] for name in self._order]
@@ -77,10 +77,9 @@ class Learner:
         state = fresh if state is None else state.copy()
         mean, widening = np.empty(shape), np.zeros(shape, dtype=np.float32)
         trace = np.full((2, *shape, regressors), np.nan) if explain else _NO_TRACE
-        rls.run(
-            *(self._design.values, places, self._strides, self.needed, readings, context.start),
-            *(horizons + context.delay, forgetting, state, mean, widening, trace),
-        )
+        rows = self._design.values, places, self._strides, self.needed, readings, context.start
+        leads = horizons + context.delay
+        rls.run(*rows, leads, forgetting, self._robust, state, mean, widening, trace)
         if not explain:
             return Issued(mean, widening), state
         coefficients, terms = np.moveaxis(trace, 3, 1)

@@ -14,7 +14,7 @@ from onlinefc.arrays import Floats, State
 from onlinefc.data.dataset import ForecastData, as_data
 from onlinefc.data.durations import HOUR, Duration
 from onlinefc.errors import OnlinefcError, unknown
-from onlinefc.expressions import Node, parse, unparse
+from onlinefc.expressions import Call, Node, parse, unparse
 from onlinefc.features import Features, parameters, with_parameters
 from onlinefc.forecasting.base import Model
 from onlinefc.forecasting.design import Design
@@ -30,8 +30,10 @@ from onlinefc.forecasting.settings import (
 )
 from onlinefc.forecasting.stream import whole_columns
 from onlinefc.transforms import Context, Kind
+from onlinefc.transforms.drivers import SHARE_HORIZONS
 
 HOURLY_FORGETTING = 0.995
+USUAL_ROBUST = 2.0
 
 
 @dataclass(frozen=True, init=False, repr=False)
@@ -46,6 +48,8 @@ class ForecastModel(Model):
             1 is ordinary least squares, and None is 0.995 per hour.
         bounds: (lowest, highest) for each parameter to tune, such as "Ta__a1".
         output_range: (lowest, highest) to clip forecasts to. Either may be None.
+        robust: Give less weight to a row whose error is more than this many mean absolute
+            errors (Huber weights). True is 2.
 
     >>> model = ForecastModel("load", {"Ta": "lp(Ta, a1=0.9)", "mu": "one()"}, horizons=24)
     >>> model.with_parameters({"Ta__a1": 0.8}).inputs["Ta"]
@@ -58,6 +62,7 @@ class ForecastModel(Model):
     forgetting: Forgetting
     bounds: Mapping[str, tuple[float, float]]
     output_range: tuple[float, float] | None
+    robust: float | None
 
     kind = "regression"
 
@@ -69,6 +74,7 @@ class ForecastModel(Model):
         forgetting: Forgetting = None,
         bounds: Mapping[str, Sequence[float]] | None = None,
         output_range: Sequence[float | None] | None = None,
+        robust: float | None = None,
     ) -> None:
         if not isinstance(output, str):
             raise OnlinefcError(f"output is the name of a column, not {output!r}.")
@@ -89,6 +95,7 @@ class ForecastModel(Model):
                 for name, pair in (bounds or {}).items()
             ),
             output_range=output_range,
+            robust=_checked_robust(robust),
         )
         _ = self.features  # a mistake in an expression is raised here, not at the first fit
         for name, pair in self.bounds.items():
@@ -107,6 +114,11 @@ class ForecastModel(Model):
     @cached_property
     def trees(self) -> tuple[Node, ...]:
         return tuple(map(parse, self.inputs.values()))
+
+    @property
+    def horizons_are_independent(self) -> bool:  # type: ignore[override]
+        calls = {node.name for tree in self.trees for node in tree.walk() if isinstance(node, Call)}
+        return calls.isdisjoint(SHARE_HORIZONS)
 
     @property
     def parameters(self) -> dict[str, Any]:
@@ -162,10 +174,12 @@ class ForecastModel(Model):
         data = as_data(data)
         frozen = self.freeze(data)
         horizons = checked_horizons([horizon], data.layout.grid.step)
-        model = frozen.replace(horizons=horizons, forgetting=None)
+        kept = {*horizons, *(() if self.horizons_are_independent else frozen.horizons)}
+        model = frozen.replace(horizons=kept, forgetting=None)
+        lanes, lane = np.array(model.horizons), list(model.horizons).index(horizons[0])
         table: dict[str, Floats] = {}
         for name, x in zip(self.inputs, whole_columns(model, data), strict=True):
-            values = x.spread(Kind.BY_HORIZON, len(data), np.array(horizons)).values[:, :, 0]
+            values = x.spread(Kind.BY_HORIZON, len(data), lanes).values[:, :, lane]
             table |= dict(zip(regressor_names(name, x.names), values, strict=True))
         return pd.DataFrame(table, index=data.index)
 
@@ -179,13 +193,13 @@ class ForecastModel(Model):
         self, design: Design, context: Context, state: State, explain: bool = False
     ) -> tuple[Issued, State]:
         assert context.step is not None
-        issued, factor = self._learner(design).run(
+        issued, factor = self.learner(design).run(
             context, self.factors(context.step), state.get("factor"), explain=explain
         )
         return issued, {"factor": factor}
 
     def coefficients(self, design: Design, state: State) -> dict[str, Floats]:
-        return self._learner(design).coefficients(state["factor"])
+        return self.learner(design).coefficients(state["factor"])
 
     def settings(self) -> dict[str, Any]:
         horizons, forgetting = self.horizons, self.forgetting
@@ -197,6 +211,7 @@ class ForecastModel(Model):
             if isinstance(forgetting, Mapping)
             else forgetting,
             "output_range": self.output_range,
+            "robust": self.robust,
             "inputs": dict(self.inputs),
             "bounds": dict(self.bounds) or None,
         }
@@ -213,8 +228,10 @@ class ForecastModel(Model):
                 raise OnlinefcError(f"The model needs the key {key!r}.")
         return cls(**settings)
 
-    def _learner(self, design: Design) -> Learner:
-        return Learner(design, {name: position for position, name in enumerate(self.inputs)})
+    def learner(self, design: Design) -> Learner:
+        """The engine for a design of this model's trees."""
+        positions = {name: position for position, name in enumerate(self.inputs)}
+        return Learner(design, positions, self.robust or 0.0)
 
     def _texts(self, trees: Sequence[Node]) -> dict[str, str]:
         """The inputs with these trees. One that is unchanged keeps the user's own text."""
@@ -241,3 +258,11 @@ class ForecastModel(Model):
             Features([with_parameters(parse(self.inputs[owner]), {key: value})])
         except OnlinefcError as error:
             raise OnlinefcError(f"The bound of {name!r} is out of range: {error}") from None
+
+
+def _checked_robust(robust: object) -> float | None:
+    if robust is None or isinstance(robust, bool):
+        return USUAL_ROBUST if robust else None
+    if not isinstance(robust, Real) or not 0 < float(robust) < np.inf:
+        raise OnlinefcError(f"robust is True, or a number above 0 such as 2, not {robust!r}.")
+    return float(robust)

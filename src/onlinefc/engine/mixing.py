@@ -1,0 +1,89 @@
+"""Weighs experts' forecasts by their recent squared errors."""
+
+import numpy as np
+
+from onlinefc.arrays import Floats, Ints
+from onlinefc.engine.jit import compiled, inlined
+
+_SHARPNESS = 15.0
+_ROWS_FOR_HALF_SHARPNESS = 100.0
+_ERRORS_FROM_MEDIAN = 3.0
+_LEAST_FOR_MEDIAN = 3
+
+# The state of a lane: then comes the mean squared error of each expert.
+_COUNT, _WEIGHT, _LOSSES = 0, 1, 2
+
+
+def new_state(experts: int, lanes: int, longest_lead: int) -> tuple[Floats, Floats]:
+    """The losses, and the forecasts that wait for a reading; the last of these is the mixture."""
+    waiting = np.full((longest_lead + 1, lanes, experts + 1), np.nan)
+    return np.zeros((lanes, _LOSSES + experts)), waiting
+
+
+@compiled
+def mix(
+    forecasts: Floats,
+    readings: Floats,
+    start: int,
+    leads: Ints,
+    forgetting: float,
+    state: Floats,
+    waiting: Floats,
+    mean: Floats,
+    weights: Floats,
+) -> None:
+    """Score the experts on each reading, and then mix that row's forecasts.
+
+    `forecasts` (experts, rows, lanes) is clipped in place, and `weights` is of the same shape.
+    """
+    experts, ring = len(forecasts), len(waiting)
+    ordered = np.empty(experts)
+    for t in range(len(readings)):
+        place = (start + t) % ring
+        for lane in range(len(leads)):
+            then = place - leads[lane]
+            mixed = readings[t] - waiting[then, lane, experts]
+            if mixed == mixed:
+                state[lane, _COUNT] += 1
+                state[lane, _WEIGHT] = forgetting * state[lane, _WEIGHT] + 1
+                rate = 1 / state[lane, _WEIGHT]
+                for j in range(experts):
+                    error = readings[t] - waiting[then, lane, j]
+                    # An expert that had no forecast neither gains nor loses on the mixture.
+                    loss = error * error if error == error else mixed * mixed
+                    state[lane, _LOSSES + j] += rate * (loss - state[lane, _LOSSES + j])
+
+            present, best = 0, np.inf
+            for j in range(experts):
+                if forecasts[j, t, lane] == forecasts[j, t, lane]:
+                    _insert(ordered, present, forecasts[j, t, lane])
+                    present, best = present + 1, min(best, state[lane, _LOSSES + j])
+            low, high = -np.inf, np.inf
+            if present >= _LEAST_FOR_MEDIAN:
+                # One wild expert would otherwise spoil the mixture before its loss could show.
+                median = (ordered[(present - 1) // 2] + ordered[present // 2]) / 2
+                reach = _ERRORS_FROM_MEDIAN * np.sqrt(best)
+                low, high = median - reach, median + reach
+
+            count = state[lane, _COUNT]
+            sharpness = _SHARPNESS * count / (count + _ROWS_FOR_HALF_SHARPNESS)
+            total = weighted = 0.0
+            for j in range(experts):
+                value, loss, weight = forecasts[j, t, lane], state[lane, _LOSSES + j], 0.0
+                if value == value:
+                    value = min(max(value, low), high)
+                    weight = np.exp(sharpness * (1 - loss / best)) if loss > best else 1.0
+                    total, weighted = total + weight, weighted + weight * value
+                forecasts[j, t, lane] = waiting[place, lane, j] = value
+                weights[j, t, lane] = weight
+            mean[t, lane] = waiting[place, lane, experts] = weighted / total
+            for j in range(experts):
+                weights[j, t, lane] /= total
+
+
+@inlined
+def _insert(ordered: Floats, count: int, value: float) -> None:
+    while count > 0 and ordered[count - 1] > value:
+        ordered[count] = ordered[count - 1]
+        count -= 1
+    ordered[count] = value

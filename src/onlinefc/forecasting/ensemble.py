@@ -1,0 +1,250 @@
+"""`Ensemble`: several forecasts of one output, weighted by how well each has done lately."""
+
+import dataclasses
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from textwrap import indent
+from typing import Any, Self
+
+import numpy as np
+
+from onlinefc.arrays import Floats, State
+from onlinefc.data.durations import HOUR
+from onlinefc.engine import mixing
+from onlinefc.errors import OnlinefcError, unknown
+from onlinefc.expressions import Node, parse, unparse
+from onlinefc.forecasting.base import Model
+from onlinefc.forecasting.design import Design
+from onlinefc.forecasting.learner import Issued
+from onlinefc.forecasting.model import ForecastModel
+from onlinefc.forecasting.outages import allow_for_outages
+from onlinefc.forecasting.settings import (
+    FrozenDict,
+    Horizons,
+    HorizonsLike,
+    checked_forgetting,
+    checked_horizons,
+    checked_pair,
+)
+from onlinefc.transforms import Context
+from onlinefc.transforms.profiles import dropout_lengths
+
+MAX_EXPERTS = 100
+HOURLY_FORGETTING = 0.998
+_LONGEST_HOURS_FORGOTTEN = 5  # a daily series needs more than three weeks to tell experts apart
+
+Expert = ForecastModel | str
+
+
+@dataclass(frozen=True, init=False, repr=False)
+class Ensemble(Model):
+    """A weighted mean of experts for each horizon. Its `coefficients` are the weights.
+
+    Args:
+        output: The column to forecast.
+        experts: By name: a `ForecastModel`, or an expression that is itself a forecast.
+        horizons: As in `ForecastModel`. They replace the experts' own.
+        forgetting: The weight that past errors keep at each row. None is 0.998 per hour.
+        output_range: (lowest, highest) to clip forecasts to. Either may be None.
+        dropouts: Learn nothing from a run of zeros that is no habit, and forecast that it may
+            go on.
+
+    >>> linear = ForecastModel("load", {"mu": "one()", "AR": "AR(0)"}, horizons=24)
+    >>> list(Ensemble("load", {"linear": linear, "naive": "persistence(24)"}, 24).experts)
+    ['linear', 'naive']
+    """
+
+    output: str
+    experts: Mapping[str, Expert]
+    horizons: Horizons
+    forgetting: float | None
+    output_range: tuple[float, float] | None
+    dropouts: bool
+
+    kind = "ensemble"
+    horizons_are_independent = False
+
+    def __init__(
+        self,
+        output: str,
+        experts: Mapping[str, Expert | Mapping[str, Any]],
+        horizons: HorizonsLike,
+        forgetting: float | None = None,
+        output_range: Sequence[float | None] | None = None,
+        dropouts: bool = False,
+    ) -> None:
+        if not isinstance(output, str):
+            raise OnlinefcError(f"output is the name of a column, not {output!r}.")
+        if not (isinstance(experts, Mapping) and all(isinstance(name, str) for name in experts)):
+            raise OnlinefcError('experts gives each a name, as in {"naive": "persistence(24)"}.')
+        if not 1 <= len(experts) <= MAX_EXPERTS:
+            raise OnlinefcError(f"An ensemble has from 1 to {MAX_EXPERTS} experts.")
+        if hasattr(forgetting, "items"):
+            raise OnlinefcError("An ensemble's forgetting is one number, such as 0.998.")
+        if not isinstance(dropouts, bool):
+            raise OnlinefcError(f"dropouts is true or false, not {dropouts!r}.")
+        horizons = checked_horizons(horizons)
+        if output_range is not None:
+            output_range = checked_pair(output_range, "output_range", open_ended=True)
+        vars(self).update(
+            output=output,
+            experts=FrozenDict(
+                (name, _checked_expert(name, expert, output, horizons))
+                for name, expert in experts.items()
+            ),
+            horizons=horizons,
+            forgetting=checked_forgetting(forgetting, horizons),
+            output_range=output_range,
+            dropouts=dropouts,
+        )
+        _ = self.features  # a mistake in an expression is raised here, not at the first fit
+
+    def __hash__(self) -> int:
+        return hash((self.output, frozenset(self.experts.items()), self.horizons))
+
+    def __repr__(self) -> str:
+        lines = [f"{key}={value!r}" for key, value in self.settings().items() if key != "experts"]
+        experts = "".join(f"{name!r}: {expert!r},\n" for name, expert in self.experts.items())
+        lines.insert(1, f"experts={{\n{indent(experts, '    ')}}}")
+        return "Ensemble(\n" + indent("".join(f"{line},\n" for line in lines), "    ") + ")"
+
+    @cached_property
+    def trees(self) -> tuple[Node, ...]:
+        return tuple(
+            tree
+            for expert in self.experts.values()
+            for tree in ((parse(expert),) if isinstance(expert, str) else expert.trees)
+        )
+
+    def replace(self, **changes: Any) -> Self:
+        """A copy with other arguments."""
+        arguments = {field.name: getattr(self, field.name) for field in dataclasses.fields(self)}
+        return self.from_settings(arguments | changes)
+
+    def with_trees(self, trees: Sequence[Node], horizons: Horizons) -> Self:
+        experts: dict[str, Expert] = {}
+        for name, expert, span in self._spans():
+            if not isinstance(expert, str):
+                experts[name] = expert.with_trees(trees[span], horizons)
+            else:
+                tree = trees[span.start]
+                experts[name] = expert if tree == self.trees[span.start] else unparse(tree)
+        return self.replace(experts=experts, horizons=horizons)
+
+    def learn(
+        self, design: Design, context: Context, state: State, explain: bool = False
+    ) -> tuple[Issued, State]:
+        after: State = {}
+        lengths = np.zeros(context.rows)
+        if self.dropouts:
+            lengths, after["dropouts"] = dropout_lengths(context, state.get("dropouts", {}))
+            readings = np.where(lengths > 0, np.nan, context.output.values[0, :, 0])
+            context = dataclasses.replace(context, readings=readings)
+        forecasts, widening, after["experts"] = self._ask(design, context, state.get("experts", {}))
+
+        leads = context.horizons + context.delay
+        if state:
+            after["losses"], after["waiting"] = state["losses"].copy(), state["waiting"].copy()
+        else:
+            after["losses"], after["waiting"] = mixing.new_state(
+                len(forecasts), len(leads), int(leads[-1])
+            )
+        mean, weights = np.empty(forecasts.shape[1:]), np.empty(forecasts.shape)
+        block = forecasts, context.output.packed.ravel(), context.start, leads
+        forgetting = self._forgetting(context)
+        mixing.mix(*block, forgetting, after["losses"], after["waiting"], mean, weights)
+        after["weights"] = weights[:, -1].copy()
+        issued = Issued(mean, widening)
+        if explain:
+            terms = np.where(weights > 0, weights * forecasts, 0 * mean)
+            named = (dict(zip(self.experts, part, strict=True)) for part in (weights, terms))
+            issued = Issued(mean, widening, *named)
+        issued, after["outages"] = allow_for_outages(
+            issued, context, lengths, state.get("outages", {})
+        )
+        return issued, after
+
+    def coefficients(self, design: Design, state: State) -> dict[str, Floats]:
+        return dict(zip(self.experts, state["weights"], strict=True))
+
+    def settings(self) -> dict[str, Any]:
+        counted = self.horizons == tuple(range(1, len(self.horizons) + 1))
+        settings = {
+            "output": self.output,
+            "horizons": len(self.horizons) if counted else self.horizons,
+            "forgetting": self.forgetting,
+            "output_range": self.output_range,
+            "dropouts": self.dropouts or None,
+            "experts": {
+                name: expert
+                if isinstance(expert, str)
+                else {k: v for k, v in expert.settings().items() if k not in ("output", "horizons")}
+                for name, expert in self.experts.items()
+            },
+        }
+        return {key: value for key, value in settings.items() if value is not None}
+
+    @classmethod
+    def from_settings(cls, settings: Mapping[str, Any]) -> Self:
+        keys = [field.name for field in dataclasses.fields(cls)]
+        for key in settings:
+            if key not in keys:
+                raise unknown("key of an ensemble:", key, keys)
+        for key in ("output", "experts", "horizons"):
+            if key not in settings:
+                raise OnlinefcError(f"The ensemble needs the key {key!r}.")
+        return cls(**settings)
+
+    def _spans(self) -> Iterator[tuple[str, Expert, slice]]:
+        """Each expert, and where its trees are."""
+        first = 0
+        for name, expert in self.experts.items():
+            count = 1 if isinstance(expert, str) else len(expert.trees)
+            yield name, expert, slice(first, first + count)
+            first += count
+
+    def _ask(self, design: Design, context: Context, state: State) -> tuple[Floats, Any, State]:
+        """The experts' forecasts (experts, rows, lanes), their widening, and their states."""
+        forecasts = np.empty((len(self.experts), context.rows, len(context.horizons)))
+        widening, after = np.zeros(forecasts.shape[1:], dtype=np.float32), {}
+        rows = np.arange(context.rows)[:, None]
+        for out, (name, expert, span) in zip(forecasts, self._spans(), strict=True):
+            own = Design(
+                design.values, design.places[span], design.strides[span], design.names[span]
+            )
+            if isinstance(expert, str):
+                if len(own.names[0]) != 1:
+                    raise OnlinefcError(
+                        f"The expert {name!r} has {len(own.names[0])} columns, and a forecast has "
+                        "one. Make it an input of a ForecastModel."
+                    )
+                out[:] = own.values[own.places[0] + rows * own.strides[0]]
+                np.maximum(widening, np.isnan(out), out=widening)
+            else:
+                key = str(span.start)
+                issued, after[key] = expert.learn(own, context, state.get(key, {}))
+                out[:] = issued.mean.clip(*expert.output_range or (-np.inf, np.inf))
+                np.maximum(widening, issued.widening, out=widening)
+        if self.output_range is not None:
+            forecasts.clip(*self.output_range, out=forecasts)
+        return forecasts, widening, after
+
+    def _forgetting(self, context: Context) -> float:
+        hours = min((context.step or HOUR) / HOUR, _LONGEST_HOURS_FORGOTTEN)
+        return float(self.forgetting or HOURLY_FORGETTING**hours)
+
+
+def _checked_expert(name: str, expert: object, output: str, horizons: Horizons) -> Expert:
+    if isinstance(expert, str):
+        return expert
+    if isinstance(expert, Mapping):
+        expert = ForecastModel.from_settings({"output": output, "horizons": horizons, **expert})
+    if not isinstance(expert, ForecastModel):
+        raise OnlinefcError(
+            f"The expert {name!r} must be a ForecastModel or an expression, "
+            f"not {type(expert).__name__}."
+        )
+    if expert.output != output:
+        raise OnlinefcError(f"The expert {name!r} forecasts {expert.output!r}, not {output!r}.")
+    return expert if expert.horizons == horizons else expert.replace(horizons=horizons)

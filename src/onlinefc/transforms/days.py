@@ -1,0 +1,74 @@
+"""Where rows fall in the day and the week, for the transforms that learn habits."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from onlinefc.arrays import Floats, Ints
+from onlinefc.data.durations import DAY, HOUR
+from onlinefc.transforms.base import require
+from onlinefc.transforms.context import Context
+
+_MOST_SLOTS = 96
+SUNDAY = 6
+
+
+@dataclass(frozen=True)
+class Days:
+    """The calendar from the row of a block's first reading to its last target."""
+
+    context: Context
+
+    def __post_init__(self) -> None:
+        on_grid = self.context.clock is not None and self.context.step is not None
+        require(on_grid, "This needs rows on a grid of times, so it needs a ForecastModel.")
+
+    @property
+    def hours(self) -> float:
+        """In one row."""
+        return (self.context.step or HOUR) / HOUR
+
+    @property
+    def rows(self) -> int:
+        """In one day."""
+        return round(DAY / HOUR / self.hours)
+
+    @property
+    def slots(self) -> int:
+        """The times of day that are told apart."""
+        return min(self.rows, _MOST_SLOTS)
+
+    @property
+    def leads(self) -> Ints:
+        """How far each target is from the newest reading that is due."""
+        return self.context.horizons + self.context.delay
+
+    def rate(self, per_day: float) -> float:
+        """A smoothing rate for each visit to a slot, of which a fine grid makes several a day."""
+        return float(1 - (1 - per_day) ** (self.slots / self.rows))
+
+    def slot_of(self, tday: Floats) -> Ints:
+        return (tday * (self.slots / 24) + 1e-6).astype(np.int64) % self.slots
+
+    def slot(self) -> Ints:
+        return self.slot_of(self._calendar("tday"))
+
+    def off(self) -> Floats:
+        """1 on weekends and holidays."""
+        return 1 - self._calendar("workday")
+
+    def weekday(self) -> Ints:
+        """From 0 for Monday. A holiday counts as a Sunday."""
+        holiday = self._calendar("holiday") > 0
+        return np.where(holiday, SUNDAY, self._calendar("weekday")).astype(np.int64)
+
+    def dates(self) -> Ints:
+        """A number that goes up wherever a new date begins."""
+        weekday = self._calendar("weekday")
+        return np.concatenate([[0], np.cumsum(weekday[1:] != weekday[:-1])])
+
+    def _calendar(self, name: str) -> Floats:
+        context = self.context
+        assert context.clock is not None
+        first = context.start - context.delay
+        return context.clock(name, first, context.start + context.rows + context.reach)
