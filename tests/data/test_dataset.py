@@ -119,6 +119,13 @@ def test_resampling_averages_and_adds_and_an_incomplete_sum_is_missing():
     assert_gridded_as(ofc.ForecastData(early, step="1h", sums=["y"], stamped="start"), expected)
 
 
+@pytest.mark.parametrize("seconds", [10, 30, 90])
+def test_rows_seconds_apart_can_be_summed(seconds):
+    start = pd.Timestamp("2026-01-01") + pd.Timedelta(seconds=seconds)
+    frame = pd.DataFrame({"y": seconds}, hours(7200 // seconds, start, freq=f"{seconds}s"))
+    assert list(ofc.ForecastData(frame, step="1h", sums="y").to_frame()["y"]) == [3600, 3600]
+
+
 def test_daily_sums_have_23_hours_when_the_day_has():
     frame = pd.DataFrame({"y": 1.0}, hours(71, "2026-03-28 01:00", ZONE))
     assert list(ofc.ForecastData(frame, step="1d", sums="y").to_frame()["y"]) == [24, 23, 24]

@@ -12,7 +12,7 @@ import pandas as pd
 from onlinefc.arrays import Floats, Ints
 from onlinefc.data.calendar import holidays_in
 from onlinefc.data.durations import DAY, MINUTE, Duration, describe, rows_covering, seconds
-from onlinefc.data.grid import commonest_step, grid_through, resampling_grid
+from onlinefc.data.grid import commonest_step, exact_grid, grid_through, resampling_grid
 from onlinefc.data.intake import check_span, end_times, rows_of
 from onlinefc.data.layout import Layout, forecast_columns, variable_of
 from onlinefc.data.newest import densified
@@ -221,6 +221,10 @@ def _choose_grid(times: Ints, tz: str, step: Duration | None) -> Layout:
     elif found and wanted % found == 0:
         source = grid_through(times, found, tz)
         if not len(source.misfits(times)):
+            return Layout(grid, (), resampled=True, source=source)
+    if found is not None and found <= 2 * MINUTE:
+        source = exact_grid(times, tz)
+        if wanted % source.step == 0 and np.median(np.diff(np.unique(times))) == source.step:
             return Layout(grid, (), resampled=True, source=source)
     return Layout(grid, (), resampled=True)
 

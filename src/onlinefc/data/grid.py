@@ -54,7 +54,7 @@ class Grid:
     def misfits(self, times: Ints) -> Ints:
         """The times that are more than a little off the grid."""
         positions = self.positions(times)
-        tolerance = min(max(25, self.step / 12), 10 * MINUTE)
+        tolerance = min(max(25, self.step / 12), self.step / 4, 10 * MINUTE)
         return times[np.abs(positions - np.rint(positions)) * self.step > tolerance]
 
     def rows(self, times: Ints) -> Ints:
@@ -86,6 +86,12 @@ def commonest_step(times: Ints) -> int | None:
         minutes = minutes[minutes > 0]
     step = _commonest(minutes) * MINUTE
     return DAY if abs(step - DAY) == HOUR else step
+
+
+def exact_grid(times: Ints, tz: str) -> Grid:
+    """The coarsest grid that holds every one of several times, to the second."""
+    step = int(np.gcd.reduce(times - times[0]))
+    return Grid(int(times[0] % step), step, tz)
 
 
 def grid_through(times: Ints, step: int, tz: str) -> Grid:
