@@ -90,7 +90,7 @@ def _errors(random: np.random.Generator, count: int) -> Iterator[Floats]:
 
 
 def _season(times: pd.DatetimeIndex, peak_day: int) -> Floats:
-    days: Floats = times.dayofyear.to_numpy(dtype=float)
+    days: Floats = times.day_of_year.to_numpy(dtype=float)
     return np.cos(2 * np.pi * (days - peak_day) / 365.25)
 
 
@@ -100,7 +100,7 @@ def _clear_sky(times: pd.DatetimeIndex) -> Floats:
     declination = np.radians(23.44) * _season(utc, 172)
     height: Floats = np.sin(_LATITUDE) * np.sin(declination)
     height += np.cos(_LATITUDE) * np.cos(declination) * np.cos(hour_angle)
-    return 1050 * height.clip(0) ** 1.15
+    return np.asarray(1050 * height.clip(0) ** 1.15)
 
 
 def _sunshine(clear_sky: Floats, clearness: Floats) -> Floats:
@@ -120,7 +120,7 @@ def _heat_load(
     years = range(times[0].year, times[-1].year + 1)
     holidays = [day for year in years for day in holidays_in(_COUNTRY, year)]
     days = times.tz_localize(None).to_numpy().astype("datetime64[D]").astype(np.int64)
-    day_off = (times.dayofweek.to_numpy() >= 5) | np.isin(days, holidays)
+    day_off = (times.day_of_week.to_numpy() >= 5) | np.isin(days, holidays)
     waking = np.where(day_off, 8.8, 6.6)
 
     # Air leaks and windows feel the weather at once, and the walls a day or so later.

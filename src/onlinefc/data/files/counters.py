@@ -41,11 +41,12 @@ def use_from_counters(
     if not data.layout.resampled:
         times = grid.times(grid.rows(times))
     for name in names:
-        gridded[name] = _use(times, frame[name].to_numpy(), edges)
+        gridded[name] = counter_use(times, frame[name].to_numpy(), edges)
     return gridded
 
 
-def _use(times: Ints, readings: Floats, edges: Ints) -> Floats:
+def counter_use(times: Ints, readings: Floats, edges: Ints) -> Floats:
+    """The rise of a counter from each edge to the next. All times are in seconds."""
     present = np.flatnonzero(np.isfinite(readings))[::-1]
     times, newest = np.unique(times[present], return_index=True)
     readings = readings[present[newest]]

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from onlinefc.arrays import Floats, Ints
 from onlinefc.data.files.options import Options
-from onlinefc.data.files.spelling import Fields, split_stamps
+from onlinefc.data.files.spelling import Fields, Packed, Small, packed, split_stamps
 from onlinefc.data.files.words import ZONES
 from onlinefc.errors import OnlinefcError
 
@@ -26,6 +26,7 @@ _MONTH_STARTS = (
     .astype("datetime64[D]")
     .astype(np.int64)
 )
+_MONTH_LENGTHS = np.diff(_MONTH_STARTS).astype(np.int16)
 _UNIX_SECONDS = (3e8, 4.2e9)  # 1979 to 2103
 _SERIAL_DAYS = (25_569, 73_051)  # 1970 to 2100, in a spreadsheet's count
 
@@ -44,6 +45,8 @@ class Stamps:
     @property
     def instants(self) -> Times:
         """UTC where there is an offset, and the clock as written elsewhere."""
+        if not (np.abs(self.offset) > 0).any():
+            return self.wall
         seconds = (60 * np.nan_to_num(self.offset)).astype(np.int64)
         instants: Times = self.wall - seconds.astype("timedelta64[s]")
         return instants
@@ -57,7 +60,7 @@ def numeric_kind(values: Floats) -> str | None:
     if (values % 1 == 0).all() and values.min() >= 1e7 and values.max() < 1e14:
         texts = [str(int(value)) for value in values]
         if all(len(text) % 2 == 0 for text in texts):
-            fields = split_stamps(texts, {})
+            fields = split_stamps(packed(texts), {})
             if (_days(fields.year, fields.month, fields.day) != _NAT).mean() > 0.9:
                 return "compact"
     middle = float(np.median(values))
@@ -72,16 +75,17 @@ def _unix_unit(value: float) -> float | None:
     return next((unit for unit in (1.0, 1e3, 1e6, 1e9) if low < value / unit < high), None)
 
 
-def from_numbers(values: Floats, kind: str) -> Stamps:
+def from_numbers(values: Floats | Ints, kind: str) -> Stamps:
     """Unix times, which are in UTC, or a spreadsheet's days, which are on the local clock."""
     if kind == "unix":
-        unit = _unix_unit(float(np.median(values[np.isfinite(values)][:500]))) or 1.0
-        milliseconds = np.round(values / unit * 1e3)
+        unit = _unix_unit(float(np.nanmedian(values[:500]))) or 1.0
+        seconds = values if unit == 1 else values / unit
     else:
-        # Five decimals of a day, as spreadsheets often show, are good to a second.
-        milliseconds = np.round((values - _SERIAL_DAYS[0]) * 86_400) * 1e3
-    possible = (milliseconds > 0) & (milliseconds < _UNIX_SECONDS[1] * 1e3)
-    wall = np.where(possible, np.where(possible, milliseconds, 0).astype(np.int64) * 1000, _NAT)
+        seconds = (values - _SERIAL_DAYS[0]) * 86_400
+    impossible = ~((seconds > 0) & (seconds < _UNIX_SECONDS[1]))
+    with np.errstate(invalid="ignore"):
+        wall = seconds.round().astype(np.int64, copy=False) * 1_000_000
+    wall[impossible] = _NAT
     offset = np.full(len(values), 0.0 if kind == "unix" else np.nan)
     return Stamps(wall.view("datetime64[us]"), offset)
 
@@ -94,7 +98,7 @@ def from_datetimes(column: pd.Series) -> Stamps:
     return Stamps(index.tz_convert(None).to_numpy(), np.zeros(len(index)))
 
 
-def from_text(cells: list[str], options: Options) -> Stamps:
+def from_text(cells: Packed, options: Options) -> Stamps:
     """Written stamps, in any mix of spellings."""
     fields = split_stamps(cells, {**ZONES, **_zone_names(options.tz)})
     dayfirst = None
@@ -102,7 +106,9 @@ def from_text(cells: list[str], options: Options) -> Stamps:
         days, dayfirst = _settle_order(fields, cells, options)
     else:
         days = _days(fields.year, fields.month, fields.day)
-    wall = np.where(days == _NAT, _NAT, days * _DAY + fields.microseconds)
+    wall = days * _DAY
+    wall += fields.microseconds
+    wall[days == _NAT] = _NAT
     return Stamps(wall.view("datetime64[us]"), fields.offset, dayfirst)
 
 
@@ -121,23 +127,26 @@ def _zone_names(tz: str | None) -> dict[str, float]:
     }
 
 
-def _days(year: Ints, month: Ints, day: Ints) -> Ints:
+def _days(year: Small, month: Small, day: Small) -> Ints:
     """Days since 1970, or the code of NaT for a date that no calendar has."""
-    year = np.where(year < 100, year + np.where(year < 70, 2000, 1900), year)
+    if year.min(initial=100) < 100:
+        year = np.where(year < 100, year + np.where(year < 70, 2000, 1900), year)
     possible = (year >= _FIRST_YEAR) & (year <= _LAST_YEAR) & (month >= 1) & (month <= 12)
-    months = np.where(possible, (year - _FIRST_YEAR) * 12 + month - 1, 0)
-    days = _MONTH_STARTS[months] + day - 1
-    return np.where(possible & (day >= 1) & (days < _MONTH_STARTS[months + 1]), days, _NAT)
+    months = (((year - _FIRST_YEAR) * 12 + month - 1) * possible).astype(np.intp)
+    days = _MONTH_STARTS[months]
+    days += day - 1
+    days[~possible | (day < 1) | (day > _MONTH_LENGTHS[months])] = _NAT
+    return days
 
 
-def _settle_order(fields: Fields, cells: list[str], options: Options) -> tuple[Ints, bool | None]:
+def _settle_order(fields: Fields, cells: Packed, options: Options) -> tuple[Ints, bool | None]:
     """The days, and whether the day comes first."""
     year, second, first, swap = fields.year, fields.month, fields.day, fields.open_order
     readings = [
         (_days(year, second, first), True),
         (_days(year, np.where(swap, first, second), np.where(swap, second, first)), False),
     ]
-    example = cells[int(swap.argmax())].strip()
+    example = cells[int(swap.argmax())].decode().strip()
     if (year[swap] < 100).all() and "." not in example[:8]:
         year_first = _days(np.where(swap, first, year), second, np.where(swap, year, first))
         readings.append((year_first, False))

@@ -1,26 +1,29 @@
 """Reads delimited text: the layout from its first rows, then the whole table through pandas."""
 
+import codecs
 import csv
-import io
 import re
-import warnings
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from itertools import islice
+from itertools import accumulate, islice
 
+import numpy as np
 import pandas as pd
 
 from onlinefc.data.files.layout import Row, find_layout
 from onlinefc.data.files.numbers import Marks, is_identifier, mark_shown, parse_number
-from onlinefc.data.files.options import Options, find_columns, listed
+from onlinefc.data.files.options import Options, label_columns
+from onlinefc.data.files.parser import Parser, open_quote
+from onlinefc.data.files.spelling import is_stamp
 from onlinefc.data.files.words import BLANKS, HOUR, words_of
 from onlinefc.errors import OnlinefcError
 
 HEAD_ROWS = 300
 MOST_COLUMNS = 20_000
-_HEAD_CHARACTERS = 2**20
+_HEAD_BYTES = 2**19
 _SAMPLE_CELLS = 4000
-_SEPARATORS = [",", ";", "\t", "|", " "]
+_LARGE = 2**16
+_SEPARATORS = ["\t", ";", "|", ","]
 _PLAIN = re.compile(r"[-+]?[\d.,]+(?:[eE][-+]?\d+)?", re.ASCII)
 
 
@@ -36,53 +39,65 @@ class Cells:
     separator: str | None = None
     preamble: list[Row] = field(default_factory=list)
     surplus: list[str] = field(default_factory=list)  # columns past the end of the header
-    as_text: Callable[[str], pd.Series] | None = None  # reads a column again, as it is written
+    as_text: Callable[[list[str]], pd.DataFrame] | None = None  # reads columns again, as written
+    rows_per_line: int = 1
+    zone: str | None = None  # of times that the file holds as such
+
+    def line(self, row: int | np.integer) -> int:
+        return self.first_line + int(row) // self.rows_per_line
 
 
-def head_rows(text: str, separator: str) -> tuple[list[Row], list[int], list[int]]:
-    """The first rows; and the place in the text, and the line, at which each starts."""
-    head = io.StringIO(text[:_HEAD_CHARACTERS], newline="")
-    reader = csv.reader(iter(head.readline, ""), delimiter=separator, skipinitialspace=True)
-    rows, places, lines = [], [0], [1]
+def head_rows(content: bytes, separator: str) -> tuple[list[Row], list[int], list[int]]:
+    """The first rows; and the byte and the line at which each starts."""
+    head = content[:_HEAD_BYTES].splitlines(keepends=True)[: 10 * HEAD_ROWS]
+    starts = [0, *accumulate(map(len, head))]
+    text = (line.decode(errors="replace") for line in head)
+    reader = csv.reader(text, delimiter=separator, skipinitialspace=True)
+    rows, lines = [], [1]
     try:
         for row in islice(reader, HEAD_ROWS):
             rows.append([cell.strip() for cell in row])
-            places.append(head.tell())
             lines.append(reader.line_num + 1)
     except csv.Error:
-        raise _open_quote(lines[-1]) from None
-    return rows, places, lines
+        raise open_quote(lines[-1]) from None
+    return rows, [starts[line - 1] for line in lines], lines
 
 
-def _open_quote(line: int) -> OnlinefcError:
-    return OnlinefcError(
-        f"A cell from line {line} on never ends. Close or remove its quotation mark."
-    )
-
-
-def _separator(text: str, remembered: str | None) -> str:
-    lines = [line for line in text[:_HEAD_CHARACTERS].splitlines()[:HEAD_ROWS] if line.strip()]
+def _separator(content: bytes, remembered: str | None) -> str:
+    head = content[:_HEAD_BYTES].splitlines()[:HEAD_ROWS]
+    lines = [line[:400].decode(errors="replace") for line in head if line.strip()]
     # The library takes a tenth of a second to import, which an hourly job need not pay.
     if remembered and remembered != " " and all(remembered in line for line in lines[-3:]):
         return remembered
     from clevercsv import Detector
 
-    sample = "\n".join(line[:400] for line in lines[-25:])
-    dialect = Detector().detect(sample, delimiters=_SEPARATORS)
-    return str(dialect.delimiter) if dialect and dialect.delimiter else ","
+    lines = lines[:20] + lines[20:][-15:]
+    shares = {mark: sum(mark in line for line in lines) / len(lines) for mark in _SEPARATORS}
+    # Stamps hold spaces, and numbers and dates hold commas: each yields to a rarer character.
+    possible = [mark for mark, share in shares.items() if share >= 0.8 * max(shares.values()) > 0.3]
+    if len(possible) > 1 and "," in possible and '"' not in lines[-1]:
+        possible.remove(",")
+    dialect = Detector().detect("\n".join(lines), delimiters=possible or [" "])
+    return str(dialect.delimiter) if dialect and dialect.delimiter else [*possible, ","][0]
 
 
-def read_delimited(text: str, options: Options, separator: str | None = None) -> Cells:
-    """The cells of the table in `text`."""
-    text = text.lstrip("\ufeff").replace("\0", "")
-    if not text or text.isspace():
+def read_delimited(content: bytes, options: Options, separator: str | None = None) -> Cells:
+    """The cells of the table in text that is encoded as UTF-8."""
+    content = content.replace(b"\0", b"") if b"\0" in content else content
+    content = content.removeprefix(codecs.BOM_UTF8)
+    if not content[:_HEAD_BYTES].strip():
         raise OnlinefcError("The file is empty. Export it again.")
     separator = separator or options.separator
-    separator = separator or _separator(text, options.remembered.get("separator"))
-    rows, places, lines = head_rows(text, separator)
+    separator = separator or _separator(content, options.remembered.get("separator"))
+    before, _, last = content[-200:].rpartition(b"\n")
+    if last and separator.encode() in before and separator.encode() not in last:
+        content = content[: -len(last)]  # still being written: half a stamp may read as another
+    rows, places, lines = head_rows(content, separator)
     layout = find_layout(rows)
     body = rows[layout.first :]
-    footer = [line.count(separator) + 1 for line in text[-2000:].splitlines()[-5:] if body]
+    footer = [
+        line.count(separator.encode()) + 1 for line in content[-2000:].splitlines()[-3:] if body
+    ]
     width = max(len(layout.names), *map(len, body), *footer, 1)
     if width > MOST_COLUMNS:
         raise OnlinefcError(
@@ -94,25 +109,35 @@ def read_delimited(text: str, options: Options, separator: str | None = None) ->
     body = [row + [""] * (width - len(row)) for row in body[: max(20, _SAMPLE_CELLS // width)]]
     sample = {name: [row[place] for row in body] for place, name in enumerate(names)}
 
-    labels = find_columns([*listed(options.series), *listed(options.stacked)[:1]], names)
+    labels = label_columns(options, names)
     plain = [name for name in names if name not in labels and _is_plain(name, sample[name])]
     telling = (cell for name in plain for cell in sample[name][:20])
     shown = mark_shown(telling) or options.remembered.get("decimal")
     marks = Marks(options.decimal, shown, "," if separator == ";" else ".")
     decimal = marks.given or marks.shown or marks.usual or "."
     settled = [name for name in plain if _reads_as(decimal, sample[name], marks)]
-    parser = _Parser(
-        text[places[layout.first] :].encode(errors="replace"),
+    parser = Parser(
+        content,
+        places[layout.first],
         separator,
         decimal if decimal != separator else ".",
         names,
         lines[layout.first],
     )
-    frame = parser.read(numeric=settled)
+    # Stamps come as bytes of one width, five times faster than as Python strings.
+    widths = {
+        name: f"S{max(map(len, cells)) + 5}"
+        for name, cells in sample.items()
+        if len(content) > _LARGE and name not in labels and all(map(is_stamp, cells[:3] or [""]))
+    }
+    frame = parser.read(types=dict.fromkeys(settled) | widths)
     columns = {name: frame[name] for name in names}
     doubtful = [name for name in settled if _is_doubtful(columns[name], sample[name], marks)]
+    doubtful += [name for name in widths if not _is_whole(columns[name])]
     if doubtful:
         columns |= {str(name): cells for name, cells in parser.read(only=doubtful).items()}
+    if b'"' in content:
+        _check_quotes(columns, parser)
     for place, name in enumerate(names):
         unnamed = place >= len(layout.names) or not layout.names[place]
         if unnamed and columns[name].isna().all():
@@ -126,8 +151,21 @@ def read_delimited(text: str, options: Options, separator: str | None = None) ->
         separator,
         layout.preamble,
         surplus=[name for name in names[len(layout.names) :] if name in columns],
-        as_text=lambda name: parser.read(only=[name])[name],
+        as_text=lambda wanted: parser.read(only=wanted),
     )
+
+
+def _check_quotes(columns: dict[str, pd.Series], parser: Parser) -> None:
+    """Refuse a cell that two stray quotation marks have made out of several rows."""
+    for column in columns.values():
+        if column.dtype.kind != "O":
+            continue
+        for cell in pd.unique(column.to_numpy()):
+            lines = cell.splitlines()[1:] if isinstance(cell, str) else []
+            if any(
+                line.count(parser.separator) and re.search(r"\d[-/.:]\d", line) for line in lines
+            ):
+                raise open_quote(parser.first_line + int((column == cell).argmax()))
 
 
 def _is_plain(name: str, sample: list[str]) -> bool:
@@ -157,44 +195,10 @@ def _is_doubtful(column: pd.Series, sample: list[str], marks: Marks) -> bool:
     return bool((column % 1 > 0).any())
 
 
-@dataclass(frozen=True)
-class _Parser:
-    body: bytes
-    separator: str
-    decimal: str
-    names: list[str]
-    first_line: int
-
-    def read(self, numeric: list[str] | None = None, only: list[str] | None = None) -> pd.DataFrame:
-        """The table, with every column as text but those in `numeric`."""
-        numbers = set(numeric or ())
-        # A full first row tells pandas the width, however short the file's own rows are.
-        ruler = self.separator.join("0" * len(self.names)).encode() + b"\n"
-        try:
-            with warnings.catch_warnings(action="ignore", category=pd.errors.DtypeWarning):
-                return pd.read_csv(
-                    io.BytesIO(ruler + self.body),
-                    sep=self.separator,
-                    decimal=self.decimal,
-                    header=0,
-                    names=self.names,
-                    usecols=only,
-                    dtype={name: object for name in self.names if name not in numbers},
-                    keep_default_na=False,
-                    na_values={name: BLANKS if name in numbers else [""] for name in self.names},
-                    skipinitialspace=True,
-                    skip_blank_lines=False,
-                    float_precision="round_trip",
-                )
-        except pd.errors.ParserError as error:
-            found = re.search(r"(line|row) (\d+)", str(error))
-            if found and found[1] == "line":
-                raise too_many_cells(self.first_line + int(found[2]) - 2) from None
-            raise _open_quote(self.first_line + (int(found[2]) - 1 if found else 0)) from None
-
-
-def too_many_cells(line: int) -> OnlinefcError:
-    return OnlinefcError(
-        f"Line {line} has more cells than the header has names. If a decimal comma splits its "
-        "numbers, quote them or save the file with semicolons; otherwise name every column."
-    )
+def _is_whole(column: pd.Series) -> bool:
+    """Whether bytes of one width hold a column in full, and it is ASCII."""
+    if column.dtype.kind != "S":
+        return False
+    cells = np.ascontiguousarray(column.to_numpy())
+    characters, width = cells.view(np.uint8), cells.itemsize
+    return bool(characters.max(initial=0) < 128 and not characters[width - 1 :: width].any())

@@ -104,17 +104,16 @@ def _holds_units(row: Row, above: Row) -> bool:
 
 def _names(header: Row) -> list[str]:
     """The names, with a number after each that is repeated."""
-    names: dict[str, None] = {}
-    ordered = []
+    copies: Counter[str] = Counter()
+    names = []
     for place, cell in enumerate(header):
-        name = base = tidy(cell.lstrip("#") if place == 0 else cell)
-        copies = 0
-        while name and name in names:
-            copies += 1
-            name = f"{base}.{copies}"
-        names[name] = None
-        ordered.append(name)
-    return ordered
+        name = tidy(cell.lstrip("#") if place == 0 else cell)
+        while name and copies[name]:
+            copies[name] += 1
+            name = f"{name}.{copies[name] - 1}"
+        copies[name] += 1
+        names.append(name)
+    return names
 
 
 def _invented_names(reading: Row) -> list[str]:

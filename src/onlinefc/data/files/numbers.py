@@ -132,8 +132,13 @@ class Converted(NamedTuple):
     unreadable: Ints  # the rows with text that is no number
 
 
-def convert(name: str, cells: pd.Series, marks: Marks, *, force: bool = False) -> Converted | None:
-    """A column of text as numbers, or None if it is mostly words and `force` is not set."""
+def convert(
+    name: str, cells: pd.Series, marks: Marks, *, force: bool = False, mixed: bool = False
+) -> Converted | None:
+    """A column of text as numbers, or None if it is mostly words and `force` is not set.
+
+    A `mixed` column holds several sensors, and so may hold several units, and switches.
+    """
     codes, found = pd.factorize(cells.to_numpy(dtype=object))
     distinct = [str(cell).strip() for cell in found]
     numbers = [parse_number(cell) for cell in distinct]
@@ -141,7 +146,7 @@ def convert(name: str, cells: pd.Series, marks: Marks, *, force: bool = False) -
     is_number = np.array([number is not None for number in numbers], dtype=bool)
     if not force and any(map(is_identifier, distinct[:1])):
         return None
-    if force or not is_number.any():
+    if mixed or not is_number.any():
         for place, cell in enumerate(folded):
             if cell in TRUTHS:
                 numbers[place], is_number[place] = Number(TRUTHS[cell], TRUTHS[cell]), True
@@ -159,7 +164,7 @@ def convert(name: str, cells: pd.Series, marks: Marks, *, force: bool = False) -
         return None
 
     units = {n.unit: cell for n, cell in zip(numbers, distinct, strict=True) if n and n.unit}
-    if len(units) > 1 and not force:
+    if len(units) > 1 and not mixed:
         first, second = list(units.values())[:2]
         raise OnlinefcError(
             f"The column {name!r} mixes units, as in {first!r} and {second!r}. "

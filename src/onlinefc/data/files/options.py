@@ -24,6 +24,7 @@ class Options:
     stacked: Names = None
     series: str | None = None
     times: Names = None
+    naive: bool = False
     remembered: Mapping[str, Any] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
@@ -51,12 +52,23 @@ def listed(names: Names) -> list[str]:
     return [str(name) for name in names] if several else [str(names)]
 
 
+def _key(name: str) -> str:
+    return name.casefold().replace("_", " ")
+
+
+def label_columns(options: Options, columns: Iterable[str]) -> list[str]:
+    """The columns that name a series or a sensor. A fleet's shared weather has no series."""
+    present = list(columns)
+    series = [name for name in present if _key(name) == _key(tidy(options.series))]
+    return (series[:1] if options.series else []) + find_columns(options.stacked, present)[:1]
+
+
 def find_columns(wanted: Names, columns: Iterable[str]) -> list[str]:
     """The columns that the user means, whatever the case and spacing of their names."""
     present = list(columns)
     found = []
     for name in map(tidy, listed(wanted)):
-        alike = [column for column in present if column.casefold() == name.casefold()]
+        alike = [column for column in present if _key(column) == _key(name)]
         if name not in present and len(alike) != 1:
             raise unknown("column", name, present)
         found.append(name if name in present else alike[0])

@@ -1,5 +1,6 @@
 """`read_csv`: from a user's export to `ForecastData`."""
 
+import logging
 from collections.abc import Mapping
 from datetime import tzinfo
 from typing import Literal
@@ -10,7 +11,10 @@ from onlinefc.data.files.counters import use_from_counters
 from onlinefc.data.files.options import Names, listed
 from onlinefc.data.files.source import Source
 from onlinefc.data.files.table import naming, read_table
+from onlinefc.data.files.words import START, words_of
 from onlinefc.errors import OnlinefcError
+
+logger = logging.getLogger("onlinefc")
 
 
 def read_csv(
@@ -69,6 +73,8 @@ def read_csv(
             if counters:
                 raise OnlinefcError("A counter is read at an instant, so leave out stamped=.")
             stamped = "end"
+        if stamped == "end" and not counters and "interval" not in record:
+            _warn_if_start(record["clocks"][0])
         if counters:
             frame = use_from_counters(frame, counters, tz=tz, step=step, sums=sums)
         if step is None and len(frame) == 1 and "interval" in record:
@@ -83,4 +89,13 @@ def read_csv(
             step=step,
             sums=listed(sums),
             stamped=stamped,
+        )
+
+
+def _warn_if_start(columns: list[str]) -> None:
+    if words_of(columns[-1]) & START:
+        logger.warning(
+            "The stamps in %r are taken as the end of each interval. If they are its start, "
+            'pass stamped="start".',
+            columns[-1],
         )

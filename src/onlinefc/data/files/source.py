@@ -14,20 +14,21 @@ from onlinefc.data.files.numbers import Marks
 from onlinefc.data.files.options import Options
 from onlinefc.data.files.spelling import is_stamp
 from onlinefc.data.files.words import tidy
+from onlinefc.data.zones import name_of
 from onlinefc.errors import OnlinefcError, listing, unknown
 
 Source = str | PathLike[str] | IO[bytes] | IO[str]
 
 MOST_BYTES = 2**31
 # A few accents among thousands of digits cannot tell one code page from another.
-_ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", "cp1252"]
+_ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252"]
 
 
 def read_cells(source: Source, options: Options) -> Cells:
     """The table in a text file, a workbook or a Parquet file."""
     content = _content(source)
     if isinstance(content, str):
-        return read_delimited(content, options)
+        return read_delimited(content.encode(errors="replace"), options)
     if content.startswith(b"PAR1"):
         return _parquet(content, options)
     if content.startswith(b"PK\3\4"):
@@ -36,7 +37,7 @@ def read_cells(source: Source, options: Options) -> Cells:
         raise OnlinefcError(
             "This is an old Excel file, a compressed file or a PDF. Save it as CSV or xlsx."
         )
-    return read_delimited(_decode(content, options.encoding), options)
+    return read_delimited(_as_utf8(content, options.encoding), options)
 
 
 def _content(source: Source) -> bytes | str:
@@ -53,19 +54,24 @@ def _content(source: Source) -> bytes | str:
         raise OnlinefcError(f"Cannot open the file: {error.strerror}. Check the path.") from None
 
 
-def _decode(content: bytes, encoding: str | None) -> str:
-    remedy = 'Pass the right one, such as encoding="cp1250", or save the file as UTF-8.'
-    if encoding:
-        try:
-            return content.decode(encoding)
-        except (LookupError, UnicodeError) as error:
-            raise OnlinefcError(f"Cannot read it as {encoding}: {error}. {remedy}") from None
-    from charset_normalizer import from_bytes
+def _as_utf8(content: bytes, encoding: str | None) -> bytes:
+    if encoding is None and content.isascii():
+        return content
+    import chardet
 
-    match = from_bytes(content, cp_isolation=_ENCODINGS, threshold=1.0).best()
-    if match is None:
-        raise OnlinefcError(f"The file is not text in a usual encoding. {remedy}")
-    return str(match)
+    encoding = (
+        encoding
+        or chardet.detect(content, include_encodings=_ENCODINGS, max_bytes=len(content) + 1)[
+            "encoding"
+        ]
+    )
+    try:
+        return content.decode(encoding or "utf-8").encode(errors="replace")
+    except (LookupError, UnicodeError) as error:
+        raise OnlinefcError(
+            f"The file cannot be read as text ({error}). Save it as UTF-8, or pass its encoding, "
+            'such as encoding="cp1250".'
+        ) from None
 
 
 def _require(module: str, extra: str) -> None:
@@ -92,10 +98,12 @@ def _parquet(content: bytes, options: Options) -> Cells:
         name: ["" if pd.isna(cell) else str(cell) for cell in column.iloc[:200]]
         for name, column in columns.items()
     }
-    return Cells(columns, sample, len(frame), Marks(options.decimal, None, "."))
+    zones = [zone for column in columns.values() if (zone := getattr(column.dtype, "tz", None))]
+    marks = Marks(options.decimal, None, ".")
+    return Cells(columns, sample, len(frame), marks, zone=name_of(zones[0]) if zones else None)
 
 
-def _sheet_text(content: bytes, sheet: str | int | None) -> str:
+def _sheet_text(content: bytes, sheet: str | int | None) -> bytes:
     """The sheet that holds the readings, as comma-separated text."""
     _require("openpyxl", "excel")
     try:
@@ -107,7 +115,7 @@ def _sheet_text(content: bytes, sheet: str | int | None) -> str:
             f"This is not a readable xlsx workbook ({error}). Unzip it, or save it as CSV."
         ) from None
     texts = {
-        str(name): cells.map(_cell_text).to_csv(header=False, index=False)
+        str(name): cells.map(_cell_text).to_csv(header=False, index=False).encode()
         for name, cells in book.items()
     }
     if isinstance(sheet, int) and 0 <= sheet < len(texts):
@@ -123,7 +131,7 @@ def _sheet_text(content: bytes, sheet: str | int | None) -> str:
     tables = [name for name, rows in stamped.items() if rows > 5 or rows == max(stamped.values())]
     if len(tables) > 1 and any(stamped.values()):
         raise OnlinefcError(f"Several sheets hold readings: {listing(tables)}. Pass sheet=.")
-    return max((texts[name] for name in tables), key=len, default="")
+    return max((texts[name] for name in tables), key=len, default=b"")
 
 
 def _cell_text(cell: Any) -> str:

@@ -10,13 +10,16 @@ from dataclasses import dataclass
 from functools import cache, lru_cache
 
 import numpy as np
-import pandas as pd
 from numpy.typing import NDArray
 
 from onlinefc.arrays import Bools, Floats, Ints
 from onlinefc.data.files.words import MONTHS, WEEKDAY, unaccented
 
+Packed = NDArray[np.bytes_]
+Small = NDArray[np.int16]
+
 _LONGEST = 80
+_BLOCK = 2**14  # rows that stay in the processor's cache
 _ZEROS = bytes.maketrans(b"123456789", b"0" * 9)
 _MARKS = str.maketrans("年月日–−\u200e\u200f", "-- --  ")
 _DATES = (
@@ -42,9 +45,9 @@ _ZONE = (
 class Fields:
     """The parts of each stamp. Where `open_order`, day and month stand as they were written."""
 
-    year: Ints
-    month: Ints  # 0 where the text is no stamp
-    day: Ints
+    year: Small
+    month: Small  # 0 where the text is no stamp
+    day: Small
     microseconds: Ints  # since midnight
     offset: Floats  # minutes east of UTC; NaN where none is written
     open_order: Bools
@@ -76,36 +79,44 @@ def _ascii(text: str) -> bytes:
 
 
 def is_stamp(cell: str) -> bool:
-    """Whether a cell is spelt as a date. A bare number does not count."""
+    """Whether a cell is spelt as a date. A bare number does not count; a range does."""
+    cell = cell.replace("–", "-").partition(" - ")[0]
     return len(cell) > 5 and not cell.isdigit() and bool(_match(_ascii(cell).translate(_ZEROS)))
 
 
-def split_stamps(cells: Sequence[str], zones: Mapping[str, float]) -> Fields:
+def packed(cells: Sequence[str]) -> Packed:
+    """Text as ASCII of one width, which is how `split_stamps` takes it."""
+    parts = _ascii("\0".join(cells)).split(b"\0")[: len(cells)]
+    return np.array(parts, dtype=f"S{min(max(map(len, parts), default=0), _LONGEST) + 1}")
+
+
+def split_stamps(cells: Packed, zones: Mapping[str, float]) -> Fields:
     """The fields of every cell. `zones` gives the hours east of UTC of each zone's name."""
     count = len(cells)
-    year, month, day, microseconds = np.zeros((4, count), dtype=np.int64)
+    year, month, day = np.zeros((3, count), dtype=np.int16)
+    microseconds = np.zeros(count, dtype=np.int64)
     fields = Fields(year, month, day, microseconds, np.full(count, np.nan), np.zeros(count, bool))
-    joined = _ascii("\0".join(cells) + "\0")
-    characters = np.frombuffer(joined, dtype=np.uint8)
-    for shape, rows, starts in _shapes(joined, count):
-        if match := _match(shape):
-            _fill(fields, rows, match, _Digits(match, characters, starts), zones)
+    characters = np.ascontiguousarray(cells).view(np.uint8).reshape(count, cells.itemsize)
+    for start in range(0, count, _BLOCK):
+        for shape, rows in _shapes(characters[start : start + _BLOCK], start):
+            if match := _match(shape.rstrip(b"\0")):
+                _fill(fields, rows, match, _Digits(match, characters[rows]), zones)
     return fields
 
 
-def _shapes(joined: bytes, count: int) -> Iterator[tuple[bytes, Ints | slice, Ints]]:
-    """Each shape, with its rows and where in `joined` they start."""
-    zeroed = joined.translate(_ZEROS)
-    first = zeroed[: zeroed.index(0) + 1]
-    if len(first) * count == len(zeroed) and first * count == zeroed:
-        yield first[:-1], slice(None), np.arange(count) * len(first)
-    elif count:
-        ends = np.flatnonzero(np.frombuffer(zeroed, dtype=np.uint8) == 0)
-        starts = np.concatenate([[0], ends[:-1] + 1])
-        codes, shapes = pd.factorize(np.array(zeroed.split(b"\0")[:-1], dtype=object))
-        groups = np.split(np.argsort(codes, kind="stable"), np.cumsum(np.bincount(codes))[:-1])
-        for shape, rows in zip(shapes, groups, strict=True):
-            yield shape, rows, starts[rows]
+def _shapes(block: NDArray[np.uint8], start: int) -> Iterator[tuple[bytes, Ints | slice]]:
+    """Each shape in a block of rows, with the rows that have it."""
+    digits = block - ord("0")
+    shapes = block - digits * (digits < 10)
+    if np.array_equal(shapes[1:], shapes[:-1]):
+        yield shapes[0].tobytes(), slice(start, start + len(block))
+        return
+    changes = np.flatnonzero(np.append(True, (shapes[1:] != shapes[:-1]).any(axis=1)))
+    found, codes = np.unique(shapes[changes].view(f"S{block.shape[1]}"), return_inverse=True)
+    codes = np.repeat(codes.ravel(), np.diff(changes, append=len(block)))
+    groups = np.split(np.argsort(codes, kind="stable"), np.cumsum(np.bincount(codes))[:-1])
+    for shape, rows in zip(found, groups, strict=True):
+        yield bytes(shape), start + rows
 
 
 @dataclass(frozen=True)
@@ -114,13 +125,12 @@ class _Digits:
 
     match: re.Match[str]
     characters: NDArray[np.uint8]
-    starts: Ints
 
-    def __getitem__(self, group: str) -> Ints:
-        value = np.zeros(len(self.starts), dtype=np.int64)
+    def __getitem__(self, group: str) -> NDArray[np.int32]:
+        value = np.zeros(len(self.characters), dtype=np.int32)
         for place in range(*self.match.span(group)):
             value *= 10
-            value += self.characters[place:][self.starts] - ord("0")
+            value += self.characters[:, place] & 15
         return value
 
 
@@ -147,7 +157,7 @@ def _fill(
     seconds = (hour * 60 + minute) * 60 + second
     possible = (minute < 60) & (second <= 60) & (seconds < 25 * 3600)
     fraction = digits["fraction"] * 10 ** (6 - len(written["fraction"] or ""))
-    fields.microseconds[rows] = seconds * 1_000_000 + fraction
+    fields.microseconds[rows] = seconds.astype(np.int64) * 1_000_000 + fraction
 
     open_order = "either" in written
     name = written.get("name")

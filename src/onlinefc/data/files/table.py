@@ -13,10 +13,12 @@ import numpy as np
 import pandas as pd
 
 from onlinefc.arrays import Bools
+from onlinefc.data.files.byday import unfolded
 from onlinefc.data.files.dates import Stamps
-from onlinefc.data.files.delimited import Cells, too_many_cells
+from onlinefc.data.files.delimited import Cells
 from onlinefc.data.files.numbers import convert, mark_shown
-from onlinefc.data.files.options import Names, Options, find_columns, listed
+from onlinefc.data.files.options import Names, Options, find_columns, label_columns, listed
+from onlinefc.data.files.parser import too_many_cells
 from onlinefc.data.files.source import Source, read_cells
 from onlinefc.data.files.stacked import spread
 from onlinefc.data.files.timecolumns import Clock, read_clock, written
@@ -47,6 +49,7 @@ def read_table(
     stacked: Names = None,
     series: str | None = None,
     times: Names = None,
+    naive: bool = False,
     remembered: Mapping[str, Any] | None = None,
 ) -> FileTable:
     """The rows of a file in its own order, indexed by time. See `read_csv` for shared arguments.
@@ -57,14 +60,17 @@ def read_table(
 
     Args:
         series: A column of names, kept as written, that tells the series of a long table apart.
+            A file without it is read all the same.
         times: Columns of stamps to parse in place, as in a table of weather runs. No index is set.
+        naive: Leave all stamps with no offset as written. If that leaves them at the start of
+            their intervals, `record["stamped"]` is "start".
         remembered: The record of an earlier file, which settles what this one leaves open.
     """
     zone = None if tz is None else name_of(tz)
-    layout = (dayfirst, decimal, separator, encoding, sheet, stacked, series, times)
+    layout = (dayfirst, decimal, separator, encoding, sheet, stacked, series, times, naive)
     options = Options(time, zone, *layout, remembered or {})
     with naming(path):
-        return _read(read_cells(path, options), options, _label(path))
+        return _read(unfolded(read_cells(path, options), options), options, _label(path))
 
 
 def _label(path: Source) -> str:
@@ -82,6 +88,7 @@ def naming(path: Source) -> Iterator[None]:
 
 def _read(cells: Cells, options: Options, label: str) -> FileTable:
     record = dict(options.remembered)
+    options = replace(options, tz=options.tz or cells.zone)
     if not any(any(sample) for sample in cells.sample.values()) and cells.length < 300:
         return FileTable(_no_rows(cells, options), record)
     if options.times:
@@ -92,12 +99,14 @@ def _read(cells: Cells, options: Options, label: str) -> FileTable:
     used = frozenset().union(*(timeline.used for timeline in timelines))
     kept = np.logical_and.reduce([_stamped_rows(t, used, cells, label) for t in timelines])
     for name in cells.surplus:
+        if name in used:
+            continue
         filled = np.flatnonzero(kept & cells.columns[name].notna().to_numpy())
-        if len(filled) and name not in used:
-            raise too_many_cells(cells.first_line + int(filled[0]))
+        if len(filled):
+            raise too_many_cells(cells.line(filled[0]))
 
     columns, decimal = _values(cells, used | set(cells.surplus), kept, options, label)
-    keys = find_columns([*listed(options.series), *listed(options.stacked)[:1]], columns)
+    keys = label_columns(options, columns)
     groups = None
     for key in keys:
         codes = pd.factorize(columns[key])[0] + 1
@@ -129,6 +138,10 @@ def _read(cells: Cells, options: Options, label: str) -> FileTable:
             if column.dtype.kind == "f" and not np.isnan(column).all()
         ],
     }
+    if len(frame) < 24:  # too few to tell a column of words from a meter at fault
+        learnt["text"] = []
+    record.pop("interval", None)
+    record["stamped"] = "start" if interval and options.naive and index.tz is None else "end"
     for kind in ("text", "numbers"):
         learnt[kind] = sorted({*record.get(kind, ()), *learnt[kind]})  # type: ignore[misc]
     return FileTable(frame, record | {key: v for key, v in learnt.items() if v is not None})
@@ -156,7 +169,7 @@ def _no_rows(cells: Cells, options: Options) -> pd.DataFrame:
     times = find_columns(options.times, cells.columns)
     dropped = [*listed(options.time), *options.remembered.get("time_columns", ())]
     dropped += listed(options.stacked)
-    text = [*find_columns(options.series, cells.columns), *options.remembered.get("text", ())]
+    text = [*label_columns(options, cells.columns), *options.remembered.get("text", ())]
     types = dict.fromkeys(text, "object") | dict.fromkeys(times, "datetime64[us]")
     names = [name for name in cells.columns if name in times or name not in dropped]
     index = None if times else pd.DatetimeIndex([], dtype="datetime64[us]", name="time")
@@ -173,6 +186,8 @@ def _stamped_rows(timeline: Timeline, used: frozenset[str], cells: Cells, label:
     has_number = np.zeros(len(rows), dtype=bool)
     for name in cells.columns.keys() - used:
         column = others.columns[name]
+        if column.dtype.kind == "S":
+            continue
         if column.dtype.kind == "O":
             column = column.map(lambda c: re.match(r"\W*\d", c) and 1.0, na_action="ignore")
         has_number |= column.notna().to_numpy()
@@ -181,14 +196,14 @@ def _stamped_rows(timeline: Timeline, used: frozenset[str], cells: Cells, label:
         damaged = re.match(r"\s*\d|(?:\D*\d+){3}", text) and not re.search("(?i)total|sum", text)
         if (damaged and has_number[place_]) or (text.strip() and not stamped.any()):
             raise OnlinefcError(
-                f"Line {cells.first_line + rows[place_]} has {text.strip()[:80]!r} in "
+                f"Line {cells.line(rows[place_])} has {text.strip()[:80]!r} in "
                 f"{' and '.join(map(repr, timeline.clock.columns))}, which is not a time. "
                 "Correct it, or check time= and dayfirst=."
             )
     if has_number.any():
         logger.warning(
             "%s: %d row(s) have no time, and are left out. The first is on line %d.",
-            *(label, has_number.sum(), cells.first_line + rows[has_number][0]),
+            *(label, has_number.sum(), cells.line(rows[has_number][0])),
         )
     return stamped
 
@@ -198,7 +213,7 @@ def _values(
 ) -> tuple[dict[str, Any], str | None]:
     """Every other column as floats or as text, and the decimal mark that they showed."""
     stacked = find_columns(options.stacked, cells.columns)
-    names = [*find_columns(options.series, cells.columns), *stacked[:1]]
+    names = label_columns(options, cells.columns)
     numeric = {*stacked[1:], *options.remembered.get("numbers", ())}
     text = {*names, *options.remembered.get("text", ())} - (numeric - set(names))
     present = {
@@ -211,9 +226,13 @@ def _values(
     marks = replace(marks, shown=shown or marks.shown)
     columns: dict[str, Any] = {}
     for name, column in present.items():
+        if column.dtype.kind == "S" or (name in text and column.dtype.kind != "O"):
+            column = cells.as_text([name])[name][kept] if cells.as_text else column
         if name not in text and column.dtype.kind in "iufb":
             columns[name] = column.to_numpy(dtype=float, na_value=np.nan)
-        elif name not in text and (found := convert(name, column, marks, force=name in numeric)):
+        elif name not in text and (
+            found := convert(name, column, marks, force=name in numeric, mixed=name in stacked)
+        ):
             columns[name], shown = found.values, shown or found.mark
             if len(found.unreadable):
                 first = int(found.unreadable[0])
@@ -221,11 +240,9 @@ def _values(
                     "%s: %d cell(s) of %r are not numbers, and count as missing. "
                     "The first is %r, on line %d.",
                     *(label, len(found.unreadable), name, str(column.iloc[first])[:80]),
-                    cells.first_line + np.flatnonzero(kept)[first],
+                    cells.line(np.flatnonzero(kept)[first]),
                 )
         else:
-            if column.dtype.kind != "O" and cells.as_text:
-                column = cells.as_text(name)[kept]
             codes, labels = pd.factorize(column)
             columns[name] = np.array([*(tidy(x) or None for x in labels), None], object)[codes]
     return columns, shown

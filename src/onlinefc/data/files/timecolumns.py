@@ -11,7 +11,7 @@ from onlinefc.data.files.dates import Stamps
 from onlinefc.data.files.delimited import Cells
 from onlinefc.data.files.numbers import Marks, convert, parse_number
 from onlinefc.data.files.options import Options, find_columns
-from onlinefc.data.files.spelling import is_stamp
+from onlinefc.data.files.spelling import is_stamp, packed
 from onlinefc.data.files.words import words_of
 from onlinefc.errors import OnlinefcError, listing
 
@@ -19,6 +19,7 @@ _CLOCK = re.compile(r"\d\d?:\d\d(?::\d\d\S*)?(?: ?[ap]\.?m\.?)?(?: ?[-–+a-z].*
 _MIDNIGHT = re.compile(r"[T ]+(?:0?0[:.]00(?:[:.]00(?:\.0+)?)?|12:00(?::00)? AM)\s*$")
 _RANGE = re.compile(r"(.*\d[:.]\d\d(?: ?[AaPp][Mm])?)( *[-–] *)(.*\d[:.]\d\d.*)")
 _NAMED_ZONE = re.compile(r"(?<![a-z])(?:utc|gmt) ?(?:([-+]\d\d?)(?::?(\d\d))?)?(?![a-z])")
+_SMALL = re.compile(r"\d{1,6}(?:\.\d\d?|h\d*)?")
 _TRIED = 30
 
 
@@ -99,8 +100,7 @@ def _named(cells: Cells, names: frozenset[str]) -> list[str]:
         for name, sample in cells.sample.items()
         if (found := words_of(name)) & names
         and found <= names | extra - (set() if names is words.HOUR else {"of", "day"})
-        and all(re.fullmatch(r"\d{1,4}(?:\.\d\d?|h\d*)?", cell) for cell in _filled(sample)[:3])
-        and any(sample)
+        and 2 * sum(bool(_SMALL.fullmatch(cell)) for cell in _filled(sample)) > len(_filled(sample))
     ]
 
 
@@ -144,7 +144,7 @@ def written(clock: Clock, cells: Cells) -> list[str]:
         parts[-1] = [_side(cell, clock.side) for cell in parts[-1]]
     if len(parts) == 1:
         return parts[0]
-    if all(len(cell) <= 4 for cell in _filled(parts[0])[:3]) and len(parts) >= 3:
+    if any(cell.isdigit() and len(cell) <= 4 for cell in parts[0][:_TRIED]) and len(parts) >= 3:
         parts[:3] = [list(map("-".join, zip(*parts[:3], strict=True)))]
     if len(parts) == 1:
         return parts[0]
@@ -165,6 +165,8 @@ def written(clock: Clock, cells: Cells) -> list[str]:
 def _text(column: pd.Series) -> list[str]:
     if column.dtype.kind == "O":
         return list(column.to_numpy(dtype=object, na_value="").tolist())
+    if column.dtype.kind == "S":
+        return list(column.to_numpy().astype(str).tolist())
     codes, found = pd.factorize(column)
     texts = [str(value).removesuffix(".0") for value in found]
     return list(np.array([*texts, ""], dtype=object)[codes].tolist())
@@ -191,13 +193,16 @@ def read_clock(clock: Clock, cells: Cells, options: Options) -> Stamps:
         if column.dtype.kind == "O":
             numbers = convert(name, column, Marks(cells.marks.given, ".", None), force=True)
             column = pd.Series(numbers.values) if numbers else column
-        stamps = dates.from_numbers(column.to_numpy(dtype=float, na_value=np.nan), kind)
+        values = column.to_numpy(dtype=float, na_value=np.nan) if column.hasnans else column
+        stamps = dates.from_numbers(np.asarray(values), kind)
+    elif alone and clock.side is None and column.dtype.kind == "S":
+        stamps = dates.from_text(column.to_numpy(), options)
     elif _numeric_kind(cells.sample[name][:_TRIED]) == "serial":
         days = dates.from_numbers(pd.to_numeric(column, errors="coerce").to_numpy(float), "serial")
         dated = {**cells.columns, name: pd.Series(days.wall)}
-        stamps = dates.from_text(written(clock, replace(cells, columns=dated)), options)
+        stamps = dates.from_text(packed(written(clock, replace(cells, columns=dated))), options)
     else:
-        stamps = dates.from_text(written(clock, cells), options)
+        stamps = dates.from_text(packed(written(clock, cells)), options)
     stated = stated_offset(clock, cells)
     if stated is None:
         return stamps

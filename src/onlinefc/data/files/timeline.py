@@ -27,6 +27,8 @@ class Timeline:
     ends: Stamps | None = None  # where `stamps` are the starts of intervals
 
     def __getitem__(self, rows: Bools) -> "Timeline":
+        if rows.all():
+            return self
         return replace(self, stamps=self.stamps[rows], ends=self.ends and self.ends[rows])
 
 
@@ -87,14 +89,15 @@ def _start_and_end(read: dict[Clock, Stamps]) -> tuple[Clock, Clock] | None:
 
 
 def _seconds(stamps: Stamps) -> Ints:
-    microseconds: Ints = stamps.instants.view(np.int64)
-    return (microseconds + 500_000) // 1_000_000
+    seconds: Ints = stamps.instants.view(np.int64) + 500_000
+    seconds //= 1_000_000
+    return seconds
 
 
 def _whole_minutes(seconds: Ints) -> Ints:
     """Lengths rounded up, and longer by the minute that an end such as 00:59 leaves out."""
     minutes = -(-seconds // MINUTE)
-    return (minutes + (minutes % 5 == 4)) * MINUTE
+    return np.where(minutes % 5 == 4, minutes + 1, minutes) * MINUTE
 
 
 def _lengths(starts: Stamps, ends: Stamps, remembered: int | None) -> Ints:
@@ -123,11 +126,12 @@ def place(
     if timeline.ends is not None and len(times):
         lengths = _lengths(stamps, timeline.ends, options.remembered.get("interval"))
     interval = None if lengths is None else int(np.median(lengths))
+    if naive.all() and options.naive:
+        return _naive_index(times), interval
     if naive.all() and tz is None:
         check_no_clock_change(times, groups)
     if naive.all() and (tz is None or (lengths is None and not options.stacked)):
-        wall = times if lengths is None else times + lengths
-        return pd.DatetimeIndex((wall * 1_000_000).view("datetime64[us]"), name="time"), interval
+        return _naive_index(times if lengths is None else times + lengths), interval
     if naive.any():
         if tz is None:
             raise OnlinefcError(
@@ -141,6 +145,10 @@ def place(
             days = naive & (lengths % DAY == 0)
             lengths[days] = from_wall(wall[days] + lengths[days], tz) - times[days]
     return to_index(times if lengths is None else times + lengths, tz or _zone(stamps)), interval
+
+
+def _naive_index(wall: Ints) -> pd.DatetimeIndex:
+    return pd.DatetimeIndex((wall * 1_000_000).view("datetime64[us]"), name="time")
 
 
 def _by_group(rows: Ints, groups: Ints | None) -> list[Ints]:
