@@ -18,6 +18,7 @@ def context_of(
     *,
     country: str | None = None,
     origin: pd.Timestamp | None = None,
+    days_back: int = 0,
 ) -> Context:
     """A context in which each column is observed, and a DatetimeIndex gives the calendar.
 
@@ -39,7 +40,7 @@ def context_of(
         assert isinstance(index, pd.DatetimeIndex)
         wall = index.tz_localize(None).to_numpy().astype("datetime64[s]").astype(np.int64)
         since = (index - (index.min() if origin is None else origin)).total_seconds().to_numpy()
-        values = calendar_values(name, wall, lambda: since, country)
+        values = calendar_values(name, wall, lambda: since, country, days_back)
         return np.where(index.isna(), np.nan, values)[start:stop]
 
     return Context(
