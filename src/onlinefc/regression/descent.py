@@ -37,7 +37,7 @@ def descend(
         bounds=list(zip(low, high, strict=True)),
         options={
             "gtol": tolerance / scale,
-            "ftol": 1e-13,
+            "ftol": 1e-12,
             "maxcor": 30,
             "maxfun": 500,
             "maxls": 12,

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from itertools import product
+from itertools import islice, product
 from typing import Self
 
 import numpy as np
@@ -52,30 +52,55 @@ class _Part:
 
 
 @dataclass(frozen=True)
+class _Block:
+    """The columns of one term: all products of those of its parts, the first varying fastest."""
+
+    parts: tuple[_Part, ...]
+    skipped: int
+
+    @classmethod
+    def of(cls, term: Term, spanned: set[frozenset[Node]], rows: Rows) -> Self:
+        """A factor drops its first level where the terms so far span the rest of this one."""
+        parts, rests = [], set()
+        for node in term:
+            if (levels := _levels(node, rows)) is None:
+                parts.append(_Part(node, rows.names(node)))
+                continue
+            rests.add(rest := frozenset(term) - {node})
+            names = tuple(title(node) + name for name in levels.values())
+            parts.append(_Part(node, names[rest in spanned :], levels))
+        # The cells of a table of factors add up to the intercept.
+        is_table = len(rests) == len(term) and rests.isdisjoint(spanned)
+        skipped = is_table and frozenset() in spanned
+        spanned.update([frozenset(term), *rests], [frozenset()] * is_table)
+        return cls(tuple(parts), skipped)
+
+    @property
+    def width(self) -> int:
+        return math.prod(len(part.names) for part in self.parts) - self.skipped
+
+    @property
+    def names(self) -> list[str]:
+        every = product(*(part.names for part in reversed(self.parts)))
+        return [":".join(reversed(names)) for names in every][self.skipped :]
+
+    def fill(self, out: Floats, rows: Rows) -> None:
+        every = product(*(part.columns(rows) for part in reversed(self.parts)))
+        for column, (first, *others) in zip(out, islice(every, self.skipped, None), strict=True):
+            column[:] = first
+            for other in others:
+                column *= other
+
+
+@dataclass(frozen=True)
 class Design:
     intercept: bool
-    terms: Mapping[str, tuple[_Part, ...]]
+    terms: Mapping[str, _Block]
 
     @classmethod
     def fit(cls, terms: Sequence[Term], intercept: bool, rows: Rows) -> Self:
-        levels = {node: _levels(node, rows) for term in terms for node in term}
-        spanned = [frozenset[Node]()] * intercept
-        parts = {}
-        for term in terms:
-            own = []
-            for node in term:
-                if (found := levels[node]) is None:
-                    own.append(_Part(node, rows.names(node)))
-                    continue
-                # A level is dropped where the model already spans the rest of the term.
-                drops = frozenset(term) - {node} in spanned
-                own.append(
-                    _Part(node, tuple(title(node) + name for name in found.values())[drops:], found)
-                )
-                spanned.append(frozenset(term) - {node})
-            spanned.append(frozenset(term))
-            parts[label(term)] = tuple(own)
-        design = cls(intercept, parts)
+        spanned: set[frozenset[Node]] = {frozenset()} if intercept else set()
+        design = cls(intercept, {label(term): _Block.of(term, spanned, rows) for term in terms})
         width = intercept + sum(design.widths.values())
         if width > MAX_COLUMNS:
             raise OnlinefcError(f"This makes {width:,} columns, and the limit is {MAX_COLUMNS:,}.")
@@ -88,14 +113,12 @@ class Design:
 
     @property
     def widths(self) -> dict[str, int]:
-        return {key: math.prod(len(p.names) for p in parts) for key, parts in self.terms.items()}
+        return {term: block.width for term, block in self.terms.items()}
 
     @property
     def names(self) -> list[str]:
         return [INTERCEPT] * self.intercept + [
-            ":".join(reversed(names))
-            for parts in self.terms.values()
-            for names in product(*(part.names for part in reversed(parts)))
+            n for block in self.terms.values() for n in block.names
         ]
 
     def matrix(self, rows: Rows) -> Floats:
@@ -105,13 +128,10 @@ class Design:
         check_memory(width * len(rows), what, "Use fewer rows or terms.")
         matrix = np.empty((width, len(rows)))
         matrix[: self.intercept] = 1
-        columns = iter(matrix[self.intercept :])
-        for parts in self.terms.values():
-            for first, *others in product(*(part.columns(rows) for part in reversed(parts))):
-                column = next(columns)
-                column[:] = first
-                for other in others:
-                    column *= other
+        first = int(self.intercept)
+        for block in self.terms.values():
+            block.fill(matrix[first : first + block.width], rows)
+            first += block.width
         return matrix
 
 

@@ -8,22 +8,15 @@ import pandas as pd
 from scipy import special
 
 from onlinefc.arrays import Floats
-from onlinefc.expressions import Node
-from onlinefc.expressions.formula import Formula, title
+from onlinefc.expressions.formula import Formula
 from onlinefc.regression.design import Design
 from onlinefc.regression.reader import Reader, Rows, Table
 from onlinefc.regression.result import Level, LinearSmoother, Moments, bounds, ratio
 from onlinefc.regression.summaries import table_text
+from onlinefc.regression.table_fit import TableFit
 
 
-def response_of(node: Node, rows: Rows) -> Floats:
-    y: Floats = rows[node][0]
-    if len(y) > 2 and not np.ptp(y):
-        raise node.error(f"The response {title(node)} is constant, so there is nothing to fit.")
-    return y
-
-
-class FormulaFit(LinearSmoother):
+class FormulaFit(TableFit, LinearSmoother):
     formula: str
 
     def __init__(
@@ -35,10 +28,9 @@ class FormulaFit(LinearSmoother):
         beta: Floats,
         fitted: Floats,
     ) -> None:
-        y = rows[formula.response][0]
-        super().__init__(title(formula.response), rows.index, y, fitted, len(rows.table) - len(y))
+        super().__init__(formula.response, reader, rows, fitted)
         self.formula = str(formula)
-        self._reader, self._rows, self._design, self._beta = reader, rows, design, beta
+        self._design, self._beta = design, beta
 
     @property
     @abstractmethod
@@ -48,11 +40,6 @@ class FormulaFit(LinearSmoother):
     @abstractmethod
     def _mean_and_spread(self, rows: Rows) -> tuple[Floats, Floats]:
         """The estimate, and its variance over σ²."""
-
-    @property
-    def frame(self) -> pd.DataFrame:
-        """The rows that were fitted."""
-        return self._rows.table[self._rows.complete]
 
     @property
     def coefficients(self) -> pd.DataFrame:
@@ -110,14 +97,9 @@ class FormulaFit(LinearSmoother):
         return super()._tss if self._design.intercept else float(self._y @ self._y)
 
     def _moments(self, new: Table | None) -> Moments:
-        rows = self._rows if new is None else self._reader.read(new)
+        rows = self._read(new)
         mean, spread = self._mean_and_spread(rows)
-        noise = self.sigma**2
-        if new is None:
-            return Moments(
-                self._index, np.ones(self.n, dtype=bool), self._fitted, noise * spread, noise
-            )
-        return Moments(rows.table.index, rows.complete, mean, noise * spread, noise)
+        return self._placed(rows, mean, self.sigma**2 * spread, self.sigma**2)
 
     def _opening(self, kind: str) -> list[str | list[str]]:
         quartiles = np.quantile(self._errors, [[0, 0.25, 0.5, 0.75, 1]])

@@ -11,12 +11,13 @@ from onlinefc.errors import OnlinefcError
 from onlinefc.expressions.formula import Formula, parse_formula
 from onlinefc.kernels import is_kernel
 from onlinefc.regression.design import Design, inputs_of
-from onlinefc.regression.formula_fit import FormulaFit, response_of
-from onlinefc.regression.least_squares import triangle
+from onlinefc.regression.factorisations import triangle
+from onlinefc.regression.formula_fit import FormulaFit
 from onlinefc.regression.limits import blocks
 from onlinefc.regression.reader import Reader, Rows, Table
 from onlinefc.regression.result import ratio
 from onlinefc.regression.summaries import Summary, summary_of
+from onlinefc.regression.table_fit import response_of
 
 
 def lm(formula: str, frame: Table) -> "LinearFit":

@@ -1,8 +1,8 @@
 """Evaluates expressions on a table's own rows, and later on new rows in the same way."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, replace
-from typing import Any, Self, TypeAlias
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple, Self, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -11,7 +11,7 @@ from onlinefc.arrays import Bools, Floats, State
 from onlinefc.data.calendar import NAMES as CALENDAR_NAMES
 from onlinefc.data.dataset import ForecastData
 from onlinefc.errors import OnlinefcError, unknown
-from onlinefc.expressions import Node
+from onlinefc.expressions import Name, Node, parse
 from onlinefc.expressions.formula import arithmetic, title
 from onlinefc.features import Features, context_of, freeze
 from onlinefc.features.binding import placed
@@ -19,6 +19,15 @@ from onlinefc.transforms import Columns, Context, Kind
 from onlinefc.transforms.columns import pair_names
 
 Table: TypeAlias = pd.DataFrame | ForecastData
+
+
+class Calendar(NamedTuple):
+    country: str | None = None
+    days_back: int = 0
+
+
+_PLAIN = Calendar()
+_OF_THE_DAY = {"month", "weekday", "weekend", "holiday", "workday"}
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,6 +65,19 @@ class Rows:
         """What each of an expression's columns is called."""
         return pair_names([title(node)], self.columns[node].names)
 
+    def padded(self, values: Floats) -> Floats:
+        """Values of the complete rows, among missing ones for the others."""
+        padded = np.full((len(self.table), *values.shape[1:]), np.nan)
+        padded[self.complete] = values
+        return padded
+
+    def series(self, node: Node) -> "pd.Series[Any]":
+        """One column, on all the table's rows."""
+        if len(self[node]) != 1:
+            raise node.error("This must be one column.")
+        series = pd.Series(self.padded(self[node][0]), self.table.index, name=title(node))
+        return series.map(self.labels) if self.columns[node].is_text else series
+
     @property
     def index(self) -> "pd.Index[Any]":
         return self.table.index if self.complete.all() else self.table.index[self.complete]
@@ -69,41 +91,54 @@ class Reader:
     """Each expression as written, and as frozen."""
     features: Features
     index: "pd.Index[Any]"
-    country: str | None
-    text: frozenset[str] = frozenset()
-    state: State = field(default_factory=dict)
+    calendar: Calendar
+    text: frozenset[str]
+    state: State
 
     @classmethod
-    def fit(cls, table: Table, response: Node, inputs: Sequence[Node]) -> tuple[Self, Rows]:
+    def fit(
+        cls,
+        table: Table,
+        response: Node | None,
+        inputs: Sequence[Node],
+        calendar: Calendar = _PLAIN,
+    ) -> tuple[Self, Rows]:
+        """The reader, which needs no response of new rows, and the rows that have everything."""
         frame = as_frame(table)
-        country = table.layout.country if isinstance(table, ForecastData) else None
-        trees = {node: arithmetic(node) for node in [response, *inputs]}
-        context = _context(frame, Features(trees.values()), country, frame.index)
-        trees = {node: freeze(tree, context) for node, tree in trees.items()}
-        output, _ = Features([trees[response]]).evaluate(context)
-        if len(output[0].names) != 1:
-            raise response.error("The response must be one column.")
-        trees = {node: trees[node] for node in inputs}
+        if isinstance(table, ForecastData):
+            calendar = Calendar(table.layout.country, table.layout.days_back)
+        trees = {node: arithmetic(node) for node in [response, *inputs] if node is not None}
+        context = _context(frame, Features(trees.values()), calendar, frame.index)
+        frozen = {node: freeze(tree, context) for node, tree in trees.items()}
+        trees = {node: frozen[node] for node in inputs}
         features = Features(trees.values())
-        columns, state = features.evaluate(context, allow_text=True)
-        rows = Rows.of(
-            frame, dict(zip(trees, columns, strict=True)) | {response: output[0]}, context
-        )
+        values, state = features.evaluate(context, allow_text=True)
+        columns = dict(zip(trees, values, strict=True))
+        if response is not None:
+            columns[response] = Features([frozen[response]]).evaluate(context)[0][0]
+            if len(columns[response].names) != 1:
+                raise response.error("The response must be one column.")
+        rows = Rows.of(frame, columns, context)
         if not len(rows):
             empty = [name for name, x in context.variables.items() if np.isnan(x.values).all()]
             cause = f" The column {empty[0]!r} is empty." if empty and len(frame) else ""
             raise OnlinefcError(f"There are too few rows: none has every variable.{cause}")
         text = frozenset(name for name, x in context.variables.items() if x.is_text)
-        return cls(trees, features, frame.index, country, text, state), rows
+        return cls(trees, features, frame.index, calendar, text, state), rows
 
     def read(self, table: Table) -> Rows:
         frame = given = as_frame(table)
         if isinstance(frame.index, pd.DatetimeIndex) and isinstance(self.index, pd.DatetimeIndex):
             frame = frame.set_axis(_on_clock_of(self.index, frame.index))
-        context = _context(frame, self.features, self.country, self.index, self.text)
+        context = _context(frame, self.features, self.calendar, self.index, self.text)
         state = self.state if self.state and _follows(self.index, frame.index) else None
         columns, _ = self.features.evaluate(context, state, allow_text=True)
         return Rows.of(given, dict(zip(self.trees, columns, strict=True)), context)
+
+
+def expression_of(text: str, frame: pd.DataFrame) -> Node:
+    """A column's name, whatever characters it has, or else an expression."""
+    return Name(str(text)) if isinstance(text, str | int) and text in frame.columns else parse(text)
 
 
 def as_frame(table: Table) -> pd.DataFrame:
@@ -117,7 +152,7 @@ def as_frame(table: Table) -> pd.DataFrame:
 def _context(
     frame: pd.DataFrame,
     features: Features,
-    country: str | None,
+    calendar: Calendar,
     fitted: "pd.Index[Any]",
     text: frozenset[str] | None = None,
 ) -> Context:
@@ -135,7 +170,14 @@ def _context(
     types |= {names[name]: "category" for name in text or () if name in names}
     origin = fitted.min() if isinstance(fitted, pd.DatetimeIndex) else None
     frame = frame.astype(types) if types else frame
-    context = context_of(frame, features.variables, country=country, origin=origin)
+    context = context_of(frame, features.variables, country=calendar.country, origin=origin)
+    if calendar.days_back and isinstance(frame.index, pd.DatetimeIndex):
+        # A row that is stamped at the midnight that ends its day has that day's calendar.
+        days = frame.index.tz_localize(None) - pd.Timedelta(days=calendar.days_back)
+        earlier = context_of(pd.DataFrame(index=days), country=calendar.country)
+        wanted = {*features.variables} & _OF_THE_DAY - {*names}
+        own = {name: earlier.variable(name) for name in wanted}
+        context = replace(context, variables={**context.variables, **own})
     for name, x in context.variables.items():
         if text is not None and x.is_text and name not in text:
             raise OnlinefcError(f"The column {name!r} holds text here, but was fitted as numbers.")

@@ -10,18 +10,18 @@ import pandas as pd
 from scipy.linalg import LinAlgError
 
 from onlinefc.errors import OnlinefcError, unknown
-from onlinefc.expressions import Name, Node, parse, unparse
+from onlinefc.expressions import Node, unparse
 from onlinefc.expressions.formula import title
 from onlinefc.kernels import Gram, written
-from onlinefc.regression.formula_fit import response_of
+from onlinefc.regression.factorisations import square_root
 from onlinefc.regression.limits import blocks, check_matrices
 from onlinefc.regression.points import Grams, Points, variables_of
 from onlinefc.regression.process.posterior import SIGMA
-from onlinefc.regression.process.solver import square_root
 from onlinefc.regression.process.specification import Specification
-from onlinefc.regression.reader import Reader, Rows, Table, as_frame
-from onlinefc.regression.result import Interval, Level, Moments, Result
+from onlinefc.regression.reader import Reader, Rows, Table, as_frame, expression_of
+from onlinefc.regression.result import Interval, Level, Moments
 from onlinefc.regression.summaries import Summary, summary_of, table_text
+from onlinefc.regression.table_fit import TableFit, response_of
 
 _FEWEST_ROWS = 3
 
@@ -55,7 +55,7 @@ def gp(
     if mean != "constant" and not (isinstance(mean, Real) and math.isfinite(mean)):
         raise OnlinefcError(f"mean is 'constant' or a number, not {mean!r}.")
     specification = Specification.of(components, priors or {}, start or {}, sigma)
-    response = Name(str(output)) if output in as_frame(frame).columns else parse(output)
+    response = expression_of(output, as_frame(frame))
     reader, rows = Reader.fit(frame, response, variables_of(specification.kernels))
     if len(rows) < _FEWEST_ROWS:
         raise OnlinefcError(
@@ -64,7 +64,7 @@ def gp(
     return ProcessFit(specification, response, reader, rows, mean, grams)
 
 
-class ProcessFit(Result):
+class ProcessFit(TableFit):
     """The result of `gp`."""
 
     mean: float
@@ -83,7 +83,7 @@ class ProcessFit(Result):
     ) -> None:
         y = response_of(response, rows)
         self.mean = float(y.mean() if isinstance(mean, str) else mean)
-        self._specification, self._reader, self._rows = specification, reader, rows
+        self._specification = specification
         self._reading = Points.fit(specification.kernels, rows, grams)
         self._points = self._reading.of(rows)
         self._posterior, self._kernels, self.sigma = specification.estimate(
@@ -97,16 +97,11 @@ class ProcessFit(Result):
                 "kernel that is not positive definite, such as sigmoid."
             ) from None
         fitted = y - (self.sigma**2 + self._posterior.jitter) * self._solution.weights
-        super().__init__(title(response), rows.index, y, fitted, len(rows.table) - len(y))
+        super().__init__(response, reader, rows, fitted)
         self.log_likelihood = self._solution.log_likelihood
         self.log_posterior = (
             self.log_likelihood + self._posterior.log_prior(self._kernels, self.sigma)[0]
         )
-
-    @property
-    def frame(self) -> pd.DataFrame:
-        """The rows that were fitted."""
-        return self._rows.table[self._rows.complete]
 
     @property
     def parameters(self) -> dict[str, float]:
@@ -125,6 +120,21 @@ class ProcessFit(Result):
             own = [kernels.kernels[i] for i in kernels.only(terms).in_use]
             found[name] = unparse(written(self._specification.trees[name], own))
         return found
+
+    @property
+    def variables(self) -> dict[str, list[str]]:
+        """What each component is a function of."""
+        kernels = self._kernels
+        return {
+            name: list(
+                dict.fromkeys(
+                    title(v)
+                    for i in kernels.only(terms).in_use
+                    for v in kernels.kernels[i].variables
+                )
+            )
+            for name, terms in self._specification.terms.items()
+        }
 
     def predict(
         self,
@@ -153,7 +163,7 @@ class ProcessFit(Result):
         """Joint draws from the posterior, a column for each. With `noise`, draws of readings."""
         if not isinstance(size, int) or size < 1:
             raise OnlinefcError(f"size is how many draws to make, not {size!r}.")
-        rows = self._rows if new is None else self._reader.read(new)
+        rows = self._read(new)
         check_matrices(len(rows), 6 + 2 * len(self._points), "Sampling", "Sample a shorter period.")
         kernels = self._kernels.only(self._terms(components))
         if new is not None and any(isinstance(kernel, Gram) for kernel in kernels.kernels):
@@ -165,13 +175,8 @@ class ProcessFit(Result):
         covariance = kernels.between(points, points).total() - cross @ self._solution.solve(cross.T)
         covariance[np.diag_indices(len(rows))] += noise * self.sigma**2
         root = square_root(covariance)
-        draws = np.full((len(rows.table), size), np.nan)
-        draws[rows.complete] = root @ np.random.default_rng(seed).standard_normal(
-            (root.shape[1], size)
-        )
-        draws[rows.complete] += (self.mean + cross @ self._solution.weights)[:, None]
-        table = pd.DataFrame(draws, rows.table.index)
-        return table[rows.complete] if new is None else table
+        draws = root @ np.random.default_rng(seed).standard_normal((root.shape[1], size))
+        return self._frame(rows, draws + (self.mean + cross @ self._solution.weights)[:, None])
 
     def summary(self) -> Summary:
         specification = self._specification
@@ -200,13 +205,8 @@ class ProcessFit(Result):
 
     def _terms(self, components: Iterable[str] | None) -> list[int]:
         known = self._specification.terms
-        names = list(
-            known
-            if components is None
-            else [components]
-            if isinstance(components, str)
-            else components
-        )
+        components = [components] if isinstance(components, str) else components
+        names = list(known if components is None else components)
         if not names:
             raise OnlinefcError("Name at least one component, or leave components out for all.")
         for name in set(names).difference(known):
@@ -215,15 +215,10 @@ class ProcessFit(Result):
 
     def _moments(self, new: Table | None, components: Iterable[str] | None = None) -> Moments:
         terms = self._terms(components)
-        rows = self._rows if new is None else self._reader.read(new)
+        rows = self._read(new)
         points = self._points if new is None else self._reading.of(rows)
         mean, explained = self._solution.explain(terms, points)
         chosen = np.isin(np.arange(len(self._kernels.terms)), terms).astype(float)
         prior = self._kernels.diagonal(points)
-        index, complete = (
-            (self._index, np.ones(self.n, dtype=bool))
-            if new is None
-            else (rows.table.index, rows.complete)
-        )
         noise = self.sigma**2 + prior.total(1 - chosen)
-        return Moments(index, complete, self.mean + mean, prior.total(chosen) - explained, noise)
+        return self._placed(rows, self.mean + mean, prior.total(chosen) - explained, noise)

@@ -27,6 +27,7 @@ class Posterior:
     free: Sequence[Parameter]
     priors: Mapping[Parameter, Any]
     jitter: float
+    tolerance: float
 
     def solve(self, kernels: KernelSum, sigma: float) -> Solution:
         with np.errstate(over="ignore", invalid="ignore"):
@@ -75,5 +76,5 @@ class Posterior:
             if parameter in self.priors:
                 least, most = np.log(np.maximum(self.priors[parameter].support(), 1e-300))
                 low[i], high[i] = np.clip([low[i], high[i]], least + 2 * _NUDGE, most - 2 * _NUDGE)
-        depth, place = descend(loss, start, low, high, tolerance=1e-3)
+        depth, place = descend(loss, start, low, high, tolerance=self.tolerance)
         return -depth, *unpack(place)

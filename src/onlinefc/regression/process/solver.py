@@ -93,11 +93,3 @@ class _Dense(Solution):
             whitened = solve_triangular(self._factor, cross.T, lower=True, check_finite=False)
             explained[block] = np.square(whitened).sum(axis=0)
         return mean, explained
-
-
-def square_root(gram: Floats) -> Floats:
-    """R with R Rᵀ = K, and only as many columns as K has rank."""
-    if not np.isfinite(gram).all():
-        raise LinAlgError
-    factor, pivots, rank, _ = lapack.dpstrf(gram, lower=1)
-    return np.asarray(np.tril(factor)[np.argsort(pivots), :rank])

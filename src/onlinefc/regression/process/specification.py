@@ -3,6 +3,7 @@
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, Self
 
 import numpy as np
@@ -15,9 +16,10 @@ from onlinefc.regression.limits import positive
 from onlinefc.regression.process.posterior import SIGMA, Posterior
 from onlinefc.regression.process.solver import dense_solver
 from onlinefc.regression.process.starts import first_guess, free_amplitudes
-from onlinefc.regression.process.structured import structured_solver
+from onlinefc.regression.process.structure import find_structure
+from onlinefc.regression.process.structured import StructuredSolution
 
-_SMALL = 300
+_SMALL, _LARGE = 300, 2000
 _DEGREES = (1.0, 2.0, 3.0)
 
 
@@ -73,28 +75,45 @@ class Specification:
 
     def estimate(self, points: Sequence[Floats], y: Floats) -> tuple[Posterior, KernelSum, float]:
         """The posterior, and the kernels and σ at its mode."""
-        spread = float(np.std(y))
-        solver = structured_solver(self.kernels, points, y) if len(y) > _SMALL else None
         # A millionth of the variance, to a power of 100: so 1e-6 for standardised y.
-        jitter = 1e-6 * 100.0 ** round(math.log10(spread))
-        posterior = Posterior(
-            solver or dense_solver(self.kernels, points, y), self.free, self.priors, jitter
-        )
+        jitter = 1e-6 * 100.0 ** round(math.log10(np.std(y)))
+        starts = self._starts(points, y)
+        interpolate = len(y) > _LARGE
+        while True:
+            structure = (
+                find_structure(self.kernels, points, interpolate) if len(y) > _SMALL else None
+            )
+            solver = (
+                partial(StructuredSolution, structure, y)
+                if structure
+                else dense_solver(self.kernels, points, y)
+            )
+            posterior = Posterior(solver, self.free, self.priors, jitter, max(1e-3, 2e-6 * len(y)))
+            if self.free or len(starts) > 1:
+                modes = [posterior.climb(*start) for start in starts]
+                starts = [max(modes, key=lambda mode: mode[0])[1:]]
+            kernels, sigma = starts[0]
+            if not structure or structure.interpolation_error(kernels) <= 1e-4 * sigma**2 + jitter:
+                return posterior, kernels, sigma
+            interpolate = False
+
+    def _starts(self, points: Sequence[Floats], y: Floats) -> list[tuple[KernelSum, float]]:
         medians = {p: float(prior.median()) for p, prior in self.priors.items() if p in self.free}
         start = {p: value for p, value in medians.items() if value > 0} | dict(self.start)
-        sigma = start.pop(SIGMA, 0.3 * spread) if self.sigma is None else self.sigma
+        sigma = start.pop(SIGMA, 0.3 * float(np.std(y))) if self.sigma is None else self.sigma
         given = self.kernels.with_values(start)
         degrees = [p for p in given.unset if p.name == "d"]
         stretches = (1.0, 0.25, 4.0) if len(y) <= _SMALL and given.unset else (1.0,)
-        guesses = [
-            first_guess(given.with_values(dict.fromkeys(degrees, d)), self.free, points, y, stretch)
+        return [
+            (
+                first_guess(
+                    given.with_values(dict.fromkeys(degrees, d)), self.free, points, y, stretch
+                ),
+                sigma,
+            )
             for d in (_DEGREES if degrees else [0.0])
             for stretch in stretches
         ]
-        if not self.free and not degrees:
-            return posterior, guesses[0], sigma
-        modes = [posterior.climb(guess, sigma) for guess in guesses]
-        return posterior, *max(modes, key=lambda mode: mode[0])[1:]
 
 
 def _check_prior(name: str, prior: Any) -> None:

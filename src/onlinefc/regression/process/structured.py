@@ -1,98 +1,18 @@
-"""Solves in linear time where C = B + Z K Zᵀ.
+"""Solves with C = B + Z K Zᵀ in linear time."""
 
-B holds the noise and the kernels of time that have a state-space form. K is between the few
-distinct points of the other terms, such as the hours of the week, and Z marks each row's points.
-"""
-
-from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 import numpy as np
-from scipy import sparse
 from scipy.linalg import LinAlgError, block_diag, cholesky, solve_triangular
 
-from onlinefc.arrays import Bools, Floats, Ints
+from onlinefc.arrays import Bools, Floats
 from onlinefc.engine import state_space
-from onlinefc.kernels import Gram, KernelSum, Parameter
-from onlinefc.regression.limits import blocks, check_memory
-from onlinefc.regression.process.chains import CHAINS, Chain
-from onlinefc.regression.process.solver import Solution, Solver, square_root
-
-_MOST_DISTINCT = 3000
-
-
-@dataclass(frozen=True, eq=False)
-class _Table:
-    """A term with few distinct points."""
-
-    term: int
-    points: Sequence[Floats]
-    measures: dict[int, Floats]
-    span: slice
-    """Its columns of Z."""
-
-
-@dataclass(frozen=True, eq=False)
-class _Structure:
-    order: Ints
-    """The rows by time. All else here is in this order."""
-    times: Floats
-    y: Floats
-    units: dict[int, float]
-    """For each kernel of time, how much its variable grows in one unit of `times`."""
-    tables: Sequence[_Table]
-    marks: "sparse.csr_array[np.float64]"
-    """Zᵀ"""
-
-    def pool(self, columns: Floats) -> Floats:
-        """Zᵀ times these: their sums at each distinct point."""
-        return np.asarray(self.marks @ columns)
-
-
-def structured_solver(kernels: KernelSum, points: Sequence[Floats], y: Floats) -> Solver | None:
-    """None where the kernels have no such structure, or it would save nothing."""
-    if any(isinstance(kernel, Gram) or not kernel.is_definite for kernel in kernels.kernels):
-        return None
-    found = [
-        np.unique(
-            np.vstack([kernels.kernels[i].fold(points[i]) for i in term]),
-            axis=1,
-            return_index=True,
-            return_inverse=True,
-        )[1:]
-        for term in kernels.terms
-    ]
-    uses = Counter(i for term in kernels.terms for i in term)
-    single = {
-        term: i
-        for term, (i, *others) in enumerate(kernels.terms)
-        if not others and uses[i] == len(points[i]) == 1 and isinstance(kernels.kernels[i], CHAINS)
-    }
-    times, units = np.zeros(len(y)), {}
-    if single:
-        clock = single[max(single, key=lambda term: len(found[term][0]))]
-        times, variables = points[clock][0], kernels.kernels[clock].variables
-        alike = [i for i in single.values() if kernels.kernels[i].variables == variables]
-        units = {i: float(np.ptp(points[i]) / np.ptp(times)) for i in [clock, *alike]}
-    tabled = [term for term in range(len(found)) if single.get(term) not in units]
-    firsts = np.cumsum([0, *(len(found[term][0]) for term in tabled)])
-    if firsts[-1] > min(_MOST_DISTINCT, 0.4 * len(y)):
-        return None
-    what = f"This Gaussian process on {len(y):,} rows"
-    check_memory(5 * len(y) * (firsts[-1] + 20 * len(units)), what, "Use fewer rows.")
-    order = np.argsort(times, kind="stable")
-    tables, marks = [], sparse.csr_array((firsts[-1], len(y)))
-    for term, first, last in zip(tabled, firsts, firsts[1:], strict=False):
-        rows, place = found[term]
-        own = [p[:, rows] for p in points]
-        tables.append(
-            _Table(term, own, kernels.only([term]).measures(own, own), slice(first, last))
-        )
-        ones = np.ones(len(y)), (first + place.ravel()[order], np.arange(len(y)))
-        marks = marks + sparse.csr_array(ones, shape=marks.shape)
-    structure = _Structure(order, times[order], y[order], units, tables, marks)
-    return lambda kernels, noise: _Structured(structure, kernels, noise, y)
+from onlinefc.kernels import KernelSum, Parameter
+from onlinefc.regression.factorisations import square_root
+from onlinefc.regression.limits import blocks
+from onlinefc.regression.process.chains import Chain
+from onlinefc.regression.process.solver import Solution
+from onlinefc.regression.process.structure import Structure
 
 
 class _Sweep:
@@ -119,15 +39,16 @@ class _Sweep:
         return state_space.invert(*self._factors)
 
 
-class _Structured(Solution):
-    def __init__(self, structure: _Structure, kernels: KernelSum, noise: float, y: Floats) -> None:
+class StructuredSolution(Solution):
+    def __init__(self, structure: Structure, y: Floats, kernels: KernelSum, noise: float) -> None:
         self._structure, self._kernels, self._noise = structure, kernels, noise
+        self._y = y[structure.order]
         self._sweep = _Sweep(self._chain(structure.times), noise, np.ones(len(y), dtype=bool))
         self._values = [kernels.only([t.term]).at(t.measures) for t in structure.tables]
         root = block_diag(
             np.empty((0, 0)), *(square_root(values.total()) for values in self._values)
         )
-        solved = self._sweep.solve(self._beside_marks(structure.y))
+        solved = self._sweep.solve(structure.beside_marks(self._y))
         self._solved = solved[:, 1:]
         self._inner = structure.pool(solved)[:, 1:]
         # By Woodbury's identity, C⁻¹ = B⁻¹ - V Vᵀ, where V = B⁻¹ Z H.
@@ -198,7 +119,7 @@ class _Structured(Solution):
         kernels = [self._kernels.terms[term][0] for term in terms]
         sweep = _Sweep(self._chain(times[order]), self._noise, order < n, kernels)
         columns = np.zeros((len(times), 1 + len(self._inner)))
-        columns[order < n] = self._beside_marks(structure.y - structure.marks.T @ self._levels)
+        columns[order < n] = structure.beside_marks(self._y - structure.marks.T @ self._levels)
         new = np.argsort(order)[n:]
         solved = -sweep.solve(columns)[new]
         return solved[:, 0].copy(), sweep.invert()[0][new], solved[:, 1:]
@@ -206,10 +127,3 @@ class _Structured(Solution):
     def _chain(self, times: Floats) -> Chain:
         units = self._structure.units
         return Chain.of({i: self._kernels.kernels[i] for i in units}, units, times)
-
-    def _beside_marks(self, y: Floats) -> Floats:
-        """[y Z]"""
-        columns = np.zeros((len(y), 1 + self._structure.marks.shape[0]))
-        levels, rows = self._structure.marks.nonzero()
-        columns[:, 0], columns[rows, 1 + levels] = y, 1
-        return columns

@@ -1,9 +1,12 @@
 """Works in the space of what the linear part leaves unexplained."""
 
 import numpy as np
-from scipy.linalg import lapack
+from scipy.linalg import eigh, lapack, qr
 
 from onlinefc.arrays import Floats
+from onlinefc.regression.factorisations import square_root
+
+_SMALL = 300
 
 
 class Complement:
@@ -12,8 +15,27 @@ class Complement:
     def __init__(self, x: Floats) -> None:
         """`x` is (columns, rows)."""
         self.width, self.rows = x.shape
+        self.size = self.rows - self.width
         if self.width:
             self._reflections, self._factors = lapack.dgeqrf(x.T)[:2]
+        self.basis = self._reflect("L", "N", np.eye(self.rows, self.width))
+        self.leverage: Floats = np.square(self.basis).sum(axis=1)
+
+    def residuals(self, y: Floats) -> Floats:
+        return y - self.basis @ (y @ self.basis)
+
+    def spectrum(self, gram: Floats, definite: bool) -> tuple[Floats, Floats]:
+        """The eigenvalues of QᵀKQ, and Q times its eigenvectors. Those of 0 may be left out."""
+        inner = self.inward(gram)
+        if definite and self.size > _SMALL:
+            # A smooth kernel has a low rank, which is far cheaper to find than its eigenvalues.
+            root = square_root(inner, tolerance=1e-14 * gram.diagonal().max())
+            if 0 < root.shape[1] < 0.6 * self.size:
+                q, r = qr(root, mode="economic", overwrite_a=True, check_finite=False)
+                roots, vectors = eigh(r @ r.T, driver="evd", check_finite=False)
+                return roots, self.outward(q @ vectors)
+        roots, vectors = eigh(inner, driver="evd", overwrite_a=True, check_finite=False)
+        return roots, self.outward(vectors)
 
     def inward(self, values: Floats) -> Floats:
         """Qᵀv of a vector, or QᵀKQ of a symmetric matrix."""

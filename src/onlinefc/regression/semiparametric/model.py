@@ -13,16 +13,17 @@ from onlinefc.errors import OnlinefcError, listing
 from onlinefc.expressions.formula import Formula, label, parse_formula
 from onlinefc.kernels import written
 from onlinefc.regression.design import Design
-from onlinefc.regression.formula_fit import FormulaFit, response_of
-from onlinefc.regression.least_squares import triangle
+from onlinefc.regression.factorisations import triangle
+from onlinefc.regression.formula_fit import FormulaFit
 from onlinefc.regression.limits import blocks, check_matrices, positive
-from onlinefc.regression.points import Grams, Points
+from onlinefc.regression.points import Grams, Points, variables_of
 from onlinefc.regression.reader import Reader, Rows, Table
 from onlinefc.regression.semiparametric.complement import Complement
 from onlinefc.regression.semiparametric.score import score_test
 from onlinefc.regression.semiparametric.search import Search
 from onlinefc.regression.semiparametric.terms import all_inputs, split
 from onlinefc.regression.summaries import Summary, summary_of, table_text
+from onlinefc.regression.table_fit import response_of
 
 Penalty = float | Iterable[float | None] | None
 
@@ -69,15 +70,14 @@ class KernelFit(FormulaFit):
         r = triangle(x, y, design.names)
         if abs(r[-1, -1]) <= 1e-12 * np.abs(r[:, -1]).max():
             raise OnlinefcError("The linear part fits exactly, so use lm.")
-        basis = np.linalg.solve(r[:-1, :-1].T, x)
-        if curved and (alone := np.square(basis).sum(axis=0) > 1 - 1e-9).any():
+        complement = Complement(x)
+        if curved and (alone := complement.leverage > 1 - 1e-9).any():
             raise OnlinefcError(
-                f"The row {rows.index[alone.argmax()]} alone decides a coefficient, as with a "
+                f"The row {rows.index[int(alone.argmax())]} alone decides a coefficient, as with a "
                 "level seen once, so it has no leave-one-out error. Drop the row or the term."
             )
         self._reading = Points.fit(kernels, rows, grams)
         self._points = points = self._reading.of(rows)
-        complement = Complement(x)
         self._search = Search(complement, y, points, kernels, _penalties(penalty, self.terms))
         _, self._kernels, self._penalties = replace(self._search).best()
         total = self._cross(points) if curved else np.zeros((len(y), len(y)))
@@ -85,7 +85,8 @@ class KernelFit(FormulaFit):
         if p is None:
             raise OnlinefcError("This penalty is too small for these kernels. Raise it.")
         self._p = p
-        self._b = np.linalg.solve(r[:-1, :-1], basis - (basis + basis @ total) @ p)
+        basis = complement.basis.T
+        self._b = np.linalg.solve(basis @ x.T, basis - (basis @ total) @ p)
         self._errors = p @ y
         super().__init__(formula, reader, rows, design, self._b @ y, y - self._errors)
         self.df_residual = float(np.trace(p))
@@ -106,6 +107,17 @@ class KernelFit(FormulaFit):
         """The kernel terms with their parameters written in, to paste into `kernel(…)`."""
         calls = [written(kernel.call, [kernel]) for kernel in self._kernels.kernels]
         return [label(tuple(calls[i] for i in term)) for term in self._kernels.terms]
+
+    @property
+    def kernel_variables(self) -> pd.DataFrame:
+        """The values of the kernels' variables, in their own units."""
+        rows = self._rows
+        found = {
+            name: column
+            for node in variables_of(self._kernels)
+            for name, column in zip(rows.names(node), rows[node], strict=True)
+        }
+        return pd.DataFrame(found, self._index)
 
     @property
     def alpha(self) -> pd.DataFrame:
@@ -142,7 +154,7 @@ class KernelFit(FormulaFit):
 
     def derivatives(self, new: Table | None = None) -> pd.DataFrame:
         """The slope of the kernel part in each of its variables, per raw unit, at each row."""
-        rows = self._rows if new is None else self._reader.read(new)
+        rows = self._read(new)
         points = self._points if new is None else self._reading.of(rows)
         slopes: dict[str, Floats] = {}
         for block in blocks(len(rows), self.n):
@@ -156,12 +168,12 @@ class KernelFit(FormulaFit):
                     if slope is not None:
                         column = slopes.setdefault(name, np.zeros(len(rows)))
                         column[block] += (slope * outer).sum(axis=1) / self._reading.spreads[i][j]
-        if len(rows) and not slopes:
-            raise OnlinefcError("There is no derivative: equality and gram kernels have none.")
-        table = pd.DataFrame(slopes, np.flatnonzero(rows.complete))
-        if new is None:
-            return table.set_axis(self._index)
-        return table.reindex(range(len(rows.table))).set_axis(rows.table.index)
+        if not slopes:
+            raise OnlinefcError(
+                "There is no derivative. It needs a complete row, and a kernel other than "
+                "equality or gram."
+            )
+        return self._frame(rows, np.column_stack(list(slopes.values())), list(slopes))
 
     def summary(self) -> Summary:
         lines = [", ".join(f"{name} = {value:.5g}" for name, value in self.parameters.items())]

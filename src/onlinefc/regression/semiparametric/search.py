@@ -7,7 +7,6 @@ from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
-from scipy.linalg import eigh
 
 from onlinefc.arrays import Floats
 from onlinefc.errors import OnlinefcError
@@ -22,6 +21,7 @@ _SCAN = 10 ** np.arange(-2.5, 1.6, 0.5)
 _REACH = math.log(1e5)
 _DEGREES = (1.0, 2.0, 3.0, 4.0)
 _DESCENTS = 3
+_PROMISING = 1.25
 # An indefinite kernel has poles in its error curve. Stay this far above the largest.
 _POLE_MARGIN = 1.05
 
@@ -57,6 +57,10 @@ class Search:
     def _measures(self) -> dict[int, Floats]:
         return self.kernels.measures(self.points, self.points)
 
+    @property
+    def _is_definite(self) -> bool:
+        return all(kernel.is_definite for kernel in self.kernels.kernels)
+
     @cached_property
     def _free(self) -> list[Parameter]:
         return [parameter for parameter in self.kernels.unset if parameter.name != "d"]
@@ -76,7 +80,7 @@ class Search:
                 for factor in (_SCAN if widths else [1.0])
             ]
             lowest = [scan[i] for i in valleys(np.array([start.error for start in scan]))]
-            yield from lowest[:_DESCENTS]
+            yield from (s for s in lowest[:_DESCENTS] if s.error < _PROMISING * lowest[0].error)
             if lowest and np.isnan(self.given).sum() > 1:
                 yield from self._separate_starts(lowest[0].kernels)
 
@@ -110,18 +114,19 @@ class Search:
         size = _size(gram)
         if not math.isfinite(size):
             raise OnlinefcError("A kernel's values are too large. Standardise its variables.")
-        roots, vectors = eigh(
-            self.complement.inward(gram), driver="evd", overwrite_a=True, check_finite=False
-        )
-        basis = self.complement.outward(vectors)
+        roots, basis = self.complement.spectrum(gram, self._is_definite)
         along, squares = self.y @ basis, basis**2
+        residuals, slack = np.zeros((2, len(self.y), 1))
+        if len(roots) < self.complement.size:  # what lies outside the basis is never fitted
+            residuals[:, 0] = self.complement.residuals(self.y) - basis @ along
+            slack[:, 0] = np.maximum(1 - self.complement.leverage - squares.sum(axis=1), 0)
 
         def errors(log_penalties: Floats) -> Floats:
             kept = 1 / (1 + roots[:, None] / np.exp(log_penalties))
-            left_out = (basis @ (kept * along[:, None])) / (squares @ kept)
+            left_out = (residuals + basis @ (kept * along[:, None])) / (slack + squares @ kept)
             return np.asarray(np.mean(left_out**2, axis=0))
 
-        least = max(_LEAST * size, -_POLE_MARGIN * roots[0])
+        least = max(_LEAST * size, -_POLE_MARGIN * roots.min(initial=0))
         grid = np.linspace(math.log(least), math.log(_MOST * size), 80)
         place = int(np.nanargmin(errors(grid)))
         best = refine(lambda log: float(errors(np.array([log]))[0]), grid, place, 1e-7)
@@ -149,15 +154,14 @@ class Search:
             np.concatenate([np.log(start.penalties[terms]), logs]),
             np.concatenate([np.log(_LEAST * sizes), logs - _REACH]),
             np.concatenate([np.log(_MOST * sizes), logs + _REACH]),
-            tolerance=1e-8,
+            tolerance=1e-7,
         )
         return Estimate(math.exp(log_error), *unpack(place))
 
     def _loss(self, kernels: KernelSum, penalties: Floats) -> tuple[float, Floats, Floats]:
         """The error, and its slopes in the logarithms of the penalties and free parameters."""
         values = kernels.at(self._measures)
-        definite = all(kernel.is_definite for kernel in kernels.kernels)
-        floor = 0 if definite else 0.999 * (1 - 1 / _POLE_MARGIN)
+        floor = 0 if self._is_definite else 0.999 * (1 - 1 / _POLE_MARGIN)
         p = self.complement.inverse(values.total(1 / penalties), floor)
         if p is None:
             return math.inf, np.zeros(len(penalties)), np.zeros(len(self._free))

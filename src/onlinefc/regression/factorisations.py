@@ -1,9 +1,9 @@
-"""The triangle of a QR factorisation, and the refusal of columns that add nothing."""
+"""Factorisations that find what adds nothing: an aliased column, or a direction of no variance."""
 
 from collections.abc import Sequence
 
 import numpy as np
-from scipy.linalg import lapack, solve_triangular
+from scipy.linalg import LinAlgError, lapack, solve_triangular
 
 from onlinefc.arrays import Floats
 from onlinefc.errors import OnlinefcError, listing
@@ -35,3 +35,11 @@ def triangle(x: Floats, y: Floats, names: Sequence[str]) -> Floats:
             f"{listing(others)}, so its effect cannot be told from theirs. Remove a term."
         )
     return r
+
+
+def square_root(gram: Floats, tolerance: float = -1) -> Floats:
+    """R with R Rᵀ = K, and only as many columns as K has rank, by default to rounding."""
+    if not np.isfinite(gram).all():
+        raise LinAlgError
+    factor, pivots, rank, _ = lapack.dpstrf(gram, tol=tolerance, lower=1)
+    return np.asarray(np.tril(factor[:, :rank])[np.argsort(pivots)])

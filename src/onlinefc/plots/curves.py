@@ -1,0 +1,112 @@
+"""Fitted curves with their bands."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from contextlib import suppress
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+
+from onlinefc.errors import OnlinefcError
+from onlinefc.plots import style
+from onlinefc.plots.variables import dots, label_axes, require_fit
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+    from matplotlib.figure import Figure
+
+    from onlinefc.regression import LocalMeanFit, ProcessFit, SplineFit
+    from onlinefc.regression.reader import Table
+    from onlinefc.regression.table_fit import TableFit
+
+
+def fit_with_bands(
+    fit: TableFit,
+    new: Table | None = None,
+    x: str | None = None,
+    level: float = 95,
+) -> Figure:
+    """The readings and the fit with its prediction band, over the fitted rows and `new` ones.
+
+    `x` is a column or expression for the bottom axis, by default the index.
+    """
+    require_fit(fit, "frame", "lm, kspm or gp")
+    figure, (panel,) = style.panels(height=3.8)
+    parts = [("fitted", style.BLUE, None), ("predicted", style.RED, new)]
+    for name, colour, table in parts[: 1 if new is None else 2]:
+        estimate = fit.predict(table, level)
+        along = _along(fit, table, estimate, x)
+        _band(panel, along, estimate, colour, f"{name}, with {level:g}% band")
+        with suppress(OnlinefcError):  # new rows need have no readings
+            readings = fit.evaluate(fit.response, table)
+            dots(panel, along, readings, color=style.INK, s=6, label="observed" * (table is None))
+    label_axes(panel, x or "", fit.response)
+    style.legend(panel)
+    return figure
+
+
+def components(
+    fit: ProcessFit, new: Table | None = None, names: Iterable[str] | None = None, level: float = 95
+) -> Figure:
+    """Each component of a `gp` with its band: against its variable if it has just one."""
+    require_fit(fit, "components", "gp")
+    names = list(fit.components if names is None else [names] if isinstance(names, str) else names)
+    figure, axes = style.panels(len(names), height=2.3)
+    for panel, name in zip(axes, names, strict=True):
+        estimate = fit.predict(new, level, "confidence", [name]).drop(columns="sd") - fit.mean
+        own = fit.variables[name]
+        x = own[0] if len(own) == 1 and own != ["elapsed"] else None
+        _band(panel, _along(fit, new, estimate, x), estimate, style.BLUE)
+        panel.axhline(0, color=style.GREY, linewidth=0.8)
+        label_axes(panel, x or "", name)
+    return figure
+
+
+def smoother(fit: LocalMeanFit | SplineFit, level: float = 95) -> Figure:
+    """A smoother and its confidence band over the data, beside its cross-validation curve."""
+    require_fit(fit, "cv", "ksmooth or smooth_spline")
+    cv = fit.cv.dropna().sort_index()
+    figure, axes = style.panels(1 + (len(cv) > 1), columns=2, height=3.8)
+    x = fit.x
+    dots(axes[0], x, fit.observed, color=style.GREY)
+    grid = pd.Index(x.min() + (x.max() - x.min()) * pd.Series(np.linspace(0, 1, 1000)))
+    _band(axes[0], grid, fit.predict(grid, level, "confidence"), style.BLUE, width=1.6)
+    label_axes(axes[0], x.name, fit.response)
+    if len(cv) > 1:
+        chosen = getattr(fit, "bandwidth", fit.df)
+        axes[1].plot(cv.index, cv, marker=".", markersize=4)
+        axes[1].axvline(chosen, color=style.RED, linewidth=1)
+        axes[1].set_title(f"{cv.index.name} = {chosen:.3g}", loc="left", fontsize="medium")
+        if cv.index.max() > 20 * cv.index.min():
+            axes[1].set_xscale("log")
+        if 0 < 3 * cv.min() < cv.max():
+            axes[1].set_ylim(0.9 * cv.min(), 3 * cv.min())
+        label_axes(axes[1], cv.index.name, "GCV score" if cv.name == "gcv" else "leave-one-out MSE")
+    return figure
+
+
+def _along(
+    fit: TableFit, new: Table | None, estimate: pd.DataFrame, x: str | None
+) -> pd.Index[Any]:
+    if x is not None:
+        estimate = estimate.set_axis(pd.Index(fit.evaluate(x, new)))
+    index = estimate.index
+    return index if x is not None or index.dtype.kind in "iufM" else pd.RangeIndex(len(index))
+
+
+def _band(
+    panel: Axes,
+    x: pd.Index[Any],
+    estimate: pd.DataFrame,
+    colour: str,
+    label: str = "",
+    width: float = 0.9,
+) -> None:
+    ordered = estimate.set_axis(x).sort_index()
+    low, high = (ordered.iloc[:, column] for column in (-2, -1))
+    panel.fill_between(ordered.index, low, high, color=colour, alpha=0.22, linewidth=0)
+    panel.plot(ordered.index, ordered["mean"], color=colour, linewidth=width, label=label)
+    if isinstance(x, pd.DatetimeIndex):
+        style.time_axis(panel, x.tz)
