@@ -1,1 +1,34 @@
 """Figures. Each function takes a result and returns a matplotlib Figure."""
+
+from onlinefc.plots.backtest import coverage, error_by_hour, fan_chart, forecasts, scores
+from onlinefc.plots.curves import components, fit_with_bands, smoother
+from onlinefc.plots.explore import boxplot, heatmap, histogram, joint_density, scatter
+from onlinefc.plots.insight import coefficients, contributions, residuals, temperature_response
+from onlinefc.plots.regression import derivatives, diagnostics, fitted_against_observed
+from onlinefc.plots.tuning import comparison, forgetting, selection_path
+
+__all__ = [
+    "boxplot",
+    "coefficients",
+    "comparison",
+    "components",
+    "contributions",
+    "coverage",
+    "derivatives",
+    "diagnostics",
+    "error_by_hour",
+    "fan_chart",
+    "fit_with_bands",
+    "fitted_against_observed",
+    "forecasts",
+    "forgetting",
+    "heatmap",
+    "histogram",
+    "joint_density",
+    "residuals",
+    "scatter",
+    "scores",
+    "selection_path",
+    "smoother",
+    "temperature_response",
+]

@@ -8,11 +8,15 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
+import numpy as np
+
 if TYPE_CHECKING:
     from datetime import tzinfo
 
+    import pandas as pd
     from matplotlib.axes import Axes
     from matplotlib.figure import Figure
+    from numpy.typing import NDArray
 
 # The colours of Okabe and Ito, which readers with colour blindness can tell apart.
 BLUE = "#0072b2"
@@ -70,10 +74,18 @@ def legend(panel: Axes, columns: int = 6) -> None:
     )
 
 
-def time_axis(panel: Axes, tz: tzinfo | None = None) -> None:
+def instants(index: pd.Index) -> NDArray[np.datetime64]:
+    """Times in UTC, which matplotlib converts far faster than stamps with a zone."""
+    return index.to_numpy(dtype="datetime64[us]")
+
+
+def time_axis(panel: Axes, tz: tzinfo | None = None, most: int = 9) -> None:
     """Short date labels along the bottom, on the clock of `tz`."""
     from matplotlib.dates import AutoDateLocator, ConciseDateFormatter
 
-    locator = AutoDateLocator(tz=tz, minticks=3, maxticks=9)
+    locator = AutoDateLocator(tz=tz, minticks=min(3, most // 3), maxticks=most)
     panel.xaxis.set_major_locator(locator)
-    panel.xaxis.set_major_formatter(ConciseDateFormatter(locator, tz=tz))
+    formats = ["%Y", "%b", "%d %b", "%H:%M", "%H:%M", "%H:%M:%S"]
+    firsts = ["", "%b %Y", "%d %b", "%d %b", "%H:%M", "%H:%M"]
+    corners = ["", "%Y", "%Y", "%Y", "%d %b %Y", "%d %b %Y"]
+    panel.xaxis.set_major_formatter(ConciseDateFormatter(locator, tz, formats, corners, firsts))
