@@ -147,6 +147,17 @@ def test_days_end_at_local_midnight_whether_the_end_is_included_or_not():
         assert utc(frame) == ["03-28 23:00", "03-29 22:00", "03-30 22:00"]
 
 
+def test_a_day_keeps_its_own_weekday():
+    days = pd.date_range("2026-03-23", periods=10)  # from a Monday
+    pairs = "from,to,x\n" + "".join(f"{day:%F},{day:%F},1\n" for day in days)
+    counter = "t,x\n" + "".join(f"{day:%F},{x}\n" for x, day in enumerate(days))
+    model = ofc.ForecastModel("x", {"weekday": "weekday"}, 1)
+    for text, options in [(pairs, {}), (counter, {"counters": "x"})]:
+        data = ofc.read_csv(io.StringIO(text), tz="Europe/Berlin", **options)
+        # Issued as Monday ends, for Tuesday.
+        assert model.transform(data, 1).loc["2026-03-24 00:00"].iloc[0] == 1
+
+
 def test_starts_are_moved_only_once(caplog):
     pairs = ["2026-02-13 00:00;2026-02-13 01:00", "2026-02-13 01:00;2026-02-13 02:00"]
     assert utc(numbered("Start;End", pairs, stamped="start"))[0] == "02-13 01:00"

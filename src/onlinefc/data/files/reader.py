@@ -5,13 +5,16 @@ from collections.abc import Mapping
 from datetime import tzinfo
 from typing import Literal
 
+import pandas as pd
+
 from onlinefc.data.dataset import ForecastData
-from onlinefc.data.durations import Duration
+from onlinefc.data.durations import DAY, Duration
 from onlinefc.data.files.counters import use_from_counters
 from onlinefc.data.files.options import Names, listed
 from onlinefc.data.files.source import Source
 from onlinefc.data.files.table import naming, read_table
 from onlinefc.data.files.words import START, words_of
+from onlinefc.data.zones import from_wall, name_of, to_index, to_seconds
 from onlinefc.errors import OnlinefcError
 
 logger = logging.getLogger("onlinefc")
@@ -79,6 +82,8 @@ def read_csv(
             frame = use_from_counters(frame, counters, tz=tz, step=step, sums=sums)
         if step is None and len(frame) == 1 and "interval" in record:
             step = f"{record['interval']}s"
+        if counters or record.get("interval") == DAY:
+            frame, stamped = _by_start_if_daily(frame)
         text = [name for name, dtype in frame.dtypes.items() if dtype.kind == "O"]
         return ForecastData(
             frame.astype(dict.fromkeys(text, "category")) if text else frame,
@@ -90,6 +95,17 @@ def read_csv(
             sums=listed(sums),
             stamped=stamped,
         )
+
+
+def _by_start_if_daily(frame: pd.DataFrame) -> tuple[pd.DataFrame, Literal["end", "start"]]:
+    """Given by their starts, days keep their own weekday and holiday, not those of the next."""
+    index = pd.DatetimeIndex(frame.index)
+    wall = index.tz_localize(None)
+    if (wall != wall.normalize()).any():
+        return frame, "end"
+    starts = to_seconds(wall) - DAY
+    tz = name_of(index.tz or "UTC")
+    return frame.set_axis(to_index(from_wall(starts, tz), tz)), "start"
 
 
 def _warn_if_start(columns: list[str]) -> None:
