@@ -367,3 +367,11 @@ def test_a_damaged_state_is_reported_and_refitted_on_request(tmp_path):
         connection.executescript("UPDATE states SET state = substr(state, 1, 5000)")
     assert "--refit" in run_job(job, "latest").errors[0]
     assert_same(latest(job, refit=True), one_fit(frame))
+
+
+def test_auto_chooses_again_while_the_history_is_short(tmp_path):
+    frame, job = building(), write_job(tmp_path, model={"output": "load", "horizons": 3})
+    for stop, chosen_on in [(100, 100), (150, 100), (340, 340), (400, 340)]:
+        write(frame[:stop], tmp_path / "readings.csv")
+        model = ofc.auto(frame[:chosen_on], "load", 3)
+        assert_same(latest(job), model.fit(frame[:stop]).forecaster.predict([80, 95]))

@@ -1,5 +1,7 @@
 """The command line: arguments in, tables out."""
 
+import atexit
+import gc
 import importlib
 import logging
 from typing import Any
@@ -10,6 +12,7 @@ from onlinefc.cli.console import Failure, Messages
 from onlinefc.errors import OnlinefcError, suggestion
 
 _COMMANDS = ("demo", "forecast", "optimize", "select", "run", "status", "report")
+_ALLOCATIONS_TO_COLLECT = 100_000
 
 
 class _Commands(click.Group):
@@ -29,12 +32,17 @@ class _Commands(click.Group):
     def invoke(self, ctx: click.Context) -> Any:
         logger, handler = logging.getLogger("onlinefc"), Messages()
         logger.addHandler(handler)
+        # Looking for garbage while the libraries load, and at exit, is a fifth of a short run.
+        thresholds = gc.get_threshold()
+        gc.set_threshold(_ALLOCATIONS_TO_COLLECT)
+        atexit.register(gc.freeze)
         try:
             return super().invoke(ctx)
         except OnlinefcError as error:
             raise Failure(error) from None
         finally:
             logger.removeHandler(handler)
+            gc.set_threshold(*thresholds)
 
 
 @click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})

@@ -53,7 +53,7 @@ def announcing_compilation() -> Iterator[None]:
         def on_start(self, event: object) -> None:
             if not self.has_spoken:
                 self.has_spoken = True
-                tell("Compiling the engine, which takes some seconds and is then kept on disk.")
+                tell("Compiling the engine. This takes some seconds, and is kept if it can be.")
 
         def on_end(self, event: object) -> None:
             pass

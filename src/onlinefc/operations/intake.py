@@ -3,6 +3,7 @@
 import time
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from functools import lru_cache
 
 import numpy as np
 import pandas as pd
@@ -14,7 +15,7 @@ from onlinefc.data.layout import variable_of
 from onlinefc.data.rows import Rows, cells_of, one_row_for_each_time
 from onlinefc.data.runs import Runs, runs_of
 from onlinefc.data.stamps import utc_times
-from onlinefc.data.zones import from_wall, name_of, to_index, to_seconds
+from onlinefc.data.zones import from_wall, name_of, to_index, to_seconds, to_wall
 from onlinefc.errors import OnlinefcError, listing
 from onlinefc.operations.database import Database
 from onlinefc.operations.history import NUMBERS, RUNS, SHARED, TEXT, History, Variable
@@ -108,6 +109,12 @@ class Intake:
             entry = self._ledger.entry(name) or self._ledger.add(name, name_of(written or "UTC"))
         rules = settings.rules_of(name, entry.zone if entry else None)
         owner, tz = entry.id if entry else SHARED, delivery.tz or rules.tz or "UTC"
+        output = settings.recipe_of(name).output
+        if name is None and isinstance(table, Rows) and output in table.names:
+            raise OnlinefcError(
+                "It holds the output, but does not say of which series. Check `series`. "
+                f"Found: {listing(delivery.frame.columns)}."
+            )
         known = {(v.name, v.kind): v for v in history.variables(owner)}
         if isinstance(table, Rows):
             was_naive = written is None or delivery.is_placed
@@ -120,12 +127,6 @@ class Intake:
             runs = runs_of(table, *delivery.run_columns, tz)
             was_naive = not any(isinstance(t, pd.DatetimeTZDtype) for t in table.dtypes)
             parts = {(column, RUNS): runs.select([column]) for column in runs.names}
-        output = settings.recipe_of(name).output
-        if name is None and (output, NUMBERS) in parts:
-            raise OnlinefcError(
-                f"It holds the output, but does not say of which series. Check `series`. "
-                f"Found: {listing(delivery.frame.columns)}."
-            )
         checked = []
         for key, values in parts.items():
             keep = ~np.isnan(values.values).all(axis=0) & (values.issued >= self._floor)
@@ -152,6 +153,8 @@ class Intake:
         wall = rows.times
         if not len(wall) or (interval and interval % DAY == 0):
             return replace(rows, times=from_wall(wall + interval, tz))
+        if (times := _plainly_placed(wall.tobytes(), tz)) is not None:
+            return replace(rows, times=times + interval)
 
         def differs(position: int, first_hour: int) -> bool:
             start, time = wall.min(keepdims=True), first_hour + interval
@@ -167,6 +170,15 @@ class Intake:
             return False
 
         return replace(rows, times=utc_times(wall, tz, rows.values, differs) + interval)
+
+
+@lru_cache(maxsize=8)
+def _plainly_placed(stamps: bytes, tz: str) -> Ints | None:
+    """In UTC, unless the clocks skip or repeat one. The series of a fleet often share them all."""
+    wall = np.frombuffer(stamps, np.int64)
+    times = from_wall(wall, tz)
+    is_plain = (times == from_wall(wall, tz, second=True)) & (to_wall(times, tz) == wall)
+    return times if is_plain.all() else None
 
 
 def _check_stamped(new: Variable, old: Variable | None, usual: str) -> None:

@@ -32,6 +32,7 @@ NOW, LATEST = "now", "latest"
 # A batch bounds the memory, and the work that a crash undoes. Its size counts updates.
 _BATCH, _FIT, _SEARCH = 256, 4, 32
 _LEAST_HISTORY = 400 * DAY
+_ENOUGH_TO_CHOOSE = 13 * DAY
 
 
 @dataclass(frozen=True, eq=False)
@@ -96,7 +97,7 @@ class Issuer:
                     batch.append(self._prepare(entry))
                     start = batch[-1].task.start
                     if isinstance(start, Recipe):
-                        size += (_SEARCH if start.is_auto or start.tune else _FIT) / workers
+                        size += (_SEARCH if start.searches else _FIT) / workers
                     else:
                         size += 1
                 except OnlinefcError as error:
@@ -115,10 +116,12 @@ class Issuer:
         setup = digest_of([recipe.digest, vars(rules), settings.edition, names])
         plan, clock = entry.plan, entry.clock
         start: Recipe | bytes = recipe
-        if plan is None or clock is None or setup != entry.setup or self._refit:
+        has_changed = setup != entry.setup
+        is_due = self._refit or (recipe.searches and _has_outgrown(entry, assembly.output, at))
+        if plan is None or clock is None or has_changed or is_due:
             assembled = assembly.whole(at)
             self._check_age(assembly.output, assembled.plan, at)
-            if plan is not None and not self._refit:
+            if plan is not None and has_changed:
                 logger.warning("The model, the settings or the columns have changed: fitting anew.")
         else:
             self._check_age(assembly.output, plan, at)
@@ -174,6 +177,14 @@ class Issuer:
                 f"reading is from {newest:%Y-%m-%d %H:%M}, and max_age is {describe(limit)}. "
                 "Supply newer data, or use --at latest to forecast from their end."
             )
+
+
+def _has_outgrown(entry: Entry, output: Variable, at: int | None) -> bool:
+    """A model that was chosen on a few days is chosen again each time that they double."""
+    if entry.fitted is None:
+        return False
+    then, now = entry.fitted - output.first, min(output.last, at or output.last) - output.first
+    return then < _ENOUGH_TO_CHOOSE and now >= max(2 * then, DAY)
 
 
 def _check_reach(plan: Plan, entry: Entry, at: int | None) -> None:

@@ -14,7 +14,6 @@ from onlinefc.forecasting.settings import checked_horizons, checked_pair
 from onlinefc.operations.messages import logger
 
 HORIZONS = 24
-_UNTIL_AUTO = {"day": "fs(tday/24, nharmonics=4)", "AR": "AR([0])", "mu": "one()"}
 _FOR_AUTO = ("output", "horizons", "output_range", "format")
 _NEED_INPUTS = ("forgetting", "bounds")
 
@@ -57,13 +56,20 @@ class Recipe:
     def is_auto(self) -> bool:
         return "kind" not in self.keys
 
+    @property
+    def searches(self) -> bool:
+        """Whether the model depends on backtests."""
+        return self.is_auto or self.tune
+
     @cached_property
     def digest(self) -> str:
         return digest_of([self.keys, self.tune])
 
     def model_for(self, data: ForecastData) -> Model:
         if self.is_auto:
-            model: Model = from_dict({**self.keys, "inputs": _UNTIL_AUTO})
+            from onlinefc.tuning.auto import auto
+
+            model: Model = auto(data, self.output, self.keys["horizons"])
             if "output_range" in self.keys:
                 return from_dict(model.to_dict() | {"output_range": self.keys["output_range"]})
             return model

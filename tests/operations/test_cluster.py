@@ -1,0 +1,42 @@
+import io
+
+import pandas as pd
+import pytest
+from click.testing import CliRunner
+from distributed import Client, LocalCluster
+from operations.jobs import MODEL, assert_same, building, long_table, one_fit, write, write_job
+
+import onlinefc as ofc
+from onlinefc.cli import main
+
+
+@pytest.fixture(scope="module")
+def scheduler():
+    options = {"host": "127.0.0.1", "dashboard_address": None, "threads_per_worker": 1}
+    http = {"dashboard": False, "dashboard_address": "127.0.0.1:0"}
+    with LocalCluster(
+        n_workers=2, scheduler_kwargs=http, worker_dashboard_address="127.0.0.1:0", **options
+    ) as cluster:
+        yield cluster.scheduler_address
+
+
+def tasks_done(scheduler):
+    with Client(scheduler) as client:
+        return sum(client.run(lambda dask_worker: dask_worker.state.executed_count).values())
+
+
+def test_a_fleet_is_tuned_fitted_and_updated_on_a_cluster(tmp_path, scheduler):
+    frames = {name: building(seed=seed) for seed, name in enumerate("abcd")}
+    job = write_job(tmp_path, series="meter", tune=True)
+    for stop in (399, 400):
+        write(long_table({n: f[:stop] for n, f in frames.items()}), tmp_path / "readings.csv")
+        before = tasks_done(scheduler)
+        arguments = ["run", str(job), "--at", "latest", "--scheduler", scheduler]
+        result = CliRunner().invoke(main, arguments, catch_exceptions=False)
+        assert result.exit_code == 0
+        assert tasks_done(scheduler) >= before + len(frames)
+    table = pd.read_csv(io.StringIO(result.stdout))
+    for name, frame in frames.items():
+        tuned = ofc.optimize(ofc.ForecastModel(**MODEL), frame[:399], n_jobs=1).model
+        model = MODEL | {"forgetting": tuned.forgetting}
+        assert_same(table, one_fit(frame, model=model), name)
