@@ -45,10 +45,10 @@ def test_baselines_use_only_readings_that_are_due(delay, newest, day):
         assert rmse[f"naive: {name}"] == pytest.approx(np.sqrt((errors**2).mean()))
 
 
-def test_gaps_cost_the_baselines_no_rows():
+def test_gaps_and_an_early_period_cost_the_baselines_no_rows():
     frame = DATA.to_frame()
     frame.iloc[500:700:3, 0] = np.nan
-    fit = GOOD.fit(frame)
+    fit = GOOD.fit(frame, "2025-01-03")
     result = ofc.compare(fit)
     assert result.n.tolist() == fit.scores["n"].tolist() and len(result.baselines) == 3
 

@@ -48,6 +48,7 @@ CASES = {
     "knots": lambda: (changed("Ta", "bspline(lp(Ta, a1=0.7), df=4)"), DATA),
     "two in one": lambda: (changed("Ta", "lp(lp(Ta, 0.5), 0.5)", Ta__a1_2=(0, 0.9)), DATA),
     "no intercept": lambda: (MODEL.replace(inputs={"Ta": INPUTS["Ta"], "AR": "AR(0)"}), DATA),
+    "robust": lambda: (MODEL.replace(robust=True), with_gaps()),
     "only forgetting": lambda: (MODEL.replace(bounds=None, forgetting=None), DATA),
 }
 
@@ -209,5 +210,7 @@ def test_a_bad_model_is_named():
         ofc.optimize(MODEL.replace(bounds={"day__nharmonics": (1, 4)}), DATA)
     with pytest.raises(ofc.OnlinefcError, match=r"Give its \.model"):
         ofc.optimize(MODEL.fit(DATA), DATA)
+    with pytest.raises(ofc.OnlinefcError, match="Only a ForecastModel can be tuned"):
+        ofc.optimize(ofc.auto(DATA, "heatload", 3), DATA)
     with pytest.raises(ofc.OnlinefcError, match="input x has no values"):
         ofc.optimize(changed("x", "x"), DATA.to_frame().assign(x=np.nan))

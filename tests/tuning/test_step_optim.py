@@ -1,9 +1,11 @@
 import math
+from dataclasses import dataclass
 
 import numpy as np
 import pytest
 
 import onlinefc as ofc
+from onlinefc.transforms import TRANSFORMS
 from onlinefc.tuning.tuner import Tuner
 
 FRAME = ofc.simulate_building(days=30, seed=2).to_frame()
@@ -115,6 +117,24 @@ def test_df_is_stepped_and_a_value_that_is_too_low_loses():
     result = ofc.step_optim(model, DATA, {"Ta__df": (1, 5)})
     assert result.steps[0].model.parameters["Ta__df"] == 3
     assert "df must be from 3" in result.failures["Ta__df = 2"]
+    assert result.score == pytest.approx(result.model.fit(DATA).score)
+
+
+def test_a_users_transform_that_fails_for_some_values(monkeypatch):
+    @dataclass(frozen=True)
+    class Fussy(ofc.Transform):
+        power: float
+        count: int
+
+        def apply(self, x, state, context):
+            root = math.sqrt(1.5 - self.power) / (3 - self.count)
+            return x.with_values(root * (x.values + 30) ** self.power), state
+
+    monkeypatch.setitem(TRANSFORMS, "fussy", Fussy)
+    inputs = {"Ta": "fussy(Ta, power=1, count=2)", "mu": "one()"}
+    model = MODEL.replace(inputs=inputs, bounds={"Ta__power": (0.5, 3)})
+    result = ofc.step_optim(model, DATA, {"Ta__count": (2, 3)})
+    assert "division by zero" in result.failures["Ta__count = 3"]
     assert result.score == pytest.approx(result.model.fit(DATA).score)
 
 

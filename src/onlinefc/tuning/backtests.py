@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from itertools import groupby
 from typing import Any, TypeAlias
 
@@ -16,6 +17,8 @@ from onlinefc.forecasting.design import lay_out
 from onlinefc.transforms import Columns
 from onlinefc.tuning.criterion import Criterion
 from onlinefc.tuning.inputs import Inputs
+
+_ROUGH_HORIZONS = 3
 
 Mapper: TypeAlias = Callable[[Callable[[Any], Any], Sequence[Any]], Iterable[Any]]
 """`map`, or something like it that uses threads."""
@@ -32,6 +35,16 @@ class Trial:
 class Backtests:
     inputs: Inputs
     criterion: Criterion
+
+    @cached_property
+    def rough(self) -> tuple["Backtests", Ints]:
+        """Cheaper backtests, at the middle horizon of each third of the weight, and those."""
+        lanes = self.criterion.tuned
+        if len(lanes) > _ROUGH_HORIZONS:
+            weight = self.criterion.weights[lanes].cumsum()
+            middles = (np.arange(_ROUGH_HORIZONS) + 0.5) / _ROUGH_HORIZONS
+            lanes = np.unique(lanes[weight.searchsorted(middles * weight[-1])])
+        return Backtests(self.inputs.narrowed(lanes), self.criterion.narrowed(lanes)), lanes
 
     def one(self, model: ForecastModel, trial: Trial, lanes: Ints) -> tuple[Floats, Ints]:
         """The loss at the horizons in these positions, and how many forecasts each is over."""

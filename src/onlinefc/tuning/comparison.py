@@ -15,6 +15,8 @@ from onlinefc.forecasting import Fit
 from onlinefc.tuning.diebold_mariano import diebold_mariano
 from onlinefc.tuning.selection import aligned
 
+_MOST_STOOD_IN = 0.25
+
 
 class Comparison:
     """Errors on common rows.
@@ -108,12 +110,13 @@ def compare(
         scored = period_mask(score_period, first.data.layout.grid, len(times))
     common = scored[:, None] & np.all([~np.isnan(e) for e in errors.values()], axis=0)
     delay = max(fit.data.layout.due(fit.model.output) for fit in named.values())
+    naive = np.full(common.shape, np.nan)
     for name, period in _periods(step).items() if baselines else ():
-        naive = _naive_errors(first.readings, horizons + delay, period)
-        # A baseline is not worth many of the rows that the fits could be compared on.
-        covered = common & ~np.isnan(naive)
-        if name not in errors and (covered.sum(axis=0) >= 0.9 * common.sum(axis=0)).all():
-            errors[name], common = naive, covered
+        own = _naive_errors(first.readings, horizons + delay, period)
+        # Until a baseline has a reading that old, the one before stands in, so it costs no rows.
+        naive = np.where(np.isnan(own), naive, own)
+        if name not in errors and np.isnan(own[common]).sum() <= _MOST_STOOD_IN * common.sum():
+            errors[name], common = naive, common & ~np.isnan(naive)
     if not common.any(axis=0).all():
         raise OnlinefcError(
             f"There is nothing to compare at horizon {listing(horizons[~common.any(axis=0)])}: no "

@@ -2,7 +2,7 @@
 
 import math
 import threading
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Generator, Iterator, Mapping, Sequence
 from contextlib import closing
 from dataclasses import asdict, dataclass, replace
 from typing import Any
@@ -103,31 +103,29 @@ class Contest:
                     waiting[key] = choice
                     tasks.append((key, changes, rival))
         advance(len(choices) - len(tasks), rival)
-        with closing(self._finished(tasks)) as finished:  # type: ignore[type-var]
+        with closing(self._finished(tasks)) as finished:
             for key, outcome in finished:
                 self.outcomes[waiting[key]] = outcome
                 self._store.put(key, asdict(outcome))
                 rival = min(rival, outcome.score)
                 advance(1, rival)
 
-    def _finished(self, tasks: list[tuple[str, Any, float]]) -> Iterator[tuple[str, Outcome]]:
-        judge, n_jobs = self._judge, self._n_jobs
-        if n_jobs != 1 and tasks:
-            import joblib
-
-            backend = joblib.parallel.get_active_backend(prefer="threads")[0]
-            if getattr(backend, "supports_sharedmem", False):
-                context, criterion = judge.backtests.inputs.context, judge.backtests.criterion
-                pays = workers.pays(context.rows, len(criterion.tuned))
-                n_jobs = min(workers.cores(n_jobs), len(tasks)) if pays else 1
-        if n_jobs == 1 or not tasks:
+    def _finished(
+        self, tasks: list[tuple[str, Any, float]]
+    ) -> Generator[tuple[str, Outcome], None, None]:
+        judge = self._judge
+        rows, lanes = judge.backtests.inputs.context.rows, judge.backtests.criterion.tuned
+        n_jobs = workers.for_tasks(self._n_jobs, len(tasks), workers.pays(rows, len(lanes)))
+        if n_jobs == 1:
             yield from (judge(*task) for task in tasks)
             return
+        import joblib
+
         parallel = joblib.Parallel(
-            n_jobs or -1, prefer="threads", batch_size=1, return_as="generator_unordered"
+            n_jobs, prefer="threads", batch_size=1, return_as="generator_unordered"
         )
         try:
-            with workers.one_blas_thread(n_jobs or -1):
+            with workers.one_blas_thread(n_jobs):
                 yield from parallel(joblib.delayed(judge)(*task) for task in tasks)
         except BaseException:
             judge.stop.set()

@@ -41,6 +41,13 @@ class Criterion:
         """The positions of the horizons that count in the score."""
         return np.flatnonzero(self.weights)
 
+    def narrowed(self, lanes: Ints) -> "Criterion":
+        issued = None if self.issued is None else self.issued[:, lanes]
+        every = np.arange(len(lanes))
+        return Criterion(
+            self.loss, self.horizons[lanes], self.targets, issued, self.weights[lanes], every
+        )
+
     def scorable(self) -> Bools:
         """(rows, horizons): the forecasts that count and have a reading."""
         present = np.append(~np.isnan(self.targets), np.zeros(self.horizons[-1], dtype=bool))

@@ -1,19 +1,22 @@
 """The columns of inputs for all the rows, kept so that only one that has changed is computed."""
 
+import copy
 import threading
 from collections import OrderedDict
 from collections.abc import Sequence
-from typing import Any
+from dataclasses import replace
+from typing import Any, Self
 
 from onlinefc.arrays import Ints, State
 from onlinefc.data.dataset import ForecastData
-from onlinefc.expressions import Call, Node
+from onlinefc.errors import OnlinefcError
+from onlinefc.expressions import Call, Node, unparse
 from onlinefc.features import Features, freeze
 from onlinefc.forecasting import ForecastModel
 from onlinefc.forecasting.reader import Reader
-from onlinefc.transforms import TRANSFORMS, Columns, Transform
+from onlinefc.transforms import TRANSFORMS, Columns, Context, Kind, Transform
 
-_SPARE_BYTES = 16_000_000
+_SPARE_BYTES = 4_000_000
 
 
 class Inputs:
@@ -42,6 +45,13 @@ class Inputs:
         TRANSFORMS.update(self._transforms)  # a worker has not run the user's script
         self._start_afresh()
 
+    def narrowed(self, lanes: Ints) -> Self:
+        """The same at some of the horizons. Knots are then placed by those horizons alone."""
+        other = copy.copy(self)
+        other.context = _narrowed(self.context, lanes)
+        other.opening = self.opening and _narrowed(self.opening, lanes)
+        return other
+
     def columns(self, trees: Sequence[Node]) -> list[Columns]:
         """The columns of one model's trees, with knots and landmarks placed for each."""
         found = [self._one(tree) for tree in trees]
@@ -57,16 +67,35 @@ class Inputs:
             if tree in self._kept:
                 self._kept.move_to_end(tree)
                 return self._kept[tree]
+        try:
+            x = self._computed(tree)
+        except OnlinefcError:
+            raise
+        except (ValueError, ArithmeticError) as error:  # as a user's transform may, for some values
+            raise OnlinefcError(f"{unparse(tree)} cannot be computed: {error}") from error
+        with self._lock:
+            self._kept[tree] = x
+        return x
+
+    def _computed(self, tree: Node) -> Columns:
         features = Features([tree])
         if not features.is_frozen:
             features = Features([freeze(tree, self.context)])
         state: State = {}
         if self.opening is not None:
             state = features.widen(self.opening, state, self._both)[1]
-        (x,), _ = features.evaluate(self.context, state)
-        with self._lock:
-            self._kept[tree] = x
-        return x
+        return features.evaluate(self.context, state)[0][0]
+
+
+def _narrowed(context: Context, lanes: Ints) -> Context:
+    horizons = context.horizons[lanes]
+    variables = {
+        name: replace(x, values=x.values.take(lanes, axis=2))
+        if x.kind is Kind.BY_HORIZON
+        else x.rows(0, context.rows + int(horizons[-1]))
+        for name, x in context.variables.items()
+    }
+    return replace(context, horizons=horizons, variables=variables)
 
 
 def own_transforms(tree: Node) -> dict[str, type[Transform]]:

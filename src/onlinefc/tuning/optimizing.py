@@ -154,7 +154,8 @@ def describe_parameters(model: ForecastModel) -> list[str]:
         spread = sorted(set(value.values())) if isinstance(value, Mapping) else [value]
         text = f"{spread[0]:.6g}" + (f" to {spread[-1]:.6g} by horizon" * (len(spread) > 1))
         note = f"; stopped on a bound: {stopped[name]}" if name in stopped else ""
-        lines.append(f"  {name:<{max(map(len, bounds))}}  {text}  (within {low:g}, {high:g}{note})")
+        note = f"bounds {low:g} to {high:g}{note}" if low < high else "fixed"
+        lines.append(f"  {name:<{max(map(len, bounds))}}  {text}  ({note})")
     return lines
 
 

@@ -11,7 +11,7 @@ from onlinefc.tuning.quadratic import Quadratic, parabola
 TOLERANCE = 2e-6
 """The search ends when a step promises less than this share of the score."""
 _SHARE_OF_GAP = 0.02
-_QUICK_STEPS, _MOST_STEPS = 4, 100
+_QUICK_STEPS, _STALL, _MOST_STEPS = 4, 8, 100
 _FAR = 0.75
 _FIRST_RADIUS, _LEAST_RADIUS = 1.0, 1e-3
 _SCANNED, _SCANNED_BY_GROUP = 7, 5
@@ -95,12 +95,15 @@ class Search:
         probes = Probes(self._losses, (self._low, self._high))
         radius = np.full(self.point.shape, _FIRST_RADIUS)
         picture, is_exact = probes.measure(self.point, self.loss, PROBE, mixed=False), False
+        scores = []
         for count in range(_MOST_STEPS):
+            scores.append(self.loss.sum())
             step, point = self._proposal(picture, radius)
             promised, enough = -picture.change(step), TOLERANCE * abs(self.loss.sum())
             # In a long descent the valley bends, and a picture that is out of date stops short.
             is_trusted = is_exact or count < _QUICK_STEPS
-            if promised.sum() <= enough / 20 and is_trusted:
+            has_stalled = count >= _STALL and scores[-_STALL] - scores[-1] <= _STALL * enough
+            if has_stalled or (promised.sum() <= enough / 20 and is_trusted):
                 return True
             loss = self._losses([point])[0]
             gained = self.loss - loss

@@ -8,11 +8,9 @@ import numpy as np
 from onlinefc.arrays import Floats, Ints
 from onlinefc.errors import OnlinefcError, listing
 from onlinefc.forecasting import ForecastModel
-from onlinefc.tuning.backtests import Backtests, Mapper
+from onlinefc.tuning.backtests import Backtests, Mapper, Trial
 from onlinefc.tuning.search import Search
 from onlinefc.tuning.space import Space
-
-_ROUGH_HORIZONS = 3
 
 
 @dataclass(frozen=True)
@@ -130,14 +128,14 @@ class Tuner:
         return f"There is nothing to score at horizon {listing(horizons)}. {cause}"
 
     def _losses(self, points: Sequence[Floats], rough: bool = False) -> Floats:
-        space, lanes = self._space, self._lanes
-        if rough and len(lanes) > _ROUGH_HORIZONS:
-            # The middle horizon of each third of the weight.
-            weight = self._backtests.criterion.weights[lanes].cumsum()
-            middles = (np.arange(_ROUGH_HORIZONS) + 0.5) / _ROUGH_HORIZONS
-            lanes = lanes[weight.searchsorted(middles * weight[-1])]
+        space, backtests, lanes = self._space, self._backtests, self._lanes
         trials = [space.trial(space.values(point), space.factors(point)) for point in points]
-        losses, counts = self._backtests.many(self._model, trials, lanes, self._mapper)
+        if rough:
+            backtests, lanes = backtests.rough
+            trials = [Trial(trial.trees, trial.forgetting[lanes]) for trial in trials]
+        losses, counts = backtests.many(
+            self._model, trials, backtests.criterion.tuned, self._mapper
+        )
         self._trials += len(points)
         self._on_trials(len(points), self._history[-1][-1])
         return self._grouped(np.where(counts < self._required[lanes], np.inf, losses))

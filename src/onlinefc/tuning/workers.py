@@ -29,9 +29,25 @@ def cores(n_jobs: int | None) -> int:
         return 1
     import joblib
 
-    available = int(joblib.cpu_count())
-    wanted = int(joblib.parallel.get_active_backend()[1] or -1) if n_jobs is None else n_jobs
+    available, wanted = int(joblib.cpu_count()), _wanted(n_jobs)
     return max(1, min(available, wanted if wanted > 0 else available + 1 + wanted))
+
+
+def for_tasks(n_jobs: int | None, tasks: int, threads_pay: bool) -> int:
+    """The `n_jobs` to give joblib. A backend that the user has chosen, such as Dask, is used."""
+    if n_jobs == 1 or not tasks:
+        return 1
+    from joblib.parallel import get_active_backend
+
+    if not getattr(get_active_backend(prefer="threads")[0], "supports_sharedmem", False):
+        return _wanted(n_jobs)
+    return min(cores(n_jobs), tasks) if threads_pay else 1
+
+
+def _wanted(n_jobs: int | None) -> int:
+    from joblib.parallel import get_active_backend
+
+    return int(n_jobs or get_active_backend()[1] or -1)
 
 
 def one_blas_thread(workers: int) -> AbstractContextManager[Any]:
