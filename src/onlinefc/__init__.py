@@ -9,15 +9,31 @@ if TYPE_CHECKING:
     from onlinefc.data.files import read_csv as read_csv
     from onlinefc.data.simulate import simulate_building as simulate_building
     from onlinefc.errors import OnlinefcError as OnlinefcError
+    from onlinefc.forecasting import Ensemble as Ensemble
     from onlinefc.forecasting import Fit as Fit
     from onlinefc.forecasting import Forecaster as Forecaster
     from onlinefc.forecasting import ForecastModel as ForecastModel
     from onlinefc.forecasting import from_toml as from_toml
     from onlinefc.forecasting import load as load
+    from onlinefc.operations import Fleet as Fleet
+    from onlinefc.operations import open_store as open_store
+    from onlinefc.operations import run_job as run_job
+    from onlinefc.regression import anova as anova
+    from onlinefc.regression import gp as gp
+    from onlinefc.regression import ksmooth as ksmooth
+    from onlinefc.regression import kspm as kspm
+    from onlinefc.regression import lm as lm
+    from onlinefc.regression import smooth_spline as smooth_spline
+    from onlinefc.regression import step_kspm as step_kspm
+    from onlinefc.report import write_report as write_report
     from onlinefc.transforms import Columns as Columns
     from onlinefc.transforms import Context as Context
     from onlinefc.transforms import Transform as Transform
     from onlinefc.transforms import register as register
+    from onlinefc.tuning import compare as compare
+    from onlinefc.tuning import optimize as optimize
+    from onlinefc.tuning import step_optim as step_optim
+    from onlinefc.tuning.auto import auto as auto
 
 # Each name is imported when first used, so that an hourly job loads only what it needs.
 _NAMES = {

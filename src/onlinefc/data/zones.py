@@ -11,6 +11,7 @@ import pandas as pd
 from onlinefc.arrays import Ints
 from onlinefc.errors import OnlinefcError, suggestion
 
+_FEW_TIMES = 2000
 _TICKS = {"s": 1, "ms": 10**3, "us": 10**6, "ns": 10**9}
 
 
@@ -57,7 +58,16 @@ def to_wall(times: Ints, tz: str) -> Ints:
     offset = zone_named(tz).utcoffset(None)
     if offset is not None:
         return times + int(offset.total_seconds())
-    return to_seconds(to_index(times, tz).tz_localize(None))
+    convert = _remembered_wall if len(times) <= _FEW_TIMES else _wall
+    return convert(times.astype(np.int64, copy=False).tobytes(), tz).copy()
+
+
+def _wall(times: bytes, tz: str) -> Ints:
+    return to_seconds(to_index(np.frombuffer(times, np.int64), tz).tz_localize(None))
+
+
+# Every series of a fleet asks for the same hours, and pandas is slow to start on a few.
+_remembered_wall = lru_cache(maxsize=64)(_wall)
 
 
 def from_wall(wall: Ints, tz: str, *, second: bool = False) -> Ints:

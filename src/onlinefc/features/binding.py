@@ -13,6 +13,11 @@ from onlinefc.transforms import TRANSFORMS, Transform
 
 _KINDS = {float: "a number", int: "a whole number", bool: "TRUE or FALSE", str: "text in quotes"}
 _R_SPELLINGS = {"Boundary.knots": "boundary_knots", "bknots": "boundary_knots", "perlen": "period"}
+_R_FUNCTIONS = {
+    "make_tday": " Write tday: it is built in.",
+    "make_periodic": " Write tday, tweek or elapsed: they are built in.",
+    "make_input": " Write the column's name alone.",
+}
 _NO_MATCH = object()
 
 
@@ -20,8 +25,9 @@ def split_call(call: Call) -> tuple[tuple[Node, ...], dict[str, Node]]:
     """The expressions that a transform is applied to, and its arguments by name."""
     if call.name not in TRANSFORMS:
         known = [*TRANSFORMS, *FUNCTIONS]
+        hint = _R_FUNCTIONS.get(call.name) or suggestion(call.name, known)
         raise call.error(
-            f"Unknown function {call.name!r}.{suggestion(call.name, known)} "
+            f"Unknown function {call.name!r}.{hint} "
             f"Known: {', '.join(sorted(known, key=str.casefold))}."
         )
     transform = TRANSFORMS[call.name]

@@ -81,7 +81,8 @@ def checked_forgetting(forgetting: Any, horizons: Horizons) -> Forgetting:
     if absent := [k for k in rows if k not in factors]:
         raise OnlinefcError(
             f"forgetting has no factor for horizon {absent[0]}. "
-            "Give one for each horizon, or one number for all."
+            "Give one for each horizon, or one number for all. To tune on some horizons and "
+            "forecast more, use optimize(model, data, horizons=…)."
         )
     return FrozenDict(
         (k, _factor(factors[k])) for k in (rows if len(rows) == len(horizons) else factors)
@@ -105,7 +106,10 @@ def checked_pair(pair: Any, what: str, *, open_ended: bool = False) -> tuple[flo
         ]
     numbers = all(isinstance(end, Real) and (open_ended or math.isfinite(end)) for end in ends)
     if len(ends) != 2 or not numbers:
-        raise OnlinefcError(f"{what} must be two numbers, (lowest, highest), not {pair!r}.")
+        as_in_r = " Tuning starts from the value in the model." if len(ends) == 3 else ""
+        raise OnlinefcError(
+            f"{what} must be two numbers, (lowest, highest), not {pair!r}.{as_in_r}"
+        )
     if not ends[0] <= ends[1]:
         raise OnlinefcError(f"{what} is reversed: the lowest must come first, not {pair!r}.")
     return float(ends[0]), float(ends[1])

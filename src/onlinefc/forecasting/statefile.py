@@ -1,7 +1,9 @@
 """What a state file holds. docs/formats.md describes it."""
 
+import json
 from dataclasses import asdict
-from typing import Any
+from functools import lru_cache
+from typing import TYPE_CHECKING, Any
 
 from onlinefc.data.grid import Grid
 from onlinefc.data.layout import Layout
@@ -16,6 +18,10 @@ from onlinefc.forecasting.live import Live
 from onlinefc.forecasting.modelfile import from_dict
 from onlinefc.forecasting.replay import Replay
 from onlinefc.forecasting.stream import Snapshot
+from onlinefc.transforms import TRANSFORMS
+
+if TYPE_CHECKING:
+    from onlinefc.forecasting.base import Model
 
 
 def encode(live: Live) -> bytes:
@@ -49,8 +55,9 @@ def decode(contents: bytes) -> Live:
             source and Rows(**_with_tuples(source)),
         )
         layout |= {key: layout[key] and Grid(**layout[key]) for key in ("grid", "source")}
+        model = _model(json.dumps(document["model"]), tuple(TRANSFORMS.values()))
         return Live(
-            Replay(from_dict(document["model"]), Layout(**layout), records),
+            Replay(model, Layout(**layout), records),
             tuple(Snapshot(**snapshot) for snapshot in document["snapshots"]),
             document["window"],
             document["clock"],
@@ -61,6 +68,12 @@ def decode(contents: bytes) -> Live:
         raise
     except (KeyError, TypeError, ValueError) as error:
         raise OnlinefcError(f"The state file is damaged: it cannot be read ({error}).") from None
+
+
+@lru_cache(maxsize=64)
+def _model(text: str, transforms: tuple[type, ...]) -> "Model":
+    """The series of a fleet often share a model. It is read anew if a transform is redefined."""
+    return from_dict(json.loads(text))
 
 
 def _with_tuples(fields: dict[str, Any]) -> dict[str, Any]:
