@@ -19,7 +19,7 @@ from operations.jobs import (
 )
 
 import onlinefc as ofc
-from onlinefc.operations import open_store, run_job, sources
+from onlinefc.operations import open_store, reading, run_job
 from onlinefc.transforms import TRANSFORMS
 
 
@@ -30,8 +30,7 @@ def latest(job, **options):
 
 
 @pytest.mark.parametrize("delivery", ["rewritten", "appended", "replaced", "rolling", "added"])
-def test_hour_by_hour_across_the_autumn_change_equals_one_fit(tmp_path, monkeypatch, delivery):
-    monkeypatch.setattr(sources, "_LEAST_TO_READ_A_TAIL", 100)
+def test_hour_by_hour_across_the_autumn_change_equals_one_fit(tmp_path, delivery):
     frame, job = building(), write_job(tmp_path, data="readings*.csv")
     path = tmp_path / "readings.csv"
     write(frame[:335], path)
@@ -55,21 +54,19 @@ def test_starts_and_ends_one_row_at_a_time(tmp_path):
 
 
 def test_an_appended_file_is_read_from_where_it_ended(tmp_path, monkeypatch):
-    monkeypatch.setattr(sources, "_LEAST_TO_READ_A_TAIL", 100)
     frame, job = building(300), write_job(tmp_path)
     write(frame[:299], tmp_path / "readings.csv")
     latest(job)
-    sizes, read = [], sources.read_table
+    sizes, read = [], reading.read_table
     monkeypatch.setattr(
-        sources, "read_table", lambda f, **o: sizes.append(len(f.getvalue())) or read(f, **o)
+        reading, "read_table", lambda f, **o: sizes.append(len(f.getvalue())) or read(f, **o)
     )
     write(frame, tmp_path / "readings.csv")
     assert_same(latest(job), one_fit(frame))
     assert len(sizes) == 1 and sizes[0] < 100
 
 
-def test_an_appended_file_with_a_title_is_read_whole(tmp_path, monkeypatch):
-    monkeypatch.setattr(sources, "_LEAST_TO_READ_A_TAIL", 100)
+def test_an_appended_file_with_a_title_is_read_whole(tmp_path):
     frame, job = building(300), write_job(tmp_path)
     for stop in (298, 299, 300):
         text = "Customer,17,north\n\n" + frame[:stop].tz_localize(None).to_csv()
@@ -306,15 +303,15 @@ def test_a_second_forecast_from_one_time_is_kept_beside_the_first(tmp_path):
 
 
 def test_retention(tmp_path, caplog):
-    frame, job = building(24 * 500, start="2024-01-01"), write_job(tmp_path, keep="2h")
-    for stop in range(-5, 0):
+    frame, job = building(24 * 500, start="2024-01-01"), write_job(tmp_path, keep="1d")
+    for stop in (-26, -25, -2, -1):
         write(frame[:stop], tmp_path / "readings.csv")
         table = latest(job)
     assert_same(table, one_fit(frame[:-1]))
     assert not caplog.text
     with open_store(job) as store:
-        assert list(store.forecasts()["issued"].unique()) == list(frame.index[-4:-1])
-        assert 400 * 24 <= len(store.data()) <= 407 * 24 + 5
+        assert list(store.forecasts()["issued"].unique()) == list(frame.index[[-26, -3, -2]])
+        assert 400 * 24 <= len(store.data()) <= 407 * 24 + 26
 
 
 def test_a_plugin_beside_the_job(tmp_path, monkeypatch, caplog):

@@ -99,8 +99,6 @@ def job_of(options: Mapping[str, Any]) -> "Job":
     model = read_toml(Path(options["model"])) if "model" in given else keys.get("model", {})
     model = read_toml(folder / model) if isinstance(model, str) else model
     changes = {key: options[key] for key in ("output", "horizons") if options.get(key)}
-    if re.fullmatch(r"[-+]?\d+", changes.get("horizons", "")):
-        changes["horizons"] = int(changes["horizons"])
     if isinstance(model, dict):
         model = model | changes
         if "output" not in model:
@@ -123,6 +121,7 @@ def in_flags(text: str) -> str:
     "Pass --dayfirst or --monthfirst, and --tz 'UTC'; or give --step."
     """
     text = text.replace("dayfirst=True", "--dayfirst").replace("dayfirst=False", "--monthfirst")
+    text = text.replace("known_ahead", "--known-ahead")
     text = re.sub(rf"\b({_FLAGS})=(?=['\"])", r"--\1 ", text)
     return re.sub(rf"\b({_FLAGS})=(?![\w\[(])", r"--\1", text)
 

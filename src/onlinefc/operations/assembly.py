@@ -116,11 +116,14 @@ class Assembly:
             data = data.with_forecasts(
                 pd.DataFrame(columns | dict(zip(runs.names, runs.values, strict=True)))
             )
-        plan = replace(plan, grid=data.layout.grid, columns=data.layout.columns)
+        plan = replace(plan, grid=data.layout.grid)
         return Assembled(data, plan, _earliest(pending, later))
 
-    def since(self, plan: Plan, pending: int, clock: int, at: int | None) -> Assembled:
-        """What a forecaster whose newest row is `clock` may not have seen, and can still use."""
+    def since(self, plan: Plan, pending: int, clock: int, at: int | None) -> Assembled | None:
+        """What a forecaster whose newest row is `clock` may not have seen, and can still use.
+
+        None if there is a column that the plan does not know.
+        """
         oldest = clock - plan.window
         longest = max(grid.step for grid in [plan.grid, *plan.own.values()] if grid)
         first = plan.row(pending - longest) if not plan.rules.counters else 0
@@ -133,11 +136,13 @@ class Assembly:
             values = values.where(slice(int(np.searchsorted(values.issued, start)), None))
             if len(values.issued):
                 loaded[name] = values
+        if not {name for values in loaded.values() for name in values.names} <= set(plan.columns):
+            return None
         table, held = self._table(plan, loaded, first, at, oldest)
         runs, later = self._runs(plan, max(pending, plan.time(oldest)), at)
         data = None
         if table is not None or len(runs.issued):
-            table = table or Table(first, plan.columns[:1], np.full((1, 1), np.nan))
+            table = table or Table(first, (plan.output,), np.full((1, 1), np.nan))
             layout = Layout(plan.grid.starting_at(table.first), table.names)
             data = ForecastData.of(layout, Records(replace(table, first=0), runs))
         return Assembled(data, plan, _earliest(held, later))
@@ -171,8 +176,6 @@ class Assembly:
                 high = int(np.searchsorted(numbers, last - delay, side="right"))
                 if high < len(numbers):
                     pending = _earliest(pending, plan.time(int(numbers[high])))
-            if oldest is not None:
-                rows = rows.with_columns([c for c in rows.names if c in plan.columns])
             parts.append((numbers[low:high], replace(rows, values=rows.values[:, low:high])))
         ends = [int(number) for numbers, _ in parts for number in (*numbers[:1], *numbers[-1:])]
         if not ends:

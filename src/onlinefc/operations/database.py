@@ -16,8 +16,8 @@ WAIT_SECONDS = 60.0
 _TABLES = """
 CREATE TABLE notes (key TEXT PRIMARY KEY, value TEXT NOT NULL);
 CREATE TABLE files (
-    source TEXT NOT NULL, path TEXT NOT NULL, size INTEGER NOT NULL, mark TEXT NOT NULL,
-    digest TEXT NOT NULL, retry TEXT NOT NULL, PRIMARY KEY (source, path));
+    source TEXT NOT NULL, path BLOB NOT NULL, size INTEGER NOT NULL, mark TEXT NOT NULL,
+    digest TEXT NOT NULL, retry TEXT NOT NULL, warned TEXT NOT NULL, PRIMARY KEY (source, path));
 CREATE TABLE series (
     id INTEGER PRIMARY KEY, name TEXT NOT NULL UNIQUE, zone TEXT NOT NULL, setup TEXT, plan TEXT,
     fitted INTEGER, clock INTEGER, pending INTEGER, error TEXT);

@@ -75,7 +75,9 @@ def _spread(rows: Rows, own: Grid, grid: Grid, backwards: bool) -> tuple[Ints, F
     One that is known ahead, or a sum, covers the interval that it ends.
     """
     sources = np.ceil(own.positions(rows.times)).astype(np.int64)
-    low, high = grid.positions(own.times(sources[[0, -1]] + [-1, 1])).astype(np.int64)
+    low, high = grid.positions(own.times(np.array([sources[0] - 1, sources[-1] + 1]))).astype(
+        np.int64
+    )
     numbers = np.arange(low - 1, high + 2, dtype=np.int64)
     wanted = (np.ceil if backwards else np.floor)(own.positions(grid.times(numbers)))
     found = (np.searchsorted(sources, wanted, side="right") - 1).clip(0)

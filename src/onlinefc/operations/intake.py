@@ -1,8 +1,8 @@
 """Takes tables into the history: splits them by series, places their stamps, and checks them."""
 
 import time
-from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field, replace
 from functools import lru_cache
 
 import numpy as np
@@ -49,6 +49,8 @@ class Delivery:
     is_placed: bool = False
     """Whether the stamps may have had no offset, although the index has a zone."""
     run_columns: tuple[str, str] | None = None
+    damaged: Mapping[str, str] = field(default_factory=dict)
+    """By series, why some of its rows could not be read."""
 
 
 class Intake:
@@ -61,19 +63,19 @@ class Intake:
 
     def take(self, delivery: Delivery, only: set[str] | None = None) -> set[str]:
         """Gives the series that were refused."""
-        refused = set()
+        refused = {n: text for n, text in delivery.damaged.items() if self._settings.covers(n)}
         for name, read in self._parts(delivery):
             if name is None:
                 self._take(None, read, delivery)
-            elif self._settings.covers(name) and (only is None or name in only):
+            elif self._settings.covers(name) and name not in refused and (not only or name in only):
                 with held_warnings() as warnings:
                     try:
                         self._take(name, read, delivery)
                     except OnlinefcError as error:
-                        self._messages.errors.append((name, f"{delivery.label}{error}"))
-                        refused.add(name)
+                        refused[name] = str(error)
                 self._messages.warnings += [(name, delivery.label + text) for text in warnings]
-        return refused
+        self._messages.errors += [(name, delivery.label + text) for name, text in refused.items()]
+        return set(refused)
 
     def _parts(self, delivery: Delivery) -> Iterator[tuple[str | None, Rows | pd.DataFrame]]:
         frame, column = delivery.frame, delivery.series_column

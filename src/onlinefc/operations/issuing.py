@@ -33,6 +33,7 @@ NOW, LATEST = "now", "latest"
 _BATCH, _FIT, _SEARCH = 256, 4, 32
 _LEAST_HISTORY = 400 * DAY
 _ENOUGH_TO_CHOOSE = 13 * DAY
+_USUAL_LEAD = 2 * HOUR
 
 
 @dataclass(frozen=True, eq=False)
@@ -114,21 +115,23 @@ class Issuer:
         # A variable that begins after the issue time joins the model once it has begun.
         names = sorted((v.name, v.kind, v.stamped) for v in present if at is None or v.first <= at)
         setup = digest_of([recipe.digest, vars(rules), settings.edition, names])
-        plan, clock = entry.plan, entry.clock
-        start: Recipe | bytes = recipe
-        has_changed = setup != entry.setup
+        assembled: Assembled | None = None
         is_due = self._refit or (recipe.searches and _has_outgrown(entry, assembly.output, at))
-        if plan is None or clock is None or has_changed or is_due:
-            assembled = assembly.whole(at)
-            self._check_age(assembly.output, assembled.plan, at)
-            if plan is not None and has_changed:
-                logger.warning("The model, the settings or the columns have changed: fitting anew.")
-        else:
+        if entry.plan and entry.clock is not None and setup == entry.setup and not is_due:
+            plan = entry.plan
             self._check_age(assembly.output, plan, at)
             _check_reach(plan, entry, at)
-            assembled, start = Assembled(None, plan, None), self._ledger.state(entry)
+            assembled = Assembled(None, plan, None)
             if entry.pending is not None:
-                assembled = assembly.since(plan, entry.pending, plan.row(clock), at)
+                assembled = assembly.since(plan, entry.pending, plan.row(entry.clock), at)
+        start = recipe if assembled is None else self._ledger.state(entry)
+        if assembled is None:
+            assembled = assembly.whole(at)
+            self._check_age(assembly.output, assembled.plan, at)
+            if entry.plan and not is_due:
+                logger.warning("The model, the settings or the columns have changed: fitting anew.")
+        if at is None:
+            _check_end(assembly, assembled.plan)
         plan = assembled.plan
         issued = None if at is None else plan.time(plan.row(at))
         task = Task(start, assembled.data, issued, self._level, str(rules.accept_late))
@@ -203,6 +206,21 @@ def _check_reach(plan: Plan, entry: Entry, at: int | None) -> None:
             "use --refit to learn from them.",
             plan.grid.stamp(oldest),
         )
+
+
+def _check_end(assembly: Assembly, plan: Plan) -> None:
+    """A weather file that holds the coming days would move the end of the data past them."""
+    if plan.delay(plan.output):
+        return
+    for name, variable in assembly.plain.items():
+        beyond = variable.last - assembly.output.last
+        if name not in plan.rules.known_ahead and beyond > max(_USUAL_LEAD, plan.grid.step):
+            logger.warning(
+                "%r goes on after the last reading, and the forecast is from its end. If its "
+                "future is known, put it in known_ahead; if the readings come late, give a delay.",
+                name,
+            )
+            return
 
 
 def _rounded(seconds: int) -> str:

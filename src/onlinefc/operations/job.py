@@ -19,7 +19,8 @@ from onlinefc.operations.issuing import NOW, Issuer
 from onlinefc.operations.ledger import Ledger
 from onlinefc.operations.messages import Messages, grouped
 from onlinefc.operations.settings import SINGLE, Settings
-from onlinefc.operations.sources import Source, SourceReader
+from onlinefc.operations.sources import Source
+from onlinefc.operations.watching import Watcher
 
 _NO_ROWS = "There are no rows with a time and a reading. Check the files, or export them again."
 
@@ -86,7 +87,7 @@ class Job:
         with database.transaction():
             misplaced = self._forget_misplaced(database)
             for source in self.sources:
-                SourceReader(source, database, self.settings, messages).read()
+                Watcher(source, database, self.settings, messages).read_changes()
             if misplaced:
                 _check_restored(misplaced, History(database))
             is_new = not database.execute("SELECT 1 FROM states LIMIT 1").fetchall()

@@ -1,0 +1,126 @@
+"""Reads one file of a job: whole, or a piece at a time under its header.
+
+Pieces spare a run the lines that it has read before, and bound the memory that a long file takes.
+"""
+
+import io
+import re
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any, BinaryIO
+
+import pandas as pd
+
+from onlinefc.data.files import FileTable, read_table
+from onlinefc.data.files.options import find_columns
+from onlinefc.data.files.words import tidy
+from onlinefc.data.zones import from_wall, to_seconds
+from onlinefc.errors import OnlinefcError
+from onlinefc.operations.intake import Delivery
+from onlinefc.operations.messages import held_warnings, logger
+from onlinefc.operations.settings import Settings
+from onlinefc.operations.sources import Source
+
+PIECE_BYTES = 2**26
+_NOT_LINES = re.compile(rb"^PK\x03|^PAR1|\x00")
+
+
+class FileReader:
+    def __init__(
+        self, source: Source, settings: Settings, path: Path, series: str | None, record: Any
+    ) -> None:
+        self._source, self._path, self._series = source, path, series
+        self._tz = source.reading.get("tz") or settings.rules_of(series).tz
+        self._zones = {self._tz, *(rules.tz for rules in settings.own_rules.values())}
+        self.record: dict[str, Any] = record or {}
+        """How the entry's files have been read so far."""
+
+    def deliveries(self, file: BinaryIO, size: int, start: int, line: int) -> Iterator[Delivery]:
+        """The rows from the byte `start` on, which `line` lines come before, or else all rows."""
+        file.seek(0)
+        header = file.readline(PIECE_BYTES)
+        if (start or size > PIECE_BYTES) and not _NOT_LINES.search(header):
+            file.seek(start)
+            while piece := file.read(PIECE_BYTES) + file.readline():
+                delivery = self._piece(header + piece if line else piece, line)
+                if delivery is None:
+                    break
+                yield delivery
+                line += piece.count(b"\n")
+            else:
+                return
+        file.seek(0)
+        yield self._delivery(self._table(file.read()))
+
+    def _piece(self, content: bytes, line: int) -> Delivery | None:
+        """None unless the lines read just as those before them did."""
+        with held_warnings() as warnings:
+            try:
+                table = self._table(content)
+            except OnlinefcError:
+                return None
+        damaged = table.record.pop("damaged", {})
+        if line and (table.record != self.record or self._begins_in_doubt(table.frame)):
+            return None
+
+        def renumbered(text: str) -> str:
+            return re.sub(
+                r"(?<=\b[Ll]ine )\d+", lambda found: str(int(found[0]) + max(0, line - 1)), text
+            )
+
+        for text in warnings:
+            logger.warning("%s", renumbered(text))
+        table.record["damaged"] = {name: renumbered(text) for name, text in damaged.items()}
+        return self._delivery(table)
+
+    def _begins_in_doubt(self, frame: pd.DataFrame) -> bool:
+        """Only the rows before can say which of the two autumn hours a first row is in."""
+        stamps = frame.index[:1]
+        if self._source.run_columns is not None:
+            (valid,) = find_columns(self._source.run_columns[1], frame.columns)
+            stamps = pd.Index(frame[valid][:1])
+        wall = to_seconds(pd.DatetimeIndex(stamps).tz_localize(None))
+        return any(
+            (from_wall(wall, zone) != from_wall(wall, zone, second=True)).any()
+            for zone in filter(None, self._zones)
+        )
+
+    def _table(self, content: bytes) -> FileTable:
+        source, file = self._source, io.BytesIO(content)
+        file.name = str(self._path)
+        # Each series places its own stamps. The reader does so only where it needs the order
+        # of the rows, which stacking loses, or to ask for a zone where none is given.
+        naive = len(self._zones) > 1 or (self._tz is not None and "stacked" not in source.reading)
+        table = read_table(
+            file,
+            **{**source.reading, "tz": self._tz},
+            series=source.series_column,
+            times=source.run_columns,
+            naive=naive,
+            remembered=self.record,
+        )
+        table.record["zoned"] = getattr(table.frame.index, "tz", None) is not None
+        return table
+
+    def _delivery(self, table: FileTable) -> Delivery:
+        source, (frame, record) = self._source, table
+        damaged, self.record = record.pop("damaged", {}), record
+        runs, column = source.run_columns, source.series_column
+        if runs is not None:
+            issued, valid = find_columns(runs, frame.columns)
+            runs = issued, valid
+        matching = [c for c in frame.columns if column and c.casefold() == tidy(column).casefold()]
+        rename = {tidy(old): new for old, new in source.rename.items()}
+        return Delivery(
+            frame.rename(columns=rename) if rename else frame,
+            source.pattern,
+            label=f"{self._path}: ",
+            series_column=matching[0] if matching else None,
+            series=self._series,
+            tz=source.reading.get("tz"),
+            stamped="interval" if "interval" in record else source.stamped,
+            interval=record["interval"] if record.get("stamped") == "start" else 0,
+            is_placed="stacked" in source.reading,
+            run_columns=runs,
+            damaged=damaged,
+        )

@@ -1,0 +1,133 @@
+"""Notices which of an entry's files have changed since the last run, and takes in what is new."""
+
+import hashlib
+import json
+import os
+import time
+from pathlib import Path
+from typing import Any, BinaryIO, NamedTuple
+
+from onlinefc.data.files.source import MOST_BYTES
+from onlinefc.data.files.table import naming
+from onlinefc.errors import OnlinefcError
+from onlinefc.operations.database import Database
+from onlinefc.operations.intake import Intake
+from onlinefc.operations.messages import Messages, held_warnings
+from onlinefc.operations.reading import FileReader
+from onlinefc.operations.recipe import digest_of
+from onlinefc.operations.settings import SINGLE, Settings
+from onlinefc.operations.sources import Source
+
+_BLOCK_BYTES = 2**20
+# A file that is written twice within a tick of its clock shows one time for both.
+_SECONDS_TO_SETTLE = 3
+
+
+class Seen(NamedTuple):
+    """A file as it was last read."""
+
+    size: int = 0
+    mark: str = ""
+    """Its times, if they can be trusted to change with it."""
+    digest: str = ""
+    retry: str = "[]"
+    """The series whose rows were refused, and are offered again at each run."""
+    warned: str = "[]"
+    """Digests of its warnings, which are not given again."""
+
+
+class Watcher:
+    """Use it inside a transaction."""
+
+    def __init__(
+        self, source: Source, database: Database, settings: Settings, messages: Messages
+    ) -> None:
+        self._source, self._database = source, database
+        self._settings, self._messages = settings, messages
+        self._intake = Intake(database, settings, messages)
+        self._key = f"{source.pattern} {digest_of([source.options, sorted(settings.skip)])[:8]}"
+        self._note = f"reading {source.pattern} {digest_of(source.options)[:8]}"
+        # Files that are named for their series may each come from another supplier.
+        self._records: dict[str, Any] = database.note(self._note) or {}
+
+    def read_changes(self) -> None:
+        source, execute = self._source, self._database.execute
+        query = "SELECT path, size, mark, digest, retry, warned FROM files WHERE source = ?"
+        known = {os.fsdecode(path): Seen(*rest) for path, *rest in execute(query, [self._key])}
+        files = dict(source.files())
+        if not files and not self._records:
+            where = source.folder / source.pattern
+            self._messages.errors.append((SINGLE, f"No file matches {where}. Check the path."))
+        before, count = dict(self._records), len(self._messages.errors)
+        seen, failed = self._read_all(files, known)
+        # A later file may have shown what an earlier one left open, such as day from month.
+        if any(self._records.get(name) != before.get(name) for name in failed):
+            del self._messages.errors[count:]
+            seen, _ = self._read_all(files, known)
+        # Times alone are not worth a write: a run with nothing new leaves the store as it is.
+        if any(new[2:] != known.get(path, Seen())[2:] for path, new in seen.items()):
+            for path, new in seen.items():
+                if new != known.get(path):
+                    values = [self._key, os.fsencode(path), *new]
+                    execute("REPLACE INTO files VALUES (?, ?, ?, ?, ?, ?, ?)", values)
+            for path in known.keys() - files.keys():
+                gone = [self._key, os.fsencode(path)]
+                execute("DELETE FROM files WHERE source = ? AND path = ?", gone)
+            self._database.set_note(self._note, self._records)
+
+    def _read_all(
+        self, files: dict[str, str | None], known: dict[str, Seen]
+    ) -> tuple[dict[str, Seen], set[str]]:
+        seen, failed = {}, set()
+        for name, series in files.items():
+            if series is None or self._settings.covers(series):
+                path = self._source.folder / name
+                try:
+                    seen[name] = self._read(path, series, known.get(name, Seen()))
+                except (OnlinefcError, OSError) as error:
+                    text = str(error)
+                    if isinstance(error, OSError):
+                        text = f"Cannot open {path}: {error.strerror}. Check the path."
+                    self._messages.errors.append((series or SINGLE, text))
+                    failed.add(series or SINGLE)
+        return seen, failed
+
+    def _read(self, path: Path, series: str | None, old: Seen) -> Seen:
+        status = path.stat()
+        size, mark = status.st_size, f"{status.st_mtime_ns} {status.st_ctime_ns}"
+        if (size, mark, "[]") == (old.size, old.mark, old.retry):
+            return old
+        if size > MOST_BYTES:
+            raise OnlinefcError(f"{path} is larger than 2 GiB. Split it by series or by year.")
+        mark *= time.time() - status.st_ctime > _SECONDS_TO_SETTLE
+        warnings, again, refused = self._messages.warnings, set(json.loads(old.retry)), set()
+        count = len(warnings)
+        with path.open("rb") as file, held_warnings() as held:
+            digest, lines = _scan(file, old, size)
+            is_same = digest == old.digest
+            if is_same and not again:
+                return old._replace(mark=mark)
+            record = self._records.get(series or SINGLE)
+            reader = FileReader(self._source, self._settings, path, series, record)
+            start = (old.size, lines) if lines and not again else (0, 0)
+            for delivery in reader.deliveries(file, size, *start):
+                with naming(path):
+                    refused |= self._intake.take(delivery, again if is_same else None)
+        self._records[series or SINGLE] = reader.record
+        told = {digest_of(w)[:8]: w for w in [*warnings[count:], *((SINGLE, t) for t in held)]}
+        warned = set(json.loads(old.warned))
+        warnings[count:] = [warning for key, warning in told.items() if key not in warned]
+        warned = warned | told.keys() if start[0] or is_same else set(told)
+        return Seen(size, mark, digest, json.dumps(sorted(refused)), json.dumps(sorted(warned)))
+
+
+def _scan(file: BinaryIO, old: Seen, size: int) -> tuple[str, int]:
+    """The file's digest; and if it begins with the whole lines that it had, their count."""
+    hashed, lines, block = hashlib.sha256(), 0, b""
+    for start in range(0, min(size, old.size), _BLOCK_BYTES):
+        hashed.update(block := file.read(min(_BLOCK_BYTES, old.size - start)))
+        lines += block.count(b"\n")
+    has_grown = block.endswith(b"\n") and hashed.hexdigest() == old.digest
+    for start in range(old.size, size, _BLOCK_BYTES):
+        hashed.update(file.read(min(_BLOCK_BYTES, size - start)))
+    return hashed.hexdigest(), lines * has_grown
