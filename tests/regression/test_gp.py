@@ -85,6 +85,17 @@ def test_the_linear_time_solver_equals_the_dense_one(components, monkeypatch):
     )
 
 
+@pytest.mark.parametrize("ell", [5, 100, 3000])
+def test_a_smooth_curve_far_above_its_noise_is_solved_accurately(ell, monkeypatch):
+    frame = table(400).assign(y=lambda f: np.sin(f["t"] / 200) + 0.01 * f["x"])
+    components = {"a": f"expquad(t, ell={ell}, eta=10)"}
+    fast = ofc.gp("y", frame, components, sigma=0.01)
+    monkeypatch.setattr(specification, "_SMALL", 1000)
+    dense = ofc.gp("y", frame, components, sigma=0.01)
+    assert fast.log_likelihood == pytest.approx(dense.log_likelihood, abs=0.01)
+    np.testing.assert_allclose(fast.predict(), dense.predict(), atol=1e-5)
+
+
 @pytest.mark.parametrize(("ell", "interpolated"), [(1, True), (0.02, False)])
 def test_a_curve_is_interpolated_only_where_that_is_accurate(ell, interpolated, monkeypatch):
     frame, new = table(700), table(50, seed=1) * 1.5
@@ -112,6 +123,13 @@ def test_the_gradient_with_priors_matches_finite_differences():
 
     slopes = [(height(p, 1e-5) - height(p, -1e-5)) / 2e-5 for p in posterior.free]
     np.testing.assert_allclose(posterior.evaluate(kernels, 0.5)[1], slopes, atol=1e-6)
+
+
+def test_vague_priors_change_little():
+    frame, components = table(400), {"a": "expquad(t)"}
+    vague = dict.fromkeys(["a__ell", "a__eta", "sigma"], stats.halfnorm(scale=1e6))
+    expected = ofc.gp("y", frame, components).parameters
+    assert ofc.gp("y", frame, components, vague).parameters == pytest.approx(expected, rel=1e-3)
 
 
 def test_a_prior_with_bounds_holds():

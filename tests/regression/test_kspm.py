@@ -61,6 +61,12 @@ def test_degree_and_period_are_found():
     assert wave.parameters["period"] == pytest.approx(2 * np.pi, rel=0.01)
 
 
+def test_searches_avoid_fits_that_only_seem_good():
+    frame = table(80)
+    assert ofc.kspm("y ~ sigmoid(a, b)", frame).df > 1
+    assert ofc.kspm("y ~ equality(a)", frame).sigma == pytest.approx(frame["y"].std(), rel=1e-4)
+
+
 def test_derivatives_match_finite_differences():
     frame = table()
     fit = ofc.kspm(

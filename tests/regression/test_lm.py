@@ -80,7 +80,7 @@ def test_anova_against_statsmodels(frame):
     np.testing.assert_allclose(ofc.anova(*fits)["f"], anova_lm(*peers)["F"][1:])
     np.testing.assert_allclose(ofc.anova(*fits[1:])["p"], anova_lm(*peers[1:])["Pr(>F)"][1:])
     np.testing.assert_allclose(ofc.anova(fits[1])["f"], anova_lm(peers[1])["F"][:-1])
-    pd.testing.assert_frame_equal(ofc.anova(*fits), ofc.anova(*reversed(fits)))
+    np.testing.assert_allclose(ofc.anova(*fits), ofc.anova(*reversed(fits)))
     with pytest.raises(ofc.OnlinefcError, match="not nested"):
         ofc.anova(ofc.lm("y ~ k", frame), fits[2])
     with pytest.raises(ofc.OnlinefcError, match="same rows"):
@@ -104,6 +104,12 @@ def test_new_rows_are_read_as_the_fitted_ones_were(frame):
     new.iloc[2, 1] = np.nan
     assert fit.predict(new, 95).isna().all(axis=1).tolist() == [False, False, True, False, False]
     assert fit.predict(new[:0]).empty
+
+
+def test_a_fitted_column_is_never_replaced_by_the_calendar(frame):
+    fit = ofc.lm("y ~ holiday", frame.assign(holiday=frame["k"] == 8))
+    with pytest.raises(ofc.OnlinefcError, match="Unknown column 'holiday'"):
+        fit.predict(frame)
 
 
 def test_a_filter_carries_on_into_the_rows_that_follow(frame):

@@ -29,6 +29,10 @@ class KernelSum:
     def unset(self) -> list[Parameter]:
         return [Parameter(i, name) for i, k in enumerate(self.kernels) for name in k.unset]
 
+    @property
+    def is_definite(self) -> bool:
+        return all(kernel.is_definite for kernel in self.kernels)
+
     def __getitem__(self, parameter: Parameter) -> float:
         return self.kernels[parameter.kernel].values[parameter.name]
 

@@ -22,6 +22,9 @@ if TYPE_CHECKING:
     from onlinefc.regression.table_fit import TableFit
 
 
+_GAP = 5
+
+
 def fit_with_bands(
     fit: TableFit,
     new: Table | None = None,
@@ -81,8 +84,9 @@ def smoother(fit: LocalMeanFit | SplineFit, level: float = 95) -> Figure:
         axes[1].set_title(f"{cv.index.name} = {chosen:.3g}", loc="left", fontsize="medium")
         if cv.index.max() > 20 * cv.index.min():
             axes[1].set_xscale("log")
-        if 0 < 3 * cv.min() < cv.max():
-            axes[1].set_ylim(0.9 * cv.min(), 3 * cv.min())
+        if rise := cv.quantile(0.7) - cv.min():  # the valley, not the slopes far from it
+            axes[1].set_ylim(cv.min() - 0.1 * rise, cv.min() + 1.1 * rise)
+        axes[1].ticklabel_format(axis="y", useOffset=False)
         label_axes(axes[1], cv.index.name, "GCV score" if cv.name == "gcv" else "leave-one-out MSE")
     return figure
 
@@ -105,6 +109,11 @@ def _band(
     width: float = 0.9,
 ) -> None:
     ordered = estimate.set_axis(x).sort_index()
+    if isinstance(ordered.index, pd.DatetimeIndex):  # no line is drawn across a gap
+        steps = ordered.index.to_series().diff()
+        ends = steps[steps > _GAP * steps[steps > pd.Timedelta(0)].median()]
+        blanks = pd.DataFrame(np.nan, pd.Index(ends.index - ends / 2), ordered.columns)
+        ordered = pd.concat([ordered, blanks]).sort_index() if len(blanks) else ordered
     low, high = (ordered.iloc[:, column] for column in (-2, -1))
     panel.fill_between(ordered.index, low, high, color=colour, alpha=0.22, linewidth=0)
     panel.plot(ordered.index, ordered["mean"], color=colour, linewidth=width, label=label)

@@ -91,7 +91,10 @@ def heatmap(table: Table, y: str) -> Figure:
     days = pd.date_range(clock.min().normalize(), clock.max().normalize() + pd.Timedelta(days=1))
     cells = values.groupby([clock.hour, clock.normalize()]).mean().unstack()
     figure, (panel,) = style.panels(height=3.8)
-    low, high = np.quantile(values, [0.005, 0.995])
+    # Outages and spikes must not use up the colours.
+    low, first, third, high = np.quantile(values, [0.005, 0.25, 0.75, 0.995])
+    if third > first:
+        low, high = max(low, first - (third - first)), min(high, third + 3 * (third - first))
     grid = cells.reindex(index=range(24), columns=days[:-1]).to_numpy()
     drawn = panel.pcolormesh(
         days, range(25), grid, vmin=low, vmax=high, cmap="viridis", rasterized=True

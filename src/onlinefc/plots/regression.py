@@ -86,12 +86,16 @@ def fitted_against_observed(fit: Result) -> Figure:
 
 
 def derivatives(fit: KernelFit, variable: str | None = None, colour: str | None = None) -> Figure:
-    """The slope of a `kspm` in a variable, against that variable. By default, each in a panel."""
+    """The slope of a `kspm` in a variable, against that variable.
+
+    By default there is a panel for each variable that has more than two values.
+    """
     require_fit(fit, "kernel_variables", "kspm")
     slopes, values = fit.derivatives(), fit.kernel_variables
     if variable is not None and variable not in slopes:
         raise unknown("kernel variable", variable, slopes.columns)
-    names = list(slopes.columns) if variable is None else [variable]
+    graded = [name for name in slopes.columns if values[name].nunique() > 2]
+    names = (graded or list(slopes.columns)) if variable is None else [variable]
     shades = None if colour is None else fit.evaluate(colour)
     figure, axes = style.panels(len(names), columns=2)
     for panel, name in zip(axes, names, strict=True):
@@ -103,7 +107,7 @@ def derivatives(fit: KernelFit, variable: str | None = None, colour: str | None 
 
 def _name_rows(panel: Axes, x: Floats, y: Floats, rows: pd.Index[Any], chosen: Any) -> None:
     """Names stand on the side with more room, and below one another where they would meet."""
-    across, up = ((v - np.nanmin(v)) / (np.nanmax(v) - np.nanmin(v) or 1) for v in (x, y))
+    across, up = ((v - v.min()) / (np.ptp(v) or 1) for v in np.nan_to_num([x, y]))
     placed: list[tuple[float, float]] = []
     for i in sorted(
         (i for i in chosen if np.isfinite(y[i])), key=lambda i: abs(up[i] - 0.5), reverse=True

@@ -57,6 +57,9 @@ def dots(panel: Axes, x: Any, y: Any, colour: pd.Series[Any] | None = None, **op
             label = level if isinstance(level, str) else f"{colour.name} = {level:g}"
             panel.scatter(pd.Index(x)[own], pd.Index(y)[own], label=style.plain(label), **options)
         style.legend(panel)
+        if (legend := panel.get_legend()) is not None:
+            for handle in filter(None, legend.legend_handles):
+                handle.set(alpha=1, sizes=[24])
 
 
 def require_fit(fit: object, attribute: str, makers: str) -> None:

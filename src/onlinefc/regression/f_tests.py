@@ -9,7 +9,7 @@ from scipy import special
 from onlinefc.errors import OnlinefcError
 from onlinefc.regression.linear import LinearFit
 
-_ROUNDING = 1e-7
+_ROUNDING = 1e-10
 
 
 def anova(*fits: LinearFit) -> pd.DataFrame:
@@ -29,7 +29,10 @@ def anova(*fits: LinearFit) -> pd.DataFrame:
         table = pd.DataFrame({"df": list(widths.values()), "sum_sq": sums}, list(widths))
     else:
         rows = [_step(*pair) for pair in pairwise(ordered)]
-        table = pd.DataFrame(rows, [fit.formula for fit in ordered[1:]])
+        places = [fits.index(fit) + 1 for fit in ordered]
+        table = pd.DataFrame(
+            rows, [f"{large} against {small}" for small, large in pairwise(places)]
+        )
     table["f"] = table["sum_sq"] / table["df"] / full.sigma**2
     table["p"] = special.fdtrc(table["df"], full.df_residual, table["f"])
     return table

@@ -27,7 +27,9 @@ def triangle(x: Floats, y: Floats, names: Sequence[str]) -> Floats:
     sizes = np.abs(r).max(axis=0)
     for column in np.flatnonzero(np.abs(np.diag(r))[:-1] <= _ALIASED * sizes[:-1]).tolist():
         if not np.ptp(x[column]):
-            raise OnlinefcError(f"The column {names[column]!r} is constant. Remove its term.")
+            raise OnlinefcError(
+                f"The column {names[column]!r} is constant. Remove or shrink its term."
+            )
         shares = solve_triangular(r[:column, :column], r[:column, column]) * sizes[:column]
         others = [names[i] for i in np.flatnonzero(np.abs(shares) > 1e-7 * sizes[column]).tolist()]
         raise OnlinefcError(

@@ -1,12 +1,16 @@
 """Keeps memory in bounds, and numbers in range."""
 
+import logging
 import math
 from collections.abc import Iterator
 from numbers import Real
 
 from onlinefc.errors import OnlinefcError
 
+logger = logging.getLogger("onlinefc")
+
 MAX_BYTES = 8e9
+_SLOW_ROWS = 3000
 _CELLS_IN_BLOCK = 500_000
 
 
@@ -25,6 +29,12 @@ def check_matrices(rows: int, matrices: int, what: str, remedy: str) -> None:
     check_memory(
         rows**2 * matrices, f"{what} on {rows:,} rows", f"That allows {most:,} rows. {remedy}"
     )
+
+
+def warn_if_slow(rows: int, remedy: str) -> None:
+    """For a search whose every step takes time in the cube of the rows."""
+    if rows > _SLOW_ROWS:
+        logger.warning("This search on %s rows may take many minutes. %s", f"{rows:,}", remedy)
 
 
 def blocks(rows: int, width: int) -> Iterator[slice]:

@@ -16,7 +16,7 @@ from onlinefc.regression.formula_fit import FormulaFit
 from onlinefc.regression.limits import blocks
 from onlinefc.regression.reader import Reader, Rows, Table
 from onlinefc.regression.result import ratio
-from onlinefc.regression.summaries import Summary, summary_of
+from onlinefc.regression.summaries import Summary, p_text, summary_of
 from onlinefc.regression.table_fit import response_of
 
 
@@ -60,7 +60,7 @@ class LinearFit(FormulaFit):
 
     def summary(self) -> Summary:
         count = self.df - self._design.intercept
-        overall = f"F: {self.f:.5g} on {count} and {self.df_residual} DF, p: {self.f_p:.3g}"
+        overall = f"F: {self.f:.5g} on {count} and {self.df_residual:,} DF, p: {p_text(self.f_p)}"
         return summary_of(*self._opening("Linear model"), self._closing(*[overall] * (count > 0)))
 
     @cached_property

@@ -22,7 +22,7 @@ _BINS = 16_384
 
 
 def variables_of(kernels: KernelSum) -> list[Node]:
-    return [variable for kernel in kernels.kernels for variable in kernel.variables]
+    return [variable for i in kernels.in_use for variable in kernels.kernels[i].variables]
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,6 +37,8 @@ class Points:
 
     @classmethod
     def fit(cls, kernels: KernelSum, rows: Rows, grams: Grams | None) -> Self:
+        if not isinstance(grams, Mapping | None):
+            raise OnlinefcError("grams names each matrix, as in {'K': matrix} for gram(K).")
         centres, spreads = [], []
         for kernel in kernels.kernels:
             if isinstance(kernel, Gram) and kernel.name not in (grams or {}):

@@ -27,7 +27,6 @@ class Calendar(NamedTuple):
 
 
 _PLAIN = Calendar()
-_OF_THE_DAY = {"month", "weekday", "weekend", "holiday", "workday"}
 
 
 @dataclass(frozen=True, eq=False)
@@ -92,7 +91,8 @@ class Reader:
     features: Features
     index: "pd.Index[Any]"
     calendar: Calendar
-    text: frozenset[str]
+    is_text: Mapping[str, bool]
+    """For each column that the expressions read."""
     state: State
 
     @classmethod
@@ -108,7 +108,7 @@ class Reader:
         if isinstance(table, ForecastData):
             calendar = Calendar(table.layout.country, table.layout.days_back)
         trees = {node: arithmetic(node) for node in [response, *inputs] if node is not None}
-        context = _context(frame, Features(trees.values()), calendar, frame.index)
+        context = _context(frame, Features(trees.values()), calendar, frame.index, {})
         frozen = {node: freeze(tree, context) for node, tree in trees.items()}
         trees = {node: frozen[node] for node in inputs}
         features = Features(trees.values())
@@ -123,14 +123,19 @@ class Reader:
             empty = [name for name, x in context.variables.items() if np.isnan(x.values).all()]
             cause = f" The column {empty[0]!r} is empty." if empty and len(frame) else ""
             raise OnlinefcError(f"There are too few rows: none has every variable.{cause}")
-        text = frozenset(name for name, x in context.variables.items() if x.is_text)
-        return cls(trees, features, frame.index, calendar, text, state), rows
+        is_text = {n: x.is_text for n, x in context.variables.items() if n in features.variables}
+        return cls(trees, features, frame.index, calendar, is_text, state), rows
 
     def read(self, table: Table) -> Rows:
         frame = given = as_frame(table)
-        if isinstance(frame.index, pd.DatetimeIndex) and isinstance(self.index, pd.DatetimeIndex):
+        needs_times = self.state or self.features.variables.keys() - self.is_text.keys()
+        if (
+            needs_times
+            and isinstance(frame.index, pd.DatetimeIndex)
+            and isinstance(self.index, pd.DatetimeIndex)
+        ):
             frame = frame.set_axis(_on_clock_of(self.index, frame.index))
-        context = _context(frame, self.features, self.calendar, self.index, self.text)
+        context = _context(frame, self.features, self.calendar, self.index, self.is_text)
         state = self.state if self.state and _follows(self.index, frame.index) else None
         columns, _ = self.features.evaluate(context, state, allow_text=True)
         return Rows.of(given, dict(zip(self.trees, columns, strict=True)), context)
@@ -154,32 +159,27 @@ def _context(
     features: Features,
     calendar: Calendar,
     fitted: "pd.Index[Any]",
-    text: frozenset[str] | None = None,
+    is_text: Mapping[str, bool],
 ) -> Context:
-    """`text` names the columns that were text when fitted, and so are text now."""
+    """A column in `is_text` was fitted, so it must be here, and be read as it was then."""
     names = {str(name): name for name in frame.columns}
     for name, node in features.variables.items():
-        if name not in names and name not in CALENDAR_NAMES:
-            raise placed(unknown("column", name, [*names, *CALENDAR_NAMES]), node)
+        if name not in names and (name in is_text or name not in CALENDAR_NAMES):
+            raise placed(
+                unknown("column", name, [*names, *([] if is_text else CALENDAR_NAMES)]), node
+            )
     # Categories that are numbers are read as numbers, so that 2 and 2.0 are one level.
     types: dict[Any, Any] = {
         name: float
         for name, kind in frame.dtypes.items()
         if isinstance(kind, pd.CategoricalDtype) and kind.categories.dtype.kind in "biuf"
     }
-    types |= {names[name]: "category" for name in text or () if name in names}
+    types |= {names[name]: "category" for name, text in is_text.items() if text}
     origin = fitted.min() if isinstance(fitted, pd.DatetimeIndex) else None
     frame = frame.astype(types) if types else frame
-    context = context_of(frame, features.variables, country=calendar.country, origin=origin)
-    if calendar.days_back and isinstance(frame.index, pd.DatetimeIndex):
-        # A row that is stamped at the midnight that ends its day has that day's calendar.
-        days = frame.index.tz_localize(None) - pd.Timedelta(days=calendar.days_back)
-        earlier = context_of(pd.DataFrame(index=days), country=calendar.country)
-        wanted = {*features.variables} & _OF_THE_DAY - {*names}
-        own = {name: earlier.variable(name) for name in wanted}
-        context = replace(context, variables={**context.variables, **own})
+    context = context_of(frame, features.variables, origin=origin, **calendar._asdict())
     for name, x in context.variables.items():
-        if text is not None and x.is_text and name not in text:
+        if x.is_text and not is_text.get(name, True):
             raise OnlinefcError(f"The column {name!r} holds text here, but was fitted as numbers.")
     return context
 

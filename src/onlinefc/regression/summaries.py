@@ -17,13 +17,17 @@ def summary_of(*paragraphs: str | list[str]) -> Summary:
     return Summary("\n\n".join(filter(None, texts)))
 
 
+def p_text(p: float) -> str:
+    return "<1e-300" if p < 1e-300 else f"{p:.3g}"
+
+
 def table_text(heading: str, table: pd.DataFrame) -> str:
     """A table under a heading, with R's stars beside a column `p`."""
     if table.empty:
         return ""
     cells = table.map(lambda cell: cell if isinstance(cell, str) else f"{cell:.5g}")
     if "p" in table:
-        cells["p"] = [f"{p:.3g}" for p in table["p"]]
+        cells["p"] = list(map(p_text, table["p"]))
         cells[""] = [
             next((stars for limit, stars in _STARS.items() if p < limit), "").ljust(3)
             for p in table["p"]

@@ -7,8 +7,7 @@ from functools import cache
 from typing import NamedTuple, Self
 
 import numpy as np
-from numpy.typing import NDArray
-from scipy.linalg import hankel
+from scipy.linalg import expm, hankel, logm
 
 from onlinefc.arrays import Floats, Ints
 from onlinefc.engine.state_space import Moves
@@ -19,14 +18,18 @@ from onlinefc.kernels.stationary import ExpQuad, Matern32, Matern52
 
 CHAINS = (Matern32, Matern52, ExpQuad, Gaussian)
 _MATERN = {Matern32: (math.sqrt(3), [1.0, 1.0]), Matern52: (math.sqrt(5), [1.0, 1.0, 2 / 3])}
-_WAVES = 7
+_BELL_STATES = 14
+_TIMES = np.linspace(0, 20, 401)
+_CURVE = np.exp(-(_TIMES**2) / 2)
+# The most that the variance within one length, summed over its rows, may be of the noise.
+_SAFE_FOR_WAVES = 1e5
 
 
 class _Block(NamedTuple):
     """A few states that move among themselves."""
 
-    kernel: int
     g: Floats
+    """For an amplitude of 1."""
     bend: Floats
     """-hᵀF, where h reads the first state."""
     moves: Mapping[tuple[int, int], Floats]
@@ -46,10 +49,18 @@ class Chain:
     """The kernel that each state belongs to."""
 
     @classmethod
-    def of(cls, kernels: Mapping[int, Kernel], units: Mapping[int, float], times: Floats) -> Self:
+    def of(
+        cls, kernels: Mapping[int, Kernel], units: Mapping[int, float], times: Floats, noise: float
+    ) -> Self:
         """`units` is how much each kernel's own variable grows in one unit of these times."""
         lengths, gaps = np.unique(np.diff(times, prepend=times[0]), return_inverse=True)
-        blocks = [b for i, k in kernels.items() for b in _blocks(i, k, units[i], lengths)]
+        spacing = float(np.ptp(times)) / len(times)
+        owned = [
+            (i, b)
+            for i, k in kernels.items()
+            for b in _blocks(k, units[i], lengths, spacing, noise)
+        ]
+        blocks = [block for _, block in owned]
         sizes = [len(block.g) for block in blocks]
         firsts = np.cumsum([0, *sizes])
         places = [
@@ -65,9 +76,9 @@ class Chain:
             (rows, columns, values.T.copy(), gaps),
             lengths,
             np.isin(np.arange(firsts[-1]), firsts).astype(float),
-            np.concatenate([[], *(block.g for block in blocks)]),
+            np.concatenate([[], *(kernels[i].variance * block.g for i, block in owned)]),
             np.concatenate([[], *(block.bend for block in blocks)]),
-            np.repeat(np.array([block.kernel for block in blocks], dtype=np.int64), sizes),
+            np.repeat(np.array([i for i, _ in owned], dtype=np.int64), sizes),
         )
 
     def gradient(self, free: Sequence[Parameter], sums: Floats, trace: float) -> Floats:
@@ -85,41 +96,55 @@ class Chain:
         )
 
 
-def _blocks(position: int, kernel: Kernel, unit: float, gaps: Floats) -> list[_Block]:
-    ell = (
-        math.sqrt(kernel.values["rho"] / 2)
-        if isinstance(kernel, Gaussian)
-        else kernel.values["ell"]
-    )
+def _blocks(
+    kernel: Kernel, unit: float, gaps: Floats, spacing: float, noise: float
+) -> list[_Block]:
+    values = kernel.values
+    rate = unit / (math.sqrt(values["rho"] / 2) if isinstance(kernel, Gaussian) else values["ell"])
     if isinstance(kernel, Matern32 | Matern52):
         root, g = _MATERN[type(kernel)]
-        rate, size = root * unit / ell, len(g)
-        moves = {
-            (i, j): decay(gaps, rate) * (rate * gaps) ** (j - i) / math.factorial(j - i)
-            for i in range(size)
-            for j in range(i, size)
-        }
-        bend = rate * np.array([1.0, -1.0, 0.0][:size])
-        return [_Block(position, kernel.variance * np.array(g), bend, moves)]
-    blocks = []
-    for weight, exponent in zip(*_damped_waves(), strict=True):
-        rate = exponent * unit / ell
-        turn = decay(gaps, -rate.real) * np.exp(1j * rate.imag * gaps)
-        moves = {(0, 0): turn.real, (0, 1): -turn.imag, (1, 0): turn.imag, (1, 1): turn.real}
-        g_pair = kernel.variance * np.array([weight.real, weight.imag])
-        blocks.append(_Block(position, g_pair, np.array([-rate.real, rate.imag]), moves))
-    return blocks
+        return [_matern(np.array(g), root * rate, gaps)]
+    drift, g_bell = _bell()
+    if kernel.variance / noise > _SAFE_FOR_WAVES * min(1, rate * spacing):
+        moves = expm(np.minimum(rate * gaps, 50)[:, None, None] * drift)
+        entries = {(i, j): moves[:, i, j] for i, j in np.ndindex(drift.shape)}
+        return [_Block(g_bell, -rate * drift[0], entries)]
+    return [_wave(weight, rate * exponent, gaps) for weight, exponent in _waves()]
+
+
+def _matern(g: Floats, rate: float, gaps: Floats) -> _Block:
+    moves = {
+        (i, j): decay(gaps, rate) * (rate * gaps) ** (j - i) / math.factorial(j - i)
+        for i in range(len(g))
+        for j in range(i, len(g))
+    }
+    return _Block(g, rate * np.array([1.0, -1.0, 0.0][: len(g)]), moves)
+
+
+def _wave(weight: complex, exponent: complex, gaps: Floats) -> _Block:
+    turn = decay(gaps, -exponent.real) * np.exp(1j * exponent.imag * gaps)
+    moves = {(0, 0): turn.real, (0, 1): -turn.imag, (1, 0): turn.imag, (1, 1): turn.real}
+    return _Block(
+        np.array([weight.real, weight.imag]), np.array([-exponent.real, exponent.imag]), moves
+    )
 
 
 @cache
-def _damped_waves() -> tuple[NDArray[np.complex128], NDArray[np.complex128]]:
-    """The c and s for which Re Σ c exp(sτ) is exp(-τ²/2) to 1e-11, by the matrix pencil method."""
-    step = 0.05
-    times = np.arange(401) * step
-    curve = np.exp(-(times**2) / 2)
-    modes = np.linalg.svd(hankel(curve[:201], curve[200:]))[0][:, : 2 * _WAVES]
-    roots = np.linalg.eigvals(np.linalg.lstsq(modes[:-1], modes[1:])[0]).astype(complex)
-    exponents = np.log(roots[roots.imag > 0]) / step
-    waves = np.exp(np.outer(times, exponents))
-    parts = np.linalg.lstsq(np.hstack([waves.real, -waves.imag]), curve)[0].reshape(2, -1)
-    return parts[0] + 1j * parts[1], exponents
+def _bell() -> tuple[Floats, Floats]:
+    """F and g that give exp(-τ²/2) to 1e-12, from the leading modes of its Hankel matrix.
+
+    The states are orthonormal, so that rounding errors stay small.
+    """
+    modes = np.linalg.svd(hankel(_CURVE[:201], _CURVE[200:]))[0][:, :_BELL_STATES]
+    modes = modes @ np.linalg.qr(modes[:1].T, mode="complete")[0]  # so that h reads one state
+    drift = logm(np.linalg.lstsq(modes[:-1], modes[1:])[0]).real / _TIMES[1]
+    return np.asarray(drift, dtype=float), modes[0, 0] * (_CURVE[:201] @ modes)
+
+
+@cache
+def _waves() -> list[tuple[complex, complex]]:
+    """The same as Re Σ c exp(sτ): far sparser, but its terms cancel, which costs three digits."""
+    exponents = np.array([s for s in np.linalg.eigvals(_bell()[0]) if s.imag > 0])
+    waves = np.exp(np.outer(_TIMES, exponents))
+    real, imaginary = np.split(np.linalg.lstsq(np.hstack([waves.real, -waves.imag]), _CURVE)[0], 2)
+    return list(zip(real + 1j * imaginary, exponents, strict=True))

@@ -11,7 +11,6 @@ from scipy.linalg import LinAlgError
 
 from onlinefc.errors import OnlinefcError, unknown
 from onlinefc.expressions import Node, unparse
-from onlinefc.expressions.formula import title
 from onlinefc.kernels import Gram, written
 from onlinefc.regression.factorisations import square_root
 from onlinefc.regression.limits import blocks, check_matrices
@@ -46,13 +45,13 @@ def gp(
             `{"week": "matern52(tweek)"}`. A parameter that is left out is estimated.
         priors: Distributions from scipy.stats by parameter, such as `week__eta` or `sigma`, in
             the units of the data. With none, the fit is by maximum likelihood.
-        start: Where the search starts, by parameter. By default a prior's median, or else a
-            value that suits the data.
+        start: Where the search starts, by parameter. By default a value that suits the data
+            and the prior.
         sigma: The sd of the noise, if it is known.
         mean: "constant" takes the mean of the output; a number is used as it is.
         grams: As in `kspm`.
     """
-    if mean != "constant" and not (isinstance(mean, Real) and math.isfinite(mean)):
+    if not (math.isfinite(mean) if isinstance(mean, Real) else str(mean) == "constant"):
         raise OnlinefcError(f"mean is 'constant' or a number, not {mean!r}.")
     specification = Specification.of(components, priors or {}, start or {}, sigma)
     response = expression_of(output, as_frame(frame))
@@ -124,17 +123,13 @@ class ProcessFit(TableFit):
     @property
     def variables(self) -> dict[str, list[str]]:
         """What each component is a function of."""
-        kernels = self._kernels
-        return {
-            name: list(
-                dict.fromkeys(
-                    title(v)
-                    for i in kernels.only(terms).in_use
-                    for v in kernels.kernels[i].variables
-                )
+        found = {}
+        for component, terms in self._specification.terms.items():
+            nodes = variables_of(self._kernels.only(terms))
+            found[component] = list(
+                dict.fromkeys(n for node in nodes for n in self._rows.names(node))
             )
-            for name, terms in self._specification.terms.items()
-        }
+        return found
 
     def predict(
         self,
@@ -161,7 +156,7 @@ class ProcessFit(TableFit):
         seed: int | None = None,
     ) -> pd.DataFrame:
         """Joint draws from the posterior, a column for each. With `noise`, draws of readings."""
-        if not isinstance(size, int) or size < 1:
+        if not isinstance(size, int | np.integer) or size < 1:
             raise OnlinefcError(f"size is how many draws to make, not {size!r}.")
         rows = self._read(new)
         check_matrices(len(rows), 6 + 2 * len(self._points), "Sampling", "Sample a shorter period.")

@@ -15,7 +15,7 @@ from onlinefc.regression.process.solver import Solution, Solver
 
 SIGMA = Parameter(-1, "sigma")
 
-_REACH = math.log(1e4)
+_REACH = math.log(1e7)
 _NUDGE = 1e-5
 
 

@@ -3,6 +3,7 @@
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import TypeAlias
 
 import numpy as np
@@ -10,7 +11,12 @@ from scipy.linalg import LinAlgError, cho_solve, lapack, solve_triangular
 
 from onlinefc.arrays import Floats
 from onlinefc.kernels import KernelSum, Parameter
-from onlinefc.regression.limits import blocks, check_matrices
+from onlinefc.regression.limits import blocks, check_matrices, warn_if_slow
+
+_REMEDY = (
+    "Time and memory are far less if each component is one kernel of one variable, "
+    "or has few distinct points (round its variables)."
+)
 
 
 class Solution(ABC):
@@ -45,15 +51,11 @@ Solver: TypeAlias = Callable[[KernelSum, float], Solution]
 
 
 def dense_solver(kernels: KernelSum, points: Sequence[Floats], y: Floats) -> Solver:
-    check_matrices(
-        len(y),
-        6 + 2 * len(kernels.kernels),
-        "This Gaussian process",
-        "There is no such limit if each component either is one matern32, matern52 or expquad "
-        "of the same time variable, or has few distinct points (round its variables).",
-    )
+    check_matrices(len(y), 8 + 2 * len(kernels.kernels), "This Gaussian process", _REMEDY)
+    if kernels.unset:
+        warn_if_slow(len(y), _REMEDY)
     measures = kernels.measures(points, points)
-    return lambda kernels, noise: _Dense(kernels, noise, measures, points, y)
+    return partial(_Dense, measures=measures, points=points, y=y)
 
 
 class _Dense(Solution):

@@ -4,6 +4,7 @@ import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
+from itertools import product
 from typing import Any, Self
 
 import numpy as np
@@ -98,22 +99,27 @@ class Specification:
             interpolate = False
 
     def _starts(self, points: Sequence[Floats], y: Floats) -> list[tuple[KernelSum, float]]:
-        medians = {p: float(prior.median()) for p, prior in self.priors.items() if p in self.free}
-        start = {p: value for p, value in medians.items() if value > 0} | dict(self.start)
-        sigma = start.pop(SIGMA, 0.3 * float(np.std(y))) if self.sigma is None else self.sigma
-        given = self.kernels.with_values(start)
+        given = self.kernels.with_values({p: v for p, v in self.start.items() if p != SIGMA})
         degrees = [p for p in given.unset if p.name == "d"]
         stretches = (1.0, 0.25, 4.0) if len(y) <= _SMALL and given.unset else (1.0,)
-        return [
-            (
-                first_guess(
-                    given.with_values(dict.fromkeys(degrees, d)), self.free, points, y, stretch
-                ),
-                sigma,
-            )
-            for d in (_DEGREES if degrees else [0.0])
-            for stretch in stretches
-        ]
+        sigma = self.sigma
+        if sigma is None:
+            sigma = self._plausible(SIGMA, self.start.get(SIGMA, 0.3 * float(np.std(y))))
+        starts = []
+        for degree, stretch in product(_DEGREES if degrees else [0.0], stretches):
+            guess = given.with_values(dict.fromkeys(degrees, degree))
+            guess = first_guess(guess, self.free, points, y, stretch)
+            values = {p: self._plausible(p, guess[p]) for p in self.free if p != SIGMA}
+            starts.append((guess.with_values(values), sigma))
+        return starts
+
+    def _plausible(self, parameter: Parameter, guess: float) -> float:
+        """The guess, unless it is ours and the prior much prefers its median."""
+        prior = self.priors.get(parameter)
+        if prior is None or parameter in self.start:
+            return guess
+        median = float(prior.median())
+        return median if median > 0 and prior.logpdf(median) > prior.logpdf(guess) + 0.5 else guess
 
 
 def _check_prior(name: str, prior: Any) -> None:

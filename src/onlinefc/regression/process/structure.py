@@ -75,7 +75,7 @@ def find_structure(
     kernels: KernelSum, points: Sequence[Floats], interpolate: bool
 ) -> Structure | None:
     """None where the kernels have no such structure, or it would save nothing."""
-    if not all(kernel.is_definite for kernel in kernels.kernels):
+    if not kernels.is_definite:
         return None
     n = points[0].shape[1]
     units = _kernels_of_time(kernels, points)

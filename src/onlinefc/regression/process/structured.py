@@ -126,4 +126,4 @@ class StructuredSolution(Solution):
 
     def _chain(self, times: Floats) -> Chain:
         units = self._structure.units
-        return Chain.of({i: self._kernels.kernels[i] for i in units}, units, times)
+        return Chain.of({i: self._kernels.kernels[i] for i in units}, units, times, self._noise)

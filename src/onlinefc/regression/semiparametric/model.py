@@ -15,14 +15,14 @@ from onlinefc.kernels import written
 from onlinefc.regression.design import Design
 from onlinefc.regression.factorisations import triangle
 from onlinefc.regression.formula_fit import FormulaFit
-from onlinefc.regression.limits import blocks, check_matrices, positive
+from onlinefc.regression.limits import blocks, check_matrices, positive, warn_if_slow
 from onlinefc.regression.points import Grams, Points, variables_of
 from onlinefc.regression.reader import Reader, Rows, Table
 from onlinefc.regression.semiparametric.complement import Complement
 from onlinefc.regression.semiparametric.score import score_test
 from onlinefc.regression.semiparametric.search import Search
 from onlinefc.regression.semiparametric.terms import all_inputs, split
-from onlinefc.regression.summaries import Summary, summary_of, table_text
+from onlinefc.regression.summaries import Summary, p_text, summary_of, table_text
 from onlinefc.regression.table_fit import response_of
 
 Penalty = float | Iterable[float | None] | None
@@ -59,7 +59,7 @@ class KernelFit(FormulaFit):
     ) -> None:
         linear, curved, kernels = split(formula)
         self.terms = list(map(label, curved))
-        matrices = 6 + 2 * len(kernels.kernels) + 2 * bool(kernels.unset)
+        matrices = 6 + 2 * len(kernels.kernels) + 2 * (bool(kernels.unset) or len(curved) > 1)
         check_matrices(len(rows), matrices, "This kspm", "Use fewer, or lm with kernel(…, rank=).")
         design = Design.fit(linear, formula.intercept, rows)
         x, y = design.matrix(rows), response_of(formula.response, rows)
@@ -79,6 +79,11 @@ class KernelFit(FormulaFit):
         self._reading = Points.fit(kernels, rows, grams)
         self._points = points = self._reading.of(rows)
         self._search = Search(complement, y, points, kernels, _penalties(penalty, self.terms))
+        if kernels.unset or len(curved) > 1:
+            warn_if_slow(
+                len(y), "Write the kernel's parameters and use one kernel term, or use fewer rows."
+            )
+        # The search is a copy, so that the matrices that it keeps are freed.
         _, self._kernels, self._penalties = replace(self._search).best()
         total = self._cross(points) if curved else np.zeros((len(y), len(y)))
         p = complement.inverse(total)
@@ -127,18 +132,7 @@ class KernelFit(FormulaFit):
     @cached_property
     def tests(self) -> pd.DataFrame:
         """For each kernel term, the score test of no effect beyond the other terms."""
-        values = self._kernels.between(self._points, self._points)
-        found = []
-        for term in range(len(self.terms)):
-            rest = None
-            if others := [i for i in range(len(self.terms)) if i != term]:
-                null = replace(
-                    self._search,
-                    kernels=self._kernels.only(others),
-                    given=np.full(len(others), np.nan),
-                )
-                rest = null.kernels.at(values.measures).total(1 / null.best().penalties)
-            found.append(score_test(self._search.complement, self._y, values.term(term), rest))
+        found = [self._test(term) for term in range(len(self.terms))]
         table = pd.DataFrame(found, self.terms, ["q", "p"])
         table.insert(0, "penalty", self._penalties)
         table.insert(1, "tau", self.sigma**2 / self._penalties)
@@ -149,8 +143,8 @@ class KernelFit(FormulaFit):
         """`q` and `p` of the score test that no kernel term has an effect."""
         if not self.terms:
             raise OnlinefcError("This model has no kernel term to test.")
-        total = self._kernels.between(self._points, self._points).total()
-        return pd.Series(score_test(self._search.complement, self._y, total, None), ["q", "p"])
+        total = self._gram(range(len(self.terms)))
+        return pd.Series(score_test(self._search, total, None), ["q", "p"])
 
     def derivatives(self, new: Table | None = None) -> pd.DataFrame:
         """The slope of the kernel part in each of its variables, per raw unit, at each row."""
@@ -178,7 +172,11 @@ class KernelFit(FormulaFit):
     def summary(self) -> Summary:
         lines = [", ".join(f"{name} = {value:.5g}" for name, value in self.parameters.items())]
         if len(self.terms) > 1:
-            lines.append(f"All kernel terms together: p = {self.global_test['p']:.3g}")
+            lines.append(f"All kernel terms together, p: {p_text(self.global_test['p'])}")
+        if self.loo_mse > 2 * self.sigma**2:
+            lines.append(
+                "Rows left out are predicted far worse than σ says, so intervals are too narrow."
+            )
         return summary_of(
             *self._opening("Kernel semi-parametric model"),
             table_text("Kernel terms", self.tests),
@@ -205,6 +203,18 @@ class KernelFit(FormulaFit):
     @property
     def _unscaled_covariance(self) -> Floats:
         return self._b @ self._b.T
+
+    def _gram(self, terms: Sequence[int], weights: Floats | None = None) -> Floats:
+        return self._kernels.only(terms).between(self._points, self._points).total(weights)
+
+    def _test(self, term: int) -> tuple[float, float]:
+        """The other terms keep their kernel parameters, and get new penalties."""
+        rest = None
+        if others := [i for i in range(len(self.terms)) if i != term]:
+            null = self._kernels.only(others)
+            refit = replace(self._search, kernels=null, given=np.full(len(others), np.nan)).best()
+            rest = self._gram(others, 1 / refit.penalties)
+        return score_test(self._search, self._gram([term]), rest)
 
     def _cross(self, points: Sequence[Floats]) -> Floats:
         """ΣK/λ between these points and the fitted ones."""

@@ -3,35 +3,44 @@
 import math
 
 import numpy as np
-from scipy.linalg import eigh
+from scipy.linalg import cholesky, lapack
 from scipy.optimize import brentq
 
 from onlinefc.arrays import Floats
-from onlinefc.regression.semiparametric.complement import Complement
+from onlinefc.regression.factorisations import square_root
+from onlinefc.regression.semiparametric.search import Search
 
 _NEGLIGIBLE = 1e-12
 _STEP = 0.04
 _PATH = np.arange(0, 36, _STEP)
 
 
-def score_test(
-    complement: Complement, y: Floats, gram: Floats, rest: Floats | None
-) -> tuple[float, float]:
+def score_test(search: Search, gram: Floats, rest: Floats | None) -> tuple[float, float]:
     """The statistic and p for one Gram matrix. `rest` is ΣK/λ of the terms that stay, if any."""
-    inner, along = complement.inward(gram), complement.inward(y)
-    if np.abs(inner).max() <= _NEGLIGIBLE * len(y) * np.abs(gram).max():
+    complement, definite = search.complement, search.kernels.is_definite
+    inner, along = complement.inward(gram), complement.inward(search.y)
+    if np.abs(inner).max() <= _NEGLIGIBLE * np.abs(gram).max():
         return 0.0, 1.0  # the linear part already holds all of this term
     if rest is None:
         q = float(along @ inner @ along / (along @ along))
-        return q, upper_tail(eigh(inner, eigvals_only=True, overwrite_a=True) - q, 0)
-    p = complement.inverse(rest)
-    assert p is not None
-    residuals = p @ y
-    variance = residuals @ residuals / np.trace(p)
-    q = float(residuals @ gram @ residuals / (2 * variance**2))
+        return q, upper_tail(_eigenvalues(inner, None, definite) - q, 0)
     null = complement.inward(rest) + np.eye(len(inner))
-    weights = eigh(inner, null, eigvals_only=True, overwrite_a=True, overwrite_b=True)
-    return q, upper_tail(weights / (2 * variance), q)
+    whitener = np.asarray(lapack.dtrtri(cholesky(null, lower=True), lower=1)[0])
+    residuals = whitener.T @ (whitener @ along)
+    variance = residuals @ residuals / np.square(whitener).sum()
+    q = float(residuals @ inner @ residuals / (2 * variance**2))
+    return q, upper_tail(_eigenvalues(inner, whitener, definite) / (2 * variance), q)
+
+
+def _eigenvalues(gram: Floats, whitener: Floats | None, definite: bool) -> Floats:
+    """Those of W K Wᵀ."""
+    if not definite:
+        return np.linalg.eigvalsh(
+            gram if whitener is None else whitener @ gram @ whitener.T
+        ).astype(float)
+    root = square_root(gram)
+    root = root if whitener is None else whitener @ root
+    return np.append(np.linalg.eigvalsh(root.T @ root), np.zeros(len(gram) - root.shape[1]))
 
 
 def upper_tail(weights: Floats, x: float) -> float:

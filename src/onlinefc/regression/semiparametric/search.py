@@ -22,8 +22,6 @@ _REACH = math.log(1e5)
 _DEGREES = (1.0, 2.0, 3.0, 4.0)
 _DESCENTS = 3
 _PROMISING = 1.25
-# An indefinite kernel has poles in its error curve. Stay this far above the largest.
-_POLE_MARGIN = 1.05
 
 
 class Estimate(NamedTuple):
@@ -58,8 +56,12 @@ class Search:
         return self.kernels.measures(self.points, self.points)
 
     @property
-    def _is_definite(self) -> bool:
-        return all(kernel.is_definite for kernel in self.kernels.kernels)
+    def _margin(self) -> float:
+        """How far to stay above the largest pole in the error of an indefinite kernel.
+
+        Free parameters could be bent to exploit the chance dips near it, so they stay further.
+        """
+        return 20 if self.kernels.unset else 1.05
 
     @cached_property
     def _free(self) -> list[Parameter]:
@@ -114,7 +116,7 @@ class Search:
         size = _size(gram)
         if not math.isfinite(size):
             raise OnlinefcError("A kernel's values are too large. Standardise its variables.")
-        roots, basis = self.complement.spectrum(gram, self._is_definite)
+        roots, basis = self.complement.spectrum(gram, self.kernels.is_definite)
         along, squares = self.y @ basis, basis**2
         residuals, slack = np.zeros((2, len(self.y), 1))
         if len(roots) < self.complement.size:  # what lies outside the basis is never fitted
@@ -126,9 +128,12 @@ class Search:
             left_out = (residuals + basis @ (kept * along[:, None])) / (slack + squares @ kept)
             return np.asarray(np.mean(left_out**2, axis=0))
 
-        least = max(_LEAST * size, -_POLE_MARGIN * roots.min(initial=0))
+        least = max(_LEAST * size, -self._margin * roots.min(initial=0))
         grid = np.linspace(math.log(least), math.log(_MOST * size), 80)
-        place = int(np.nanargmin(errors(grid)))
+        scan = errors(grid)
+        if scan[-1] <= np.nanmin(scan) * (1 + 1e-9):  # the term does not help, so it is left out
+            return float(scan[-1]), math.exp(grid[-1])
+        place = int(np.nanargmin(scan))
         best = refine(lambda log: float(errors(np.array([log]))[0]), grid, place, 1e-7)
         return float(errors(np.array([best]))[0]), math.exp(best)
 
@@ -161,7 +166,7 @@ class Search:
     def _loss(self, kernels: KernelSum, penalties: Floats) -> tuple[float, Floats, Floats]:
         """The error, and its slopes in the logarithms of the penalties and free parameters."""
         values = kernels.at(self._measures)
-        floor = 0 if self._is_definite else 0.999 * (1 - 1 / _POLE_MARGIN)
+        floor = 0 if self.kernels.is_definite else 0.999 * (1 - 1 / self._margin)
         p = self.complement.inverse(values.total(1 / penalties), floor)
         if p is None:
             return math.inf, np.zeros(len(penalties)), np.zeros(len(self._free))

@@ -12,7 +12,6 @@ from onlinefc.arrays import Floats
 from onlinefc.engine.windows import window_sums
 from onlinefc.errors import OnlinefcError, unknown
 from onlinefc.regression.descent import refine
-from onlinefc.regression.limits import positive
 from onlinefc.regression.smoothers.scatter import Scatter, ScatterFit
 from onlinefc.regression.summaries import Summary, summary_of
 
@@ -24,7 +23,7 @@ _NO_WEIGHT = 1e-4  # a neighbour at the very edge still has 3e-4
 def ksmooth(
     x: Any,
     y: Any,
-    bandwidth: float | Iterable[float] | None = None,
+    bandwidth: float | str | Iterable[float | str] | None = None,
     kernel: Literal["normal", "box"] = "normal",
 ) -> "LocalMeanFit":
     """Smooth y against x by a local weighted mean.
@@ -32,8 +31,8 @@ def ksmooth(
     Args:
         x: Numbers, or times, which count in hours.
         y: Numbers.
-        bandwidth: In R's convention. From a list, or if None from any, the one with the least
-            leave-one-out error is chosen.
+        bandwidth: In R's convention; for times, also a duration such as "6h". From a list, or
+            if None from any, the one with the least leave-one-out error is chosen.
         kernel: The shape of the weights.
 
     >>> ksmooth([1, 2, 3, 4], [0, 3, 6, 3], bandwidth=2, kernel="box").fitted.tolist()
@@ -45,7 +44,7 @@ def ksmooth(
     if bandwidth is None:
         errors = _search(scatter, kernel)
     elif isinstance(bandwidth, Iterable) and not isinstance(bandwidth, str):
-        widths = [positive("A bandwidth", width) for width in bandwidth]
+        widths = [scatter.length("A bandwidth", width) for width in bandwidth]
         errors = {width: _cv_error(scatter, kernel, width) for width in widths}
         if np.isnan(list(errors.values())).all():
             raise OnlinefcError(
@@ -53,7 +52,7 @@ def ksmooth(
                 "leave-one-out error. Give larger ones, or None."
             )
     else:
-        return LocalMeanFit(scatter, kernel, positive("bandwidth", bandwidth), None)
+        return LocalMeanFit(scatter, kernel, scatter.length("bandwidth", bandwidth), None)
     best = list(errors)[np.nanargmin(list(errors.values()))]
     return LocalMeanFit(scatter, kernel, best, errors)
 

@@ -2,6 +2,7 @@
 
 from abc import abstractmethod
 from dataclasses import dataclass
+from datetime import timedelta
 from functools import cached_property
 from typing import Any, Self
 
@@ -10,7 +11,9 @@ import pandas as pd
 
 from onlinefc.arrays import Floats, Ints
 from onlinefc.data.cells import read_column
+from onlinefc.data.durations import HOUR, seconds
 from onlinefc.errors import OnlinefcError
+from onlinefc.regression.limits import positive
 from onlinefc.regression.result import LinearSmoother, Moments
 
 
@@ -66,6 +69,12 @@ class Scatter:
             counts,
             totals,
         )
+
+    def length(self, name: str, value: object) -> float:
+        """A distance along x."""
+        if self.origin is not None and isinstance(value, str | timedelta):
+            value = seconds(value) / HOUR
+        return positive(name, value)
 
     @cached_property
     def within(self) -> Floats:
@@ -131,7 +140,7 @@ def _numbers(series: "pd.Series[Any]", origin: pd.Timestamp | None) -> Floats:
     if origin is not None:
         if series.dtype.kind != "M" or (series.dt.tz is None) != (origin.tz is None):
             raise OnlinefcError(f"{series.name} must be times like those fitted, such as {origin}.")
-        series = (series - origin).dt.total_seconds() / 3600
+        series = (series - origin).dt.total_seconds() / HOUR
     values, labels = read_column(series)
     if labels is not None:
         raise OnlinefcError(f"{series.name} must be numbers, not {series.dtype}.")

@@ -1,0 +1,109 @@
+import io
+
+import numpy as np
+import pandas as pd
+import pytest
+from statsmodels.tsa.stattools import acf
+
+import onlinefc as ofc
+
+
+@pytest.fixture(scope="module")
+def frame():
+    random = np.random.default_rng(0)
+    times = pd.date_range("2024-03-28", periods=144, freq="h", tz="Europe/Copenhagen")
+    a = random.normal(size=144)
+    y = np.sin(a) + np.cos(times.hour * np.pi / 12) + random.normal(0, 0.1, 144)
+    return pd.DataFrame(
+        {"a": a, "$y^$": y, "y": y, "mode": random.choice(["on", "_off"], 144)}, times
+    )
+
+
+def drawn(figure):
+    figure.savefig(io.BytesIO(), format="png", dpi=40)
+    return figure.axes
+
+
+def test_diagnostics_name_the_outlier_and_show_the_acf(frame):
+    spoilt = frame.assign(y=frame["y"] + 30 * (np.arange(144) == 5))
+    fit = ofc.lm("y ~ a", spoilt)
+    axes = drawn(ofc.plots.diagnostics(fit, labels=1))
+    assert [text.get_text() for panel in axes for text in panel.texts] == ["2024-03-28 05:00"] * 5
+    heights = [segment[1, 1] for segment in axes[3].collections[0].get_segments()]
+    np.testing.assert_allclose(heights, acf(fit.residuals, nlags=len(heights))[1:])
+
+
+def test_every_model_has_diagnostics(frame):
+    fits = [
+        ofc.gp("$y^$", frame, {"a": "expquad(a)"}),
+        ofc.ksmooth(frame["a"], frame["y"]),
+        ofc.lm("y ~ 1", frame[:3]),
+    ]
+    assert [len(ofc.plots.diagnostics(fit).axes) for fit in fits] == [4, 6, 6]
+    (panel,) = drawn(ofc.plots.fitted_against_observed(fits[0]))
+    np.testing.assert_allclose(panel.collections[0].get_offsets().T, [frame["y"], fits[0].fitted])
+
+
+def test_bands_cover_new_rows_and_break_at_gaps(frame):
+    fit = ofc.lm("y ~ a + elapsed", frame[:100].drop(frame.index[40:60]))
+    old, new = drawn(ofc.plots.fit_with_bands(fit, frame[100:].drop(columns="y")))[0].lines
+    assert np.isnan(old.get_ydata()).sum() == 1
+    np.testing.assert_allclose(new.get_ydata(), fit.predict(frame[100:])["mean"])
+    _, new = ofc.plots.fit_with_bands(fit, frame[100:], x="elapsed").axes[0].lines
+    assert new.get_xdata()[0] == 100
+
+
+def test_derivatives(frame):
+    fit = ofc.kspm("y ~ gaussian(a, tday, weekend, rho=2)", frame)
+    assert [panel.get_xlabel() for panel in drawn(ofc.plots.derivatives(fit, colour="mode"))] == [
+        "a",
+        "tday",
+    ]
+    offsets = ofc.plots.derivatives(fit, "a", "tday").axes[0].collections[0].get_offsets()
+    np.testing.assert_allclose(offsets.T, [frame["a"], fit.derivatives()["a"]])
+
+
+def test_components_are_drawn_about_zero_against_their_variable(frame):
+    fit = ofc.gp(
+        "y",
+        frame.assign(y=frame["y"] + 500),
+        {"day": "expquad(tday)", "a": "expquad(a)", "slow": "matern32(elapsed)"},
+    )
+    axes = drawn(ofc.plots.components(fit))
+    assert [panel.get_xlabel() for panel in axes] == ["tday", "a", ""]
+    x, y = axes[0].lines[0].get_data()
+    np.testing.assert_allclose(y, np.cos(x * np.pi / 12), atol=0.5)
+
+
+def test_smoothers(frame):
+    fit = ofc.ksmooth(frame.index, frame["y"], ["2h", "4h", "8h"])
+    np.testing.assert_allclose(
+        drawn(ofc.plots.smoother(fit))[1].lines[0].get_data(), [[2, 4, 8], fit.cv]
+    )
+    assert len(drawn(ofc.plots.smoother(ofc.smooth_spline(frame["a"], frame["y"], df=4)))) == 1
+
+
+def test_a_first_look(frame):
+    cells = drawn(ofc.plots.heatmap(frame, "$y^$"))[0].collections[0].get_array()
+    assert cells[5, 1] == frame.loc["2024-03-29 05:00", "y"]
+    assert cells.mask[2, 3]  # the hour that the clock skips
+    assert len(drawn(ofc.plots.boxplot(frame, "y", "tday"))[0].patches) == 24
+    assert sum(bar.get_height() for bar in drawn(ofc.plots.histogram(frame, "y"))[0].patches) == 144
+    assert len(drawn(ofc.plots.scatter(frame, "a", "y", "mode"))[0].get_legend().texts) == 2
+    assert drawn(ofc.plots.joint_density(frame, "a", "y"))[1].get_ylabel() == "density"
+
+
+@pytest.mark.parametrize(
+    ("call", "message"),
+    [
+        (lambda f: ofc.plots.heatmap(f.reset_index(), "y"), "DatetimeIndex"),
+        (lambda f: ofc.plots.histogram(f, "mode"), "numbers"),
+        (lambda f: ofc.plots.boxplot(f, "y", "a"), "boxes"),
+        (lambda f: ofc.plots.scatter(f, "a", "yy"), "Did you mean"),
+        (lambda f: ofc.plots.components(ofc.lm("y ~ a", f)), "gp"),
+        (lambda f: ofc.plots.diagnostics(f), "lm"),
+    ],
+)
+def test_mistakes(frame, call, message):
+    with pytest.raises(ofc.OnlinefcError, match=message):
+        call(frame)
