@@ -28,7 +28,8 @@ _CHANCE, _PRIOR_CHANCE, _SWAPPED, _UNIT, NUMBERS = range(8, 13)
 _HUBER = 3.6
 _BREAK, _LARGEST_BREAK = 4.0, 50.0
 _SWAP_MEAN, _SWAP_VARIANCE, _SWAP_MOST = 0.7, 0.033, 0.9
-_CHANCE_OFF, _CHANCE_WORKING, _CHANCE_AGAIN = 0.015, 0.002, 0.3
+_CHANCES_OFF = (0.015, 0.4, 0.8)  # on a usual workday, at the year's end, and on its two feasts
+_CHANCE_WORKING, _CHANCE_AGAIN = 0.002, 0.3
 _CAUTION = 3.9  # errors have heavier tails than the filter assumes, so evidence is discounted
 _SQUARING_BIAS = 0.6
 
@@ -69,7 +70,7 @@ def run(
                 out[t] = np.nan
                 continue
             mean[LEVEL] = numbers[_MIDDLE] = habits[SHAPES : SHAPES + 2] = reading
-            _begin_day(mean, covariance, gain, numbers, off)
+            _begin_day(mean, covariance, gain, numbers, off, calendar[3, t])
         amplitude = np.sqrt(numbers[_AMPLITUDE])
         fill_regressors(
             z, t, leads, calendar, waves, habits, numbers[_MIDDLE], amplitude, usual, filters
@@ -81,11 +82,11 @@ def run(
 
         swapped = numbers[_SWAPPED]
         shift = (swapped - mean[SWAP]) / covariance[SWAP, SWAP]
-        tomorrow = _CHANCE_AGAIN * swapped * (1 - off) + _CHANCE_OFF * _SWAP_MEAN
         for lane in range(lanes):
             row = t + leads[lane]
-            today = days[row] == days[t]
-            total[lane] = z[SWAP, lane] * (swapped if today else tomorrow * (1 - calendar[1, row]))
+            chance = _chance_off(calendar[3, row], numbers[_CHANCE] * (1 - off))
+            later = chance * _SWAP_MEAN * (1 - calendar[1, row])
+            total[lane] = z[SWAP, lane] * (swapped if days[row] == days[t] else later)
         for i in range(states):
             value = mean[i] + shift * covariance[SWAP, i]
             if i < FADING:
@@ -101,7 +102,7 @@ def run(
 
         _advance(mean, covariance, priors)
         if days[t + 1] != days[t]:
-            _begin_day(mean, covariance, gain, numbers, calendar[1, t + 1])
+            _begin_day(mean, covariance, gain, numbers, calendar[1, t + 1], calendar[3, t + 1])
     _copy(packed, covariance, True)
 
 
@@ -185,7 +186,9 @@ def _weigh_swap(mean: float, variance: float, numbers: Floats) -> None:
 
 
 @compiled
-def _begin_day(mean: Floats, covariance: Floats, gain: Floats, numbers: Floats, off: int) -> None:
+def _begin_day(
+    mean: Floats, covariance: Floats, gain: Floats, numbers: Floats, off: int, season: int
+) -> None:
     """Settle yesterday's swap at its best guess, and open today's."""
     variance = covariance[SWAP, SWAP]
     shift = (numbers[_SWAPPED] - mean[SWAP]) / variance
@@ -198,8 +201,13 @@ def _begin_day(mean: Floats, covariance: Floats, gain: Floats, numbers: Floats, 
     numbers[_UNIT] = unit if unit > 0 else 1.0
     covariance[SWAP, :] = covariance[:, SWAP] = 0.0
     mean[SWAP], covariance[SWAP, SWAP] = _SWAP_MEAN, _SWAP_VARIANCE / numbers[_UNIT] ** 2
-    chance = _CHANCE_WORKING if off else _CHANCE_OFF + _CHANCE_AGAIN * numbers[_CHANCE]
+    chance = _CHANCE_WORKING if off else _chance_off(season, numbers[_CHANCE])
     numbers[_PRIOR_CHANCE], numbers[_SWAPPED] = chance, chance * _SWAP_MEAN
+
+
+@inlined
+def _chance_off(season: int, day_before: float) -> float:
+    return max(_CHANCES_OFF[season], _CHANCES_OFF[0] + _CHANCE_AGAIN * day_before)
 
 
 @inlined

@@ -63,14 +63,14 @@ def priors(drivers: int, hours: float, pace: Pace) -> Floats:
         walk(0.001 * pace.shape, 10.0),
         walk(1e-5, 0.45),
         walk(1e-6, 0.03),
-        walk(1e-6, 0.09),
+        walk(1e-6, 0.25),
         walk(0.0, 1.0),
-        *waves(HARMONICS, 0.0005, 1.0),
+        *waves(HARMONICS, 0.00035, 1.0),
         *waves(_WORKDAY_HARMONICS, 0.00033, 3.0),
-        *[walk(1e-5 * pace.shape, variance) for variance in (0.1, 0.05, 0.05)] * 7,
+        *[walk(1e-5 * pace.shape, variance) for variance in (0.1, 0.035, 0.035)] * 7,
     ]
     if drivers:
-        states += responses(_KNOTS, 9e-4, 13.5) + responses(_KNOTS, 1e-4, 0.3)
+        states += responses(_KNOTS, 9e-4, 13.5) + responses(_KNOTS, 1e-4, 2.0)
         states += responses(_KNOTS, 1e-5, 0.6) + responses(3, 2e-4, 2.0)
         states += responses(3, 1e-3, 6.0) + responses(5, 3e-4, 0.08)
         states += (responses(3, 2e-4, 1.0) + responses(5, 3e-5, 0.05)) * (drivers - 1)
@@ -137,7 +137,7 @@ def fill_regressors(
     usual: Floats,
     filters: Floats,
 ) -> None:
-    """Write what each state multiplies in each lane. `calendar` is slot, day off and weekday."""
+    """Write what each state multiplies in each lane. `calendar` starts slot, off, weekday."""
     per_amplitude = 1 / amplitude if amplitude > 0 else 0.0
     base = habits[SHAPES : SHAPES + 2].min()
     z[_WEEKDAYS:_RISE] = 0.0

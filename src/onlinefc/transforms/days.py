@@ -62,13 +62,22 @@ class Days:
         holiday = self._calendar("holiday") > 0
         return np.where(holiday, SUNDAY, self._calendar("weekday")).astype(np.int64)
 
+    def year_end(self) -> Ints:
+        """2 on 25 December and 1 January, 1 on the other days from 24 December, and else 0."""
+        month = self._calendar("month")
+        if month.min() > 1 and month.max() < 12:
+            return np.zeros(len(month), dtype=np.int64)
+        before, in_6, in_7, in_8 = (self._calendar("month", days) for days in (-1, 6, 7, 8))
+        feast = ((in_6 == 12) & (in_7 == 1)) | ((before == 12) & (month == 1))
+        return np.where(feast, 2, (month == 12) & (in_8 == 1))
+
     def dates(self) -> Ints:
         """A number that goes up wherever a new date begins."""
         weekday = self._calendar("weekday")
         return np.concatenate([[0], np.cumsum(weekday[1:] != weekday[:-1])])
 
-    def _calendar(self, name: str) -> Floats:
+    def _calendar(self, name: str, days_on: int = 0) -> Floats:
         context = self.context
         assert context.clock is not None
-        first = context.start - context.delay
-        return context.clock(name, first, context.start + context.rows + context.reach)
+        start = context.start + round(days_on * 24 / self.hours)
+        return context.clock(name, start - context.delay, start + context.rows + context.reach)

@@ -84,7 +84,9 @@ class Structural(Transform):
             parts = _new_state(priors, count, days.slots, len(leads))
         if self.root:
             readings = np.sign(readings) * np.sqrt(np.abs(readings))
-        calendar = np.array([days.slot(), days.off(), days.weekday()], dtype=np.int64)
+        calendar = np.array(
+            [days.slot(), days.off(), days.weekday(), days.year_end()], dtype=np.int64
+        )
         out = np.empty(ahead.shape[1:])
         structural.run(
             readings,

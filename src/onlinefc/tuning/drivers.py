@@ -108,7 +108,9 @@ class _Trial:
         return sorted(candidates, key=rank)[:_MOST_TRIED]
 
     def _errors(self, drivers: Sequence[str]) -> Floats:
-        forecasts = self._values(recipe.structural(drivers, root=self._positive))
+        forecasts = self._values(
+            recipe.structural(drivers, self.data.layout.grid.step, self._positive)
+        )
         readings = screened_output(self.data, self._output)[0]
         readings[: len(readings) // 5] = np.nan
         readings = np.append(readings, np.full(self._horizons[-1], np.nan))

@@ -1,0 +1,113 @@
+"""Scores `auto` on eight real meters, by the protocol of ../shared/reference/accuracy.json."""
+
+import json
+import logging
+import time
+
+import numpy as np
+import pandas as pd
+from harness import SHARED
+
+import onlinefc as ofc
+
+TUNING_ROWS, EVERY, HORIZONS, WEEK = 2016, 23, 24, 168
+LEVELS = np.arange(1, 10) / 10
+PEERS = {"chronos2": "Chronos-2", "lightgbm": "LightGBM", "onlineforecast": "R"}
+TARGETS = {"RMSE": 0.515, "Pinball": 0.195}
+
+
+def score_meter(frame: pd.DataFrame) -> dict[str, float]:
+    """Errors relative to the weekly naive forecast, for a table of load and Ta."""
+    frame = frame.assign(Ta=frame["Ta"].interpolate(limit_direction="both"))
+    start = time.process_time()
+    model = ofc.auto(ofc.ForecastData(frame[:TUNING_ROWS], known_ahead=["Ta"]), "load", HORIZONS)
+    fit = model.fit(ofc.ForecastData(frame, known_ahead=["Ta"]))
+    seconds = time.process_time() - start
+
+    load = frame["load"].to_numpy()
+    origins = np.arange(TUNING_ROWS - 1, len(load) - HORIZONS, EVERY)
+    targets = origins[:, None] + np.arange(1, HORIZONS + 1)
+    scored = ~np.isnan(load[targets] - load[targets - WEEK])
+    actual = load[targets][scored]
+    naive = actual - load[targets - WEEK][scored]
+
+    def errors(forecasts: pd.DataFrame) -> np.ndarray:
+        return actual - forecasts.to_numpy()[origins][scored]
+
+    def coverage(tail: float) -> float:
+        return np.mean((errors(fit.quantile(tail)) >= 0) & (errors(fit.quantile(1 - tail)) <= 0))
+
+    point, misses = errors(fit.forecasts), np.array([errors(fit.quantile(q)) for q in LEVELS]).T
+    return {
+        "pairs": len(actual),
+        "RMSE": np.sqrt(np.mean(point**2) / np.mean(naive**2)),
+        "MAE": np.abs(point).mean() / np.abs(naive).mean(),
+        "Pinball": np.maximum(LEVELS * misses, (LEVELS - 1) * misses).mean() / np.abs(naive).mean(),
+        "80% cover": coverage(0.1),
+        "95% cover": coverage(0.025),
+        "CPU s": seconds,
+    }
+
+
+def meters() -> pd.DataFrame:
+    reference = json.loads((SHARED / "reference" / "accuracy.json").read_text())["series"]
+    rows = {}
+    for name, peers in reference.items():
+        frame = pd.read_csv(SHARED / "data" / "meters" / f"{name}.csv", index_col="time")
+        frame.index = pd.to_datetime(frame.index)
+        if not rows:
+            score_meter(frame)  # loads the compiled code
+        row = score_meter(frame)
+        assert row.pop("pairs") == peers["pairs"], "these are not the peers' pairs"
+        rows[name] = {
+            "RMSE": row.pop("RMSE"),
+            **{label: peers["rmse"][peer] for peer, label in PEERS.items()},
+            "MAE": row.pop("MAE"),
+            "Chronos-2 MAE": peers["mae"]["chronos2"],
+            "Pinball": row.pop("Pinball"),
+            "Chronos-2 pinball": peers["pinball"]["chronos2"],
+            **row,
+        }
+    table = pd.DataFrame(rows).T
+    table.loc["geometric mean"] = np.exp(np.log(table).mean())
+    return table
+
+
+def house() -> pd.DataFrame:
+    """RMSE with real weather forecasts, against a hand-made model tuned on the scored rows."""
+    frame = pd.read_csv(SHARED / "data" / "dbuilding.csv").drop(columns="heatloadtotal")
+    data = ofc.ForecastData(frame, time="t")
+    two_weeks = data.index[2 * WEEK - 1]
+    inputs = {
+        "Ta": "lp(Ta, a1=0.9)",
+        "I": "lp(I, a1=0.9)",
+        "mu": "one()",
+        "mu_tday": "fs(tday/24, nharmonics=4)",
+    }
+    bounds = {"Ta__a1": (0.8, 0.99), "I__a1": (0.6, 0.99)}
+    by_hand = ofc.ForecastModel("heatload", inputs, 36, forgetting=0.99, bounds=bounds)
+    models = {
+        "auto, on the first two weeks": ofc.auto(data.between(None, two_weeks), "heatload", 36),
+        "evaluation_2, tuned": ofc.optimize(by_hand, data, score_period=two_weeks).model,
+    }
+    table = pd.DataFrame(
+        {name: model.fit(data, two_weeks).scores["rmse"] for name, model in models.items()}
+    ).T
+    return table[[1, 3, 12, 24, 36]].add_prefix("k = ").assign(**{"All 36": table.mean(axis=1)})
+
+
+def show(table: pd.DataFrame) -> None:
+    print(f"| | {' | '.join(table.columns)} |\n|---|{'--:|' * table.shape[1]}")
+    for name, row in table.iterrows():
+        print(f"| {name} | {' | '.join(f'{value:.3f}' for value in row)} |")
+    print()
+
+
+if __name__ == "__main__":
+    logging.disable(logging.WARNING)
+    results = meters()
+    show(results)
+    for measure, target in TARGETS.items():
+        value = results.loc["geometric mean", measure]
+        print(f"{measure} {value:.4f}, target {target}{'' if value < target else ' (missed)'}\n")
+    show(house())
