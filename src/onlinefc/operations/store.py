@@ -91,15 +91,14 @@ class Store:
 
     def scores(self, start: Time | None = None, end: Time | None = None) -> pd.DataFrame:
         """By series, worst first: how the forecasts issued in (start, end] have fared."""
-        rows = {name: _scores(self.forecasts(name, start, end)) for name in self.names}
+        rows = {name: scores_of(self.forecasts(name, start, end)) for name in self.names}
         table = pd.DataFrame.from_dict(rows, orient="index").rename_axis("series")
         return table.sort_values("cv_rmse", ascending=False, kind="stable") if rows else table
 
     def status(self) -> pd.DataFrame:
-        """By series: its output, the times of its fit, last forecast and newest reading, and
-        the error of its last run."""
+        """By series that is not skipped: its last fit, forecast, reading and error."""
         rows, zones = {}, []
-        for name in self.names:
+        for name in self._active:
             with self._database.transaction(write=False):
                 entry = self._entry(name)
                 plan, issued = entry.plan, Archive(self._database).newest(entry.id)
@@ -118,7 +117,7 @@ class Store:
         """By series, what `Forecaster.health` finds wrong at "now", "latest" or a time."""
         times = {NOW: pd.Timestamp.now("UTC"), LATEST: None}
         found = {}
-        for name in self.names:
+        for name in self._active:
             try:
                 problems = self.forecaster(name).health(times.get(str(at), at)).problems
             except OnlinefcError as error:
@@ -140,6 +139,12 @@ class Store:
     def fit(self, series: str | None = None) -> Fit:
         """A backtest of the series' own model on its whole history."""
         return self.forecaster(series).model.fit(self.data(series))
+
+    @property
+    def _active(self) -> list[str]:
+        with self._database.transaction(write=False):
+            skipped = set(self._database.note("skip") or ())
+        return [name for name in self.names if name not in skipped]
 
     def _entry(self, name: str | None) -> Entry:
         if name is None:
@@ -163,7 +168,8 @@ class Store:
         return Assembly.of(self._history, entry.id, plan.output, plan.rules)
 
 
-def _scores(table: pd.DataFrame) -> dict[str, Any]:
+def scores_of(table: pd.DataFrame) -> dict[str, Any]:
+    """Of a table from `Store.forecasts`, over the rows that have a reading."""
     table = table.dropna(subset=["forecast", "reading"])
     readings = table["reading"].astype(float)
     errors = readings - table["forecast"].astype(float)

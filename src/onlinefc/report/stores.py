@@ -9,7 +9,7 @@ import pandas as pd
 
 from onlinefc.errors import OnlinefcError, unknown
 from onlinefc.operations import Store
-from onlinefc.operations.store import _scores as scores_of
+from onlinefc.operations.store import scores_of
 from onlinefc.report.markup import Html, Number, count, join, number, percent, table, tag, when
 from onlinefc.report.sections import Subject, describe_series
 
