@@ -75,6 +75,11 @@ class HourlyJob:
         if self.files == "appended":
             with (self.folder / "readings.csv").open("a") as file:
                 file.write(self.lines[hour])
+        elif self.files == "each":
+            for line in self.lines[hour].splitlines():
+                cells, name = line.rsplit(",", 1)
+                with (self.folder / f"{name}.csv").open("a") as file:
+                    file.write(f"{cells}\n")
         else:
             (self.folder / f"readings{hour}.csv").write_text(self.header + self.lines[hour])
         command(self.name, self.folder, "run", "job.toml", "--at", "latest")
@@ -82,14 +87,19 @@ class HourlyJob:
     def start(self) -> None:
         self.folder = Path(tempfile.mkdtemp(dir=self.root))
         rows, split = table(self.hours + SPARE_HOURS, self.series), self.hours * self.series
-        rows[:split].to_csv(self.folder / "readings.csv")
         self.header, self.next_hours = rows[:0].to_csv(), itertools.count()
         self.lines = [
             rows[first : first + self.series].to_csv(header=False)
             for first in range(split, len(rows), self.series)
         ]
         keys = {"data": "readings*.csv", "tz": ZONE, "model": self.model}
-        keys |= {"series": "meter"} if self.series > 1 else {}
+        if self.files == "each":
+            keys["data"] = "{series}.csv"
+            for name, own in rows[:split].groupby("meter"):
+                own.drop(columns="meter").to_csv(self.folder / f"{name}.csv")
+        else:
+            keys |= {"series": "meter"} if self.series > 1 else {}
+            rows[:split].to_csv(self.folder / "readings.csv")
         (self.folder / "job.toml").write_text(tomli_w.dumps(keys))
         start = time.perf_counter()
         command(
@@ -151,6 +161,8 @@ def cases() -> Iterator[Case]:
             ("100 series", None, {"hours": 500, "series": 100}),
             ("1,000 series", 25, {"hours": 500, "series": 1000}),
             ("1,000 series, in a new file", 25, {"hours": 500, "series": 1000, "files": "added"}),
+            ("1,000 series, a file each", 25, {"hours": 500, "series": 1000, "files": "each"}),
+            ("100 series with auto", None, {"hours": 2016, "series": 100, "model": auto}),
             ("10,000 series", 250, {"hours": 500, "series": 10_000}),
         ]:
             name = f"onlinefc run, one new hour, {label}"

@@ -163,3 +163,18 @@ def test_as_a_module_it_loads_no_more_than_a_run_needs(folder):
     assert_same(table_of(result), one_fit(building()))
     loaded = {line.split("|")[-1].strip() for line in result.stderr.splitlines()}
     assert not loaded & {"matplotlib", "scipy.stats", "joblib", "onlinefc.tuning"}
+
+
+def test_a_pipe_and_a_plugin_in_worker_processes(folder):
+    (folder / "mine.py").write_text(
+        "from dataclasses import dataclass\nimport onlinefc as ofc\n"
+        "@ofc.register('same')\n@dataclass(frozen=True)\nclass Same(ofc.Transform):\n"
+        "    def apply(self, x, state, context):\n        return x, state\n"
+    )
+    model = MODEL | {"inputs": INPUTS | {"AR": "same(AR([0]))"}}
+    (folder / "start.toml").write_text(tomli_w.dumps(model))
+    text = long_table({"a": building(), "b": building(seed=1)}).to_csv()
+    options = ["--model=start.toml", "--plugin=mine", "--series=meter", "--jobs=2", "--tz", ZONE]
+    line = [sys.executable, "-m", "onlinefc", "forecast", "/dev/stdin", *options]
+    result = subprocess.run(line, input=text, capture_output=True, text=True, check=True)
+    assert_same(table_of(result), one_fit(building(seed=1)), "b")

@@ -81,6 +81,11 @@ def test_bad_series_are_reported_and_the_rest_go_on(tmp_path):
     assert_same(ofc.run_job(job, "latest").forecasts, one_fit(frames["stray"]), "stray")
     with ofc.open_store(job) as store:
         assert list(store.status()["error"].dropna().index) == ["empty", "short"]
+    ofc.run_job(
+        write_job(tmp_path, data="a.csv", series="meter", skip=["empty", "short"]), "latest"
+    )
+    with ofc.open_store(job) as store:
+        assert store.status()["error"].isna().all()
 
 
 def test_a_forgotten_or_misspelt_series_column(tmp_path):

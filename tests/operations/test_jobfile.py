@@ -26,6 +26,7 @@ from onlinefc.operations.jobfile import read_job
         ({"tz": "Europe/Copenhagn"}, "Did you mean 'Europe/Copenhagen'"),
         ({"level": [0.8]}, "percentage"),
         ({"dayfirst": "yes"}, "true or false"),
+        ({"keep": "6m"}, "at least a day"),
         ({"keep": 90}, "duration"),
         ({"keep": "3 months"}, "not a duration"),
         ({"delay": "48h"}, "delay is a table"),

@@ -1,6 +1,14 @@
 import pandas as pd
 import pytest
-from operations.jobs import assert_same, building, long_table, one_fit, write, write_job
+from operations.jobs import (
+    assert_same,
+    building,
+    long_table,
+    one_fit,
+    weather_runs,
+    write,
+    write_job,
+)
 
 import onlinefc as ofc
 from onlinefc.operations import reading
@@ -68,3 +76,11 @@ def test_weather_that_outlasts_the_readings_is_pointed_out(tmp_path, caplog):
     write(frame, tmp_path / "readings.csv")
     ofc.run_job(write_job(tmp_path), "latest")
     assert "known_ahead" in caplog.text
+
+
+def test_runs_that_stop_coming_are_pointed_out_although_measurements_go_on(tmp_path, caplog):
+    frame = building(300)
+    write(frame, tmp_path / "readings.csv")
+    weather_runs(frame[:250]).to_csv(tmp_path / "runs.csv", index=False)
+    ofc.run_job(write_job(tmp_path, runs="runs.csv", known_ahead="Ta"), "latest")
+    assert "The newest run of 'Ta' is 53h old." in caplog.text

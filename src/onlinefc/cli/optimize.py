@@ -14,7 +14,7 @@ from onlinefc.cli.tuning import tune, tuning_options
 @data_options
 @parallel_options
 def optimize(**options: Any) -> None:
-    """Tune a model's parameters and forgetting, and write a model file.
+    """Tune a model's parameters, and write a model file.
 
     The parameters are those in the model's [bounds]. FILES are exports to join on time, or one
     job file. The table shows each improvement.

@@ -43,7 +43,7 @@ def _ranges(context: click.Context, option: click.Parameter, given: list[str]) -
 def select(
     integers: dict[str, Any], direction: str, start: list[str], kept: list[str], **options: Any
 ) -> None:
-    """Choose among a model's inputs, step by step, and write a model file.
+    """Choose among a model's inputs, and write a model file.
 
     FILES are exports to join on time, or one job file. The table shows each step.
 

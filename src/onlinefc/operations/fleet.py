@@ -20,7 +20,7 @@ from onlinefc.operations.intake import Delivery, Intake
 from onlinefc.operations.issuing import LATEST, Issuer
 from onlinefc.operations.messages import Messages, grouped, logger
 from onlinefc.operations.recipe import Recipe
-from onlinefc.operations.settings import Rules, Settings, names_of
+from onlinefc.operations.settings import Rules, Settings, names_of, retention
 from onlinefc.operations.store import Store
 
 
@@ -37,6 +37,7 @@ class Fleet(Store):
         tune: Whether to `optimize` the model for each series.
         store: An SQLite file to keep everything in. By default, it is in memory.
         n_jobs: How many processes to use. By default, all cores when that pays.
+        max_age, keep: As in a job file.
         tz, country: One for all series, or a mapping by name, in which None is for the others.
 
     Attributes:
@@ -55,6 +56,7 @@ class Fleet(Store):
         store: str | os.PathLike[str] | None = None,
         n_jobs: int | None = None,
         max_age: Duration = "7d",
+        keep: Duration | None = None,
         tz: str | Mapping[Any, str] | None = None,
         country: str | Mapping[Any, str] | None = None,
         known_ahead: Iterable[str] = (),
@@ -69,7 +71,9 @@ class Fleet(Store):
         rules = Rules(None, None, names_of(known_ahead), delay or {}, step, names_of(sums))
         rules, own = _by_series(replace(rules, stamped=stamped), tz=tz, country=country)
         recipe = Recipe.of(wanted if model is None else model, tune)
-        self._settings = Settings(recipe, rules, True, own, max_age=seconds(max_age))
+        self._settings = Settings(
+            recipe, rules, True, own, max_age=seconds(max_age), keep=retention(keep)
+        )
         self._series, self._time, self._n_jobs = series, time, n_jobs
         self._refused: list[tuple[str, str]] = []
         self.errors: dict[str, str] = {}

@@ -19,7 +19,7 @@ from onlinefc.forecasting.intervals import interval_ends
 from onlinefc.operations.archive import Archive, as_table
 from onlinefc.operations.assembly import Assembled, Assembly
 from onlinefc.operations.database import Database
-from onlinefc.operations.history import History, Variable
+from onlinefc.operations.history import RUNS, History, Variable
 from onlinefc.operations.ledger import Entry, Ledger
 from onlinefc.operations.messages import Messages, held_warnings, logger
 from onlinefc.operations.plan import Plan
@@ -31,6 +31,7 @@ from onlinefc.operations.workers import Workers
 NOW, LATEST = "now", "latest"
 # A batch bounds the memory, and the work that a crash undoes. Its size counts updates.
 _BATCH, _FIT, _SEARCH = 256, 4, 32
+_USUAL_STATE_BYTES = 2**18
 _LEAST_HISTORY = 400 * DAY
 _ENOUGH_TO_CHOOSE = 13 * DAY
 _USUAL_LEAD = 2 * HOUR
@@ -42,7 +43,7 @@ class _Prepared:
     setup: str
     assembled: Assembled
     task: Task
-    lasts: dict[str, int]
+    variables: list[Variable]
 
 
 class Issuer:
@@ -61,12 +62,14 @@ class Issuer:
         self._ends = list(interval_ends(self._level))
         self._at, self._refit, self._now = at, refit, int(time.time())
         self._moments: dict[str, int | None] = {}
-        self._moment("UTC")
+        self._refused: dict[str, str] = {}
+        self._moment("UTC")  # a mistake in `at` is raised before any work is done
 
     def issue(self, n_jobs: int | None) -> pd.DataFrame:
         """The forecast of every series that has one. The others are among the messages."""
         with self._database.transaction(write=False):
             waiting = deque(filter(self._settings.covers, self._ledger.names()))
+        self._refused = dict(self._messages.errors)
         workers = Workers(n_jobs, len(waiting))
         forecasts: dict[str, Forecast] = {}
         zones = []
@@ -100,7 +103,7 @@ class Issuer:
                     if isinstance(start, Recipe):
                         size += (_SEARCH if start.searches else _FIT) / workers
                     else:
-                        size += 1
+                        size += max(1, len(start) / _USUAL_STATE_BYTES)
                 except OnlinefcError as error:
                     self._fail(entry, str(error))
             self._messages.warnings += [(entry.name, text) for text in warnings]
@@ -135,8 +138,7 @@ class Issuer:
         plan = assembled.plan
         issued = None if at is None else plan.time(plan.row(at))
         task = Task(start, assembled.data, issued, self._level, str(rules.accept_late))
-        lasts = {v.name: v.last for v in sorted(present, key=lambda v: v.last)}
-        return _Prepared(entry, setup, assembled, task, lasts)
+        return _Prepared(entry, setup, assembled, task, present)
 
     def _record(self, item: _Prepared, outcome: Outcome) -> None:
         entry, plan = item.entry, item.assembled.plan
@@ -151,16 +153,23 @@ class Issuer:
         if isinstance(item.task.start, Recipe):
             text = replace(plan, used=outcome.used).to_json()
             self._ledger.change(entry, setup=item.setup, plan=text, fitted=outcome.forecast.issued)
-        self._ledger.change(entry, clock=outcome.clock, pending=item.assembled.pending, error=None)
-        for name in item.lasts.keys() & outcome.used:
-            age = outcome.forecast.issued - item.lasts[name]
-            if age - plan.delay(name) * plan.grid.step > DAY:
-                text = f"The newest value of {name!r} is {_rounded(age)} old."
+        error = self._refused.get(entry.name)
+        self._ledger.change(entry, clock=outcome.clock, pending=item.assembled.pending, error=error)
+        for variable in item.variables:
+            name, age = variable.name, outcome.forecast.issued - variable.last
+            # A measured column may be history alone, once runs have taken over.
+            is_superseded = variable.kind != RUNS and any(
+                other.name == name and other.kind == RUNS for other in item.variables
+            )
+            late = age - plan.delay(name) * plan.grid.step
+            if name in outcome.used and late > DAY and not is_superseded:
+                what = "run" if variable.kind == RUNS else "value"
+                text = f"The newest {what} of {name!r} is {_rounded(age)} old."
                 self._messages.warnings.append((entry.name, text))
 
     def _fail(self, entry: Entry, error: str) -> None:
-        self._ledger.change(entry, error=error)
-        if not any(name == entry.name for name, _ in self._messages.errors):
+        self._ledger.change(entry, error=self._refused.get(entry.name, error))
+        if entry.name not in self._refused:
             self._messages.errors.append((entry.name, error))
 
     def _moment(self, tz: str) -> int | None:

@@ -85,6 +85,7 @@ class Job:
 
     def _read(self, database: Database, messages: Messages) -> None:
         with database.transaction():
+            database.set_note("skip", sorted(self.settings.skip))
             misplaced = self._forget_misplaced(database)
             for source in self.sources:
                 Watcher(source, database, self.settings, messages).read_changes()

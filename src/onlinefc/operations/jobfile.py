@@ -8,7 +8,7 @@ from dataclasses import fields, replace
 from pathlib import Path
 from typing import Any
 
-from onlinefc.data.durations import DAY, seconds
+from onlinefc.data.durations import seconds
 from onlinefc.data.files.options import Options, listed
 from onlinefc.data.stamps import Time
 from onlinefc.data.zones import name_of
@@ -27,7 +27,7 @@ from onlinefc.operations.keys import (
 )
 from onlinefc.operations.messages import describe_error
 from onlinefc.operations.recipe import Recipe, digest_of
-from onlinefc.operations.settings import Rules, Settings, checked_stamped
+from onlinefc.operations.settings import Rules, Settings, checked_stamped, retention
 from onlinefc.operations.sources import PLACEHOLDER, Source
 
 LEVEL = (80, 95)
@@ -79,19 +79,12 @@ def job_of(keys: Mapping[str, Any], folder: Path) -> Job:
         own_recipes=own_recipes,
         skip=frozenset(listed(keys.get("skip"))),
         max_age=seconds(keys["max_age"]) if "max_age" in keys else Settings.max_age,
-        keep=_retention(keys["keep"]) if "keep" in keys else None,
+        keep=retention(keys.get("keep")),
         edition=digest_of([plugins, sorted({digest_of(source.options) for source in sources})]),
     )
     level = keys.get("level", LEVEL)
     interval_ends(level)
     return Job(sources, settings, tuple(level) if isinstance(level, list | tuple) else (level,))
-
-
-def _retention(keep: str) -> int:
-    # "6m" is six minutes, and whoever meant months would lose nearly every forecast.
-    if seconds(keep) < DAY:
-        raise OnlinefcError(f'keep is at least a day, such as "180d", not {keep!r}.')
-    return seconds(keep)
 
 
 def _entries(given: Any) -> list[Mapping[str, Any]]:

@@ -14,7 +14,7 @@ import pandas as pd
 from onlinefc.data.files import FileTable, read_table
 from onlinefc.data.files.options import find_columns
 from onlinefc.data.files.words import tidy
-from onlinefc.data.zones import from_wall, to_seconds
+from onlinefc.data.zones import zone_named
 from onlinefc.errors import OnlinefcError
 from onlinefc.operations.intake import Delivery
 from onlinefc.operations.messages import held_warnings, logger
@@ -79,10 +79,10 @@ class FileReader:
         if self._source.run_columns is not None:
             (valid,) = find_columns(self._source.run_columns[1], frame.columns)
             stamps = pd.Index(frame[valid][:1])
-        wall = to_seconds(pd.DatetimeIndex(stamps).tz_localize(None))
         return any(
-            (from_wall(wall, zone) != from_wall(wall, zone, second=True)).any()
-            for zone in filter(None, self._zones)
+            wall.replace(tzinfo=zone).utcoffset() != wall.replace(tzinfo=zone, fold=1).utcoffset()
+            for wall in pd.DatetimeIndex(stamps).to_pydatetime()
+            for zone in map(zone_named, filter(None, self._zones))
         )
 
     def _table(self, content: bytes) -> FileTable:

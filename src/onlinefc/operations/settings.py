@@ -88,5 +88,12 @@ def checked_stamped(stamped: str) -> Literal["end", "start"]:
     return "end" if stamped == "end" else "start"
 
 
+def retention(keep: Duration | None) -> int | None:
+    # "6m" is six minutes, and whoever meant months would lose nearly every forecast.
+    if keep is not None and seconds(keep) < DAY:
+        raise OnlinefcError(f'keep is at least a day, such as "180d", not {keep!r}.')
+    return None if keep is None else seconds(keep)
+
+
 def _duration(length: Duration) -> str:
     return describe(seconds(length))

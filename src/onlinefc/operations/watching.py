@@ -1,8 +1,10 @@
 """Notices which of an entry's files have changed since the last run, and takes in what is new."""
 
 import hashlib
+import io
 import json
 import os
+import stat
 import time
 from pathlib import Path
 from typing import Any, BinaryIO, NamedTuple
@@ -87,14 +89,16 @@ class Watcher:
                 except (OnlinefcError, OSError) as error:
                     text = str(error)
                     if isinstance(error, OSError):
-                        text = f"Cannot open {path}: {error.strerror}. Check the path."
+                        text = f"Cannot open {path}: {error.strerror or error}. Check the path."
                     self._messages.errors.append((series or SINGLE, text))
                     failed.add(series or SINGLE)
         return seen, failed
 
     def _read(self, path: Path, series: str | None, old: Seen) -> Seen:
         status = path.stat()
-        size, mark = status.st_size, f"{status.st_mtime_ns} {status.st_ctime_ns}"
+        piped = io.BytesIO(path.read_bytes()) if stat.S_ISFIFO(status.st_mode) else None
+        size = status.st_size if piped is None else piped.getbuffer().nbytes
+        mark = f"{status.st_mtime_ns} {status.st_ctime_ns}"
         if (size, mark, "[]") == (old.size, old.mark, old.retry):
             return old
         if size > MOST_BYTES:
@@ -102,7 +106,7 @@ class Watcher:
         mark *= time.time() - status.st_ctime > _SECONDS_TO_SETTLE
         warnings, again, refused = self._messages.warnings, set(json.loads(old.retry)), set()
         count = len(warnings)
-        with path.open("rb") as file, held_warnings() as held:
+        with piped or path.open("rb") as file, held_warnings() as held:
             digest, lines = _scan(file, old, size)
             is_same = digest == old.digest
             if is_same and not again:
