@@ -68,8 +68,10 @@ def test_only_an_input_whose_parameter_moved_is_computed_again(monkeypatch):
     assert filtered.count((0.25,)) == 2 and len(filtered) > 10
 
 
-@pytest.mark.parametrize("tune", [ofc.optimize, ofc.step_optim])
-def test_ctrl_c_stops_the_workers(tune):
+@pytest.mark.parametrize(
+    ("tune", "options"), [(ofc.optimize, {}), (ofc.step_optim, {"direction": "forward"})]
+)
+def test_ctrl_c_stops_the_workers(tune, options):
     calls, in_workers = [], []
 
     def loss(readings, forecasts):
@@ -84,7 +86,7 @@ def test_ctrl_c_stops_the_workers(tune):
     previous = signal.signal(signal.SIGINT, signal.default_int_handler)
     try:
         with pytest.raises(KeyboardInterrupt):
-            tune(MODEL, DATA, loss=loss, n_jobs=2)
+            tune(MODEL, DATA, loss=loss, n_jobs=2, **options)
     finally:
         signal.signal(signal.SIGINT, previous)
     at_interrupt = len(calls)

@@ -2,6 +2,7 @@
 
 import math
 import threading
+import warnings
 from collections.abc import Callable, Generator, Iterator, Mapping, Sequence
 from contextlib import closing
 from dataclasses import asdict, dataclass, replace
@@ -13,7 +14,7 @@ from onlinefc.arrays import Ints
 from onlinefc.errors import OnlinefcError
 from onlinefc.forecasting import ForecastModel
 from onlinefc.tuning import workers
-from onlinefc.tuning.backtests import Backtests
+from onlinefc.tuning.backtests import Backtests, Mapper
 from onlinefc.tuning.cache import Cache
 from onlinefc.tuning.fingerprint import digest
 from onlinefc.tuning.moves import Choice, Moves
@@ -44,12 +45,14 @@ class _Judge:
     required: Ints
     stop: _Stop
 
-    def __call__(self, key: str, changes: Mapping[str, Any], rival: float) -> tuple[str, Outcome]:
+    def __call__(
+        self, key: str, changes: Mapping[str, Any], rival: float, mapper: Mapper | None = None
+    ) -> tuple[str, Outcome]:
         try:
             tuner = Tuner(
                 *(self.backtests, self.full.replace(**changes), self.per_horizon),
                 required=self.required,
-                mapper=self.stop.map,
+                mapper=mapper or self.stop.map,
             )
             return key, replace(tuner.run(rival), history=[])
         except OnlinefcError as error:
@@ -115,18 +118,25 @@ class Contest:
     ) -> Generator[tuple[str, Outcome], None, None]:
         judge = self._judge
         rows, lanes = judge.backtests.inputs.context.rows, judge.backtests.criterion.tuned
-        n_jobs = workers.for_tasks(self._n_jobs, len(tasks), workers.pays(rows, len(lanes)))
+        pays = workers.pays(rows, len(lanes))
+        n_jobs = workers.for_tasks(self._n_jobs, len(tasks), pays)
         if n_jobs == 1:
-            yield from (judge(*task) for task in tasks)
+            # A candidate on its own shares its trials among the cores instead.
+            with workers.threads(workers.cores(self._n_jobs) if pays and tasks else 1) as mapper:
+                yield from (judge(*task, mapper) for task in tasks)
             return
         import joblib
 
         parallel = joblib.Parallel(
             n_jobs, prefer="threads", batch_size=1, return_as="generator_unordered"
         )
-        try:
-            with workers.one_blas_thread(n_jobs):
-                yield from parallel(joblib.delayed(judge)(*task) for task in tasks)
-        except BaseException:
-            judge.stop.set()
-            raise
+        with workers.one_blas_thread(n_jobs):
+            results = parallel(joblib.delayed(judge)(*task) for task in tasks)
+            try:
+                for result in results:  # noqa: UP028 (yield from would close it, with a warning)
+                    yield result
+            except BaseException:
+                judge.stop.set()
+                with warnings.catch_warnings(action="ignore"):  # that tasks have been cancelled
+                    results.close()
+                raise
