@@ -45,6 +45,7 @@ def test_every_kind_of_export(shared):
         "# time,load\n" + BODY,
         "time,load\n# a remark\n" + BODY,
         "time,load\n,kWh\n" + BODY,
+        "time,load\nTS,kW\n,Avg\n" + BODY,
         "time,load\n[UTC],[kW]\n" + BODY,
         "Building 4,Heat\ntime,load\n" + BODY,
         "Exported,2026-03-01\nMeter,4711\n\ntime,load\n" + BODY,
@@ -151,6 +152,10 @@ def test_words_and_long_identifiers_stay_text():
         ("time,load\n" + BODY.replace("1.5", "900 Wh").replace("2.5", "1 kWh"), "mixes units"),
         ("t,x,note\n" + BODY.replace("1.5", '1.5,"a').replace("3.5", '3.5,b"'), "quotation"),
         ("t,x,note\n" + BODY.replace("2.5", '2.5,"a'), "quotation"),
+        ("t,x\n" + "," * 5_000_000, "limit"),
+        ("# remark\n" * 400 + "t,x\n" + BODY, "above the table"),
+        ("t,x\n" + BODY.replace(" ", "@"), "such as '2026-02-13@03:00'"),
+        ("t,heat\n" + BODY + "t,power\n" + BODY.replace("-13", "-14"), "Line 5 starts another"),
         ("t" + ",x" * 30_000 + "\n" + BODY, "limit"),
         (b"\xd0\xcf\x11\xe0 old", "xlsx"),
         (b"PK\3\4 cut short", "xlsx"),
@@ -248,6 +253,12 @@ def test_a_record_settles_what_a_small_file_leaves_open():
     assert np.isnan(frame["Last"].to_numpy()).all()
     frame, again = read_table(io.StringIO("Zeit;Last\n"), remembered=record)
     assert (frame.shape, again) == ((0, 1), record)
+
+
+def test_a_preamble_is_not_taken_for_the_only_reading():
+    head = "Meter;From\n4711;13/02/2026\ntime;load\n"
+    record = read_table(io.StringIO(head + BODY.replace(",", ";"))).record
+    assert read_table(io.StringIO(head), remembered=record).frame.shape == (0, 1)
 
 
 @pytest.mark.parametrize("hours", [1, 2000])

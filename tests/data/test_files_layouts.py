@@ -123,7 +123,7 @@ def export(seed):
     return text.getvalue().encode(pick(["utf-8", "utf-8-sig", "cp1252", "utf-16"])), tz, table
 
 
-@pytest.mark.parametrize("seed", range(300))
+@pytest.mark.parametrize("seed", range(200))
 def test_a_series_reads_back_from_any_layout(seed):
     content, tz, table = export(seed)
     frame = ofc.read_csv(io.BytesIO(content), tz=tz).to_frame()

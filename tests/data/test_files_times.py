@@ -37,6 +37,12 @@ def utc(frame):
         ("t", "2026-02-13T18:00-05:00", "2026-02-13T19:00-05:00"),
         ("t", "2026-02-14 04:30+0530", "2026-02-14 01:00 CET"),
         ("t", "Sat, 14 Feb 2026 00:00:00 GMT+1", "Sat, 14 Feb 2026 00:00:00 GMT"),
+        ("t", "Fri Feb 13 23:00:00 2026", "Sat Feb 14 00:00:00 2026"),
+        ("t", "23:00 13/02/2026", "12:00 AM, 14 Feb 2026"),
+        ("t", "Sat Feb 14 2026 00:00:00 GMT+0100 (Central European Time)", "2026-02-14 00:00Z"),
+        ("t", "2026-02-13 22:00 to 2026-02-13 23:00", "2026-02-13 23:00 to 2026-02-14 00:00"),
+        ("t;zone", "2026-02-13 18:00;EST", "2026-02-14 01:00;+01:00"),
+        ("date;time;half", "2026-02-13;11:00;PM", "2026-02-14;12:00;AM"),
         ("t", "2026021323", "2026021324"),
         ("t", "1771023600.0", "1771027200.0"),
         ("t", "1771023600000000000", "1771027200000000000"),
@@ -83,6 +89,33 @@ def test_a_zone_that_the_file_states_wins_over_tz():
 def test_the_order_with_fewer_gaps_is_right():
     assert utc(numbered("t", ["01/02/2026", "02/02/2026"])) == ["02-01 00:00", "02-02 00:00"]
     assert utc(numbered("t", ["02/01/2026", "02/02/2026"])) == ["02-01 00:00", "02-02 00:00"]
+
+
+def test_months_are_not_taken_for_days():
+    with pytest.raises(ofc.OnlinefcError, match="31d apart"):
+        numbered("t", pd.date_range("2024-01-01", periods=24, freq="MS").strftime("%d/%m/%Y"))
+
+
+def test_dates_that_a_spreadsheet_has_half_swapped_are_refused():
+    with pytest.raises(ofc.OnlinefcError, match="day first in some rows"):
+        numbered("t", ["02/11/2026", "02/12/2026", "13/02/2026", "14/02/2026"])
+
+
+def test_columns_that_only_look_like_times():
+    days = [f"2026-02-1{day};1{day}:30" for day in range(5)]
+    assert utc(numbered("date;peak", days))[:2] == ["02-10 00:00", "02-11 00:00"]
+    frame = numbered("time;Wh to grid", ["1771023600;50000", "1771027200;50100"])
+    assert frame["Wh to grid"].tolist() == [50_000, 50_100]
+
+
+def test_a_damaged_stamp_in_a_long_table_is_put_down_to_its_series():
+    lines = ["meter,t,x", "a,2026-02-13 01:00,1", "b,2026-02-31 01:00,2", "b,2026-02-13 02:00,3"]
+    frame, record = read_table(io.StringIO("\n".join(lines)), series="meter")
+    assert frame["x"].tolist() == [1, 3]
+    assert list(record["damaged"]) == ["b"]
+    assert "Line 3" in record["damaged"]["b"]
+    again = read_table(io.StringIO("\n".join(lines[:2])), series="meter", remembered=record)
+    assert "damaged" not in again.record
 
 
 def test_one_day_cannot_show_the_order():

@@ -139,6 +139,36 @@ def _days(year: Small, month: Small, day: Small) -> Ints:
     return days
 
 
+def _span(days: Ints, fields: Fields) -> int:
+    """From the first row to the last: in days, or in months if the rows are monthly."""
+    days = days[days != _NAT]
+    if not fields.microseconds.any() and len(np.unique(days)) > 12:
+        months = np.searchsorted(_MONTH_STARTS, days)
+        if (_MONTH_STARTS[months] == days).all():
+            return int(np.ptp(months))
+    return int(np.ptp(days))
+
+
+def _check_one_order(day_first: Ints, month_first: Ints, example: str) -> None:
+    """Refuse dates whose day and month a spreadsheet has swapped wherever it could."""
+    for own, other in [(day_first, month_first), (month_first, day_first)]:
+        swappable = (other != _NAT) & (other != own)
+        if (other[own != _NAT] != _NAT).all() or not swappable.any():
+            continue
+        as_written, mended = own[own != _NAT], np.where(swappable, other, own)[own != _NAT]
+        shorter = np.ptp(mended) < np.ptp(as_written)
+        if shorter and _is_sorted(mended) and not _is_sorted(as_written):
+            raise OnlinefcError(
+                f"Dates such as {example!r} seem to have the day first in some rows and the "
+                "month in others, as after a spreadsheet has saved the file. Export it again."
+            )
+
+
+def _is_sorted(days: Ints) -> bool:
+    steps = np.diff(days)
+    return bool((steps >= 0).all() or (steps <= 0).all())
+
+
 def _settle_order(fields: Fields, cells: Packed, options: Options) -> tuple[Ints, bool | None]:
     """The days, and whether the day comes first."""
     year, second, first, swap = fields.year, fields.month, fields.day, fields.open_order
@@ -150,7 +180,9 @@ def _settle_order(fields: Fields, cells: Packed, options: Options) -> tuple[Ints
     if (year[swap] < 100).all() and "." not in example[:8]:
         year_first = _days(np.where(swap, first, year), second, np.where(swap, year, first))
         readings.append((year_first, False))
-    if options.dayfirst is not None:
+    if options.dayfirst is None:
+        _check_one_order(readings[0][0], readings[1][0], example)
+    else:
         readings = [reading for reading in readings if reading[1] == options.dayfirst]
 
     unreadable = [int((days == _NAT).sum()) for days, _ in readings]
@@ -161,7 +193,7 @@ def _settle_order(fields: Fields, cells: Packed, options: Options) -> tuple[Ints
     if min(unreadable) == len(cells):
         return readings[0]
     # The same rows over a shorter span leave fewer gaps.
-    spans = [int(np.ptp(days[days != _NAT])) for days, _ in readings]
+    spans = [_span(days, fields) for days, _ in readings]
     best, *tied = [r for r, span in zip(readings, spans, strict=True) if span == min(spans)]
     rivals = [days for days, dayfirst in tied if dayfirst != best[1]]
     if any(not np.array_equal(days, best[0]) for days in rivals):

@@ -93,16 +93,21 @@ def read_delimited(content: bytes, options: Options, separator: str | None = Non
     if last and separator.encode() in before and separator.encode() not in last:
         content = content[: -len(last)]  # still being written: half a stamp may read as another
     rows, places, lines = head_rows(content, separator)
-    layout = find_layout(rows)
+    if max(map(len, rows)) > MOST_COLUMNS:
+        raise OnlinefcError(
+            f"The table has more than {MOST_COLUMNS:,} columns, which is the limit. "
+            "Give each time a row of its own."
+        )
+    layout = find_layout(rows, options.remembered.get("time_columns", ()))
     body = rows[layout.first :]
     footer = [
         line.count(separator.encode()) + 1 for line in content[-2000:].splitlines()[-3:] if body
     ]
     width = max(len(layout.names), *map(len, body), *footer, 1)
-    if width > MOST_COLUMNS:
+    if not body and content[places[-1] :].strip():
         raise OnlinefcError(
-            f"The table has {width:,} columns, and the limit is {MOST_COLUMNS:,}. "
-            "Give each time a row of its own."
+            f"The first {len(rows)} rows hold no time with a reading. Remove what stands above "
+            "the table, or check separator=."
         )
     names = [*layout.names, *[""] * (width - len(layout.names))]
     names = [name or f"column{place + 1}" for place, name in enumerate(names)]

@@ -2,16 +2,18 @@
 
 import re
 from collections import Counter
+from collections.abc import Collection
 from dataclasses import dataclass
 
 from onlinefc.data.files.numbers import parse_number
 from onlinefc.data.files.spelling import is_stamp
 from onlinefc.data.files.words import UNIT, tidy
+from onlinefc.errors import OnlinefcError
 
 Row = list[str]
 
 _IN_UNITS_ROW = re.compile(
-    rf"|-+|[\[(].*[\])]|{UNIT}|units?|enhed|einheit|unit[eé]|utc|local|text|ts"
+    rf"|-+|[\[(].*[\])]|{UNIT}|units?|enhed|einheit|unit[eé]|utc|local|text|ts|rn|avg|smp|tot"
     r"|(?:yy|dd|mm|tt|hh)[-ymdhstj:./ ]+"
 )
 
@@ -23,13 +25,23 @@ class Layout:
     preamble: list[Row]
 
 
-def find_layout(rows: list[Row]) -> Layout:
-    """Where the table starts, and what its columns are called."""
-    first = _first_reading(rows)
+def find_layout(rows: list[Row], time_columns: Collection[str] = ()) -> Layout:
+    """Where the table starts, and what its columns are called. `time_columns` may be known."""
+    headers = (place for place, row in enumerate(rows) if set(time_columns) <= set(row))
+    top = next(headers, 0)
+    first = _first_reading(rows[top:])
+    first = None if first is None else top + first
     above = [place for place in range(len(rows) if first is None else first) if any(rows[place])]
     if first is None:
         place = max(reversed(above), key=lambda place: min(_filled(rows[place]), 2), default=0)
-        return Layout(_names(rows[place]) if above else [], len(rows), rows[:place])
+        header = rows[place] if above else []
+        for cell in header:
+            if len(re.findall(r"\d\d+", cell)) >= 3 and cell[-1:] != ")":
+                raise OnlinefcError(
+                    f"No column holds times that can be read, such as {cell[:80]!r}. Write them "
+                    "as 2026-02-01 13:00, or check separator=."
+                )
+        return Layout(_names(header), len(rows), rows[:place])
 
     reading = rows[first]
     # Remarks may stand between the header and the readings.
@@ -37,7 +49,7 @@ def find_layout(rows: list[Row]) -> Layout:
     if not wide:
         return Layout(_invented_names(reading), first, rows[:first])
     place = wide.pop()
-    if wide and wide[-1] == place - 1 and _holds_units(rows[place], rows[place - 1]):
+    while wide and wide.pop() == place - 1 and _holds_units(rows[place], rows[place - 1]):
         place -= 1
     return Layout(_names(rows[place]), first, rows[:place])
 

@@ -37,7 +37,7 @@ _CLOCK = (
 _BETWEEN = r"(?:[t_:]|,? +(?:at |kl\.? |um |a |- )?|(?<=0{8}))"
 _ZONE = (
     r" *\(?(?P<zone>[a-z]{1,5})? ?(?:(?P<sign>[-+])(?P<east>00?)(?::?(?P<east_minutes>00))?)?\)?"
-    r"(?:\[[a-z_/]+\])?"
+    r"(?:\[[a-z_/]+\]| \([a-z ]+\))?"
 )
 
 
@@ -57,7 +57,13 @@ class Fields:
 def _patterns() -> list[re.Pattern[str]]:
     weekday = rf"\s*'?(?:(?:{WEEKDAY})\.?,? +)?"
     rest = rf"(?:{_BETWEEN}{_CLOCK}{_ZONE}| ?(?P<utc>z|utc))?\s*"
-    return [re.compile(weekday + date + rest) for date in _DATES]
+    clock_first = rf"\s*(?=00?:){_CLOCK}{_ZONE},? +"
+    year_last = r"(?P<name>[a-z]+) +(?P<day>00?) " + _CLOCK + _ZONE + r" (?P<year>0000)\s*"
+    return [
+        *(re.compile(weekday + date + rest) for date in _DATES),
+        *(re.compile(rf"{clock_first}{date}\s*") for date in _DATES[:4]),
+        re.compile(weekday + year_last),
+    ]
 
 
 @lru_cache(maxsize=4096)
@@ -80,7 +86,7 @@ def _ascii(text: str) -> bytes:
 
 def is_stamp(cell: str) -> bool:
     """Whether a cell is spelt as a date. A bare number does not count; a range does."""
-    cell = cell.replace("–", "-").partition(" - ")[0]
+    cell = re.split(r"\s(?:[-–]|to)\s", cell, maxsplit=1)[0]
     return len(cell) > 5 and not cell.isdigit() and bool(_match(_ascii(cell).translate(_ZEROS)))
 
 
@@ -142,7 +148,7 @@ def _fill(
     zones: Mapping[str, float],
 ) -> None:
     written = match.groupdict()
-    zone = written["zone"] or written["utc"]
+    zone = written["zone"] or written.get("utc")
     if zone and zone not in zones:
         return
     if written["sign"]:

@@ -17,7 +17,8 @@ from onlinefc.errors import OnlinefcError, listing
 
 _CLOCK = re.compile(r"\d\d?:\d\d(?::\d\d\S*)?(?: ?[ap]\.?m\.?)?(?: ?[-–+a-z].*)?", re.IGNORECASE)
 _MIDNIGHT = re.compile(r"[T ]+(?:0?0[:.]00(?:[:.]00(?:\.0+)?)?|12:00(?::00)? AM)\s*$")
-_RANGE = re.compile(r"(.*\d[:.]\d\d(?: ?[AaPp][Mm])?)( *[-–] *)(.*\d[:.]\d\d.*)")
+_RANGE = re.compile(r"(.{1,40}\d[:.]\d\d(?: ?[AaPp][Mm])?)( *[-–] *|\sto\s)(.{,40}\d[:.]\d\d.*)")
+_SUFFIX = re.compile(r"[ap]m|(?:utc)?[-+]\d\d:\d\d|utc|[ep][sd]t|m[sd]t", re.IGNORECASE)
 _NAMED_ZONE = re.compile(r"(?<![a-z])(?:utc|gmt) ?(?:([-+]\d\d?)(?::?(\d\d))?)?(?![a-z])")
 _SMALL = re.compile(r"\d{1,6}(?:\.\d\d?|h\d*)?")
 _TRIED = 30
@@ -29,6 +30,7 @@ class Clock:
 
     columns: tuple[str, ...]
     side: int | None = None  # in cells such as "00:00 - 01:00", 0 is the start and 1 the end
+    suffix: str | None = None  # a column to read on to the end of each stamp
 
     @property
     def words(self) -> set[str]:
@@ -48,6 +50,8 @@ def candidates(cells: Cells, options: Options) -> list[Clock]:
     hours = clocks or [n for n in _named(cells, words.HOUR) if n not in stamps and not kinds[n]][:1]
     minutes = [] if clocks else _named(cells, words.MINUTE)[:1]
 
+    if days and hours and _once_a_day(cells.sample[days[0]], cells.sample[hours[0]]):
+        hours = []
     found = [Clock((name,)) for name in stamps if not (hours and name in days)]
     if days:
         paired = days if len(days) == len(hours) else days[:1] * len(hours)
@@ -60,7 +64,23 @@ def candidates(cells: Cells, options: Options) -> list[Clock]:
             f"No column holds times that can be read. Found: {listing(cells.columns)}. Name the "
             "right one with time=, or check separator=."
         )
-    return [side for clock in found for side in _with_sides(clock, cells)]
+    suffix = _suffix(cells, cells.sample[found[0].columns[-1]])
+    return [replace(side, suffix=suffix) for c in found for side in _with_sides(c, cells)]
+
+
+def _once_a_day(dates: list[str], hours: list[str]) -> bool:
+    """Whether rows are days, and their clock times something else, such as the time of a peak."""
+    return len(set(filter(None, dates))) == len(dates) > 3 and len(set(hours)) > 1
+
+
+def _suffix(cells: Cells, stamps: list[str]) -> str | None:
+    """A column of AM and PM, or of offsets, for stamps that end in a bare time of day."""
+    if not all(re.search(r"(?:^| |T)\d\d?:\d\d(?::\d\d)?$", cell) for cell in stamps[:1]):
+        return None
+    for name, sample in cells.sample.items():
+        if sample and all(map(_SUFFIX.fullmatch, sample[:3])):
+            return name
+    return None
 
 
 def _filled(sample: list[str]) -> list[str]:
@@ -112,8 +132,11 @@ def _numeric_kind(sample: list[str]) -> str | None:
 
 def _numeric_stamps(cells: Cells, *, anywhere: bool) -> list[str]:
     """Columns of numbers that are times. A large meter reading must not pass for one."""
-    timely = words.TIME | words.START | words.END
-    named = [name for name in cells.sample if words_of(name) & timely]
+    named = [
+        name
+        for name in cells.sample
+        if (own := words_of(name)) & words.TIME or (own and own <= words.START | words.END)
+    ]
     if found := [name for name in named if _numeric_kind(cells.sample[name])]:
         return found
     for name, sample in cells.sample.items() if anywhere else ():
@@ -142,8 +165,9 @@ def written(clock: Clock, cells: Cells) -> list[str]:
     parts = [_text(cells.columns[name]) for name in clock.columns]
     if clock.side is not None:
         parts[-1] = [_side(cell, clock.side) for cell in parts[-1]]
-    if len(parts) == 1:
-        return parts[0]
+    if clock.suffix:
+        pairs = zip(parts[-1], _text(cells.columns[clock.suffix]), strict=True)
+        parts[-1] = [f"{cell} {suffix}".strip() for cell, suffix in pairs]
     if any(cell.isdigit() and len(cell) <= 4 for cell in parts[0][:_TRIED]) and len(parts) >= 3:
         parts[:3] = [list(map("-".join, zip(*parts[:3], strict=True)))]
     if len(parts) == 1:
@@ -185,7 +209,7 @@ def read_clock(clock: Clock, cells: Cells, options: Options) -> Stamps:
     """The time of every row by one clock."""
     name = clock.columns[0]
     column = cells.columns[name]
-    alone = len(clock.columns) == 1
+    alone = len(clock.columns) == 1 and not clock.suffix
     kind = _numeric_kind(cells.sample[name][:_TRIED]) if alone else None
     if alone and column.dtype.kind == "M":
         stamps = dates.from_datetimes(column)

@@ -35,7 +35,7 @@ class Timeline:
 def find_timeline(cells: Cells, options: Options) -> Timeline:
     """The clock to go by, with the end of each interval if the file gives it."""
     clocks = candidates(cells, options)
-    used = frozenset(name for clock in clocks for name in clock.columns)
+    used = frozenset(name for clock in clocks for name in (*clock.columns, clock.suffix) if name)
     if len(clocks) > 1:
         known = [c for c in clocks if list(c.columns) in options.remembered.get("clocks", ())]
         in_utc = [clock for clock in clocks if stated_offset(clock, cells) is not None]

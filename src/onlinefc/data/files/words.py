@@ -39,7 +39,7 @@ ZONES |= {"edt": -4, "est": -5, "cdt": -5, "mdt": -6, "mst": -7, "pdt": -7, "pst
 
 CURRENCY = r"[$€£¥]|kr\.?|dkk|sek|nok|eur|usd|gbp|chf"
 UNIT = (
-    r"[kmg]?(?:wh?|j|vah?|varh?|btu)(?:/(?:h|m2))?|°\s?[cfk]?|deg\s?[cf]?|[cfkvalh%]|m3(?:/h)?"
+    r"[kmg]?(?:wh?|j|vah?|varh?|btu)(?:/(?:h|m2))?|°\s?[cfk]?|deg\s?[cf]?|[cfkvalh%]|n?m3(?:/h)?|m?mbtu|gal|lbs?"
     rf"|l/[hs]|m/s|km/h|mph|[hk]?pa|m?bar|mm|kg|ppm|lux|therms?|ccf|units|{CURRENCY}"
 )
 
