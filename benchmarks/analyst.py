@@ -1,15 +1,18 @@
 """The analyst's models and kernel features. Cases on real data need ../shared."""
 
-from collections.abc import Iterator
+import io
+from collections.abc import Callable, Iterator
 from functools import partial
 
 import numpy as np
 import pandas as pd
 import statsmodels.formula.api as smf
 from harness import SHARED, Case, main
+from matplotlib.figure import Figure
 from scipy import stats
 
 import onlinefc as ofc
+from onlinefc.regression import ProcessFit
 
 COMPONENTS = {"week": "matern52(tweek)", "trend": "expquad(elapsed)", "noise": "matern32(elapsed)"}
 PRIORS = {
@@ -72,6 +75,34 @@ def real_cases() -> Iterator[Case]:
     yield Case("ksmooth, 300 points: 41 bandwidths", job, 0.03)
 
 
+def figure_cases(frame: pd.DataFrame, process: ProcessFit) -> Iterator[Case]:
+    plots, line = ofc.plots, ofc.lm("load ~ Ta", frame)
+    figures = {
+        "a first look": [
+            partial(plots.heatmap, frame, "load"),
+            partial(plots.boxplot, frame, "load", "tday"),
+            partial(plots.histogram, frame, "load"),
+            partial(plots.scatter, frame, "Ta", "load", "wind"),
+            partial(plots.joint_density, frame, "Ta", "load"),
+        ],
+        "fits": [
+            partial(plots.diagnostics, line),
+            partial(plots.fitted_against_observed, line),
+            partial(plots.fit_with_bands, line),
+            partial(plots.components, process),
+            partial(plots.smoother, ofc.ksmooth(frame["Ta"], frame["load"])),
+        ],
+    }
+    for name, makers in figures.items():
+        job = partial(save_all, makers)
+        yield Case(f"a figure of {name}, {len(frame):,} rows", job, calls=len(makers), memory=False)
+
+
+def save_all(makers: list[Callable[[], Figure]]) -> None:
+    for make in makers:
+        make().savefig(io.BytesIO())
+
+
 def cases() -> Iterator[Case]:
     if SHARED.is_dir():
         yield from real_cases()
@@ -90,10 +121,13 @@ def cases() -> Iterator[Case]:
         yield Case(f"smooth_spline, {rows:,} points", partial(ofc.smooth_spline, x, y), target)
         job = partial(ofc.smooth_spline, x, y, all_knots=True)
         yield Case(f"smooth_spline, all knots, {rows:,} points", job, target)
-    for rows in (50, 200, 2000):
+    for rows in (40, 150, 1500):
         frame = building(rows)
         job = partial(ofc.kspm, "load ~ wind + gaussian(Ta, hour, rho=2)", frame)
         yield Case(f"kspm, {rows:,} rows", job)
+        fit = job()
+        yield Case(f"kspm predict, {rows:,} rows", partial(fit.predict, frame, 95))
+        yield Case(f"kspm derivatives, {rows:,} rows", fit.derivatives)
         yield Case(f"kspm and summary, {rows:,} rows", lambda fit=job: fit().summary())
         yield Case(
             f"kspm, rho estimated, {rows:,} rows",
@@ -103,9 +137,17 @@ def cases() -> Iterator[Case]:
             f"step_kspm, {rows:,} rows",
             partial(ofc.step_kspm, "load ~ gaussian(Ta, wind, hour, rho=2)", frame),
         )
-    for rows in (168, 2000, 20_000):
+    for rows in (168, 1000, 10_000):
         frame = building(rows + 168)
         yield Case(f"gp, {rows:,} rows", partial(forecast_with_gp, frame[:rows], frame[rows:]))
+        process = ofc.gp(
+            "load", frame[:rows], {"week": "matern52(tweek)", "slow": "matern32(elapsed)"}
+        )
+        yield Case(f"gp predict, {rows:,} rows", partial(process.predict, level=95))
+        yield Case(
+            f"gp sample of a week, {rows:,} rows", partial(process.sample, frame[rows:], 100)
+        )
+        yield from figure_cases(frame[:rows], process)
     inputs = {"k": "kernel(gaussian(Ta, tday, rho=2), rank=16)", "mu": "one()"}
     model = ofc.ForecastModel("load", inputs, horizons=24)
     for rows in (500, 8760, 87_600):

@@ -254,6 +254,19 @@ def test_gp_at_the_peers_mode(load):
     check_components(fit, frame.loc["2016-03":"2016-04"], case["peer"])
 
 
+def test_gp_gradient_at_the_start(load):
+    case, frame = load("gp", "building_1298_map")
+    start, peer = our_names(case["settings"]["start"]), case["peer"]["at_start"]
+    fit = ofc.gp("y", prepared(frame).loc["2016-03"], COMPONENTS, PRIORS, start, mean=0)
+    names, posterior = fit._specification.names, fit._posterior
+    sigma = start.pop("sigma")
+    kernels = fit._kernels.with_values({names[name]: value for name, value in start.items()})
+    value, slopes = posterior.evaluate(kernels, sigma)
+    close(value, peer["log_posterior"], 1e-8)
+    for name, slope in our_names(peer["gradient_wrt_log_parameters"]).items():
+        close(slopes[posterior.free.index(names[name])], slope, 1e-6)
+
+
 @pytest.mark.parametrize("use_start", [True, False])
 def test_gp_search_reaches_the_mode(load, use_start):
     case, frame = load("gp", "building_1298_map")

@@ -18,8 +18,10 @@ from onlinefc.regression.reader import Reader, Rows, Table
 from onlinefc.regression.result import ratio
 from onlinefc.regression.summaries import Summary, p_text, summary_of
 from onlinefc.regression.table_fit import response_of
+from onlinefc.regression.threads import one_thread
 
 
+@one_thread()
 def lm(formula: str, frame: Table) -> "LinearFit":
     """Fit a linear model, such as `"load ~ Ta + factor(weekday) + fs(tday/24, nharmonics=2)"`.
 
@@ -81,6 +83,7 @@ class LinearFit(FormulaFit):
         x = self._design.matrix(rows)
         return self._beta @ x, self._spread(x)
 
+    @one_thread()
     def _spread(self, x: Floats) -> Floats:
         spread = np.empty(x.shape[1])
         for block in blocks(len(spread), len(x)):

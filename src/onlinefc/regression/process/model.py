@@ -21,6 +21,7 @@ from onlinefc.regression.reader import Reader, Rows, Table, as_frame, expression
 from onlinefc.regression.result import Interval, Level, Moments
 from onlinefc.regression.summaries import Summary, summary_of, table_text
 from onlinefc.regression.table_fit import TableFit, response_of
+from onlinefc.regression.threads import one_thread
 
 _FEWEST_ROWS = 3
 
@@ -89,7 +90,8 @@ class ProcessFit(TableFit):
             self._points, y - self.mean
         )
         try:
-            self._solution = self._posterior.solve(self._kernels, self.sigma)
+            with one_thread():
+                self._solution = self._posterior.solve(self._kernels, self.sigma)
         except LinAlgError:
             raise OnlinefcError(
                 "These components give no valid covariance. Raise sigma, lower eta, or replace a "
@@ -146,6 +148,7 @@ class ProcessFit(TableFit):
         """
         return self._moments(new, components).table(level, interval, math.inf)
 
+    @one_thread()
     def sample(
         self,
         new: Table | None = None,
@@ -208,6 +211,7 @@ class ProcessFit(TableFit):
             raise unknown("component", name, known)
         return sorted({term for name in names for term in known[name]})
 
+    @one_thread()
     def _moments(self, new: Table | None, components: Iterable[str] | None = None) -> Moments:
         terms = self._terms(components)
         rows = self._read(new)

@@ -19,6 +19,7 @@ from onlinefc.regression.process.solver import dense_solver
 from onlinefc.regression.process.starts import first_guess, free_amplitudes
 from onlinefc.regression.process.structure import find_structure
 from onlinefc.regression.process.structured import StructuredSolution
+from onlinefc.regression.threads import one_thread
 
 _SMALL, _LARGE = 300, 2000
 _DEGREES = (1.0, 2.0, 3.0)
@@ -91,7 +92,8 @@ class Specification:
             )
             posterior = Posterior(solver, self.free, self.priors, jitter, max(1e-3, 2e-6 * len(y)))
             if self.free or len(starts) > 1:
-                modes = [posterior.climb(*start) for start in starts]
+                with one_thread(0 if structure else len(y)):
+                    modes = [posterior.climb(*start) for start in starts]
                 starts = [max(modes, key=lambda mode: mode[0])[1:]]
             kernels, sigma = starts[0]
             if not structure or structure.interpolation_error(kernels) <= 1e-4 * sigma**2 + jitter:

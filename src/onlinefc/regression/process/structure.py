@@ -21,7 +21,7 @@ Sparse: TypeAlias = "sparse.csr_array[np.float64]"
 
 _MOST_DISTINCT = 3000
 # A curve in one variable with more distinct values than this may be interpolated from a grid.
-_MANY_VALUES = 600
+_MANY_VALUES = 672  # the quarter hours of a week
 _GRID = 200
 _STENCIL = np.arange(-2, 4)
 

@@ -24,6 +24,7 @@ from onlinefc.regression.semiparametric.search import Search
 from onlinefc.regression.semiparametric.terms import all_inputs, split
 from onlinefc.regression.summaries import Summary, p_text, summary_of, table_text
 from onlinefc.regression.table_fit import response_of
+from onlinefc.regression.threads import one_thread
 
 Penalty = float | Iterable[float | None] | None
 
@@ -45,7 +46,8 @@ def kspm(
     """
     parsed = parse_formula(formula)
     reader, rows = Reader.fit(frame, parsed.response, all_inputs(parsed))
-    return KernelFit(parsed, reader, rows, penalty, grams)
+    with one_thread(len(rows)):
+        return KernelFit(parsed, reader, rows, penalty, grams)
 
 
 class KernelFit(FormulaFit):
@@ -132,7 +134,8 @@ class KernelFit(FormulaFit):
     @cached_property
     def tests(self) -> pd.DataFrame:
         """For each kernel term, the score test of no effect beyond the other terms."""
-        found = [self._test(term) for term in range(len(self.terms))]
+        with one_thread(self.n):
+            found = [self._test(term) for term in range(len(self.terms))]
         table = pd.DataFrame(found, self.terms, ["q", "p"])
         table.insert(0, "penalty", self._penalties)
         table.insert(1, "tau", self.sigma**2 / self._penalties)
@@ -144,7 +147,8 @@ class KernelFit(FormulaFit):
         if not self.terms:
             raise OnlinefcError("This model has no kernel term to test.")
         total = self._gram(range(len(self.terms)))
-        return pd.Series(score_test(self._search, total, None), ["q", "p"])
+        with one_thread(self.n):
+            return pd.Series(score_test(self._search, total, None), ["q", "p"])
 
     def derivatives(self, new: Table | None = None) -> pd.DataFrame:
         """The slope of the kernel part in each of its variables, per raw unit, at each row."""

@@ -13,6 +13,7 @@ from onlinefc.regression.points import Grams
 from onlinefc.regression.reader import Reader, Table
 from onlinefc.regression.semiparametric.model import KernelFit
 from onlinefc.regression.semiparametric.terms import all_inputs
+from onlinefc.regression.threads import one_thread
 
 _CRITERIA = ("aic", "aicc", "bic", "loo_mse")
 _DIRECTIONS = ("both", "backward", "forward")
@@ -79,7 +80,8 @@ def step_kspm(
     def score(selected: frozenset[str]) -> float:
         nonlocal best
         if selected not in scores:
-            fit = KernelFit(_restricted(parsed, selected), reader, rows, None, grams)
+            with one_thread(len(rows)):
+                fit = KernelFit(_restricted(parsed, selected), reader, rows, None, grams)
             value = float(getattr(fit, criterion))
             value = math.inf if math.isnan(value) else value
             if best is None or value < min(scores.values()):

@@ -16,10 +16,12 @@ from onlinefc.regression.limits import positive
 from onlinefc.regression.smoothers.knots import Basis
 from onlinefc.regression.smoothers.scatter import Scatter, ScatterFit
 from onlinefc.regression.summaries import Summary, summary_of
+from onlinefc.regression.threads import one_thread
 
 _NEAR_INTERPOLATION = 0.9
 
 
+@one_thread()
 def smooth_spline(x: Any, y: Any, df: float | None = None, all_knots: bool = False) -> "SplineFit":
     """Smooth y against x by the cubic spline that minimises RSS + λ∫f''².
 
