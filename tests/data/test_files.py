@@ -115,6 +115,8 @@ def test_a_mark_that_could_be_either_needs_the_option():
     for cells, separator in [(["1.234", "2.345"], ";"), (["1,234", "2,345"], ",")]:
         with pytest.raises(ofc.OnlinefcError, match="decimal="):
             column_of(cells, separator)
+    with pytest.raises(ofc.OnlinefcError, match="decimal="):
+        read("Zeit\tLast\n13.02.2026\t1.234\n14.02.2026\t2.345\n")
     assert column_of(["1.234", "2.345"], decimal=",") == [1234, 2345]
     assert column_of(["1.234", "2.345"], decimal=".") == [1.234, 2.345]
 

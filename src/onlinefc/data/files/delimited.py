@@ -118,7 +118,7 @@ def read_delimited(content: bytes, options: Options, separator: str | None = Non
     plain = [name for name in names if name not in labels and _is_plain(name, sample[name])]
     telling = (cell for name in plain for cell in sample[name][:20])
     shown = mark_shown(telling) or options.remembered.get("decimal")
-    marks = Marks(options.decimal, shown, "," if separator == ";" else ".")
+    marks = Marks(options.decimal, shown, _usual_mark(separator, body[:1]))
     decimal = marks.given or marks.shown or marks.usual or "."
     settled = [name for name in plain if _reads_as(decimal, sample[name], marks)]
     parser = Parser(
@@ -171,6 +171,12 @@ def _check_quotes(columns: dict[str, pd.Series], parser: Parser) -> None:
                 line.count(parser.separator) and re.search(r"\d[-/.:]\d", line) for line in lines
             ):
                 raise open_quote(parser.first_line + int((column == cell).argmax()))
+
+
+def _usual_mark(separator: str, rows: list[Row]) -> str:
+    """Those who write semicolons between cells, or points in dates, write decimal commas."""
+    dotted = any(re.match(r"\d\d?\.\d\d?\.\d\d", cell) for row in rows for cell in row)
+    return "," if separator == ";" or (dotted and separator != ",") else "."
 
 
 def _is_plain(name: str, sample: list[str]) -> bool:
