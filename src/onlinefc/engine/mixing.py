@@ -35,9 +35,10 @@ def mix(
     """Score the experts on each reading, and then mix that row's forecasts.
 
     `forecasts` (experts, rows, lanes) is clipped in place, and `weights` is of the same shape.
+    Where no expert has a forecast, the one before is kept.
     """
     experts, ring = len(forecasts), len(waiting)
-    ordered = np.empty(experts)
+    ordered, losses = np.empty(experts), np.empty(experts)
     for t in range(len(readings)):
         place = (start + t) % ring
         for lane in range(len(leads)):
@@ -53,16 +54,17 @@ def mix(
                     loss = error * error if error == error else mixed * mixed
                     state[lane, _LOSSES + j] += rate * (loss - state[lane, _LOSSES + j])
 
-            present, best = 0, np.inf
+            present = 0
             for j in range(experts):
                 if forecasts[j, t, lane] == forecasts[j, t, lane]:
                     _insert(ordered, present, forecasts[j, t, lane])
-                    present, best = present + 1, min(best, state[lane, _LOSSES + j])
-            low, high = -np.inf, np.inf
+                    _insert(losses, present, state[lane, _LOSSES + j])
+                    present += 1
+            low, high, best = -np.inf, np.inf, losses[0]
             if present >= _LEAST_FOR_MEDIAN:
                 # One wild expert would otherwise spoil the mixture before its loss could show.
                 median = (ordered[(present - 1) // 2] + ordered[present // 2]) / 2
-                reach = _ERRORS_FROM_MEDIAN * np.sqrt(best)
+                reach = _ERRORS_FROM_MEDIAN * np.sqrt(losses[(present - 1) // 2])
                 low, high = median - reach, median + reach
 
             count = state[lane, _COUNT]
@@ -76,9 +78,10 @@ def mix(
                     total, weighted = total + weight, weighted + weight * value
                 forecasts[j, t, lane] = waiting[place, lane, j] = value
                 weights[j, t, lane] = weight
-            mean[t, lane] = waiting[place, lane, experts] = weighted / total
+            mixed = weighted / total if present else waiting[place - 1, lane, experts]
+            mean[t, lane] = waiting[place, lane, experts] = mixed
             for j in range(experts):
-                weights[j, t, lane] /= total
+                weights[j, t, lane] /= total if present else 1.0
 
 
 @inlined

@@ -16,7 +16,8 @@ _WORKDAY_WAVES = _WAVES + 2 * HARMONICS
 _WEEKDAYS = _WORKDAY_WAVES + 2 * _WORKDAY_HARMONICS
 _CURVES = _WEEKDAYS + 3 * 7
 _RISE = _CURVES + 3 * _KNOTS
-_SLOPES, _EACH_DRIVER = _RISE + 3, 8
+_COMING = _RISE + 3
+_SLOPES, _EACH_DRIVER = _COMING + 2, 8
 
 # The rows of the table of habits, which has a column for each time of day.
 SHAPES, SHAPE_WEIGHTS, YESTERDAY, WEEKDAYS, HABITS = 0, 2, 4, 5, 12
@@ -71,7 +72,7 @@ def priors(drivers: int, hours: float, pace: Pace) -> Floats:
     ]
     if drivers:
         states += responses(_KNOTS, 9e-4, 13.5) + responses(_KNOTS, 1e-4, 2.0)
-        states += responses(_KNOTS, 1e-5, 0.6) + responses(3, 2e-4, 2.0)
+        states += responses(_KNOTS, 1e-5, 0.6) + responses(3, 2e-4, 2.0) + responses(2, 1e-4, 1.0)
         states += responses(3, 1e-3, 6.0) + responses(5, 3e-4, 0.08)
         states += (responses(3, 2e-4, 1.0) + responses(5, 3e-5, 0.05)) * (drivers - 1)
     return np.array(states).T.copy()
@@ -165,6 +166,12 @@ def fill_regressors(
             # How far the temperature has risen since the night stands in for sunshine.
             rise = filters[0, _VALUE, lane] - filters[0, _FLOOR, lane]
             _with_daily_wave(z, _RISE, lane, rise, waves, slot)
+            # So does the change to come, which also allows for a weather clock that is a bit off.
+            for j in range(2):
+                known = lane + j + 1 < len(leads) and leads[lane + j + 1] == leads[lane] + j + 1
+                later = lane + j + 1 if known else lane
+                change = filters[0, _DEPARTURE, later] - filters[0, _DEPARTURE, lane]
+                z[_COMING + j, lane] = change
         for driver in range(len(filters)):
             first, centre = _SLOPES + _EACH_DRIVER * driver, usual[driver, 0, -1]
             for j in (_VALUE, _QUICK, _SLOW):

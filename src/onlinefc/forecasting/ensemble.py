@@ -16,7 +16,7 @@ from onlinefc.errors import OnlinefcError, unknown
 from onlinefc.expressions import Node, parse, unparse
 from onlinefc.forecasting.base import Model
 from onlinefc.forecasting.design import Design
-from onlinefc.forecasting.learner import Issued
+from onlinefc.forecasting.learner import FALLBACK, Issued
 from onlinefc.forecasting.model import ForecastModel
 from onlinefc.forecasting.outages import allow_for_outages
 from onlinefc.forecasting.settings import (
@@ -158,8 +158,10 @@ class Ensemble(Model):
         issued = Issued(mean, widening)
         if explain:
             terms = np.where(weights > 0, weights * forecasts, 0 * mean)
-            named = (dict(zip(self.experts, part, strict=True)) for part in (weights, terms))
-            issued = Issued(mean, widening, *named)
+            shares, parts = (dict(zip(self.experts, x, strict=True)) for x in (weights, terms))
+            if (silent := ~weights.any(axis=0) & ~np.isnan(mean)).any():
+                parts[FALLBACK] = mean * silent
+            issued = Issued(mean, widening, shares, parts)
         issued, after["outages"] = allow_for_outages(
             issued, context, lengths, state.get("outages", {})
         )

@@ -5,11 +5,11 @@ from dataclasses import replace
 import numpy as np
 
 from onlinefc.arrays import Floats, State
+from onlinefc.engine.quantiles import RECOVERY
 from onlinefc.forecasting.learner import Issued
 from onlinefc.transforms import Context
 
 DROPOUT = "(dropout)"
-_RECOVERY = 0.7
 _GROWTH_WITH_LEAD = 0.2
 _MOST_WIDENING = 3.0
 
@@ -37,7 +37,7 @@ def allow_for_outages(
     if dropouts.any():
         # The longer a dropout has lasted, the longer it is likely to go on.
         lasted = dropouts[:, None]
-        change = -mean * lasted / (lasted + _RECOVERY * leads)
+        change = -mean * lasted / (lasted + RECOVERY * leads)
         mean, terms = mean + change, terms and {**terms, DROPOUT: change}
     issued = replace(issued, mean=mean, widening=widening, contributions=terms)
     return issued, {"age": ages[-1].astype(float)}
