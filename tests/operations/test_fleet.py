@@ -159,3 +159,17 @@ def test_work_moves_to_processes_once_that_pays(monkeypatch):
     pool = workers.Workers(None, total=10**12)
     assert pool.map(abs, range(-9, 0)) == list(range(9, 0, -1))
     assert pool._n_jobs == -1
+
+
+def test_a_damaged_stamp_costs_only_its_own_series(tmp_path):
+    frames, job = buildings("ab", rows=300), write_job(tmp_path, series="meter")
+    path = tmp_path / "readings.csv"
+    write(long_table({name: frame[:299] for name, frame in frames.items()}), path)
+    ofc.run_job(job, "latest")
+    write(long_table(frames), path)
+    path.write_text(path.read_text() + "2025-10-44 12:00:00,1.5,1.5,b\n")
+    result = ofc.run_job(job, "latest")
+    (error,) = result.errors
+    assert error.startswith(f"'b': {path}: Line 602 has")
+    assert_same(result.forecasts, one_fit(frames["a"]), "a")
+    assert_same(result.forecasts, one_fit(frames["b"][:299]), "b")

@@ -72,9 +72,9 @@ class Intake:
                     try:
                         self._take(name, read, delivery)
                     except OnlinefcError as error:
-                        refused[name] = str(error)
+                        refused[name] = f"{delivery.label}{error}"
                 self._messages.warnings += [(name, delivery.label + text) for text in warnings]
-        self._messages.errors += [(name, delivery.label + text) for name, text in refused.items()]
+        self._messages.errors += refused.items()
         return set(refused)
 
     def _parts(self, delivery: Delivery) -> Iterator[tuple[str | None, Rows | pd.DataFrame]]:
