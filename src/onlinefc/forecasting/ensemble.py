@@ -1,7 +1,7 @@
 """`Ensemble`: several forecasts of one output, weighted by how well each has done lately."""
 
 import dataclasses
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from textwrap import indent
@@ -111,11 +111,8 @@ class Ensemble(Model):
 
     @cached_property
     def trees(self) -> tuple[Node, ...]:
-        return tuple(
-            tree
-            for expert in self.experts.values()
-            for tree in ((parse(expert),) if isinstance(expert, str) else expert.trees)
-        )
+        """Those of all the experts, each once."""
+        return tuple(dict.fromkeys(t for expert in self.experts.values() for t in _trees(expert)))
 
     def replace(self, **changes: Any) -> Self:
         """A copy with other arguments."""
@@ -124,12 +121,12 @@ class Ensemble(Model):
 
     def with_trees(self, trees: Sequence[Node], horizons: Horizons) -> Self:
         experts: dict[str, Expert] = {}
-        for name, expert, span in self._spans():
-            if not isinstance(expert, str):
-                experts[name] = expert.with_trees(trees[span], horizons)
+        for name, expert in self.experts.items():
+            own = tuple(trees[position] for position in self._positions[name])
+            if isinstance(expert, str):
+                experts[name] = expert if own == _trees(expert) else unparse(own[0])
             else:
-                tree = trees[span.start]
-                experts[name] = expert if tree == self.trees[span.start] else unparse(tree)
+                experts[name] = expert.with_trees(own, horizons)
         return self.replace(experts=experts, horizons=horizons)
 
     def learn(
@@ -198,23 +195,23 @@ class Ensemble(Model):
                 raise OnlinefcError(f"The ensemble needs the key {key!r}.")
         return cls(**settings)
 
-    def _spans(self) -> Iterator[tuple[str, Expert, slice]]:
-        """Each expert, and where its trees are."""
-        first = 0
-        for name, expert in self.experts.items():
-            count = 1 if isinstance(expert, str) else len(expert.trees)
-            yield name, expert, slice(first, first + count)
-            first += count
+    @cached_property
+    def _positions(self) -> dict[str, list[int]]:
+        """Where each expert's trees are among all."""
+        places = {tree: position for position, tree in enumerate(self.trees)}
+        return {name: [places[t] for t in _trees(expert)] for name, expert in self.experts.items()}
 
     def _ask(self, design: Design, context: Context, state: State) -> tuple[Floats, Any, State]:
         """The experts' forecasts (experts, rows, lanes), their widening, and their states."""
         forecasts = np.empty((len(self.experts), context.rows, len(context.horizons)))
         widening, after = np.zeros(forecasts.shape[1:], dtype=np.float32), {}
         rows = np.arange(context.rows)[:, None]
-        for out, (name, expert, span) in zip(forecasts, self._spans(), strict=True):
-            own = Design(
-                design.values, design.places[span], design.strides[span], design.names[span]
-            )
+        for number, (name, expert) in enumerate(self.experts.items()):
+            parts = [
+                (design.places[i], design.strides[i], design.names[i])
+                for i in self._positions[name]
+            ]
+            own, out = Design(design.values, *zip(*parts, strict=True)), forecasts[number]
             if isinstance(expert, str):
                 if len(own.names[0]) != 1:
                     raise OnlinefcError(
@@ -224,7 +221,7 @@ class Ensemble(Model):
                 out[:] = own.values[own.places[0] + rows * own.strides[0]]
                 np.maximum(widening, np.isnan(out), out=widening)
             else:
-                key = str(span.start)
+                key = str(number)
                 issued, after[key] = expert.learn(own, context, state.get(key, {}))
                 out[:] = issued.mean.clip(*expert.output_range or (-np.inf, np.inf))
                 np.maximum(widening, issued.widening, out=widening)
@@ -235,6 +232,10 @@ class Ensemble(Model):
     def _forgetting(self, context: Context) -> float:
         hours = min((context.step or HOUR) / HOUR, _LONGEST_HOURS_FORGOTTEN)
         return float(self.forgetting or HOURLY_FORGETTING**hours)
+
+
+def _trees(expert: Expert) -> tuple[Node, ...]:
+    return (parse(expert),) if isinstance(expert, str) else expert.trees
 
 
 def _checked_expert(name: str, expert: object, output: str, horizons: Horizons) -> Expert:

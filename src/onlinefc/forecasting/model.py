@@ -137,6 +137,8 @@ class ForecastModel(Model):
 
     def with_parameters(self, values: Mapping[str, Any]) -> Self:
         """A copy with these parameters changed."""
+        if not hasattr(values, "items"):
+            raise OnlinefcError('Parameters are given by name, as in {"Ta__a1": 0.8}.')
         changes: dict[str, dict[str, float]] = {}
         for name, value in values.items():
             if name != "forgetting":

@@ -1,6 +1,7 @@
 """Where rows fall in the day and the week, for the transforms that learn habits."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -10,7 +11,12 @@ from onlinefc.transforms.base import require
 from onlinefc.transforms.context import Context
 
 _MOST_SLOTS = 96
-SUNDAY = 6
+WEEKEND = (5, 6)
+
+
+def check_days_off(days_off: tuple[int, ...]) -> None:
+    valid = len(days_off) > 0 and all(0 <= day <= 6 for day in days_off)
+    require(valid, "days_off lists one or more weekdays, from 0 for Monday to 6 for Sunday.")
 
 
 @dataclass(frozen=True)
@@ -18,6 +24,7 @@ class Days:
     """The calendar from the row of a block's first reading to its last target."""
 
     context: Context
+    days_off: tuple[int, ...] = WEEKEND
 
     def __post_init__(self) -> None:
         on_grid = self.context.clock is not None and self.context.step is not None
@@ -54,13 +61,16 @@ class Days:
         return self.slot_of(self._calendar("tday"))
 
     def off(self) -> Floats:
-        """1 on weekends and holidays."""
-        return 1 - self._calendar("workday")
+        """1 on days off and holidays."""
+        is_off = np.zeros(7)
+        is_off[list(self.days_off)] = 1
+        return is_off[self.weekday]
 
+    @cached_property
     def weekday(self) -> Ints:
-        """From 0 for Monday. A holiday counts as a Sunday."""
+        """From 0 for Monday. A holiday counts as the last of the days off."""
         holiday = self._calendar("holiday") > 0
-        return np.where(holiday, SUNDAY, self._calendar("weekday")).astype(np.int64)
+        return np.where(holiday, self.days_off[-1], self._calendar("weekday")).astype(np.int64)
 
     def year_end(self) -> Ints:
         """2 on 25 December and 1 January, 1 on the other days from 24 December, and else 0."""

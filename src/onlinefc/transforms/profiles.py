@@ -10,7 +10,7 @@ from onlinefc.expressions import Call, Node
 from onlinefc.transforms.base import Transform, register, require
 from onlinefc.transforms.columns import Columns, Kind
 from onlinefc.transforms.context import Context
-from onlinefc.transforms.days import Days
+from onlinefc.transforms.days import WEEKEND, Days, check_days_off
 
 METERED = Call("metered")
 _KINDS_OF_DAY = {"day": 1, "daytype": 2, "week": 7}
@@ -63,27 +63,30 @@ class Profile(Transform):
 
     by: str = "daytype"
     rate: float = 0.15
+    days_off: tuple[int, ...] = WEEKEND
 
     arity = 0
     example = 'profile("week", rate=0.25)'
 
     def __post_init__(self) -> None:
         require(self.by in _KINDS_OF_DAY, f'by is "day", "daytype" or "week", not {self.by!r}.')
+        check_days_off(self.days_off)
         _check_rate(self.rate)
 
     def operands(self) -> tuple[Node, ...]:
         return (METERED,)
 
     def apply(self, x: Columns, state: State, context: Context) -> tuple[Columns, State]:
-        ahead, _, state = self._follow(x, state, Days(context), len(context.horizons))
+        ahead, _, state = self._follow(x, state, context, len(context.horizons))
         return Columns.of(ahead, Kind.BY_HORIZON), state
 
     def _follow(
-        self, x: Columns, state: State, days: Days, lanes: int
+        self, x: Columns, state: State, context: Context, lanes: int
     ) -> tuple[Floats, Floats, State]:
+        days = Days(context, self.days_off)
         keys = days.slot()
         if self.by != "day":
-            keys += days.slots * (days.weekday() if self.by == "week" else days.off().astype(int))
+            keys += days.slots * (days.weekday if self.by == "week" else days.off().astype(int))
         if state:
             table = state["table"].copy()
         else:
@@ -106,7 +109,7 @@ class Departure(Profile):
     example = 'departure("daytype", rate=0.15)'
 
     def apply(self, x: Columns, state: State, context: Context) -> tuple[Columns, State]:
-        _, departures, state = self._follow(x, state, Days(context), 0)
+        _, departures, state = self._follow(x, state, context, 0)
         return Columns.of(departures, Kind.OBSERVED), state
 
 

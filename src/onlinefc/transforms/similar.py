@@ -10,7 +10,7 @@ from onlinefc.expressions import Node
 from onlinefc.transforms.base import Transform, register, require
 from onlinefc.transforms.columns import Columns, Kind
 from onlinefc.transforms.context import Context
-from onlinefc.transforms.days import Days
+from onlinefc.transforms.days import WEEKEND, Days, check_days_off
 from onlinefc.transforms.drivers import NO_DRIVERS, drivers_and_readings, with_readings
 from onlinefc.transforms.lags import with_past
 
@@ -28,18 +28,20 @@ class Similar(Transform):
 
     drivers: Node = NO_DRIVERS
     days: int = 56
+    days_off: tuple[int, ...] = WEEKEND
 
     arity = 0
     example = "similar(x, days=56)"
 
     def __post_init__(self) -> None:
         require(1 <= self.days <= _MOST_DAYS, f"days must be from 1 to {_MOST_DAYS}.")
+        check_days_off(self.days_off)
 
     def operands(self) -> tuple[Node, ...]:
         return with_readings(self.drivers)
 
     def apply(self, x: Columns, state: State, context: Context) -> tuple[Columns, State]:
-        days = Days(context)
+        days = Days(context, self.days_off)
         backs = np.rint(np.arange(1, self.days + 1) * 24 / days.hours).astype(np.int64)
         ahead, now, readings, waiting = drivers_and_readings(x, state.get("waiting", {}), context)
         off = days.off()

@@ -13,7 +13,7 @@ from onlinefc.expressions import Node
 from onlinefc.transforms.base import Transform, register, require
 from onlinefc.transforms.columns import Columns, Kind
 from onlinefc.transforms.context import Context
-from onlinefc.transforms.days import Days
+from onlinefc.transforms.days import WEEKEND, Days, check_days_off
 from onlinefc.transforms.drivers import NO_DRIVERS, drivers_and_readings, with_readings
 
 MAX_DRIVERS = 20
@@ -37,6 +37,7 @@ class Structural(Transform):
     shape_drift: float = 1.0
     response_drift: float = 1.0
     root: bool = False
+    days_off: tuple[int, ...] = WEEKEND
     centre: tuple[float, ...] | None = None
     scale: tuple[float, ...] | None = None
 
@@ -47,6 +48,7 @@ class Structural(Transform):
         require(1e-3 <= self.noise <= 1e4, "noise must be from 0.001 to 10000.")
         require(all(0 <= drift <= 1e4 for drift in self._pace), "A drift must be from 0 to 10000.")
         require(all(scale > 0 for scale in self.scale or ()), "scale must be above 0.")
+        check_days_off(self.days_off)
 
     def operands(self) -> tuple[Node, ...]:
         return with_readings(self.drivers)
@@ -71,7 +73,7 @@ class Structural(Transform):
         )
 
     def apply(self, x: Columns, state: State, context: Context) -> tuple[Columns, State]:
-        days, count = Days(context), len(x.names) - 1
+        days, count = Days(context, self.days_off), len(x.names) - 1
         require(count <= MAX_DRIVERS, f"Give at most {MAX_DRIVERS} drivers, not {count}.")
         centre, scale = np.array(self.centre or ()), np.array(self.scale or ())
         require(len(centre) == len(scale) == count, "Give a centre and a scale for each driver.")
@@ -85,7 +87,7 @@ class Structural(Transform):
         if self.root:
             readings = np.sign(readings) * np.sqrt(np.abs(readings))
         calendar = np.array(
-            [days.slot(), days.off(), days.weekday(), days.year_end()], dtype=np.int64
+            [days.slot(), days.off(), days.weekday, days.year_end()], dtype=np.int64
         )
         out = np.empty(ahead.shape[1:])
         structural.run(

@@ -1,6 +1,8 @@
 """`auto`: a model for a meter, with no modelling."""
 
 from collections.abc import Iterable
+from dataclasses import replace
+from itertools import combinations
 
 import numpy as np
 import pandas as pd
@@ -9,10 +11,13 @@ from onlinefc.data.dataset import ForecastData, as_data
 from onlinefc.errors import OnlinefcError
 from onlinefc.forecasting import Ensemble
 from onlinefc.forecasting.settings import HorizonsLike, checked_horizons
-from onlinefc.tuning import recipe
-from onlinefc.tuning.drivers import choose_drivers
+from onlinefc.transforms.days import WEEKEND
+from onlinefc.tuning.drivers import choose_drivers, given_drivers
+from onlinefc.tuning.recipe import Recipe
+from onlinefc.tuning.trial import Trial
 
 _LEAST_READINGS = 3
+_GAIN_DAYS_OFF = 0.02
 
 
 def auto(
@@ -41,6 +46,32 @@ def auto(
             f"There are too few readings of {output!r} to forecast from: {count}. "
             "Give more history; two weeks is enough."
         )
-    positive = bool(np.nanmin(readings) >= 0)
-    chosen = choose_drivers(data, output, horizons, positive, drivers)
-    return recipe.ensemble(output, chosen, horizons, step, positive).freeze(data)
+    recipe = Recipe(output, horizons, step, positive=bool(np.nanmin(readings) >= 0))
+    trial = Trial(data, recipe)
+    if drivers is None:
+        recipe = choose_drivers(trial, recipe)
+    else:
+        recipe = replace(recipe, drivers=given_drivers(data, drivers))
+    other = replace(recipe, days_off=_quiet_days(trial))
+    if other != recipe and trial.is_better(other, recipe, _GAIN_DAYS_OFF):
+        recipe = other
+    return recipe.ensemble().freeze(data)
+
+
+def _quiet_days(trial: Trial) -> tuple[int, ...]:
+    """The quieter of the two groups into which the weekdays' usual shapes split best."""
+    index, days_back = trial.data.index, trial.data.layout.days_back
+    weekdays = (np.asarray(index.day_of_week) - days_back) % 7
+    table = pd.Series(trial.readings).groupby([weekdays, np.asarray(index.hour)]).median()
+    shapes = table.unstack().reindex(range(7)).dropna(axis=1).to_numpy()
+    if not shapes.size:
+        return WEEKEND
+
+    def spread(days: tuple[int, ...]) -> float:
+        groups = shapes[list(days)], np.delete(shapes, days, axis=0)
+        is_quieter = groups[0].mean() <= groups[1].mean()
+        return sum(len(g) * g.var(axis=0).sum() for g in groups) if is_quieter else np.inf
+
+    return min(
+        (days for count in range(1, 7) for days in combinations(range(7), count)), key=spread
+    )

@@ -2,33 +2,29 @@
 
 import logging
 import re
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from onlinefc.arrays import Floats
 from onlinefc.data.dataset import ForecastData
-from onlinefc.data.durations import DAY
 from onlinefc.data.layout import forecast_columns
 from onlinefc.errors import OnlinefcError
 from onlinefc.expressions import Name, Operation, Text, unparse
 from onlinefc.forecasting import Ensemble
-from onlinefc.forecasting.scores import screened_output
 from onlinefc.forecasting.settings import Horizons
-from onlinefc.forecasting.stream import whole_columns
-from onlinefc.transforms import Kind
-from onlinefc.tuning import recipe
+from onlinefc.tuning.recipe import Recipe
+from onlinefc.tuning.trial import Trial
 
 logger = logging.getLogger("onlinefc")
 
 _MOST_DRIVERS, _MOST_TRIED, _MOST_LEVELS = 4, 8, 8
-_TRIAL_DAYS, _TRIAL_ROWS, _TRIAL_HORIZONS = 365, 4400, 6
 _LEAST_PRESENT = 0.25
 
-# The ratio of errors, with a driver and without, below which it is taken. The first thermometer
-# has the benefit of the doubt, since a short history may not reach the season in which it matters.
-_FOR_TEMPERATURE, _FOR_AHEAD, _FOR_OBSERVED = 1.03, 0.997, 0.99
+_GAIN_AHEAD, _GAIN_OBSERVED = 0.003, 0.01
+# The first thermometer is taken unless it makes the errors this many times as large, since a short
+# history may not reach the season in which it matters.
+_FOR_TEMPERATURE = 1.03
 _TEMPERATURE = re.compile(
     r"^t(a|e|o|out|amb|air|ext|2m)?(_?obs)?$|temp|^oat$|dry.?bulb|°\s?[cf]", re.IGNORECASE
 )
@@ -42,85 +38,48 @@ class _Candidate:
     is_temperature: bool
 
 
-def choose_drivers(
-    data: ForecastData,
-    output: str,
-    horizons: Horizons,
-    positive: bool,
-    given: Iterable[str] | None,
-) -> list[str]:
-    """The expression of each driver, the one that gets a curved response first."""
-    if given is not None:
-        names = [given] if isinstance(given, str) else list(given)
-        if not all(isinstance(name, str) for name in names):
-            raise OnlinefcError('drivers lists columns or expressions, as in ["Ta", "I"].')
-        return [_expression(data, name) if name in data.variables else name for name in names]
-    trial = _Trial(data, output, horizons, positive)
-    candidates = _candidates(trial.data, output, horizons)
+def given_drivers(data: ForecastData, given: Iterable[str]) -> tuple[str, ...]:
+    """The expression for each column or expression that the user named."""
+    names = list(given) if isinstance(given, Iterable) and not isinstance(given, str) else [given]
+    if not all(isinstance(name, str) for name in names):
+        raise OnlinefcError('drivers lists columns or expressions, as in ["Ta", "I"].')
+    return tuple(_expression(data, name) if name in data.variables else name for name in names)
+
+
+def choose_drivers(trial: Trial, recipe: Recipe) -> Recipe:
+    """The recipe with the drivers that pay, the one that gets a curved response first."""
+    candidates = _shortlist(trial, recipe, _candidates(trial.data, recipe.output, recipe.horizons))
     if not candidates:
-        return []
-    candidates = trial.shortlist(candidates)
-    alone = {candidate: trial.error([candidate.text]) for candidate in candidates}
-    candidates.sort(key=alone.__getitem__)
-    chosen: list[str] = []
-    best = trial.error([])
-    thermometers = [candidate for candidate in candidates if candidate.is_temperature]
-    if thermometers:
-        first = min(thermometers, key=lambda candidate: candidate.observed)
-        if not alone[first] > _FOR_TEMPERATURE * best:
-            chosen, best = [first.text], alone[first]
+        return recipe
+
+    def adding(candidate: _Candidate) -> Recipe:
+        return replace(recipe, drivers=(*recipe.drivers, candidate.text))
+
+    candidates.sort(key=lambda candidate: trial.error(adding(candidate)))
+    if thermometers := [candidate for candidate in candidates if candidate.is_temperature]:
+        first = adding(min(thermometers, key=lambda candidate: candidate.observed))
+        if not trial.error(first) > _FOR_TEMPERATURE * trial.error(recipe):
+            recipe = first
     for candidate in candidates:
-        if candidate.text not in chosen and len(chosen) < _MOST_DRIVERS:
-            error = trial.error([*chosen, candidate.text]) if chosen else alone[candidate]
-            if error < best * (_FOR_OBSERVED if candidate.observed else _FOR_AHEAD):
-                chosen, best = [*chosen, candidate.text], error
-    return chosen
+        if candidate.text not in recipe.drivers and len(recipe.drivers) < _MOST_DRIVERS:
+            gain = _GAIN_OBSERVED if candidate.observed else _GAIN_AHEAD
+            if trial.is_better(adding(candidate), recipe, gain):
+                recipe = adding(candidate)
+    return recipe
 
 
-class _Trial:
-    """Backtests of one structural forecast, on the latest rows and a few horizons."""
+def _shortlist(trial: Trial, recipe: Recipe, candidates: list[_Candidate]) -> list[_Candidate]:
+    """The temperatures, and those whose anomalies best match the errors made without them."""
+    if len(candidates) <= _MOST_TRIED:
+        return candidates
+    errors = np.nan_to_num(trial.errors(recipe))
 
-    def __init__(self, data: ForecastData, output: str, horizons: Horizons, positive: bool) -> None:
-        table, grid = data.records.table, data.layout.grid
-        last = int(np.flatnonzero(~np.isnan(table.values[table.names.index(output)]))[-1])
-        rows = min(_TRIAL_ROWS, _TRIAL_DAYS * DAY // grid.step) + data.layout.due(output)
-        self.data = data.between(grid.stamp(last - rows), grid.stamp(last))
-        places = np.linspace(0, len(horizons) - 1, _TRIAL_HORIZONS).round().astype(int)
-        self._horizons = sorted({int(horizons[place]) for place in places})
-        self._output, self._positive = output, positive
+    def rank(candidate: _Candidate) -> tuple[bool, float]:
+        x = np.nan_to_num(trial.values(f"anomaly({candidate.text})"))
+        match = abs(np.vdot(x, errors)) / (np.linalg.norm(x) or 1)
+        return not candidate.is_temperature, -float(match)
 
-    def error(self, drivers: Sequence[str]) -> float:
-        """The mean absolute error, which a few dropouts do not sway. NaN with nothing to score."""
-        errors = np.abs(self._errors(drivers))
-        return float(np.nanmean(errors)) if not np.isnan(errors).all() else np.nan
-
-    def shortlist(self, candidates: list[_Candidate]) -> list[_Candidate]:
-        """The temperatures, and those whose anomalies best match the errors made without them."""
-        if len(candidates) <= _MOST_TRIED:
-            return candidates
-        errors = np.nan_to_num(self._errors([]))
-
-        def rank(candidate: _Candidate) -> tuple[bool, float]:
-            x = np.nan_to_num(self._values(f"anomaly({candidate.text})"))
-            match = abs(np.vdot(x, errors)) / (np.linalg.norm(x) or 1)
-            return not candidate.is_temperature, -float(match)
-
-        return sorted(candidates, key=rank)[:_MOST_TRIED]
-
-    def _errors(self, drivers: Sequence[str]) -> Floats:
-        forecasts = self._values(
-            recipe.structural(drivers, self.data.layout.grid.step, self._positive)
-        )
-        readings = screened_output(self.data, self._output)[0]
-        readings[: len(readings) // 5] = np.nan
-        readings = np.append(readings, np.full(self._horizons[-1], np.nan))
-        return np.asarray(readings[np.arange(len(forecasts))[:, None] + self._horizons] - forecasts)
-
-    def _values(self, text: str) -> Floats:
-        model = Ensemble(self._output, {"trial": text}, self._horizons).freeze(self.data)
-        (columns,) = whole_columns(model, self.data)
-        spread = columns.spread(Kind.BY_HORIZON, len(self.data), np.array(self._horizons))
-        return np.asarray(spread.values[0])
+    return sorted(candidates, key=rank)[:_MOST_TRIED]
 
 
 def _candidates(data: ForecastData, output: str, horizons: Horizons) -> list[_Candidate]:
