@@ -187,3 +187,13 @@ def test_bad_data_is_refused_with_its_cause(change, options, cause):
     frame = building(30)
     with pytest.raises(ofc.OnlinefcError, match=cause):
         ofc.ForecastData(change(frame) if change else frame, **options)
+
+
+def test_arguments_may_be_of_numpys_and_pandas_types():
+    frame = building(30).assign(notes=[[1]] * 30)
+    delay = {"y": np.timedelta64(4, "h")}
+    data = ofc.ForecastData(
+        frame, step=pd.offsets.Hour(2), known_ahead=frame.columns[1:], delay=delay
+    )
+    assert (data.step, data.layout.delay) == (pd.Timedelta("2h"), {"y": 2})
+    assert len(ofc.ForecastData(frame.reset_index().set_axis(range(4), axis=1))) == 30

@@ -84,6 +84,7 @@ def test_a_delayed_forecast_is_used_once_it_is_due():
     ("runs", "cause"),
     [
         (runs_of([(0, 1, 1)]).rename(columns={"valid": "valid_time"}), "Did you mean 'valid_time'"),
+        (runs_of([(0, 1, 1), (0, 1, 2)]).assign(station=["A", "B"]), "Select one 'station'"),
         (runs_of([(0, 100_000, 1)]), "400 days"),
         (runs_of([(500_000, 500_001, 1)]), "limit for a gap"),
         (runs_of([(0, 1, 1)]).drop(columns="W"), "no column of numbers"),
@@ -92,3 +93,27 @@ def test_a_delayed_forecast_is_used_once_it_is_due():
 def test_bad_runs_are_refused(runs, cause):
     with pytest.raises(ofc.OnlinefcError, match=cause):
         ofc.ForecastData(building(8)).with_forecasts(runs)
+
+
+@pytest.mark.parametrize("absent", [[], [1, 2], [24], [7]])
+def test_a_day_with_a_few_hours_absent_is_still_a_mean_or_a_sum(absent):
+    leads = [lead for lead in range(1, 25) if lead not in absent]
+    runs = runs_of([(0, lead, 10 - 8 * np.cos(2 * np.pi * lead / 24)) for lead in leads])
+    hourly = building(73).rename(columns={"Ta": "W"})
+    for sums, expected in [([], 10), (["W"], 240)]:
+        data = ofc.ForecastData(hourly, step="1d", sums=sums, known_ahead=["W"])
+        assert used(data.with_forecasts(runs), 1)[0] == pytest.approx(expected, rel=0.07)
+
+
+def test_a_date_is_the_same_day_in_the_runs_as_in_the_rows():
+    frame = building(10, freq="D").rename(columns={"Ta": "W"})
+    runs = runs_of([(0, 24 * day, value) for day, value in enumerate(frame["W"])])
+    data = ofc.ForecastData(frame, stamped="start", known_ahead=["W"])
+    np.testing.assert_array_equal(used(data.with_forecasts(runs), 1), used(data, 1))
+
+
+def test_resampling_keeps_forecasts_that_were_issued_within_the_interval():
+    frame = building(73, horizons=60)
+    frame.loc[frame.index.hour != 6, "F.k1":] = np.nan
+    expected = frame.loc[frame.index[6], "F.k19":"F.k42"].mean()
+    assert used(ofc.ForecastData(frame, step="1d"), 1, "F")[1] == pytest.approx(expected)

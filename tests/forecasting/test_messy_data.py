@@ -108,3 +108,40 @@ def test_shuffled_local_rows_forecast_as_clean_ones():
     messy = pd.concat([frame, frame[100:150]]).sample(frac=1, random_state=0).tz_localize(None)
     found = fit_of(ofc.ForecastData(messy, tz="Europe/Copenhagen"))
     pd.testing.assert_frame_equal(found.forecasts, fit_of(frame).forecasts)
+
+
+@pytest.mark.parametrize(("before", "after"), [(100, 0), (1, 60)])
+def test_a_jump_to_a_constant_level_is_followed(before, after):
+    frame = building(2000, horizons=3)
+    frame["y"] = np.where(np.arange(2000) < 1000, before + frame["y"] / 100, after)
+    fit = fit_of(frame)
+    assert len(fit.rejected) == 3
+    assert fit.forecasts[1].iloc[-1] == pytest.approx(after, abs=0.01)
+
+
+def test_a_new_load_that_comes_and_goes_is_accepted():
+    frame = building(2000, horizons=3)
+    frame["y"] = frame["y"] / 10 + 11 * ((np.arange(2000) > 1000) & (frame.index.hour < 2))
+    assert len(fit_of(frame).rejected) == 3
+
+
+@pytest.mark.parametrize("value", [9999.0, 1e9, -5000.0])
+def test_a_sensor_stuck_at_an_absurd_value_is_never_accepted(value):
+    frame = building(2000, horizons=3)
+    frame["y"] *= 20
+    frame.iloc[1000:1500, 0] = value
+    assert len(fit_of(frame).rejected) == 500
+
+
+@pytest.mark.parametrize("row", [0, 1, 3])
+def test_a_glitch_in_the_first_rows_does_not_hide_the_next(row):
+    frame = building(2000, horizons=3)
+    frame.iloc[[row, 1500], 0] *= 1000
+    assert list(fit_of(frame).rejected["time"]) == list(frame.index[[row, 1500]][row == 0 :])
+
+
+def test_a_code_for_no_data_is_not_averaged_into_a_reading():
+    frame = building(24 * 60)
+    frame.iloc[1000, 1] = -999
+    model = ofc.ForecastModel("y", {"Ta": "Ta", "mu": "one()"}, 1)
+    assert list(model.fit(ofc.ForecastData(frame, step="1d")).rejected["value"]) == [-999]

@@ -129,6 +129,7 @@ def test_a_delayed_reading_counts_where_it_falls_due(frame):
     [
         (lambda rows: pd.concat([rows, rows[-1:].shift(3650, freq="D")]), "too far in the future"),
         (lambda rows: rows.shift(365, freq="D"), "max_gap"),
+        (lambda rows: rows[:1].shift(120, freq="D"), "too far in the future"),
         (lambda rows: rows.shift(20, freq="min"), "off the grid"),
         (lambda rows: rows[["y"]].rename(columns={"y": "Y"}), "Did you mean 'y'"),
         (lambda rows: rows.reset_index(drop=True), "DatetimeIndex"),
@@ -193,7 +194,7 @@ def test_resampled_rows_may_come_in_any_split():
 
 def test_forecast_columns_may_follow_a_history_of_measured_weather(frame):
     frame = frame.rename(columns={"Ta": "F"})
-    frame.iloc[:800, 2:] = np.nan
+    frame.iloc[:800, 2:] = frame.iloc[-1, 3] = np.nan
     forecaster = MODEL.fit(ofc.ForecastData(frame[["y", "F"]][:800], known_ahead="F")).forecaster
     forecaster.update(frame[800:])
     assert_issues_as(forecaster, MODEL.fit(ofc.ForecastData(frame, known_ahead="F")))
@@ -220,3 +221,28 @@ def test_health_reports_old_flat_and_absurd_readings(frame, forecaster, caplog):
     assert "'y' is 69h old" in health.problems[0]
     assert list(health.rejected["value"]) == [1e9]
     assert caplog.text.count("Set aside") == 1
+
+
+def test_an_unfinished_day_does_not_move_the_clock():
+    frame = building(24 * 50 + 2)
+    model = MODEL.replace(inputs={"AR": "AR(0)", "mu": "one()"})
+    forecaster = model.fit(ofc.ForecastData(frame[:-24], step="1d")).forecaster
+    assert forecaster.time == frame.index[24 * 49]
+    forecaster.update(frame[-24:-2])
+    assert forecaster.time == frame.index[24 * 49]
+    forecaster.update(frame[-2:])
+    assert forecaster.time == frame.index[24 * 50]
+    assert_issues_as(forecaster, model.fit(ofc.ForecastData(frame, step="1d")))
+
+
+def test_text_on_the_rows_of_the_future_does_not_move_the_clock(frame):
+    data = ofc.ForecastData(frame[:800].reindex(frame.index).assign(meter="A", t=frame.index))
+    assert MODEL.fit(data).forecaster.time == frame.index[799]
+
+
+def test_categories_match_when_they_come_as_numbers(frame):
+    frame["z"] = pd.Categorical(np.arange(900) % 3)
+    model = MODEL.replace(inputs={"z": "factor(z)"})
+    forecaster = model.fit(frame[:800]).forecaster
+    forecaster.update(frame[800:].astype(float))
+    assert_issues_as(forecaster, model.fit(frame))

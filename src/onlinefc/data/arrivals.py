@@ -114,7 +114,9 @@ def _known_columns(rows: Rows, layout: Layout) -> tuple[Rows, Runs]:
         ):
             step = (layout.source or layout.grid).step
             valid = rows.times + step * np.array(list(columns))[:, None]
-            issued = np.broadcast_to(rows.times, valid.shape).ravel()
+            # Each column is a run of its own, a second earlier, so that none is interpolated.
+            apart = np.arange(len(columns))[:, None] % step * (not layout.resampled)
+            issued = (rows.times - apart).ravel()
             values = rows.values[list(columns.values())].reshape(1, -1)
             runs = runs.merged(Runs.of(issued, valid.ravel(), (variable,), values))
             strange = [

@@ -28,7 +28,7 @@ def read_column(
         numbers = pd.to_numeric(column.astype(object), errors="coerce")
         words = column[filled & numbers.isna()]
         # Counted by distinct value, as one word such as "unavailable" may fill most of a column.
-        if is_text is None and words.nunique() > numbers.nunique():
+        if is_text is None and words.astype(str).nunique() > numbers.nunique():
             return encode(column)
         if len(words):
             logger.warning(

@@ -229,8 +229,10 @@ def _choose_grid(times: Ints, tz: str, step: Duration | None) -> Layout:
     return Layout(grid, (), resampled=True)
 
 
-def _names(option: str, given: Iterable[str], variables: list[str]) -> tuple[str, ...]:
-    names = (given,) if isinstance(given, str) else tuple(given or ())
+def _names(option: str, given: Iterable[str] | None, variables: list[str]) -> tuple[str, ...]:
+    if not isinstance(given, Iterable | None):
+        raise OnlinefcError(f"{option} is a list of column names, not {given!r}.")
+    names = (given,) if isinstance(given, str) else tuple(map(str, () if given is None else given))
     for name in names:
         if name not in variables:
             raise unknown(f"column in {option}:", name, variables)

@@ -5,9 +5,12 @@ from datetime import timedelta
 from numbers import Real
 from typing import TypeAlias
 
+import numpy as np
+import pandas as pd
+
 from onlinefc.errors import OnlinefcError
 
-Duration: TypeAlias = str | timedelta
+Duration: TypeAlias = str | timedelta | np.timedelta64 | pd.offsets.BaseOffset
 
 MINUTE, HOUR, DAY = 60, 3600, 86_400
 _UNITS = {
@@ -26,6 +29,10 @@ def seconds(duration: Duration) -> int:
     >>> seconds("1h 30min"), seconds("2 days")
     (5400, 172800)
     """
+    if isinstance(duration, np.timedelta64):
+        duration = pd.Timedelta(duration)
+    elif isinstance(duration, pd.offsets.Tick | pd.offsets.Day):
+        duration = duration.freqstr
     if isinstance(duration, timedelta) and duration >= timedelta(0):
         return round(duration.total_seconds())
     # A capital M is a month to pandas, and a month has no fixed length.
@@ -49,7 +56,7 @@ def describe(length: int) -> str:
 
 def count_rows(length: float | Duration, step: int | None) -> int:
     """A count of rows, or a duration, as rows that are `step` seconds apart."""
-    if isinstance(length, Real):
+    if isinstance(length, Real) and not isinstance(length, Duration):
         if not float(length).is_integer():
             raise OnlinefcError(f"{length!r} is not a whole number of rows.")
         return int(float(length))
@@ -63,6 +70,6 @@ def count_rows(length: float | Duration, step: int | None) -> int:
 
 def rows_covering(length: int | Duration, step: int) -> int:
     """As `count_rows`, but part of a step counts as a whole one."""
-    if isinstance(length, str | timedelta):
+    if isinstance(length, Duration):
         return -(-seconds(length) // step)
     return count_rows(length, step)

@@ -67,7 +67,7 @@ class Grid:
             raise OnlinefcError(
                 f"{len(off):,} stamp(s) are off the grid of one row every {describe(self.step)}, "
                 f"the first being {to_index(off[:1], self.tz)[0]}. Correct them, or give "
-                "ForecastData a step= to resample to."
+                "ForecastData a step= to resample to, or for daily rows the tz= of their midnights."
             )
         return np.rint(self.positions(times)).astype(np.int64)
 

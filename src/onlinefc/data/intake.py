@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -15,6 +16,7 @@ from onlinefc.data.zones import name_of, to_index, to_seconds
 from onlinefc.errors import OnlinefcError
 
 MAX_GAP_DAYS = 5 * 366
+_LONE_GAP_DAYS = 360
 
 
 def rows_of(
@@ -25,8 +27,8 @@ def rows_of(
     differs: Callable[[Rows, int], bool] | None = None,
 ) -> tuple[Rows, str]:
     """The rows in the frame's own order, and the name of their zone."""
-    stamps = parse_stamps(frame.index if time is None else frame[time])
-    rows = cells_of(frame, () if time is None else (str(time),), is_text)
+    stamps = parse_stamps(frame.index if time is None else _column(frame, time))
+    rows = cells_of(frame, () if time is None else (time,), is_text)
     rows = replace(rows, times=to_seconds(stamps))
     unstamped = stamps.array.isna()
     if unstamped.any():
@@ -44,6 +46,13 @@ def rows_of(
     return rows, tz
 
 
+def _column(frame: pd.DataFrame, name: str) -> "pd.Series[Any]":
+    found = [i for i, column in enumerate(frame.columns.tolist()) if str(column) == name]
+    if len(found) > 1:
+        raise OnlinefcError(f"Two columns are named {name!r}. Rename one.")
+    return frame.iloc[:, found[0]]
+
+
 def end_times(times: Ints, layout: Layout) -> Ints:
     """Stamps snapped to the grid that they came on, and moved to the end of their interval."""
     grid = layout.source if layout.resampled else layout.grid
@@ -54,10 +63,13 @@ def end_times(times: Ints, layout: Layout) -> Ints:
 
 def check_span(times: Ints, tz: str) -> None:
     """Refuse a stray stamp before it stretches the grid. The times ascend."""
-    gaps = np.diff(times)
-    if len(gaps) and gaps.max() > MAX_GAP_DAYS * DAY:
-        before, after = to_index(times[gaps.argmax() :][:2], tz)
+    days = np.diff(times) / DAY
+    stray = days > MAX_GAP_DAYS
+    if len(days) > 2:
+        stray[[0, -1]] |= days[[0, -1]] > _LONE_GAP_DAYS
+    if stray.any():
+        before, after = to_index(times[stray.argmax() :][:2], tz)
         raise OnlinefcError(
-            f"There are no rows from {before} to {after}, and the limit for a gap is 5 years. "
-            "Correct or remove the stray stamp."
+            f"There are no rows from {before} to {after}. The limit for a gap is 5 years, or one "
+            "beside a lone first or last stamp. Correct or remove the stray stamp."
         )

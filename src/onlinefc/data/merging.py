@@ -21,6 +21,7 @@ from onlinefc.errors import OnlinefcError, unknown
 logger = logging.getLogger("onlinefc")
 
 NEVER = sys.maxsize
+_GAP_DAYS, _LONE_GAP_DAYS = 180, 30
 
 
 @dataclass(frozen=True)
@@ -30,7 +31,8 @@ class Limits:
     clock: int
     window: int
     """How long before the clock a value may have fallen due."""
-    max_gap: int
+    max_gap: int | None
+    """The longest gap before a row, or None to judge by what else has come."""
     reach: int
     """How far before its own row a value that is known ahead is first used."""
 
@@ -56,12 +58,14 @@ def merge(
     fresh = Records(Table(0, (), np.empty((0, 0))))
     affected = NEVER
     if rows is not None:
+        arrived = rows if layout.resampled else None
         numbers, rows, source = _on_grid(rows, held.source, layout)
         _check_gaps(numbers, rows, held.table, layout, limits)
         table, affected = _merge_rows(held.table, numbers, rows, layout, limits)
         recent = numbers >= held.table.first
         if recent.any():
-            fresh = Records(Table.of(numbers[recent], rows.names, rows.values[:, recent]))
+            recent_table = Table.of(numbers[recent], rows.names, rows.values[:, recent])
+            fresh = Records(recent_table, source=arrived)
         held = replace(held, table=table, source=source)
     if len(runs.issued):
         _check_variables(runs, held, layout, used)
@@ -85,7 +89,7 @@ def _on_grid(rows: Rows, source: Rows | None, layout: Layout) -> tuple[Ints, Row
 
 
 def _check_gaps(numbers: Ints, rows: Rows, table: Table, layout: Layout, limits: Limits) -> None:
-    if numbers[-1] - limits.clock <= min(limits.window, limits.max_gap):
+    if numbers[-1] - limits.clock <= 1:
         return
     others = ~np.isin(rows.names, layout.known_ahead)
     measured = (~np.isnan(rows.values[others])).sum(axis=0) > 0
@@ -96,19 +100,21 @@ def _check_gaps(numbers: Ints, rows: Rows, table: Table, layout: Layout, limits:
 def _check_gap(numbers: Ints, last: int, layout: Layout, limits: Limits, is_ahead: bool) -> None:
     """A stray stamp would move the clock on, and every true reading after it would be too late."""
     later = numbers[numbers > last]
-    gaps = np.diff(later, prepend=last)
-    if not len(gaps) or gaps.max() <= min(limits.window, limits.max_gap):
+    if not len(later):
         return
-    grid = layout.grid
-    yet_to_come = (grid.times(later) > time.time() + DAY) & (not is_ahead)
-    stray = (gaps > limits.max_gap) | (yet_to_come & (gaps > limits.window))
+    grid, gaps = layout.grid, np.diff(later, prepend=last)
+    days = gaps * grid.step / DAY
+    stray = days > _GAP_DAYS if limits.max_gap is None else gaps > limits.max_gap
+    if limits.max_gap is None and not is_ahead and gaps.max() > limits.window:
+        from_now = (grid.times(later) - time.time()) / DAY
+        stray |= (from_now > 1) & (days > 1) & (gaps > limits.window)
+        # An outage ends at the present, or is followed by more rows. A mistyped month is neither.
+        stray[-1] |= days[-1] > _LONE_GAP_DAYS and abs(from_now[-1]) > _LONE_GAP_DAYS / 2
     if stray.any():
-        row, gap = int(later[stray][0]), int(gaps[stray][0])
-        remedy = "if the gap is real, give update a larger max_gap"
         raise OnlinefcError(
-            f"The stamp {grid.stamp(row)} is too far in the future: it comes "
-            f"{gap * grid.step / DAY:,.0f} days after the one before. Correct or remove it"
-            + (f"; {remedy}." if gap > limits.max_gap else ".")
+            f"The stamp {grid.stamp(later[stray][0])} is too far in the future: it comes "
+            f"{days[stray][0]:,.0f} days after the one before. Correct or remove it; if the gap "
+            "is real, give update a larger max_gap."
         )
 
 

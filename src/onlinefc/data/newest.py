@@ -8,7 +8,7 @@ from onlinefc.data.layout import Layout, forecast_columns
 from onlinefc.data.records import Records
 from onlinefc.data.screening import Rejected, screened
 from onlinefc.data.table import Table
-from onlinefc.engine.newest import newest_forecasts
+from onlinefc.engine.newest import ADD, AVERAGE, SAMPLE, newest_forecasts
 
 _NO_INTS, _NO_FLOATS = np.empty(0, np.int64), np.empty(0)
 
@@ -19,6 +19,12 @@ class ForecastVariable:
         self._layout = layout
         self._horizons = horizons
         self._delay = layout.delay.get(name, 0)
+        is_daily = layout.grid.step == DAY
+        gathered = ADD if name in layout.sums else AVERAGE
+        self._finer = gathered if layout.resampled or is_daily else SAMPLE
+        # A date, or a time that the measured column has too, must mean the same interval in both.
+        same_stamps = not layout.resampled and (is_daily or name in layout.known_ahead)
+        self._shift = int(layout.stamped == "start" and same_stamps)
         self._columns = np.array(list(columns.values()), dtype=np.int64)
         self._leads = np.array(list(columns), dtype=np.int64) - self._delay
         self._reach = int(max(horizons[-1], self._leads.max(initial=0)))
@@ -41,16 +47,17 @@ class ForecastVariable:
                 records, start, rows, after, rejected
             )
         old = state.get("latest", _NO_FLOATS)
-        size = max(rows + self._reach, len(old), int(positions.max(initial=0)) + 2)
+        size = max(rows + self._reach, len(old), int(positions.max(initial=0)) + 3)
         latest = np.full(size, np.nan)
         latest[: len(old)] = old
         # With no gap to fill, only the last rows need be written out, for the next block's sake.
         direct = is_complete and not self.absent and not len(issued)
         skip = max(0, rows - self._reach) if direct else 0
         out = np.empty((rows - skip, len(self._horizons)))
-        average = self._layout.resampled or self._layout.grid.step == DAY
         newest_forecasts(
-            *(columns[skip:], self._leads, run_rows, issued, positions, values, average),
+            *(columns[skip:], self._leads, run_rows, issued, positions, values),
+            self._finer,
+            self._shift,
             *(latest[skip:], self._horizons, out),
         )
         if direct:

@@ -20,18 +20,33 @@ class Records:
     labels: Mapping[float, str] = field(default_factory=dict)
 
     def newest(self, layout: Layout) -> tuple[int, dict[str, int]]:
-        """The last row at which anything not known ahead falls due, and each variable's last."""
-        clock, seen = 0, dict[str, int]()
-        lasts = [(*item, item[0] in layout.known_ahead) for item in self.table.last_rows().items()]
+        """The last row at which a measurement or a forecast falls due, and each variable's last."""
+        # Text, such as a meter's name, tends to be filled in on the rows of the future too.
+        timeless = (*layout.known_ahead, *layout.text)
+        finished = self._last_finished(layout, timeless)
+        lasts = [
+            (name, row, None if name in timeless else min(row, finished))
+            for name, row in self.table.last_rows().items()
+        ]
         for name, values in zip(self.runs.names, self.runs.values, strict=True):
             if len(issued := self.runs.issued[~np.isnan(values)]):
-                lasts.append((name, int(np.ceil(layout.grid.positions(issued[-1:])[0])), False))
-        for column, row, is_ahead in lasts:
+                row = int(np.ceil(layout.grid.positions(issued[-1:])[0]))
+                lasts.append((name, row, row))
+        clock, seen = 0, dict[str, int]()
+        for column, row, usable in lasts:
             variable = variable_of(column)
             seen[variable] = max(row, seen.get(variable, row))
-            if not is_ahead:
-                clock = max(clock, row + layout.due(column))
+            if usable is not None:
+                clock = max(clock, usable + layout.due(column))
         return clock, seen
+
+    def _last_finished(self, layout: Layout, timeless: tuple[str, ...]) -> int:
+        """A resampled row may hold only the first hours of its day, and must wait for the rest."""
+        if self.source is None:
+            return self.table.stop
+        measured = self.source.values[[name not in timeless for name in self.source.names]]
+        times = self.source.times[(~np.isnan(measured)).sum(axis=0) > 0]
+        return int(np.floor(layout.grid.positions(times[-1:]).max(initial=0)))
 
     def since(self, row: int, layout: Layout) -> "Records":
         """Only what is needed to run from this row on."""

@@ -7,6 +7,8 @@ import numpy as np
 from onlinefc.arrays import Floats, Ints
 from onlinefc.data.layout import Layout, forecast_columns
 from onlinefc.data.rows import Rows
+from onlinefc.engine.newest import LEAST_COVERAGE
+from onlinefc.engine.screening import NO_DATA_CODES
 from onlinefc.errors import OnlinefcError
 
 
@@ -38,18 +40,38 @@ def resample(rows: Rows, layout: Layout) -> tuple[Ints, Rows]:
             columns[name] = np.where(count == needed, total, np.nan)
         else:
             columns[name] = total / np.where(count > 0, count, np.nan)
-    if layout.source is not None:
-        ratio = grid.step // layout.source.step
-        lasts = np.append(firsts[1:], len(bins)) - 1
-        for variable, positions in forecasts.items():
-            # The forecast for a longer step gathers the shorter ones, as issued at its stamp.
-            gather = np.sum if variable in layout.sums else np.mean
-            for k in range(1, max(positions) // ratio + 1):
-                parts = [positions.get(i) for i in range((k - 1) * ratio + 1, k * ratio + 1)]
-                if found := [part for part in parts if part is not None]:
-                    values = gather(rows.values[np.ix_(found, lasts)], axis=0)
-                    whole = len(found) == ratio or gather is np.mean
-                    issued = (rows.times[lasts] == ends) & whole
-                    columns[f"{variable}.k{k}"] = np.where(issued, values, np.nan)
+        if name not in layout.text and (coded := np.isin(values, NO_DATA_CODES)).any():
+            # Mixed in, a code would pass for a reading. Passed on, it is set aside and listed.
+            code = np.fmin.reduceat(np.where(coded, values, np.nan), firsts)
+            lowest = np.fmin.reduceat(np.where(coded, np.nan, values), firsts)
+            columns[name] = np.where((code < 0) & ~(lowest < code / 3), code, columns[name])
+    for variable, positions in forecasts.items():
+        columns |= _forecasts(variable, positions, rows, firsts, ends, layout)
     values = np.array(list(columns.values())).reshape(len(columns), len(ends))
     return bins[firsts], replace(rows, times=ends, names=tuple(columns), values=values)
+
+
+def _forecasts(
+    variable: str, positions: dict[int, int], rows: Rows, firsts: Ints, ends: Ints, layout: Layout
+) -> dict[str, Floats]:
+    """The newest forecast issued in each interval, gathered into horizons of the longer step."""
+    assert layout.source is not None
+    ratio, leads = layout.grid.step // layout.source.step, np.array(list(positions))
+    issued = rows.values[list(positions.values())]
+    has_values = (~np.isnan(issued)).sum(axis=0) > 0
+    newest = np.maximum.reduceat(np.where(has_values, np.arange(len(has_values)), 0), firsts)
+    newest = np.maximum(newest, firsts)
+    values = issued[:, newest]
+    beyond_end = rows.times[newest] + leads[:, None] * layout.source.step - ends
+    horizons = -(-beyond_end // layout.grid.step)
+    spacing = np.diff(leads).min(initial=ratio)
+    columns = {}
+    for k in range(1, leads[-1] // ratio + 1):
+        inside = (horizons == k) & ~np.isnan(values)
+        count, total = inside.sum(axis=0), np.where(inside, values, 0).sum(axis=0)
+        if variable in layout.sums:
+            gathered = np.where(count == ratio, total, np.nan)
+        else:
+            gathered = total / np.where(count * spacing >= LEAST_COVERAGE * ratio, count, np.nan)
+        columns[f"{variable}.k{k}"] = gathered
+    return columns

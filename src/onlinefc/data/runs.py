@@ -1,5 +1,6 @@
 """Weather runs: values by the time of issue and the time that they are valid for."""
 
+import logging
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
@@ -13,6 +14,8 @@ from onlinefc.data.rows import Rows, cells_of, last_of_each
 from onlinefc.data.stamps import parse_stamps, utc_times
 from onlinefc.data.zones import from_wall, to_index, to_seconds
 from onlinefc.errors import OnlinefcError, unknown
+
+logger = logging.getLogger("onlinefc")
 
 MAX_LEAD_DAYS = 400
 _LEAD_BITS = 27  # room for MAX_LEAD_DAYS either way, in seconds
@@ -64,12 +67,15 @@ def runs_of(frame: pd.DataFrame, issued: str, valid: str, tz: str) -> Runs:
     if isinstance(frame, pd.DataFrame) and {issued, valid} & set(frame.index.names):
         frame = frame.reset_index(drop=issued in frame and valid in frame)
     cells = cells_of(frame, skip=(issued, valid))
+    if not len(frame):
+        return Runs.none()
+    places = [name for name, found in cells.labels.items() if len(found) > 1]
     cells = replace(cells, times=np.zeros(len(frame), np.int64))
     cells = cells.with_columns([name for name in cells.names if name not in cells.labels])
     for name in (issued, valid):
         if name not in frame:
             raise unknown("column of the weather runs", name, map(str, frame.columns))
-    if not cells.names and len(frame):
+    if not cells.names:
         raise OnlinefcError("The weather runs have no column of numbers.")
     filled = np.flatnonzero(~np.isnan(cells.values).all(axis=0))
     values = cells.values[:, filled]
@@ -91,4 +97,16 @@ def runs_of(frame: pd.DataFrame, issued: str, valid: str, tz: str) -> Runs:
             f"A weather run is valid for {to_index(valid_times[far], tz)[0]}, more than "
             f"{MAX_LEAD_DAYS} days from when it was issued. Correct or remove that row."
         )
-    return Runs.of(issue_times, valid_times, cells.names, values)
+    runs = Runs.of(issue_times, valid_times, cells.names, values)
+    if len(runs.issued) < len(issue_times):
+        earlier = Runs.of(issue_times[::-1], valid_times[::-1], cells.names, values[:, ::-1])
+        differ = (np.abs(runs.values - earlier.values) > 0).sum(axis=0) > 0
+        if places and differ.mean() > 0.5:
+            raise OnlinefcError(
+                f"Most times in the weather runs have more than one row. Select one {places[0]!r}."
+            )
+        if differ.any():
+            logger.warning(
+                "%d time(s) in the runs have rows that differ. The later is used.", differ.sum()
+            )
+    return runs

@@ -21,8 +21,8 @@ _HAS_OFFSET = r"[T ]\d\d[\d:.]*\s*(?:Z|[-+]\d\d(?::?\d\d)?)$"
 def time_column(frame: pd.DataFrame, name: str | None) -> str | None:
     """The column that holds the stamps, or None for the index."""
     if name is not None:
-        if name in frame.columns:
-            return name
+        if str(name) in map(str, frame.columns):
+            return str(name)
         if name != frame.index.name:
             raise unknown("time column", name, map(str, frame.columns))
     if name is not None or isinstance(frame.index, pd.DatetimeIndex):

@@ -15,8 +15,15 @@ def code_of(label: str) -> float:
 
 def encode(column: "pd.Series[str]") -> tuple[Floats, dict[float, str]]:
     """The codes of a column of text, and the label of each code."""
-    positions, found = pd.factorize(column)
-    labels = [str(label).strip() for label in found]
+    try:
+        positions, found = pd.factorize(column)
+    except TypeError:  # cells such as lists
+        positions, found = pd.factorize(column.astype(str))
+    # A category 1 is the same when a row with gaps brings it as 1.0.
+    labels = [
+        str(label).removesuffix(".0") if isinstance(label, float) else str(label).strip()
+        for label in found.tolist()
+    ]
     codes = [code_of(label) if label else np.nan for label in labels]
     known = {code: label for code, label in zip(codes, labels, strict=True) if label}
     return np.array([*codes, np.nan])[positions], known

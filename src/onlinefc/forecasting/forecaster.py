@@ -76,15 +76,16 @@ class Forecaster:
         rows: "pd.DataFrame | pd.Series[Any] | ForecastData | None" = None,
         runs: pd.DataFrame | None = None,
         *,
-        max_gap: int | Duration = "180d",
+        max_gap: int | Duration | None = None,
     ) -> None:
         """Take new, late, revised or repeated rows, and weather runs. An error changes nothing.
 
-        A stamp more than `max_gap` after the one before is taken for a mistake, and refused.
+        A stamp far after the one before is taken for a mistake, and refused. `max_gap` sets
+        how far that is.
         """
         live = self._live
         layout, held, stream = live.replay.layout, live.replay.records, live.replay.stream
-        gap = rows_covering(max_gap, layout.grid.step)
+        gap = None if max_gap is None else rows_covering(max_gap, layout.grid.step)
         limits = Limits(live.clock, live.window, gap, int(stream.horizons[-1]))
         arrived = read_arrivals(rows, runs, layout, held)
         merged = merge(held, *arrived, layout, limits, stream.reader.variables)
@@ -151,7 +152,7 @@ class Forecaster:
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write a state file. After a crash, the path holds the old file or the new one."""
         try:
-            container.write_atomically(Path(path), self.to_bytes())
+            container.write_atomically(_path(path), self.to_bytes())
         except OSError as error:
             raise OnlinefcError(f"Cannot write {path}: {error.strerror or error}.") from error
 
@@ -184,8 +185,14 @@ class Forecaster:
 def load(path: str | os.PathLike[str]) -> Forecaster:
     """The forecaster in a state file."""
     try:
-        return Forecaster.from_bytes(container.read(Path(path)))
+        return Forecaster.from_bytes(container.read(_path(path)))
     except OSError as error:
         raise OnlinefcError(f"Cannot read {path}: {error.strerror}.") from error
     except OnlinefcError as error:
         raise OnlinefcError(f"Cannot load {path}. {error}") from None
+
+
+def _path(path: object) -> Path:
+    if not isinstance(path, str | os.PathLike):
+        raise OnlinefcError(f"Expected the path of a file, not {path!r}.")
+    return Path(path)

@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Iterable, Mapping
-from datetime import timedelta
 from itertools import islice
 from numbers import Real
 from typing import Any, NoReturn, TypeAlias, TypeVar
@@ -36,7 +35,7 @@ class FrozenDict(dict[Key, Value]):
 
 def checked_horizons(horizons: HorizonsLike, step: int | None = None) -> Horizons:
     """N means 1 to N. Durations become rows once the step is given."""
-    if isinstance(horizons, str | timedelta):
+    if isinstance(horizons, Duration):
         if step is None:
             return _duration(horizons)
         horizons = count_rows(horizons, step)
@@ -47,10 +46,8 @@ def checked_horizons(horizons: HorizonsLike, step: int | None = None) -> Horizon
     given = list(islice(horizons, MAX_HORIZONS + 1))
     if not 1 <= len(given) <= MAX_HORIZONS:
         raise OnlinefcError(f"A model has from 1 to {MAX_HORIZONS:,} horizons.")
-    if step is None and any(isinstance(k, str | timedelta) for k in given):
-        return tuple(
-            _duration(k) if isinstance(k, str | timedelta) else _horizon(k, 1) for k in given
-        )
+    if step is None and any(isinstance(k, Duration) for k in given):
+        return tuple(_duration(k) if isinstance(k, Duration) else _horizon(k, 1) for k in given)
     return tuple(sorted({_horizon(k, step) for k in given}))
 
 
@@ -60,7 +57,7 @@ def _duration(duration: Duration) -> str:
 
 
 def _horizon(value: Any, step: int | None) -> int:
-    if isinstance(value, bool) or not isinstance(value, Real | str | timedelta):
+    if isinstance(value, bool) or not isinstance(value, Real | Duration):
         raise OnlinefcError(f"A horizon is a count of rows or a duration, not {value!r}.")
     rows = count_rows(value, step)  # type: ignore[arg-type]
     if not 1 <= rows <= MAX_REACH:
