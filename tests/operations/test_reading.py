@@ -84,3 +84,20 @@ def test_runs_that_stop_coming_are_pointed_out_although_measurements_go_on(tmp_p
     weather_runs(frame[:250]).to_csv(tmp_path / "runs.csv", index=False)
     ofc.run_job(write_job(tmp_path, runs="runs.csv", known_ahead="Ta"), "latest")
     assert "The newest run of 'Ta' is 53h old." in caplog.text
+
+
+@pytest.mark.parametrize("mode", ["a", "w"])
+def test_the_new_lines_of_many_files_are_read_together(tmp_path, monkeypatch, mode):
+    frames = {name: building(345, seed=seed) for seed, name in enumerate("abc")}
+    job, reads, read = write_job(tmp_path, data="{series}.csv"), [], reading.read_table
+    monkeypatch.setattr(reading, "read_table", lambda *a, **k: reads.append(1) or read(*a, **k))
+    for first, stop in [(0, 337), *((row, row + 1) for row in range(337, 345))]:
+        for name, frame in frames.items():
+            header = mode == "w" or not first
+            options = {"mode": mode, "header": header, "sep": ";", "decimal": ","}
+            write(frame[first:stop], tmp_path / f"{name}.csv", **options)
+        reads.clear()
+        result = ofc.run_job(job, "latest")
+    assert len(reads) == 1
+    for name, frame in frames.items():
+        assert_same(result.forecasts, one_fit(frame), name)

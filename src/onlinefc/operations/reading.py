@@ -22,24 +22,26 @@ from onlinefc.operations.settings import Settings
 from onlinefc.operations.sources import Source
 
 PIECE_BYTES = 2**26
-_NOT_LINES = re.compile(rb"^PK\x03|^PAR1|\x00")
+NOT_LINES = re.compile(rb"^PK\x03|^PAR1|\x00")
 
 
 class FileReader:
     def __init__(
         self, source: Source, settings: Settings, path: Path, series: str | None, record: Any
     ) -> None:
-        self._source, self._path, self._series = source, path, series
-        self._tz = source.reading.get("tz") or settings.rules_of(series).tz
-        self._zones = {self._tz, *(rules.tz for rules in settings.own_rules.values())}
+        self._source, self.path, self._series = source, path, series
+        self.tz = source.reading.get("tz") or settings.rules_of(series).tz
+        self._zones = {self.tz, *settings.own_zones}
         self.record: dict[str, Any] = record or {}
         """How the entry's files have been read so far."""
+        self.ready: dict[bytes, FileTable] = {}
+        """Tables that have been read already, by their content."""
 
     def deliveries(self, file: BinaryIO, size: int, start: int, line: int) -> Iterator[Delivery]:
         """The rows from the byte `start` on, which `line` lines come before, or else all rows."""
         file.seek(0)
         header = file.readline(PIECE_BYTES)
-        if (start or size > PIECE_BYTES) and not _NOT_LINES.search(header):
+        if (start or size > PIECE_BYTES) and not NOT_LINES.search(header):
             file.seek(start)
             while piece := file.read(PIECE_BYTES) + file.readline():
                 delivery = self._piece(header + piece if line else piece, line)
@@ -86,15 +88,18 @@ class FileReader:
         )
 
     def _table(self, content: bytes) -> FileTable:
+        return self.ready.pop(content, None) or self.parse(content, self._source.series_column)
+
+    def parse(self, content: bytes, series_column: str | None) -> FileTable:
         source, file = self._source, io.BytesIO(content)
-        file.name = str(self._path)
+        file.name = str(self.path)
         # Each series places its own stamps. The reader does so only where it needs the order
         # of the rows, which stacking loses, or to ask for a zone where none is given.
-        naive = len(self._zones) > 1 or (self._tz is not None and "stacked" not in source.reading)
+        naive = len(self._zones) > 1 or (self.tz is not None and "stacked" not in source.reading)
         table = read_table(
             file,
-            **{**source.reading, "tz": self._tz},
-            series=source.series_column,
+            **{**source.reading, "tz": self.tz},
+            series=series_column,
             times=source.run_columns,
             naive=naive,
             remembered=self.record,
@@ -114,7 +119,7 @@ class FileReader:
         return Delivery(
             frame.rename(columns=rename) if rename else frame,
             source.pattern,
-            label=f"{self._path}: ",
+            label=f"{self.path}: ",
             series_column=matching[0] if matching else None,
             series=self._series,
             tz=source.reading.get("tz"),

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Literal
 
 from onlinefc.data.calendar import holidays_in
@@ -73,6 +74,10 @@ class Settings:
         """`zone` is that of the series' own stamps."""
         rules = self.own_rules.get(name or SINGLE, self.rules)
         return rules if rules.tz or not zone else replace(rules, tz=zone)
+
+    @cached_property
+    def own_zones(self) -> set[str | None]:
+        return {rules.tz for rules in self.own_rules.values()}
 
     def covers(self, name: str) -> bool:
         return (name != SINGLE) == self.is_fleet and name not in self.skip

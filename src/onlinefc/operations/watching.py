@@ -6,6 +6,7 @@ import json
 import os
 import stat
 import time
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, BinaryIO, NamedTuple
 
@@ -15,6 +16,7 @@ from onlinefc.errors import OnlinefcError
 from onlinefc.operations.database import Database
 from onlinefc.operations.intake import Intake
 from onlinefc.operations.messages import Messages, held_warnings
+from onlinefc.operations.pooling import pool
 from onlinefc.operations.reading import FileReader
 from onlinefc.operations.recipe import digest_of
 from onlinefc.operations.settings import SINGLE, Settings
@@ -81,11 +83,15 @@ class Watcher:
         self, files: dict[str, str | None], known: dict[str, Seen]
     ) -> tuple[dict[str, Seen], set[str]]:
         seen, failed = {}, set()
+        pooled = self._pooled(files, known)
         for name, series in files.items():
             if series is None or self._settings.covers(series):
                 path = self._source.folder / name
                 try:
-                    seen[name] = self._read(path, series, known.get(name, Seen()))
+                    reader = self._reader(path, series)
+                    if name in pooled and pooled[name].record == reader.record:
+                        reader = pooled.pop(name)
+                    seen[name] = self._read(reader, series, known.get(name, Seen()))
                 except (OnlinefcError, OSError) as error:
                     text = str(error)
                     if isinstance(error, OSError):
@@ -94,11 +100,29 @@ class Watcher:
                     failed.add(series or SINGLE)
         return seen, failed
 
-    def _read(self, path: Path, series: str | None, old: Seen) -> Seen:
+    def _reader(self, path: Path, series: str | None) -> FileReader:
+        record = self._records.get(series or SINGLE)
+        return FileReader(self._source, self._settings, path, series, record)
+
+    def _pooled(
+        self, files: dict[str, str | None], known: dict[str, Seen]
+    ) -> dict[str, FileReader]:
+        source, readers = self._source, {}
+        if not (source.series_column or source.run_columns or "stacked" in source.reading):
+            for name, series in files.items():
+                with suppress(OSError):
+                    path = source.folder / name
+                    if series and _mark(path.stat()) != known.get(name, Seen()).mark:
+                        readers[name] = self._reader(path, series)
+        pool((reader, known.get(name, Seen()).size) for name, reader in readers.items())
+        return readers
+
+    def _read(self, reader: FileReader, series: str | None, old: Seen) -> Seen:
+        path = reader.path
         status = path.stat()
         piped = io.BytesIO(path.read_bytes()) if stat.S_ISFIFO(status.st_mode) else None
         size = status.st_size if piped is None else piped.getbuffer().nbytes
-        mark = f"{status.st_mtime_ns} {status.st_ctime_ns}"
+        mark = _mark(status)
         if (size, mark, "[]") == (old.size, old.mark, old.retry):
             return old
         if size > MOST_BYTES:
@@ -111,8 +135,6 @@ class Watcher:
             is_same = digest == old.digest
             if is_same and not again:
                 return old._replace(mark=mark)
-            record = self._records.get(series or SINGLE)
-            reader = FileReader(self._source, self._settings, path, series, record)
             start = (old.size, lines) if lines and not again else (0, 0)
             for delivery in reader.deliveries(file, size, *start):
                 with naming(path):
@@ -123,6 +145,10 @@ class Watcher:
         warnings[count:] = [warning for key, warning in told.items() if key not in warned]
         warned = warned | told.keys() if start[0] or is_same else set(told)
         return Seen(size, mark, digest, json.dumps(sorted(refused)), json.dumps(sorted(warned)))
+
+
+def _mark(status: os.stat_result) -> str:
+    return f"{status.st_mtime_ns} {status.st_ctime_ns}"
 
 
 def _scan(file: BinaryIO, old: Seen, size: int) -> tuple[str, int]:
