@@ -85,6 +85,12 @@ def test_error_by_hour(fit):
     assert mesh[7, 2] == pytest.approx(np.sqrt((errors**2).mean()))
 
 
+def test_one_horizon_has_cells_that_can_be_seen(data):
+    fit = ofc.ForecastModel("heatload", INPUTS, 1).fit(data)
+    corners = plots.error_by_hour(fit).axes[0].collections[0].get_coordinates()
+    assert (corners[-1, -1] - corners[0, 0]).tolist() == [1, 24]
+
+
 def test_coefficients_end_where_the_fit_does(fit):
     (panel,) = plots.coefficients(fit, 2, names=["Ta"]).axes
     assert panel.lines[0].get_ydata()[-1] == pytest.approx(fit.coefficients.loc[2, "Ta"])

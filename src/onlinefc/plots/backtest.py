@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
+from onlinefc.arrays import Floats
 from onlinefc.data.durations import DAY, Duration
 from onlinefc.errors import OnlinefcError, unknown
 from onlinefc.plots import inputs, style
@@ -20,6 +21,7 @@ if TYPE_CHECKING:
     from onlinefc.data.stamps import Time
     from onlinefc.forecasting import Fit, Forecaster
 
+_FEW = 8
 _DASHES = ("--", ":", "-.")
 
 
@@ -111,8 +113,8 @@ def scores(fits: Fit | Mapping[str, Fit], measure: str = "rmse") -> Figure:
             panel.plot(leads, table[naive], dashes, color=style.GREY, marker=shown, label=naive)
     title = measure.upper() if measure in ("rmse", "mae", "nmbe") else measure
     panel.set(xlabel=label, ylabel=f"{title} of {style.plain(fit.model.output)}")
-    panel.set_ylim(bottom=min(0, panel.get_ylim()[0]))
-    style.legend(panel)
+    panel.set_ylim(min(0, panel.get_ylim()[0]), 1.04 * max(0, panel.get_ylim()[1]) or None)
+    _finish_by_lead(panel, leads)
     return figure
 
 
@@ -127,7 +129,7 @@ def coverage(fit: Fit) -> Figure:
         panel.plot(leads, covered, color=colour, linewidth=2, marker=_marker(covered), label=name)
         panel.axhline(percent, color=colour, linestyle=":")
     panel.set(xlabel=label, ylabel="Readings covered (%)", ylim=(min(70, panel.get_ylim()[0]), 101))
-    style.legend(panel)
+    _finish_by_lead(panel, leads)
     return figure
 
 
@@ -139,7 +141,9 @@ def error_by_hour(fit: Fit) -> Figure:
     figure, (panel,) = style.panels()
     leads, label = inputs.leads(fit)
     # Horizons may be unevenly spaced, so each gets a column of the same width.
-    mesh = panel.pcolormesh(np.arange(len(leads)), table.index, table, cmap="YlOrBr", vmin=0)
+    table = table.reindex(range(places.min(), places.max() + 1))
+    edges = np.arange(len(leads) + 1) - 0.5, np.arange(places.min(), places.max() + 2) - 0.5
+    mesh = panel.pcolormesh(*edges, table, cmap="YlOrBr", vmin=0)
     ticks = np.arange(len(leads))[::-1][:: -(-len(leads) // 12)]
     panel.set_xticks(ticks, [f"{lead:.4g}" for lead in leads[ticks]])
     panel.set(xlabel=label, ylabel=name)
@@ -151,7 +155,7 @@ def error_by_hour(fit: Fit) -> Figure:
 
 
 def _marker(points: pd.DataFrame | pd.Series) -> str:
-    return "o" if len(points) <= 8 else ""
+    return "o" if len(points) <= _FEW else ""
 
 
 def _readings(panel: Axes, readings: pd.Series) -> None:
@@ -159,6 +163,12 @@ def _readings(panel: Axes, readings: pd.Series) -> None:
     panel.plot(times, readings, color=style.INK, linewidth=1.2, label="Readings", zorder=3)
     alone = (readings.notna() & readings.shift().isna() & readings.shift(-1).isna()).to_numpy()
     panel.plot(times[alone], readings[alone], ".", color=style.INK, markersize=3)
+
+
+def _finish_by_lead(panel: Axes, leads: Floats) -> None:
+    if len(leads) <= _FEW:
+        panel.set_xticks(leads, [f"{lead:.4g}" for lead in leads])
+    style.legend(panel)
 
 
 def _finish_over_time(panel: Axes, output: str, index: pd.Index) -> None:

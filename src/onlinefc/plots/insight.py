@@ -64,6 +64,11 @@ def contributions(
     """How far each input moves the forecast from its mean. By default, over the last week."""
     rows = inputs.horizon_of(fit, horizon)
     parts = fit.contributions(rows).shift(rows).iloc[inputs.window(fit, start, end, days=7)]
+    if start is None:
+        # A young model's terms are huge and cancel, which would flatten the rest.
+        young = fit.forecasts[rows].dropna().index
+        settled = parts.loc[young[len(young) // 2] :] if len(young) else parts
+        parts = settled if len(settled) > 1 else parts
     parts = parts - parts.mean()
     sizes = parts.std().fillna(0).sort_values(ascending=False, kind="stable")
     largest = sizes.index[:7]
