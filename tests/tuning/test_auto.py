@@ -87,6 +87,39 @@ def test_only_an_output_that_has_been_negative_is_forecast_so():
         assert np.sign(fit.quantile(0.05).min(axis=None)) == least
 
 
+def test_the_floor_lifts_when_solar_panels_come():
+    frame = building(1500)
+    frame["y"] = (frame["y"] - 9).clip(0)
+    frame.iloc[900:, 0] -= 4 * frame.index.hour[900:].isin(range(10, 15))
+    first = int(np.argmax(frame["y"] < 0))
+    model = ofc.auto(known(frame[:600]), "y", 6)
+    whole, forecaster = model.fit(known(frame)), model.fit(known(frame[:880])).forecaster
+    assert whole.quantile(0.01)[:first].min(axis=None) == 0
+    assert whole.forecasts[:first].min(axis=None) >= 0
+    assert whole.forecasts[1300:].min(axis=None) < -3
+    forecaster.update(frame[880:1100])
+    for row in (first - 1, first, 1090):
+        assert_issues_as(forecaster, whole, frame.index[row])
+
+
+def test_it_finds_the_days_off_of_a_building():
+    frame = building(24 * 7 * 8)
+    busy = ~frame.index.day_of_week.isin([4, 5]) & frame.index.hour.isin(range(7, 17))
+    assert "days_off" not in ofc.auto(known(frame), "y").to_toml()
+    model = ofc.auto(known(frame.assign(y=frame["y"] + 5 * busy)), "y")
+    assert "days_off=[4, 5]" in model.experts["usual"]
+
+
+@pytest.mark.parametrize("step", ["h", "D"])
+@pytest.mark.parametrize("ahead", [True, False])
+def test_columns_may_have_the_names_of_built_in_variables(step, ahead):
+    frame = building(300, freq=step)
+    words = np.where(frame.index.day_of_week < 5, "yes", "no")
+    frame = frame.assign(workday=words, tday=words, holiday=words, pi=frame["Ta"] ** 2)
+    data = known(frame) if ahead else frame
+    assert np.isfinite(ofc.auto(data, "y", 3).fit(data).score)
+
+
 @pytest.mark.parametrize("value", [0.0, 7.0])
 def test_a_flat_meter_is_forecast_flat_and_may_wake(value):
     frame = building(2500)

@@ -33,6 +33,8 @@ class Model(ABC):
     output: str
     horizons: Horizons
     output_range: tuple[float, float] | None
+    keep_sign: bool = False
+    """Whether forecasts stay at or above zero until a reading is negative."""
 
     def __init_subclass__(cls) -> None:
         if "kind" in vars(cls):

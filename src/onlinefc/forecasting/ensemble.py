@@ -27,6 +27,7 @@ from onlinefc.forecasting.settings import (
     checked_horizons,
     checked_pair,
 )
+from onlinefc.forecasting.sign import floors
 from onlinefc.transforms import Context
 from onlinefc.transforms.profiles import dropout_lengths
 
@@ -49,6 +50,7 @@ class Ensemble(Model):
         output_range: (lowest, highest) to clip forecasts to. Either may be None.
         dropouts: Learn nothing from a run of zeros that is no habit, and forecast that it may
             go on.
+        keep_sign: Forecast nothing below zero until a reading is negative.
 
     >>> linear = ForecastModel("load", {"mu": "one()", "AR": "AR(0)"}, horizons=24)
     >>> list(Ensemble("load", {"linear": linear, "naive": "persistence(24)"}, 24).experts)
@@ -61,6 +63,7 @@ class Ensemble(Model):
     forgetting: float | None
     output_range: tuple[float, float] | None
     dropouts: bool
+    keep_sign: bool
 
     kind = "ensemble"
     horizons_are_independent = False
@@ -73,6 +76,7 @@ class Ensemble(Model):
         forgetting: float | None = None,
         output_range: Sequence[float | None] | None = None,
         dropouts: bool = False,
+        keep_sign: bool = False,
     ) -> None:
         if not isinstance(output, str):
             raise OnlinefcError(f"output is the name of a column, not {output!r}.")
@@ -82,8 +86,8 @@ class Ensemble(Model):
             raise OnlinefcError(f"An ensemble has from 1 to {MAX_EXPERTS} experts.")
         if hasattr(forgetting, "items"):
             raise OnlinefcError("An ensemble's forgetting is one number, such as 0.998.")
-        if not isinstance(dropouts, bool):
-            raise OnlinefcError(f"dropouts is true or false, not {dropouts!r}.")
+        if not (isinstance(dropouts, bool) and isinstance(keep_sign, bool)):
+            raise OnlinefcError("dropouts and keep_sign are each true or false.")
         horizons = checked_horizons(horizons)
         if output_range is not None:
             output_range = checked_pair(output_range, "output_range", open_ended=True)
@@ -97,6 +101,7 @@ class Ensemble(Model):
             forgetting=checked_forgetting(forgetting, horizons),
             output_range=output_range,
             dropouts=dropouts,
+            keep_sign=keep_sign,
         )
         _ = self.features  # a mistake in an expression is raised here, not at the first fit
 
@@ -139,6 +144,10 @@ class Ensemble(Model):
             readings = np.where(lengths > 0, np.nan, context.output.values[0, :, 0])
             context = dataclasses.replace(context, readings=readings)
         forecasts, widening, after["experts"] = self._ask(design, context, state.get("experts", {}))
+        if self.keep_sign:
+            lowest = floors(context.output.values[0, :, 0], state.get("floor"))
+            np.maximum(forecasts, lowest, out=forecasts)
+            after["floor"] = lowest[-1].copy()
 
         leads = context.horizons + context.delay
         if state:
@@ -175,6 +184,7 @@ class Ensemble(Model):
             "forgetting": self.forgetting,
             "output_range": self.output_range,
             "dropouts": self.dropouts or None,
+            "keep_sign": self.keep_sign or None,
             "experts": {
                 name: expert
                 if isinstance(expert, str)

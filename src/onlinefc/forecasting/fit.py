@@ -217,7 +217,7 @@ class Fit:
         own_rows = np.arange(rows.start, rows.stop) - layout.due(model.output)
         due = np.where(own_rows >= 0, self._readings[own_rows.clip(0)], np.nan)
         issued = Issued(self._mean[rows], self._widening[rows])
-        calibrator = Calibrator(layout, model.output, self._stream.horizons, model.output_range)
+        calibrator = Calibrator(layout, model, self._stream.horizons)
         return calibrator.track(issued, due, rows.start, state, levels)
 
     def _explained(self, horizon: int | Duration, part: str) -> pd.DataFrame:

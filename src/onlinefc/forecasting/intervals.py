@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Sequence
 from numbers import Real
 from statistics import NormalDist
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -12,6 +13,10 @@ from onlinefc.data.layout import Layout
 from onlinefc.engine import quantiles
 from onlinefc.errors import OnlinefcError
 from onlinefc.forecasting.learner import Issued
+from onlinefc.forecasting.sign import floors
+
+if TYPE_CHECKING:
+    from onlinefc.forecasting.base import Model
 
 # Eleven hours apart, the samples go round the clock and the week.
 _SAMPLE_SECONDS = 11 * HOUR
@@ -19,11 +24,10 @@ _LEAST_SAMPLES = 10
 
 
 class Calibrator:
-    def __init__(
-        self, layout: Layout, output: str, horizons: Ints, limits: tuple[float, float] | None
-    ) -> None:
-        self._grid, self._delay, self._horizons = layout.grid, layout.due(output), horizons
-        self._limits = limits or (-np.inf, np.inf)
+    def __init__(self, layout: Layout, model: "Model", horizons: Ints) -> None:
+        self._grid, self._delay, self._horizons = layout.grid, layout.due(model.output), horizons
+        self._limits = model.output_range or (-np.inf, np.inf)
+        self._keep_sign = model.keep_sign
 
     def track(
         self,
@@ -50,8 +54,12 @@ class Calibrator:
             *(min(1.0, step / HOUR), max(1, _SAMPLE_SECONDS // step), *arrays),
             *(_normal_scores(levels), out),
         )
-        state = dict(zip(("lanes", "waiting", "samples"), arrays, strict=True))
-        return out.clip(*self._limits, out=out), state
+        after: State = dict(zip(("lanes", "waiting", "samples"), arrays, strict=True))
+        if self._keep_sign:
+            lowest = floors(readings, state.get("floor"))
+            np.maximum(out, lowest, out=out)
+            after["floor"] = lowest[-1].copy()
+        return out.clip(*self._limits, out=out), after
 
     def latest(
         self, state: State, row: int, levels: Sequence[float]
@@ -60,7 +68,7 @@ class Calibrator:
         mean, scale, widening = self._forecast(state, row)
         out = np.empty((len(levels), 1, len(mean)))
         quantiles.latest(state["lanes"], mean, scale, _normal_scores(levels), out)
-        return mean.copy(), widening > 0, out[:, 0].clip(*self._limits)
+        return mean.copy(), widening > 0, self._clipped(out[:, 0], state)
 
     def total(self, state: State, row: int, lanes: Ints, levels: Sequence[float]) -> Floats:
         """Quantiles of the sum over some horizons.
@@ -69,7 +77,7 @@ class Calibrator:
         correlation from one horizon to the next.
         """
         mean, scale, _ = self._forecast(state, row)[:, lanes]
-        totals = (mean + scale * state["samples"][:, lanes]).clip(*self._limits).sum(axis=1)
+        totals = self._clipped(mean + scale * state["samples"][:, lanes], state).sum(axis=1)
         totals = totals[~np.isnan(totals)]
         if len(totals) < _LEAST_SAMPLES:
             return np.full(len(levels), np.nan)
@@ -83,6 +91,9 @@ class Calibrator:
             "coverage_80": lanes[:, quantiles.INSIDE_80],
             "coverage_95": lanes[:, quantiles.INSIDE_95],
         }
+
+    def _clipped(self, values: Floats, state: State) -> Floats:
+        return np.asarray(np.maximum(values, state.get("floor", -np.inf))).clip(*self._limits)
 
     def _forecast(self, state: State, row: int) -> Floats:
         waiting: Floats = state["waiting"]

@@ -25,7 +25,7 @@ class Replay:
     ) -> None:
         self.model, self.layout, self.records = model, layout, records
         self.stream = stream or Stream(model, layout, records)
-        self.calibrator = Calibrator(layout, model.output, self.stream.horizons, model.output_range)
+        self.calibrator = Calibrator(layout, model, self.stream.horizons)
 
     def on(self, records: Records) -> "Replay":
         same_variables = records.runs.names == self.records.runs.names

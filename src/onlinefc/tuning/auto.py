@@ -7,7 +7,9 @@ from itertools import combinations
 import numpy as np
 import pandas as pd
 
+from onlinefc.data.calendar import NAMES as CALENDAR_NAMES
 from onlinefc.data.dataset import ForecastData, as_data
+from onlinefc.data.durations import DAY
 from onlinefc.errors import OnlinefcError
 from onlinefc.forecasting import Ensemble
 from onlinefc.forecasting.settings import HorizonsLike, checked_horizons
@@ -46,14 +48,17 @@ def auto(
             f"There are too few readings of {output!r} to forecast from: {count}. "
             "Give more history; two weeks is enough."
         )
-    recipe = Recipe(output, horizons, step, positive=bool(np.nanmin(readings) >= 0))
+    hidden = tuple(name for name in CALENDAR_NAMES if name in data.variables)
+    recipe = Recipe(output, horizons, step, bool(np.nanmin(readings) >= 0), hidden=hidden)
     trial = Trial(data, recipe)
     if drivers is None:
         recipe = choose_drivers(trial, recipe)
     else:
         recipe = replace(recipe, drivers=given_drivers(data, drivers))
     other = replace(recipe, days_off=_quiet_days(trial))
-    if other != recipe and trial.is_better(other, recipe, _GAIN_DAYS_OFF):
+    # In a week or two, some weekdays are quiet by chance.
+    weeks = np.count_nonzero(~np.isnan(trial.readings)) * step / (7 * DAY)
+    if other != recipe and trial.is_better(other, recipe, _GAIN_DAYS_OFF + 0.6 / weeks**2):
         recipe = other
     return recipe.ensemble().freeze(data)
 

@@ -22,6 +22,8 @@ class Recipe:
     positive: bool
     """Whether the output has never been negative."""
     drivers: tuple[str, ...] = ()
+    hidden: tuple[str, ...] = ()
+    """The calendar variables whose names are taken by columns."""
     days_off: tuple[int, ...] = WEEKEND
 
     def ensemble(self) -> Ensemble:
@@ -37,8 +39,7 @@ class Recipe:
             "quick_regression": ForecastModel(output, self._few(inputs), horizons, quick, robust=1),
             "last_days": inputs["day"],
         }
-        limits = (0, None) if self.positive else None
-        return Ensemble(output, experts, horizons, output_range=limits, dropouts=True)
+        return Ensemble(output, experts, horizons, dropouts=True, keep_sign=self.positive)
 
     def structural(self, noise: float = 1, root: bool = True, **drifts: float) -> str:
         """The text of a structural forecast."""
@@ -66,7 +67,7 @@ class Recipe:
             "departure": departure,
             "departure_slow": f"lp({departure}, a1={0.95**self._hours:.4g})",
         }
-        if self._hours < _COARSE_HOURS:
+        if self._hours < _COARSE_HOURS and "tday" not in self.hidden:
             recent = f"lp({departure}, a1={0.7**self._hours:.4g})"
             inputs["departure_by_hour"] = f"{recent} * fs(tday/24, nharmonics=1)"
         return inputs | {f"driver{i}": f"anomaly({x})" for i, x in enumerate(self.drivers, 1)}
@@ -76,7 +77,8 @@ class Recipe:
             return {name: inputs[name] for name in _QUICK_INPUTS}
         # With one or two rows a day, the plain energy signature is hard to beat.
         few = {name: inputs[name] for name in ("mu", "daytype", "departure")}
-        few["workday"] = "workday"
+        if "workday" not in self.hidden:
+            few["workday"] = "workday"
         if self.drivers:
             first = self.drivers[0]
             few |= {"driver": first, "squared": f"({first})^2", "anomaly": inputs["driver1"]}
