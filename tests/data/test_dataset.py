@@ -49,6 +49,12 @@ def test_local_stamps_across_a_change_of_clock(start, step, order):
     assert_gridded_as(ofc.ForecastData(local, tz=ZONE), frame)
 
 
+@pytest.mark.parametrize("zone", [ZONE, "America/Santiago", "Australia/Lord_Howe"])
+def test_years_of_local_stamps(zone):
+    frame = building(60_000, tz=zone, freq="30min")
+    assert_gridded_as(ofc.ForecastData(frame.tz_localize(None), tz=zone), frame)
+
+
 def test_the_hour_that_spring_skips_may_be_an_empty_row_but_not_a_reading():
     frame = building(6, start="2026-03-29", tz=None)
     with pytest.raises(ofc.OnlinefcError, match="clocks in Europe/Copenhagen skip"):

@@ -58,15 +58,18 @@ def merge(
     fresh = Records(Table(0, (), np.empty((0, 0))))
     affected = NEVER
     if rows is not None:
-        arrived = rows if layout.resampled else None
         numbers, rows, source = _on_grid(rows, held.source, layout)
         _check_gaps(numbers, rows, held.table, layout, limits)
         table, affected = _merge_rows(held.table, numbers, rows, layout, limits)
         recent = numbers >= held.table.first
         if recent.any():
             recent_table = Table.of(numbers[recent], rows.names, rows.values[:, recent])
-            fresh = Records(recent_table, source=arrived)
-        held = replace(held, table=table, source=source)
+            fresh = Records(recent_table, source=source)
+        held = replace(
+            held,
+            table=table,
+            source=source and held.source and source.with_columns(held.source.names),
+        )
     if len(runs.issued):
         _check_variables(runs, held, layout, used)
         _check_gap(np.unique(runs.rows(layout.grid)), limits.clock, layout, limits, is_ahead=False)
@@ -83,9 +86,11 @@ def _on_grid(rows: Rows, source: Rows | None, layout: Layout) -> tuple[Ints, Row
     both = source.followed_by(rows)
     times, values, _ = last_of_each(both.times, both.values)
     both = replace(both, times=times, values=values)
-    first = np.ceil(layout.grid.positions(rows.times[:1])).astype(np.int64)
+    # The interval that was in hand may be over now, even if nothing new falls in it.
+    earliest = min([rows.times[0], *source.times[-1:]])
+    first = np.ceil(layout.grid.positions(np.array([earliest]))).astype(np.int64)
     touched = both.where(both.times > layout.grid.times(first - 1)[0])
-    return *resample(touched, layout), both.with_columns(source.names)
+    return *resample(touched, layout), both
 
 
 def _check_gaps(numbers: Ints, rows: Rows, table: Table, layout: Layout, limits: Limits) -> None:
@@ -124,7 +129,10 @@ def _merge_rows(
     new = rows.with_columns(table.names).values
     inside = (numbers >= table.first) & (numbers < table.stop)
     changed = ~np.isnan(new)
-    changed[:, inside] &= new[:, inside] != table.values[:, numbers[inside] - table.first]
+    old = table.values[:, numbers[inside] - table.first]
+    if layout.resampled:  # such a row is made anew from all that has come, gaps and all
+        changed[:, inside] |= ~np.isnan(old)
+    changed[:, inside] &= new[:, inside] != old
     due = np.array([layout.due(name) for name in table.names]) if layout.delay else np.zeros(1, int)
     late = changed & ((numbers + due[:, None] < limits.clock - limits.window) | (numbers < 0))
     if late.any():

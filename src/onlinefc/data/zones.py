@@ -2,13 +2,15 @@
 
 import re
 import zoneinfo
+from collections.abc import Callable
 from datetime import UTC, timedelta, timezone, tzinfo
-from functools import lru_cache
+from functools import lru_cache, partial
 
 import numpy as np
 import pandas as pd
 
 from onlinefc.arrays import Ints
+from onlinefc.data.durations import DAY
 from onlinefc.errors import OnlinefcError, suggestion
 
 _FEW_TIMES = 2000
@@ -58,16 +60,19 @@ def to_wall(times: Ints, tz: str) -> Ints:
     offset = zone_named(tz).utcoffset(None)
     if offset is not None:
         return times + int(offset.total_seconds())
-    convert = _remembered_wall if len(times) <= _FEW_TIMES else _wall
-    return convert(times.astype(np.int64, copy=False).tobytes(), tz).copy()
+    if len(times) <= _FEW_TIMES:
+        return _remembered_wall(times.astype(np.int64, copy=False).tobytes(), tz).copy()
+    return _day_by_day(partial(_wall, tz=tz), times)
 
 
-def _wall(times: bytes, tz: str) -> Ints:
-    return to_seconds(to_index(np.frombuffer(times, np.int64), tz).tz_localize(None))
+def _wall(times: Ints, tz: str) -> Ints:
+    return to_seconds(to_index(times, tz).tz_localize(None))
 
 
-# Every series of a fleet asks for the same hours, and pandas is slow to start on a few.
-_remembered_wall = lru_cache(maxsize=64)(_wall)
+@lru_cache(maxsize=64)
+def _remembered_wall(times: bytes, tz: str) -> Ints:
+    """Every series of a fleet asks for the same hours, and pandas is slow to start on a few."""
+    return _wall(np.frombuffer(times, np.int64), tz)
 
 
 def from_wall(wall: Ints, tz: str, *, second: bool = False) -> Ints:
@@ -75,9 +80,26 @@ def from_wall(wall: Ints, tz: str, *, second: bool = False) -> Ints:
     offset = zone_named(tz).utcoffset(None)
     if offset is not None:
         return wall - int(offset.total_seconds())
-    naive = pd.DatetimeIndex(wall.astype("datetime64[s]"))
-    first = np.full(len(wall), not second)
-    return to_seconds(naive.tz_localize(zone_named(tz), first, nonexistent="shift_forward"))
+
+    def convert(times: Ints) -> Ints:
+        naive = pd.DatetimeIndex(times.astype("datetime64[s]"))
+        first = np.full(len(times), not second)
+        return to_seconds(naive.tz_localize(zone_named(tz), first, nonexistent="shift_forward"))
+
+    return convert(wall) if len(wall) <= _FEW_TIMES else _day_by_day(convert, wall)
+
+
+def _day_by_day(convert: Callable[[Ints], Ints], times: Ints) -> Ints:
+    """Convert by one offset for each day, and one by one only near a change of clock."""
+    first, last = times.min() // DAY - 3, times.max() // DAY + 3
+    if (last - first) * 8 > len(times):
+        return convert(times)
+    midnights = np.arange(first, last + 1) * DAY
+    offsets, days = convert(midnights) - midnights, times // DAY - first
+    converted = times + offsets[days]
+    near = np.flatnonzero((np.roll(offsets, 2) != np.roll(offsets, -3))[days])
+    converted[near] = convert(times[near])
+    return converted
 
 
 @lru_cache(maxsize=256)

@@ -41,7 +41,8 @@ def dots(panel: Axes, x: Any, y: Any, colour: pd.Series[Any] | None = None, **op
         "rasterized": len(x) > 2000,
     } | options
     if colour is None:
-        panel.scatter(x, y, **{"color": style.BLUE} | options)
+        options.setdefault("color", style.BLUE)
+        panel.scatter(x, y, **options)
     elif colour.dtype.kind == "f" and colour.nunique() > 2:
         from matplotlib.cm import ScalarMappable
 
