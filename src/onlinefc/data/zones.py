@@ -96,7 +96,7 @@ def _day_by_day(convert: Callable[[Ints], Ints], times: Ints) -> Ints:
         return convert(times)
     midnights = np.arange(first, last + 1) * DAY
     offsets, days = convert(midnights) - midnights, times // DAY - first
-    converted = times + offsets[days]
+    converted: Ints = times + offsets[days]
     near = np.flatnonzero((np.roll(offsets, 2) != np.roll(offsets, -3))[days])
     converted[near] = convert(times[near])
     return converted
