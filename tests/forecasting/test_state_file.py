@@ -1,3 +1,4 @@
+import json
 import os
 import pickle
 import struct
@@ -5,6 +6,7 @@ import struct
 import numpy as np
 import pandas as pd
 import pytest
+from forecasting import format_1
 from oracles import building
 
 import onlinefc as ofc
@@ -22,6 +24,13 @@ def test_a_loaded_forecaster_is_the_saved_one(forecaster, tmp_path):
     pd.testing.assert_frame_equal(loaded.predict([80, 95]), forecaster.predict([80, 95]))
     assert loaded.model == forecaster.model
     assert [path.name for path in tmp_path.iterdir()] == ["house.ofc"]
+
+
+@pytest.mark.parametrize("name", ["plain", "auto"])
+def test_a_file_of_format_1_loads_and_continues(name):
+    expected = json.loads((format_1.FOLDER / "expected.json").read_text())[name]
+    found = format_1.carry_on(ofc.load(format_1.FOLDER / f"{name}.ofc"))
+    np.testing.assert_allclose(found, expected, rtol=1e-9)
 
 
 def test_a_failed_save_leaves_the_old_file(forecaster, tmp_path, monkeypatch):

@@ -26,6 +26,8 @@ class Layout:
     """The grid of the rows before resampling, if they have one."""
     sums: tuple[str, ...] = ()
     run_columns: tuple[str, str] = ("issued", "valid")
+    run_variables: tuple[str, ...] = ()
+    """In a forecaster: all that the fitted runs had, whether the model reads them or not."""
 
     @property
     def days_back(self) -> int:

@@ -161,7 +161,8 @@ def _check_variables(runs: Runs, held: Records, layout: Layout, used: Collection
             )
     # Runs that feed nothing are a mistake only if the model has a variable that they could feed.
     fed = sorted({*held.runs.names, *layout.known_ahead}.intersection(used))
-    if fed and {*map(variable_of, layout.columns), *used}.isdisjoint(runs.names):
+    fitted = {*map(variable_of, layout.columns), *layout.run_variables, *used}
+    if fed and fitted.isdisjoint(runs.names):
         raise unknown("variable in the weather runs:", runs.names[0], fed)
 
 

@@ -29,6 +29,7 @@ class Screened(NamedTuple):
 def screened(table: Table, columns: Ints, start: int, rows: int, state: Floats | None) -> Screened:
     """Some rows of some columns. The state is that after the rows before."""
     state = screening.new_state(len(columns)) if state is None else state.copy()
+    assert state.shape == (len(columns), screening.SLOTS)  # the loop checks no index
     values = np.empty((rows, len(columns)))
     missing, absurd = screening.screen(table.values, columns, start - table.first, state, values)
     rejected = []

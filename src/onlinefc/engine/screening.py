@@ -6,7 +6,7 @@ from onlinefc.arrays import Floats, Ints
 from onlinefc.engine.jit import compiled, inlined
 from onlinefc.engine.lanes import WIDTH, any_above, any_nan, gather, load, store
 
-_LOW, _HIGH, _LAST, _CHANGES, _STREAK, _REFUSED, _CREDIBLE, _PATIENCE = range(8)
+_LOW, _HIGH, _LAST, _CHANGES, _STREAK, _REFUSED, _CREDIBLE, _PATIENCE, SLOTS = range(9)
 _LEAST_CHANGES = 4
 _LEAST_RANGES = 5.0
 _EARLY_RANGES = 1000.0
@@ -20,7 +20,7 @@ _FULL_SCALE_CODES = (999.0, 999.9, 9999.0, 9999.9, 99999.0, 32767.0, 65535.0)
 
 
 def new_state(columns: int) -> Floats:
-    state = np.zeros((columns, 8))
+    state = np.zeros((columns, SLOTS))
     state[:, :3] = np.inf, -np.inf, np.nan
     return state
 

@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 from functools import cached_property
 from typing import TYPE_CHECKING
 
@@ -145,6 +146,7 @@ class Fit:
         row, state = self._checkpoint.row, self._checkpoint.state
         if row:
             state = state | {"intervals": self._track(slice(0, row), {}, ())[1]}
+        layout = replace(layout, run_variables=records.runs.names)
         replay = Replay(self.model, layout, records.select(self._stream.reader.variables))
         return Forecaster.starting(
             replay, Snapshot(row, state), *records.newest(layout), self._window, self._rejected

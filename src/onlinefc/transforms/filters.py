@@ -28,6 +28,7 @@ class LowPass(Transform):
         columns, _, lanes = x.values.shape
         require(len(self.a1) in (1, columns), f"Give one a1, or one for each of {columns} columns.")
         level = state["level"].copy() if state else np.full((columns, lanes), np.nan)
+        assert level.shape == (columns, lanes)  # the loop checks no index
         out = np.empty(x.values.shape)
         low_pass(x.packed, np.full(columns, self.a1), level, out)
         return Columns(out, x.kind, x.names), {"level": level}
