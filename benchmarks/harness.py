@@ -22,7 +22,7 @@ class Case:
     name: str
     job: Callable[[], object]
     target: float | None = None  # in yardsticks
-    calls: int = 1  # how many operations one job holds; the figure is for one of them
+    calls: float = 1  # how many operations one job holds; the figure is for one of them
     memory: bool = True  # False where the work is in another process, or tracing is too slow
 
 
