@@ -65,7 +65,7 @@ def run(
     start: int,
     leads: Ints,
     forgetting: Floats,
-    robust: float,
+    robust: float | None,
     state: Floats,
     mean: Floats,
     widening: Any,
@@ -78,7 +78,7 @@ def run(
     Regressors after the first `needed` serve only when another is missing. Then the zeroed
     `widening` (rows, lanes) gets the factor by which the error is expected to grow. `trace` is
     empty, or (2, rows, lanes, regressors) for the coefficients and the terms of each forecast.
-    `robust` is 0, or the error past which a row gets a Huber weight, in mean absolute errors.
+    `robust` is the error past which a row gets a Huber weight, in mean absolute errors.
     """
     p, lanes = places.shape
     slots = len(state)
@@ -116,7 +116,7 @@ def run(
             store(factor, _COUNT * W, count)
             y = if_above(weight, 0.0, readings[t], 0.0)
 
-            if robust:
+            if robust is not None:  # compiled away for a plain fit
                 store(result, 0, weight)
                 _discount_outlier(factor, scratch, p, readings[t], robust, result)
                 weight = load(result, 0)

@@ -12,12 +12,12 @@ import numpy as np
 from onlinefc.arrays import Floats, State
 from onlinefc.data.durations import HOUR
 from onlinefc.engine import mixing
-from onlinefc.errors import OnlinefcError, unknown
+from onlinefc.errors import OnlinefcError
 from onlinefc.expressions import Node, parse, unparse
 from onlinefc.forecasting.base import Model
 from onlinefc.forecasting.design import Design
 from onlinefc.forecasting.learner import FALLBACK, Issued
-from onlinefc.forecasting.model import ForecastModel
+from onlinefc.forecasting.model import ForecastModel, check_keys
 from onlinefc.forecasting.outages import allow_for_outages
 from onlinefc.forecasting.settings import (
     FrozenDict,
@@ -196,13 +196,7 @@ class Ensemble(Model):
 
     @classmethod
     def from_settings(cls, settings: Mapping[str, Any]) -> Self:
-        keys = [field.name for field in dataclasses.fields(cls)]
-        for key in settings:
-            if key not in keys:
-                raise unknown("key of an ensemble:", key, keys)
-        for key in ("output", "experts", "horizons"):
-            if key not in settings:
-                raise OnlinefcError(f"The ensemble needs the key {key!r}.")
+        check_keys(cls, settings, "an ensemble", "experts")
         return cls(**settings)
 
     @cached_property

@@ -33,7 +33,9 @@ class Issued:
 class Learner:
     """The engine, for the trees of a design at the positions that `inputs` gives by name."""
 
-    def __init__(self, design: Design, inputs: Mapping[str, int], robust: float = 0.0) -> None:
+    def __init__(
+        self, design: Design, inputs: Mapping[str, int], robust: float | None = None
+    ) -> None:
         self._design, self._inputs, self._robust = design, inputs, robust
         # The intercept goes first, so that an offset in any other column changes nothing.
         self._order = sorted(inputs, key=lambda name: design.strides[inputs[name]] != 0)

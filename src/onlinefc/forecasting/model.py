@@ -221,19 +221,13 @@ class ForecastModel(Model):
 
     @classmethod
     def from_settings(cls, settings: Mapping[str, Any]) -> Self:
-        keys = [field.name for field in dataclasses.fields(cls)]
-        for key in settings:
-            if key not in keys:
-                raise unknown("key of a model:", key, keys)
-        for key in ("output", "inputs", "horizons"):
-            if key not in settings:
-                raise OnlinefcError(f"The model needs the key {key!r}.")
+        check_keys(cls, settings, "a model", "inputs")
         return cls(**settings)
 
     def learner(self, design: Design) -> Learner:
         """The engine for a design of this model's trees."""
         positions = {name: position for position, name in enumerate(self.inputs)}
-        return Learner(design, positions, self.robust or 0.0)
+        return Learner(design, positions, self.robust)
 
     def _texts(self, trees: Sequence[Node]) -> dict[str, str]:
         """The inputs with these trees. One that is unchanged keeps the user's own text."""
@@ -260,6 +254,17 @@ class ForecastModel(Model):
             Features([with_parameters(parse(self.inputs[owner]), {key: value})])
         except OnlinefcError as error:
             raise OnlinefcError(f"The bound of {name!r} is out of range: {error}") from None
+
+
+def check_keys(kind: Any, settings: Mapping[str, Any], what: str, parts: str) -> None:
+    """Refuse a key that this dataclass lacks, or the lack of one that every model needs."""
+    keys = [field.name for field in dataclasses.fields(kind)]
+    for key in settings:
+        if key not in keys:
+            raise unknown(f"key of {what}:", key, keys)
+    for key in ("output", parts, "horizons"):
+        if key not in settings:
+            raise OnlinefcError(f"The model needs the key {key!r}.")
 
 
 def _checked_robust(robust: object) -> float | None:
