@@ -9,7 +9,7 @@ import onlinefc as ofc
 
 
 @pytest.mark.parametrize("seed", range(8))
-def test_late_revised_and_repeated_deliveries(tmp_path, seed):
+def test_late_revised_and_repeated_deliveries(tmp_path, caplog, seed):
     random = np.random.default_rng(seed)
     fine = building(4 * 24 * 24, start="2025-10-04", freq="15min", seed=seed)
     meter = fine[["load"]][:: random.choice([1, 2, 4])]
@@ -45,6 +45,7 @@ def test_late_revised_and_repeated_deliveries(tmp_path, seed):
             part.to_csv(hourly.with_name(f"{name}{number}.csv"))
         at = random.choice(["latest", now - pd.Timedelta(minutes=random.integers(300))])
         assert not ofc.run_job(hourly, at).errors
+    assert "Ignored" not in caplog.text
     for name, table in tables.items():
         table.to_csv(once.with_name(f"{name}.csv"))
     for at in (fine.index[-9], "latest"):

@@ -101,3 +101,11 @@ def test_the_new_lines_of_many_files_are_read_together(tmp_path, monkeypatch, mo
     assert len(reads) == 1
     for name, frame in frames.items():
         assert_same(result.forecasts, one_fit(frame), name)
+
+
+def test_local_stamps_that_are_taken_for_utc_are_pointed_out(tmp_path, caplog):
+    in_tokyo = pd.Timestamp.now("Asia/Tokyo").floor("h").tz_localize(None)
+    frame = building(300, start=in_tokyo - pd.Timedelta(hours=299), tz="Asia/Tokyo")
+    write(frame, tmp_path / "readings.csv")
+    ofc.run_job(write_job(tmp_path, tz=None))
+    assert "Check tz" in caplog.text

@@ -16,7 +16,7 @@ from onlinefc.data.runs import Runs
 from onlinefc.data.table import Table
 from onlinefc.data.zones import to_index
 from onlinefc.errors import OnlinefcError, listing, suggestion, unknown
-from onlinefc.operations.gridding import on_grid
+from onlinefc.operations.gridding import last_finished, on_grid
 from onlinefc.operations.history import (
     EARLIEST,
     NUMBERS,
@@ -138,7 +138,7 @@ class Assembly:
                 loaded[name] = values
         if not {name for values in loaded.values() for name in values.names} <= set(plan.columns):
             return None
-        table, held = self._table(plan, loaded, first, at, oldest)
+        table, held = self._table(plan, loaded, first, at)
         runs, later = self._runs(plan, max(pending, plan.time(oldest)), at)
         data = None
         if table is not None or len(runs.issued):
@@ -162,15 +162,14 @@ class Assembly:
         loaded: dict[str, Runs],
         first: int,
         at: int | None,
-        oldest: int | None = None,
     ) -> tuple[Table | None, int | None]:
         parts: list[tuple[Ints, Rows]] = []
         pending = None
-        gridded = {name: on_grid(self.plain[name], values, plan) for name, values in loaded.items()}
-        last = self._newest(plan, gridded) if at is None else plan.row(at)
-        for name, (numbers, rows) in gridded.items():
+        last = self._newest(plan) if at is None else plan.row(at)
+        for name, values in loaded.items():
+            numbers, rows = on_grid(self.plain[name], values, plan)
             delay = plan.delay(name)
-            low = np.searchsorted(numbers, first if oldest is None else max(first, oldest - delay))
+            low = np.searchsorted(numbers, first)
             high = len(numbers)
             if name not in plan.rules.known_ahead:
                 high = int(np.searchsorted(numbers, last - delay, side="right"))
@@ -188,14 +187,12 @@ class Assembly:
             column += len(rows.names)
         return table, pending
 
-    def _newest(self, plan: Plan, gridded: dict[str, tuple[Ints, Rows]]) -> int:
-        """The end of the data. A value that only holds over later rows does not move it."""
+    def _newest(self, plan: Plan) -> int:
+        """The end of the data: the last row at which a measurement or a run falls due."""
         lasts = [plan.row(v.last + plan.grid.step - 1) for v in self.runs.values()]
-        for name, (numbers, _) in gridded.items():
-            if len(numbers) and name not in plan.rules.known_ahead:
-                own = plan.own.get(name)
-                holds = own.step // plan.grid.step - 1 if own and name not in plan.rules.sums else 0
-                lasts.append(int(numbers[-1]) + plan.delay(name) - max(0, holds))
+        for name, variable in self.plain.items():
+            if name not in plan.rules.known_ahead and variable.kind != TEXT:
+                lasts.append(last_finished(variable, plan) + plan.delay(name))
         return max(lasts, default=0)
 
     def _runs(self, plan: Plan, start: int, at: int | None) -> tuple[Runs, int | None]:

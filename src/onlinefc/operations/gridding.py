@@ -23,15 +23,7 @@ def on_grid(variable: Variable, values: Runs, plan: Plan) -> tuple[Ints, Rows]:
     own, rows = plan.own.get(name), Rows(values.issued, values.names, values.values)
     if name in rules.counters:
         return _use(rows, grid, snap=_same_rows(own, grid))
-    layout = Layout(
-        grid,
-        (),
-        text=(name,) if variable.kind == TEXT else (),
-        stamped="start" if (variable.stamped or rules.stamped) == "start" else "end",
-        resampled=True,
-        source=own,
-        sums=(name,) if name in rules.sums else (),
-    )
+    layout = _layout(variable, plan)
     times, is_regular = _ends(rows.times, layout)
     times, cells, _ = last_of_each(times, rows.values)
     rows = replace(rows, times=times, values=cells)
@@ -48,6 +40,27 @@ def on_grid(variable: Variable, values: Runs, plan: Plan) -> tuple[Ints, Rows]:
     if layout.sums and not is_regular:
         layout = replace(layout, source=None)  # which resample refuses, and says why
     return resample(rows, layout)
+
+
+def last_finished(variable: Variable, plan: Plan) -> int:
+    """The last row whose interval the variable's stamps reach the end of."""
+    layout = _layout(variable, plan)
+    if variable.name in plan.rules.counters:
+        layout = replace(layout, stamped="end")
+    return plan.row(int(_ends(np.array([variable.last]), layout)[0][0]))
+
+
+def _layout(variable: Variable, plan: Plan) -> Layout:
+    name, rules = variable.name, plan.rules
+    return Layout(
+        plan.grid,
+        (),
+        text=(name,) if variable.kind == TEXT else (),
+        stamped="start" if (variable.stamped or rules.stamped) == "start" else "end",
+        resampled=True,
+        source=plan.own.get(name),
+        sums=(name,) if name in rules.sums else (),
+    )
 
 
 def _same_rows(own: Grid | None, grid: Grid) -> bool:

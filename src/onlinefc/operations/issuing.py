@@ -8,21 +8,19 @@ from collections import deque
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 
-import numpy as np
 import pandas as pd
 
-from onlinefc.data.durations import DAY, HOUR, describe
+from onlinefc.data.durations import DAY
 from onlinefc.data.stamps import Time, moment
-from onlinefc.data.zones import to_index
 from onlinefc.errors import OnlinefcError
 from onlinefc.forecasting.intervals import interval_ends
+from onlinefc.operations import checks
 from onlinefc.operations.archive import Archive, as_table
 from onlinefc.operations.assembly import Assembled, Assembly
 from onlinefc.operations.database import Database
-from onlinefc.operations.history import RUNS, History, Variable
+from onlinefc.operations.history import History, Variable
 from onlinefc.operations.ledger import Entry, Ledger
 from onlinefc.operations.messages import Messages, held_warnings, logger
-from onlinefc.operations.plan import Plan
 from onlinefc.operations.recipe import Recipe, digest_of
 from onlinefc.operations.settings import Settings
 from onlinefc.operations.tasks import Forecast, Outcome, Task, perform
@@ -34,7 +32,6 @@ _BATCH, _FIT, _SEARCH = 256, 4, 32
 _USUAL_STATE_BYTES = 2**18
 _LEAST_HISTORY = 400 * DAY
 _ENOUGH_TO_CHOOSE = 13 * DAY
-_USUAL_LEAD = 2 * HOUR
 
 
 @dataclass(frozen=True, eq=False)
@@ -122,19 +119,21 @@ class Issuer:
         is_due = self._refit or (recipe.searches and _has_outgrown(entry, assembly.output, at))
         if entry.plan and entry.clock is not None and setup == entry.setup and not is_due:
             plan = entry.plan
-            self._check_age(assembly.output, plan, at)
-            _check_reach(plan, entry, at)
+            checks.check_age(assembly.output, plan, at, settings.max_age)
+            checks.check_reach(plan, entry, at)
             assembled = Assembled(None, plan, None)
             if entry.pending is not None:
                 assembled = assembly.since(plan, entry.pending, plan.row(entry.clock), at)
         start = recipe if assembled is None else self._ledger.state(entry)
         if assembled is None:
             assembled = assembly.whole(at)
-            self._check_age(assembly.output, assembled.plan, at)
+            checks.check_age(assembly.output, assembled.plan, at, settings.max_age)
             if entry.plan and not is_due:
                 logger.warning("The model, the settings or the columns have changed: fitting anew.")
         if at is None:
-            _check_end(assembly, assembled.plan)
+            checks.check_end(assembly, assembled.plan)
+        elif at == self._now:
+            checks.check_present(assembly.output, assembled.plan, at)
         plan = assembled.plan
         issued = None if at is None else plan.time(plan.row(at))
         task = Task(start, assembled.data, issued, self._level, str(rules.accept_late))
@@ -155,17 +154,9 @@ class Issuer:
             self._ledger.change(entry, setup=item.setup, plan=text, fitted=outcome.forecast.issued)
         error = self._refused.get(entry.name)
         self._ledger.change(entry, clock=outcome.clock, pending=item.assembled.pending, error=error)
-        for variable in item.variables:
-            name, age = variable.name, outcome.forecast.issued - variable.last
-            # A measured column may be history alone, once runs have taken over.
-            is_superseded = variable.kind != RUNS and any(
-                other.name == name and other.kind == RUNS for other in item.variables
-            )
-            late = age - plan.delay(name) * plan.grid.step
-            if name in outcome.used and late > DAY and not is_superseded:
-                what = "run" if variable.kind == RUNS else "value"
-                text = f"The newest {what} of {name!r} is {_rounded(age)} old."
-                self._messages.warnings.append((entry.name, text))
+        used = [variable for variable in item.variables if variable.name in outcome.used]
+        for text in checks.stale(used, plan, outcome.forecast.issued):
+            self._messages.warnings.append((entry.name, text))
 
     def _fail(self, entry: Entry, error: str) -> None:
         self._ledger.change(entry, error=self._refused.get(entry.name, error))
@@ -179,17 +170,6 @@ class Issuer:
             self._moments[tz] = words[str(self._at)] if is_word else moment(self._at, tz)
         return self._moments[tz]
 
-    def _check_age(self, output: Variable, plan: Plan, at: int | None) -> None:
-        limit = self._settings.max_age
-        due = output.last + plan.delay(output.name) * plan.grid.step
-        if at is not None and plan.time(plan.row(at)) - due > limit:
-            newest, wanted = to_index(np.array([output.last, at]), plan.grid.tz)
-            raise OnlinefcError(
-                f"The data are too old to forecast from {wanted:%Y-%m-%d %H:%M}: the newest "
-                f"reading is from {newest:%Y-%m-%d %H:%M}, and max_age is {describe(limit)}. "
-                "Supply newer data, or use --at latest to forecast from their end."
-            )
-
 
 def _has_outgrown(entry: Entry, output: Variable, at: int | None) -> bool:
     """A model that was chosen on a few days is chosen again each time that they double."""
@@ -197,41 +177,3 @@ def _has_outgrown(entry: Entry, output: Variable, at: int | None) -> bool:
         return False
     then, now = entry.fitted - output.first, min(output.last, at or output.last) - output.first
     return then < _ENOUGH_TO_CHOOSE and now >= max(2 * then, DAY)
-
-
-def _check_reach(plan: Plan, entry: Entry, at: int | None) -> None:
-    """A forecaster can go back only so far, to take a late value or to issue a forecast."""
-    assert entry.clock is not None
-    oldest = plan.row(entry.clock) - plan.window
-    if at is not None and plan.row(at) < max(oldest, 0):
-        raise OnlinefcError(
-            f"The store has moved on, and can issue from {plan.grid.stamp(max(oldest, 0))} on. "
-            "To forecast from an earlier time, use --refit or another store."
-        )
-    oldest = max(oldest - max(map(plan.delay, plan.own)), 0)
-    if entry.pending is not None and plan.row(entry.pending) + 1 < oldest:
-        logger.warning(
-            "Values from before %s came too late for the forecaster. They are stored: "
-            "use --refit to learn from them.",
-            plan.grid.stamp(oldest),
-        )
-
-
-def _check_end(assembly: Assembly, plan: Plan) -> None:
-    """A weather file that holds the coming days would move the end of the data past them."""
-    if plan.delay(plan.output):
-        return
-    for name, variable in assembly.plain.items():
-        beyond = variable.last - assembly.output.last
-        if name not in plan.rules.known_ahead and beyond > max(_USUAL_LEAD, plan.grid.step):
-            logger.warning(
-                "%r goes on after the last reading, and the forecast is from its end. If its "
-                "future is known, put it in known_ahead; if the readings come late, give a delay.",
-                name,
-            )
-            return
-
-
-def _rounded(seconds: int) -> str:
-    unit = DAY if seconds > 3 * DAY else HOUR
-    return describe(seconds // unit * unit)
