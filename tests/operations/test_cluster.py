@@ -40,3 +40,19 @@ def test_a_fleet_is_tuned_fitted_and_updated_on_a_cluster(tmp_path, scheduler):
         tuned = ofc.optimize(ofc.ForecastModel(**MODEL), frame[:399], n_jobs=1).model
         model = MODEL | {"forgetting": tuned.forgetting}
         assert_same(table, one_fit(frame, model=model), name)
+
+
+def test_a_plugin_that_the_workers_lack_is_an_error_and_not_a_hang(tmp_path, scheduler):
+    (tmp_path / "only_here.py").write_text(
+        "import onlinefc as ofc\n"
+        "@ofc.register('only_here')\n"
+        "class Same(ofc.Transform):\n"
+        "    def apply(self, x, state, context):\n"
+        "        return x, state\n"
+    )
+    model = MODEL | {"inputs": {"mu": "one()", "AR": "only_here(AR(0))"}}
+    job = write_job(tmp_path, series="meter", plugins=["only_here"], model=model)
+    write(long_table({"a": building(), "b": building(seed=1)}), tmp_path / "readings.csv")
+    result = CliRunner().invoke(main, ["run", str(job), "--at", "latest", "--scheduler", scheduler])
+    assert result.exit_code != 0
+    assert "only_here" in result.output

@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from typing import TypeVar
 
 from onlinefc.errors import OnlinefcError
-from onlinefc.transforms import TRANSFORMS, Transform
+from onlinefc.transforms.sending import own_transforms, packed, register_packed
 
 Task = TypeVar("Task")
 Result = TypeVar("Result")
@@ -45,11 +45,7 @@ class Workers:
         if rest := tasks[len(results) :]:
             import joblib
 
-            theirs = {
-                name: transform
-                for name, transform in TRANSFORMS.items()
-                if not transform.__module__.startswith("onlinefc.")
-            }
+            theirs = packed(own_transforms())
             size = -(-len(rest) // (self.count * _PARCELS_FOR_A_WORKER))
             parcels = joblib.Parallel(self._n_jobs, batch_size=1, max_nbytes=None)(
                 joblib.delayed(_run_parcel)(function, rest[first : first + size], theirs)
@@ -71,9 +67,9 @@ class Workers:
 def _run_parcel(
     function: Callable[[Task], Result],
     tasks: Sequence[Task],
-    transforms: Mapping[str, type[Transform]],
+    transforms: Mapping[str, bytes],
 ) -> list[Result]:
-    TRANSFORMS.update(transforms)
+    register_packed(transforms)
     return [function(task) for task in tasks]
 
 

@@ -14,7 +14,7 @@ from onlinefc.expressions import Call, Node, unparse
 from onlinefc.features import Features, freeze
 from onlinefc.forecasting import ForecastModel
 from onlinefc.forecasting.reader import Reader
-from onlinefc.transforms import TRANSFORMS, Columns, Context, Kind, Transform
+from onlinefc.transforms import Columns, Context, Kind, Transform, sending
 
 _SPARE_BYTES = 4_000_000
 
@@ -28,9 +28,9 @@ class Inputs:
         self._both = reader.both
         self.opening = reader.read(data.records, 0, 1, {}, reader.both)[0] if reader.both else None
         """The first row without forecasts, if some variable is both known ahead and forecast."""
-        self._transforms = {
-            name: kind for tree in model.trees for name, kind in own_transforms(tree).items()
-        }
+        self._transforms = sending.packed(
+            {name: kind for tree in model.trees for name, kind in own_transforms(tree).items()}
+        )
         self._start_afresh()
 
     def _start_afresh(self) -> None:
@@ -42,7 +42,7 @@ class Inputs:
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         vars(self).update(state)
-        TRANSFORMS.update(self._transforms)  # a worker has not run the user's script
+        sending.register_packed(self._transforms)
         self._start_afresh()
 
     def narrowed(self, lanes: Ints) -> Self:
@@ -101,5 +101,4 @@ def _narrowed(context: Context, lanes: Ints) -> Context:
 def own_transforms(tree: Node) -> dict[str, type[Transform]]:
     """The transforms in a tree that are the user's, not the package's."""
     names = [node.name for node in tree.walk() if isinstance(node, Call)]
-    used = {name: TRANSFORMS[name] for name in names if name in TRANSFORMS}
-    return {n: kind for n, kind in used.items() if not kind.__module__.startswith("onlinefc.")}
+    return {name: kind for name, kind in sending.own_transforms().items() if name in names}
