@@ -372,3 +372,15 @@ def test_auto_chooses_again_while_the_history_is_short(tmp_path):
         write(frame[:stop], tmp_path / "readings.csv")
         model = ofc.auto(frame[:chosen_on], "load", 3)
         assert_same(latest(job), model.fit(frame[:stop]).forecaster.predict([80, 95]))
+
+
+def test_start_stamps_of_the_meter_do_not_move_the_weather_runs(tmp_path):
+    frame = building(start="2025-01-10")
+    runs = weather_runs(frame)
+    write(frame[["load"]].shift(-1, freq="h"), tmp_path / "meter.csv")
+    write(frame[["Ta"]], tmp_path / "weather.csv")
+    runs.to_csv(tmp_path / "runs.csv", index=False)
+    files = [{"path": "meter.csv", "stamped": "start"}, {"path": "weather.csv"}]
+    job = write_job(tmp_path, data=files, runs="runs.csv", known_ahead=["Ta"])
+    expected = one_fit(ofc.ForecastData(frame, known_ahead=["Ta"]).with_forecasts(runs))
+    assert_same(ofc.run_job(job, "latest").forecasts, expected)

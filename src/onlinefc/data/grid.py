@@ -60,8 +60,8 @@ class Grid:
     def rows(self, times: Ints) -> Ints:
         """The row of each time."""
         if not self.local_days:
-            rows, rest = np.divmod(times - self.origin, self.step)
-            if not rest.any():
+            rows = (times - self.origin) // self.step
+            if (self.times(rows) == times).all():  # several times quicker than a remainder
                 return rows
         if len(off := self.misfits(times)):
             raise OnlinefcError(
@@ -75,8 +75,7 @@ class Grid:
 def commonest_step(times: Ints) -> int | None:
     """The commonest distance between stamps, to the minute. 0 if they are closer than that."""
     gaps = np.diff(times)
-    if len(gaps) and not (gaps == gaps[0]).all():
-        gaps = np.diff(np.unique(times))
+    gaps = gaps[:1] if (gaps == gaps[:1]).all() else np.diff(np.unique(times))
     gaps = np.abs(gaps[gaps != 0])
     if not len(gaps):
         return None
@@ -115,7 +114,8 @@ def resampling_grid(time: int, step: int, tz: str) -> Grid:
 
 
 def _offset(times: Ints, step: int) -> int:
-    return _commonest((times + MINUTE // 2) // MINUTE % (step // MINUTE)) * MINUTE
+    minutes, period = (times + MINUTE // 2) // MINUTE, step // MINUTE
+    return _commonest(minutes - minutes // period * period) * MINUTE
 
 
 def _commonest(values: Ints) -> int:

@@ -60,7 +60,7 @@ def merge(
     if rows is not None:
         numbers, rows, source = _on_grid(rows, held.source, layout)
         _check_gaps(numbers, rows, held.table, layout, limits)
-        table, affected = _merge_rows(held.table, numbers, rows, layout, limits)
+        table, affected = _merge_rows(held, numbers, rows, layout, limits)
         recent = numbers >= held.table.first
         if recent.any():
             recent_table = Table.of(numbers[recent], rows.names, rows.values[:, recent])
@@ -124,13 +124,14 @@ def _check_gap(numbers: Ints, last: int, layout: Layout, limits: Limits, is_ahea
 
 
 def _merge_rows(
-    table: Table, numbers: Ints, rows: Rows, layout: Layout, limits: Limits
+    held: Records, numbers: Ints, rows: Rows, layout: Layout, limits: Limits
 ) -> tuple[Table, int]:
+    table = held.table
     new = rows.with_columns(table.names).values
     inside = (numbers >= table.first) & (numbers < table.stop)
     changed = ~np.isnan(new)
     old = table.values[:, numbers[inside] - table.first]
-    if layout.resampled:  # such a row is made anew from all that has come, gaps and all
+    if held.source is not None:  # a resampled row is made anew from all that has come, gaps and all
         changed[:, inside] |= ~np.isnan(old)
     changed[:, inside] &= new[:, inside] != old
     due = np.array([layout.due(name) for name in table.names]) if layout.delay else np.zeros(1, int)

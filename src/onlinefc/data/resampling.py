@@ -67,8 +67,9 @@ def _forecasts(
     spacing = np.diff(leads).min(initial=ratio)
     columns = {}
     for k in range(1, leads[-1] // ratio + 1):
-        inside = (horizons == k) & ~np.isnan(values)
-        count, total = inside.sum(axis=0), np.where(inside, values, 0).sum(axis=0)
+        near = slice(*np.searchsorted(leads, [(k - 1) * ratio, (k + 2) * ratio]))
+        inside = (horizons[near] == k) & ~np.isnan(values[near])
+        count, total = inside.sum(axis=0), np.where(inside, values[near], 0).sum(axis=0)
         if variable in layout.sums:
             gathered = np.where(count == ratio, total, np.nan)
         else:

@@ -48,7 +48,9 @@ def name_of(zone: str | tzinfo) -> str:
 def to_seconds(index: pd.DatetimeIndex) -> Ints:
     """In UTC if the index has a zone, and otherwise as written."""
     ticks = _TICKS[index.unit]
-    return (np.asarray(index.array.view("i8"), dtype=np.int64) + ticks // 2) // ticks
+    seconds = np.asarray(index.array.view("i8"), dtype=np.int64) + ticks // 2
+    seconds //= ticks
+    return seconds
 
 
 def to_index(times: Ints, tz: str, name: str | None = "time") -> pd.DatetimeIndex:

@@ -107,7 +107,11 @@ class Assembly:
             step=f"{plan.grid.step}s",
         )
         # The calendar of daily rows, and the use of runs, depend on how the rows came about.
-        moved = (self.output.stamped or rules.stamped) != "end"
+        if plan.grid.step == DAY:
+            moved = (self.output.stamped or rules.stamped) != "end"
+        else:
+            ahead = [self.plain[name] for name in rules.known_ahead if name in loaded]
+            moved = any((variable.stamped or rules.stamped) == "start" for variable in ahead)
         layout = replace(data.layout, resampled=plan.resampled, stamped="start" if moved else "end")
         data = ForecastData.of(layout, data.records)
         runs, later = self._runs(plan, start - _WARM_UP, at)
