@@ -12,7 +12,9 @@ _SQLITE = b"SQLite format 3"
 
 
 @click.command()
-@click.option("--to", "page", default="report.html", metavar="FILE", help="The page. [report.html]")
+@click.option(
+    "--out", "page", default="report.html", metavar="FILE", help="The page. [report.html]"
+)
 @click.option("--title", metavar="TEXT", help="Its heading.")
 @click.option("--only", metavar="NAME", help="One series of a fleet.")
 @click.option("--details", default=5, metavar="N", help="How many series to show in full. [5]")
@@ -29,7 +31,7 @@ def report(
     \b
     Examples:
       onlinefc report job.toml
-      onlinefc report export.csv --output load --tz Europe/Copenhagen --to house.html
+      onlinefc report export.csv --output load --tz Europe/Copenhagen --out house.html
     """
     from onlinefc.report.page import checked_path, write_report
 
