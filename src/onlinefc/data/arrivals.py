@@ -19,8 +19,6 @@ from onlinefc.errors import OnlinefcError, listing, suggestion
 
 logger = logging.getLogger("onlinefc")
 
-# Fewer times than this may well be a few readings, each with its revision.
-_LEAST_FOR_SEVERAL_SERIES = 24
 _NO_RUNS = Runs.none()
 
 
@@ -50,7 +48,7 @@ def read_arrivals(
     new = new if filled.all() else new.where(filled)
     if not len(new.times):
         return None, new_runs
-    return one_row_for_each_time(new, tz, _LEAST_FOR_SEVERAL_SERIES), new_runs
+    return one_row_for_each_time(new, tz, is_update=True), new_runs
 
 
 def _rows_of_frame(

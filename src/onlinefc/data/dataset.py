@@ -83,7 +83,7 @@ class ForecastData:
             sums=_names("sums", sums, variables),
         )
         labels = {code: text for found in rows.labels.values() for code, text in found.items()}
-        rows = one_row_for_each_time(replace(rows, times=end_times(rows.times, layout)), zone, 2)
+        rows = one_row_for_each_time(replace(rows, times=end_times(rows.times, layout)), zone)
         check_span(rows.times, zone)
         source = rows if layout.resampled else None
         numbers, rows = resample(rows, layout) if source else (layout.grid.rows(rows.times), rows)

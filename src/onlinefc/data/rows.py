@@ -15,6 +15,9 @@ from onlinefc.errors import OnlinefcError
 
 logger = logging.getLogger("onlinefc")
 
+# Fewer repeated times than this may well be a few readings, each with its revision.
+_LEAST_IN_AN_UPDATE = 24
+
 
 @dataclass(frozen=True, eq=False)
 class Rows:
@@ -102,12 +105,12 @@ def last_of_each(keys: Ints, values: Floats) -> tuple[Ints, Floats, Bools]:
     return keys[firsts], np.take_along_axis(values, newest, axis=1), differ.sum(axis=0) > 0
 
 
-def one_row_for_each_time(rows: Rows, tz: str, least_to_refuse: int) -> Rows:
+def one_row_for_each_time(rows: Rows, tz: str, *, is_update: bool = False) -> Rows:
     """Sorted rows. Of two for one time the later wins, unless the table holds several series."""
     times, values, differ = last_of_each(rows.times, rows.values)
     if differ.any():
         first = to_index(times[differ][:1], tz)[0]
-        if differ.mean() > 0.5 and len(times) >= least_to_refuse:
+        if differ.mean() > 0.5 and len(times) >= (_LEAST_IN_AN_UPDATE if is_update else 2):
             raise OnlinefcError(
                 f"Most times have more than one row, such as {first}, so the table seems to hold "
                 "several series. Select one, or treat them as a fleet."

@@ -26,6 +26,7 @@ from onlinefc.forecasting.settings import (
     checked_forgetting,
     checked_horizons,
     checked_pair,
+    written_horizons,
 )
 from onlinefc.forecasting.sign import floors
 from onlinefc.transforms import Context
@@ -177,10 +178,9 @@ class Ensemble(Model):
         return dict(zip(self.experts, state["weights"], strict=True))
 
     def settings(self) -> dict[str, Any]:
-        counted = self.horizons == tuple(range(1, len(self.horizons) + 1))
         settings = {
             "output": self.output,
-            "horizons": len(self.horizons) if counted else self.horizons,
+            "horizons": written_horizons(self.horizons),
             "forgetting": self.forgetting,
             "output_range": self.output_range,
             "dropouts": self.dropouts or None,

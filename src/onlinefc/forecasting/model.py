@@ -27,6 +27,7 @@ from onlinefc.forecasting.settings import (
     checked_forgetting,
     checked_horizons,
     checked_pair,
+    written_horizons,
 )
 from onlinefc.forecasting.stream import whole_columns
 from onlinefc.transforms import Context, Kind
@@ -204,11 +205,10 @@ class ForecastModel(Model):
         return self.learner(design).coefficients(state["factor"])
 
     def settings(self) -> dict[str, Any]:
-        horizons, forgetting = self.horizons, self.forgetting
-        counted = horizons == tuple(range(1, len(horizons) + 1))
+        forgetting = self.forgetting
         settings = {
             "output": self.output,
-            "horizons": len(horizons) if counted else horizons,
+            "horizons": written_horizons(self.horizons),
             "forgetting": {str(k): factor for k, factor in forgetting.items()}
             if isinstance(forgetting, Mapping)
             else forgetting,

@@ -51,6 +51,11 @@ def checked_horizons(horizons: HorizonsLike, step: int | None = None) -> Horizon
     return tuple(sorted({_horizon(k, step) for k in given}))
 
 
+def written_horizons(horizons: Horizons) -> int | Horizons:
+    """As a model file has them: N for 1 to N."""
+    return len(horizons) if horizons == tuple(range(1, len(horizons) + 1)) else horizons
+
+
 def _duration(duration: Duration) -> str:
     length = seconds(duration)
     return duration if isinstance(duration, str) else describe(length)

@@ -27,7 +27,6 @@ from onlinefc.operations.settings import SINGLE, Settings
 Known = dict[tuple[str, str], Variable]
 
 _MOST_LABELS = 1000
-_LEAST_FOR_SEVERAL_SERIES = 24
 _LONGEST_LEAP, _LONGEST_LEAP_AHEAD = 14 * DAY, 180 * DAY
 
 
@@ -122,7 +121,7 @@ class Intake:
             was_naive = written is None or delivery.is_placed
             if written is None:
                 table = self._placed(table, delivery.interval, tz, known)
-            table = one_row_for_each_time(table, tz, _LEAST_FOR_SEVERAL_SERIES if known else 2)
+            table = one_row_for_each_time(table, tz, is_update=bool(known))
             parts = _variables_of_rows(table)
         else:
             assert delivery.run_columns is not None
