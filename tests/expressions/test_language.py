@@ -6,13 +6,25 @@ from hypothesis import strategies as st
 from oracles import building
 
 import onlinefc as ofc
-from onlinefc.expressions import Call, Name, Number, Operation, Text, Vector, parse, unparse
+from onlinefc.expressions import (
+    Call,
+    Name,
+    Number,
+    Operation,
+    Reserved,
+    Text,
+    Vector,
+    constant,
+    parse,
+    unparse,
+)
 from onlinefc.expressions.tokens import BINARY, UNARY
 
 leaves = st.one_of(
     st.floats(0, 1e30).map(Number),
     st.text(min_size=1, max_size=5).map(Name),
-    st.sampled_from(["and", "x.k1", "not"]).map(Name),
+    st.sampled_from(["and", "x.k1", "not", "pi", "TRUE"]).map(Name),
+    st.sampled_from(["pi", "TRUE"]).map(Reserved),
     st.text(max_size=5).map(Text),
 )
 trees = st.recursive(
@@ -62,12 +74,41 @@ def evaluate(expression, **columns):
         ("ifelse(Ta > 8, sqrt(abs(Ta)), cos(pi))", lambda x: np.where(x > 8, abs(x) ** 0.5, -1)),
         ("log(Ta - 8)", lambda x: np.log((x - 8).where(x > 8))),
         ("1/(Ta - Ta)", lambda x: x * np.nan),
+        ("Ta %/% 3 + floor(Ta) - ceiling(Ta/2)", lambda x: x // 3 + x // 1 + -x // 2),
+        ("round(Ta) %in% c(5, 7:9)", lambda x: x.round().isin([5, 7, 8, 9])),
+        ("as.numeric(Ta > 8) * sign(Ta - 9)", lambda x: (x > 8) * np.where(x > 9, 1, -1)),
+        ("pmin(Ta, base=8)", lambda x: x.clip(upper=8)),
         ("1e-1*Ta + 2L", lambda x: 0.1 * x + 2),
     ],
 )
 def test_operators_mean_what_they_do_in_r(expression, expected):
     table, frame = evaluate(expression)
     np.testing.assert_allclose(table["u"], expected(frame["Ta"]))
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("seq(0, 24, by=12)", [0, 12, 24]),
+        ("seq(3, 1)", [3, 2, 1]),
+        ("seq(0, 0.3, 0.1)", [0, 0.1, 0.2, 0.3]),
+        ("seq(from=4, 21, 8)", [4, 12, 20]),
+        ("seq(4, 20, length.out=3)", [4, 12, 20]),
+        ("24 * (1:2) - 1", [23, 47]),
+        ("0:2 * c(1, 2, 3)", [0, 2, 6]),
+        ("1.5:3", [1.5, 2.5]),
+    ],
+)
+def test_lists_are_made_as_in_r(text, expected):
+    assert constant(parse(text)) == pytest.approx(expected)
+
+
+def test_backticks_name_a_column_even_if_it_is_called_pi():
+    table, _ = evaluate("`pi` * pi + `TRUE` + T", pi=2.0, TRUE=10.0, T=100.0)
+    np.testing.assert_allclose(table["u"], 2 * np.pi + 110)
+    frame = building(200).rename(columns={"Ta": "pi"})
+    model = ofc.ForecastModel("y", {"u": "bspline(`pi`, df=4)", "mu": "one()"}, 1)
+    assert "`pi`" in model.fit(frame).model.inputs["u"]
 
 
 def test_a_comparison_of_a_missing_value_is_missing():
@@ -83,6 +124,10 @@ def test_names_hold_dots_and_anything_in_backticks():
 def test_text_is_compared_or_made_a_factor_but_is_no_number():
     mode = ["on", "off", None] * 16
     np.testing.assert_array_equal(evaluate("mode == 'on'", mode=mode)[0]["u"][:3], [1, 0, np.nan])
+    table, _ = evaluate("mode %in% c('on', 'eco')", mode=mode)
+    np.testing.assert_array_equal(table["u"][:3], [1, 0, np.nan])
+    with pytest.raises(ofc.OnlinefcError, match="holds text"):
+        evaluate("factor(mode, levels=0:1)", mode=mode)
     table, _ = evaluate("factor(mode)", mode=mode)
     np.testing.assert_array_equal(table[["u.off", "u.on"]][:3], [[0, 1], [1, 0], [np.nan] * 2])
     for expression in ("mode", "mode * 2", "lp(mode, 0.5)"):
@@ -121,6 +166,18 @@ def test_an_error_quotes_the_expression_and_marks_the_place():
         ("5 < Ta < 10", "do not chain"),
         ("bspline(Ta, df=2)", "df must be"),
         ("", "Expected a name"),
+        ("lp(D$Ta, 0.9)", "Name the column alone"),
+        ("Ta %*% Ta", "product of two inputs"),
+        ("splines::bs(Ta)", "package's name"),
+        ("ns(Ta, df=4)", "write bspline"),
+        ("pmax(Ta, 0, na.rm=TRUE)", "Leave out na.rm"),
+        ("factor(weekday, levels=c('Mon', 'Tue'))", "holds numbers"),
+        ("AR(seq(0, 5, -1))", "by must lead"),
+        ("AR(seq(0, 5, 1, 6))", "Write seq"),
+        ("AR(seq(0, 1, 1e-320))", "at most 10,000"),
+        ("AR(c(0, 1) + 0:2)", "differ in length"),
+        ("AR(c(0 ')')", "Expected ',' or"),
+        pytest.param(f"AR(c({'0:9999,' * 20_000}))", "100,000 values", id="ranges"),
         ("__import__('os').system('true')", "Unexpected"),
         ("open('x')", "Unknown function"),
         ("lambda: Ta", "cannot stand here"),

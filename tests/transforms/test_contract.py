@@ -91,6 +91,14 @@ def test_forecasts_may_take_over_from_measured_values(name):
     assert_issues_as(forecaster, whole)
 
 
+@kinds
+def test_it_passes_the_checks_that_a_users_transform_gets(name, kind, monkeypatch):
+    data = data_of(frame_of(kind), kind)
+    expected = model_of(name).fit(data).forecasts
+    monkeypatch.setattr(TRANSFORMS[name], "is_built_in", lambda *_: False)
+    pd.testing.assert_frame_equal(model_of(name).fit(data).forecasts, expected)
+
+
 def test_its_frozen_model_survives_toml(name):
     model = model_of(name).freeze(frame_of("observed"))
     assert ofc.from_toml(model.to_toml()) == model

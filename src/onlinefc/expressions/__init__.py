@@ -3,7 +3,7 @@
 from onlinefc.expressions.constants import Constant, constant, literal
 from onlinefc.expressions.parser import parse
 from onlinefc.expressions.printer import unparse
-from onlinefc.expressions.tree import Call, Name, Node, Number, Operation, Text, Vector
+from onlinefc.expressions.tree import Call, Name, Node, Number, Operation, Reserved, Text, Vector
 
 __all__ = [
     "Call",
@@ -12,6 +12,7 @@ __all__ = [
     "Node",
     "Number",
     "Operation",
+    "Reserved",
     "Text",
     "Vector",
     "constant",

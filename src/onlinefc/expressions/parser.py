@@ -5,7 +5,17 @@ from functools import lru_cache
 
 from onlinefc.errors import OnlinefcError
 from onlinefc.expressions.tokens import BINARY, UNARY, Token, tokenize
-from onlinefc.expressions.tree import Call, Name, Node, Number, Operation, Place, Text, Vector
+from onlinefc.expressions.tree import (
+    Call,
+    Name,
+    Node,
+    Number,
+    Operation,
+    Place,
+    Reserved,
+    Text,
+    Vector,
+)
 
 MAX_LENGTH = 200_000
 MAX_DEPTH = 100
@@ -47,7 +57,7 @@ class _Parser:
         return self.tokens[self.position - 1]
 
     def skip(self, symbol: str) -> bool:
-        found = (self.next.kind, self.next.value) == ("symbol", symbol)
+        found = self.next.is_symbol(symbol)
         self.position += found
         return found
 
@@ -94,6 +104,8 @@ class _Parser:
             return Number(float(first.value), place=first.place)
         if first.kind == "text":
             return Text(first.value, place=first.place)
+        if first.kind == "reserved":
+            return Reserved(first.value, place=first.place)
         if self.skip("("):
             return self.call(first, first.value, ")", depth)
         return Name(first.value, place=first.place)
@@ -103,15 +115,15 @@ class _Parser:
         keywords: dict[str, Node] = {}
         while not self.skip(closing):
             token = self.next
-            following = self.tokens[self.position + 1] if token.kind == "name" else token
-            if name != "c" and token.kind == "name" and following.value == "=":
+            is_name = token.kind in ("name", "reserved")
+            if name != "c" and is_name and self.tokens[self.position + 1].is_symbol("="):
                 if token.value in keywords:
                     raise token.place.error(f"The argument {token.value!r} is given twice.")
                 self.position += 2
                 keywords[token.value] = self.expression(0, depth + 1)
             else:
                 arguments.append(self.expression(0, depth + 1))
-            if not self.skip(",") and self.next.value != closing:
+            if not self.skip(",") and not self.next.is_symbol(closing):
                 raise self.unexpected(f"',' or {closing!r}")
         if name == "c":
             return Vector(tuple(arguments), place=self.since(first))

@@ -1,9 +1,10 @@
 """Tree to text that parses back to the same tree."""
 
-from onlinefc.expressions.tokens import BINARY, PLAIN_NAME, UNARY
-from onlinefc.expressions.tree import Call, Name, Node, Number, Operation, Text, Vector
+from onlinefc.expressions.tokens import BINARY, PLAIN_NAME, RESERVED, UNARY
+from onlinefc.expressions.tree import Call, Name, Node, Number, Operation, Reserved, Text, Vector
 
 _UNSPACED = ("/", "^", ":")
+_WORDS = {*BINARY, *UNARY, *RESERVED}
 
 
 def unparse(node: Node) -> str:
@@ -20,6 +21,8 @@ def unparse(node: Node) -> str:
             return _quoted(value, '"')
         case Name(name):
             return _name(name)
+        case Reserved(word):
+            return word
         case Vector(items):
             return f"[{', '.join(map(unparse, items))}]"
         case Call(name, arguments, keywords):
@@ -45,7 +48,7 @@ def _above(node: Node, floor: int) -> str:
 
 
 def _name(name: str) -> str:
-    plain = PLAIN_NAME.fullmatch(name) and name not in BINARY and name not in UNARY
+    plain = PLAIN_NAME.fullmatch(name) and name not in _WORDS
     return name if plain else _quoted(name, "`")
 
 

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field, replace
 from onlinefc.errors import OnlinefcError
 
 _SHOWN_EACH_SIDE = 60
+_BLANKS = str.maketrans("\n\r\t", "   ")
 
 
 @dataclass(frozen=True)
@@ -21,7 +22,7 @@ class Place:
         if not self.text:
             return OnlinefcError(message)
         first = max(0, self.start - _SHOWN_EACH_SIDE)
-        shown = self.text[first : self.start + _SHOWN_EACH_SIDE].replace("\n", " ")
+        shown = self.text[first : self.start + _SHOWN_EACH_SIDE].translate(_BLANKS)
         marks = "^" * max(1, min(self.end - self.start, _SHOWN_EACH_SIDE))
         return OnlinefcError(f"{message}\n    {shown}\n    {' ' * (self.start - first)}{marks}")
 
@@ -61,7 +62,16 @@ class Text(Node):
 
 @dataclass(frozen=True)
 class Name(Node):
+    """A column."""
+
     name: str
+
+
+@dataclass(frozen=True)
+class Reserved(Node):
+    """`pi`, `TRUE` or `FALSE`. In backticks these are names."""
+
+    word: str
 
 
 @dataclass(frozen=True)

@@ -2,18 +2,22 @@
 
 import types
 import typing
+from collections.abc import Mapping
 from dataclasses import MISSING, fields, replace
 from functools import cache, lru_cache
 from typing import Any
 
 from onlinefc.errors import OnlinefcError, listing, suggestion
 from onlinefc.expressions import Call, Constant, Node, constant, literal
-from onlinefc.features.elementwise import FUNCTIONS
+from onlinefc.expressions.functions import FUNCTIONS
 from onlinefc.transforms import TRANSFORMS, Transform
 
 _KINDS = {float: "a number", int: "a whole number", bool: "TRUE or FALSE", str: "text in quotes"}
 _R_SPELLINGS = {"Boundary.knots": "boundary_knots", "bknots": "boundary_knots", "perlen": "period"}
 _R_FUNCTIONS = {
+    **dict.fromkeys(["bs", "ns", "poly"], " For a smooth curve, write bspline(x, df=4)."),
+    **dict.fromkeys(["list", "cbind"], " Give each column an input of its own."),
+    "I": " Arithmetic needs no I(…) here.",
     "make_tday": " Write tday: it is built in.",
     "make_periodic": " Write tday, tweek or elapsed: they are built in.",
     "make_input": " Write the column's name alone.",
@@ -24,12 +28,7 @@ _NO_MATCH = object()
 def split_call(call: Call) -> tuple[tuple[Node, ...], dict[str, Node]]:
     """The expressions that a transform is applied to, and its arguments by name."""
     if call.name not in TRANSFORMS:
-        known = [*TRANSFORMS, *FUNCTIONS]
-        hint = _R_FUNCTIONS.get(call.name) or suggestion(call.name, known)
-        raise call.error(
-            f"Unknown function {call.name!r}.{hint} "
-            f"Known: {', '.join(sorted(known, key=str.casefold))}."
-        )
+        raise call.error(f"Unknown function {call.name!r}.{_hint(call.name)}")
     transform = TRANSFORMS[call.name]
     names = list(_annotations(transform))
     named = {_R_SPELLINGS.get(key, key): value for key, value in call.keywords}
@@ -56,16 +55,21 @@ def bind(call: Call) -> tuple[Transform, tuple[Node, ...]]:
     """The transform that a call stands for, and the expressions that make its `x`."""
     operands, arguments = split_call(call)
     kind = TRANSFORMS[call.name]
-    annotations = _annotations(kind)
     for field in fields(kind):
         if field.name not in arguments and field.default is field.default_factory is MISSING:
             raise call.error(f"{call.name} needs the argument {field.name!r}.{_example(kind)}")
-    values = {name: _value(name, node, annotations[name]) for name, node in arguments.items()}
+    transform = built(kind, call, arguments)
+    return transform, operands + transform.operands()
+
+
+def built(kind: type[Transform], node: Node, arguments: Mapping[str, Node]) -> Transform:
+    """A transform with the values of these arguments. An error marks the node."""
+    annotations = _annotations(kind)
+    values = {name: _value(name, value, annotations[name]) for name, value in arguments.items()}
     try:
-        transform = kind(**values)
-        return transform, operands + transform.operands()
+        return kind(**values)
     except OnlinefcError as error:
-        raise placed(error, call) from None
+        raise placed(error, node) from None
 
 
 def unbind(call: Call, old: Transform, new: Transform) -> Call:
@@ -93,6 +97,14 @@ def placed(error: OnlinefcError, node: Node) -> OnlinefcError:
 def _annotations(transform: type[Transform]) -> dict[str, Any]:
     hints = typing.get_type_hints(transform)
     return {field.name: hints[field.name] for field in fields(transform)}
+
+
+def _hint(name: str) -> str:
+    known = sorted([*TRANSFORMS, *FUNCTIONS], key=str.casefold)
+    return _R_FUNCTIONS.get(name) or (
+        f"{suggestion(name, known)} Known: {', '.join(known)}. "
+        "For a transform of your own, import the module that registers it."
+    )
 
 
 def _example(transform: type[Transform]) -> str:

@@ -1,59 +1,13 @@
-"""Operators and functions that work value by value. Missing in gives missing out."""
+"""Applies an operator or a function to sets of columns."""
 
-from collections.abc import Callable, Sequence
-from functools import reduce
-from typing import Any
+from collections.abc import Sequence
 
 import numpy as np
 
-from onlinefc.arrays import Floats
 from onlinefc.errors import OnlinefcError
+from onlinefc.expressions.functions import Function
 from onlinefc.transforms import Columns, Context, Kind
 from onlinefc.transforms.columns import common_kind, pair_names
-
-Function = Callable[..., Floats]
-
-
-def _logical(test: Callable[..., Any]) -> Function:
-    return lambda *operands: np.where(np.isnan(sum(operands)), np.nan, test(*operands))
-
-
-def _if_else(test: Floats, yes: Floats, no: Floats) -> Floats:
-    return np.where(np.isnan(test), np.nan, np.where(test != 0, yes, no))
-
-
-OPERATORS: dict[tuple[str, int], Function] = {
-    ("+", 1): np.positive,
-    ("-", 1): np.negative,
-    ("not", 1): _logical(np.logical_not),
-    ("+", 2): np.add,
-    ("-", 2): np.subtract,
-    ("*", 2): np.multiply,
-    ("%**%", 2): np.multiply,
-    ("/", 2): np.divide,
-    ("^", 2): lambda base, power: np.where(np.isnan(base + power), np.nan, base**power),
-    ("%%", 2): np.mod,
-    ("<", 2): _logical(np.less),
-    ("<=", 2): _logical(np.less_equal),
-    (">", 2): _logical(np.greater),
-    (">=", 2): _logical(np.greater_equal),
-    ("==", 2): _logical(np.equal),
-    ("!=", 2): _logical(np.not_equal),
-    ("and", 2): _logical(np.logical_and),
-    ("or", 2): _logical(np.logical_or),
-}
-# With the number of operands; None is two or more.
-FUNCTIONS: dict[str, tuple[Function, int | None]] = {
-    "abs": (np.abs, 1),
-    "log": (np.log, 1),
-    "exp": (np.exp, 1),
-    "sqrt": (np.sqrt, 1),
-    "sin": (np.sin, 1),
-    "cos": (np.cos, 1),
-    "pmin": (lambda *operands: reduce(np.minimum, operands), None),
-    "pmax": (lambda *operands: reduce(np.maximum, operands), None),
-    "ifelse": (_if_else, 3),
-}
 
 
 def combine(function: Function, operands: Sequence[Columns], context: Context) -> Columns:

@@ -1,13 +1,13 @@
 """Runs the steps of some trees over a block of rows."""
 
 from collections.abc import Collection, Iterable, Sequence
-from dataclasses import replace
 
 import numpy as np
 
 from onlinefc.arrays import State
 from onlinefc.errors import OnlinefcError
 from onlinefc.expressions import Node, Operation
+from onlinefc.features.applying import apply, apply_to_rows
 from onlinefc.features.binding import placed
 from onlinefc.features.elementwise import combine
 from onlinefc.features.steps import Plan, Step
@@ -65,7 +65,7 @@ class Features:
                 x = side_by_side([values[i] for i in step.operands], context)
                 if transform.stateful and x.kind is Kind.AHEAD:
                     lanes = [
-                        transform.apply(x.rows(0, horizon), state.get(key, {}), context)[1]
+                        apply_to_rows(transform, x.rows(0, horizon), state.get(key, {}), context)[1]
                         for horizon in context.horizons
                     ]
                     widened[key] = {
@@ -129,14 +129,7 @@ def _run_step(
             raise OnlinefcError(_TEXT_AS_NUMBER)
     if not isinstance(action, Transform):
         return combine(action, operands, context), state
-    x = side_by_side(operands, context)
-    if x.kind is not Kind.AHEAD or not action.stateful:
-        return action.apply(x, state, context)
-    # The rows past the block come again with the next one, so they leave no trace in the state.
-    now, state = action.apply(x.rows(0, context.rows), state, context)
-    later = replace(context, start=context.start + context.rows, rows=context.reach)
-    ahead, _ = action.apply(x.rows(context.rows, None), state, later)
-    return Columns(np.concatenate([now.values, ahead.values], axis=1), now.kind, now.names), state
+    return apply(action, side_by_side(operands, context), state, context)
 
 
 def _takes_text(action: object) -> bool:

@@ -6,12 +6,14 @@ import numpy as np
 
 from onlinefc.data.text import code_of
 from onlinefc.errors import OnlinefcError
-from onlinefc.expressions import Call, Name, Node, Number, Operation, Text
-from onlinefc.features.binding import bind, placed
-from onlinefc.features.elementwise import FUNCTIONS, OPERATORS, Function, combine
+from onlinefc.expressions import Call, Name, Node, Number, Operation, Reserved, Text
+from onlinefc.expressions.functions import Function, function_of
+from onlinefc.expressions.tokens import RESERVED
+from onlinefc.features.binding import bind, built, placed
+from onlinefc.features.elementwise import combine
 from onlinefc.transforms import Columns, Context, Kind, Transform
+from onlinefc.transforms.factors import Among
 
-_NUMBERS = {"pi": np.pi, "TRUE": 1.0, "FALSE": 0.0}
 _NO_ROWS = Context(0, 0, np.zeros(1, dtype=np.int64), {})
 
 
@@ -47,20 +49,20 @@ class Plan:
                 return _constant(node, number)
             case Text(text):
                 return _constant(node, code_of(text), is_text=True)
-            case Name(name) if name in _NUMBERS:
-                return _constant(node, _NUMBERS[name])
+            case Reserved(word):
+                return _constant(node, float(RESERVED[word]))
             case Name(name):
                 return Step(node, name, variables=frozenset([name]))
-            case Operation(operator, operands) if (operator, len(operands)) in OPERATORS:
-                return self._applied(node, OPERATORS[operator, len(operands)], operands)
-            case Call(name, operands, keywords) if name in FUNCTIONS:
-                function, count = FUNCTIONS[name]
-                if keywords or len(operands) != (count or max(2, len(operands))):
-                    raise node.error(f"{name} takes {count or '2 or more'} unnamed argument(s).")
-                return self._applied(node, function, operands)
+            case Operation("%in%", (left, right)):
+                return self._applied(node, built(Among, node, {"levels": right}), (left,))
+            case _ if function := function_of(node):
+                return self._applied(node, function, node.children)
             case Call():
                 return self._applied(node, *bind(node))
-        raise node.error("A list, a range or a formula cannot stand here.")
+        raise node.error(
+            "A list, a range or a formula cannot stand here. Give each column an input of its own, "
+            "and write an interaction as a product."
+        )
 
     def _applied(self, node: Node, action: Transform | Function, trees: tuple[Node, ...]) -> Step:
         operands = tuple(map(self.add, trees))

@@ -108,10 +108,7 @@ def _written(node: Node, kernels: Iterator[Kernel]) -> Node:
 
 
 def _is_constant(node: Node) -> bool:
-    return all(
-        part.name == "pi" if isinstance(part, Name) else not isinstance(part, Call)
-        for part in node.walk()
-    )
+    return not any(isinstance(part, Name | Call) for part in node.walk())
 
 
 def _value(call: Call, name: str, argument: Node) -> float:

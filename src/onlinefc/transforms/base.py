@@ -2,12 +2,13 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
-from dataclasses import dataclass, is_dataclass
+from dataclasses import dataclass
 from typing import ClassVar, Self, TypeVar
 
 from onlinefc.arrays import State
 from onlinefc.errors import OnlinefcError
 from onlinefc.expressions import Node
+from onlinefc.expressions.functions import FUNCTIONS
 from onlinefc.transforms.columns import Columns
 from onlinefc.transforms.context import Context
 
@@ -33,8 +34,12 @@ class Transform(ABC):
         """The result for the next rows, and the state after them.
 
         `state` is empty at first. It holds arrays whose last axis is the lanes of `x`.
-        Neither it nor `x` may be changed in place.
+        A built-in transform changes neither in place. A user's own is given copies.
         """
+
+    @classmethod
+    def is_built_in(cls) -> bool:
+        return cls.__module__.startswith("onlinefc.")
 
     def operands(self) -> tuple[Node, ...]:
         """Further expressions to put in `x`, such as those inside a `Node` field."""
@@ -56,10 +61,16 @@ Registered = TypeVar("Registered", bound=type[Transform])
 
 def register(name: str) -> Callable[[Registered], Registered]:
     """Make a transform callable by this name in every expression."""
+    require(isinstance(name, str), 'register takes a name, as in @register("change").')
+    require(name not in (*FUNCTIONS, "c", "seq"), f"The name {name!r} is taken by a function.")
 
     def add(transform: Registered) -> Registered:
-        if not (issubclass(transform, Transform) and is_dataclass(transform)):
-            raise OnlinefcError(f"{transform.__name__} must be a subclass of Transform.")
+        require(
+            isinstance(transform, type) and issubclass(transform, Transform),
+            f"{name!r} must be a subclass of Transform, with a method apply(x, state, context).",
+        )
+        if "__dataclass_fields__" not in vars(transform):
+            dataclass(frozen=True)(transform)
         taken = TRANSFORMS.get(name)
         # A notebook cell that is run again may replace its own transform.
         if taken is not None and taken.__module__ != transform.__module__:

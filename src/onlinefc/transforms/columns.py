@@ -49,6 +49,12 @@ class Columns:
     def rows(self, start: int, stop: int | None) -> "Columns":
         return Columns(self.values[:, start:stop], self.kind, self.names, self.is_text)
 
+    def part(self, first: int, stop: int, reach: int) -> "Columns":
+        """What these issue rows need, for horizons up to `reach`."""
+        if self.kind is Kind.CONSTANT:
+            return self
+        return self.rows(first, stop + reach if self.kind is Kind.AHEAD else stop)
+
     def spread(self, kind: Kind, rows: int, horizons: Ints) -> "Columns":
         """The same values laid out as a more general kind, for `rows` issue times."""
         if kind is self.kind:

@@ -1,7 +1,7 @@
 """What a transform may know about the rows that it is given."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -58,6 +58,16 @@ class Context:
             targets = np.arange(rows)[:, None] + self.horizons
             return np.asarray(self._clock(name, rows + self.reach)[targets])
         return self._clock(name, rows)[:, None]
+
+    def part(self, first: int, stop: int) -> "Context":
+        """Some of the block's rows, counted from its first."""
+        return replace(
+            self,
+            start=self.start + first,
+            rows=stop - first,
+            variables={name: x.part(first, stop, self.reach) for name, x in self.variables.items()},
+            readings=None if self.readings is None else self.readings[first:stop],
+        )
 
     def count(self, length: float | Duration) -> int:
         """A count of rows, or a duration such as "24h", as rows."""

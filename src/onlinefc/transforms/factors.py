@@ -45,8 +45,22 @@ class Factor(Transform):
 
     def apply(self, x: Columns, state: State, context: Context) -> tuple[Columns, State]:
         assert self.levels is not None
-        require(len(x.names) == 1, "factor takes one column.")
+        require(len(x.names) == 1, "This takes one column.")
+        if any(isinstance(v, str) != x.is_text for v in self.levels):
+            holds = "text, so put its values in quotes" if x.is_text else "numbers, not text"
+            require(bool(np.isnan(x.values).all()), f"The column holds {holds}.")
         codes = np.array([code_of(v) if isinstance(v, str) else v for v in self.levels])
         values = np.where(np.isnan(x.values), np.nan, x.values == codes[:, None, None])
         parts = [v if isinstance(v, str) else unparse(literal(v)) for v in self.levels]
         return x.with_values(values, parts), state
+
+
+@dataclass(frozen=True)
+class Among(Factor):
+    """`x %in% levels`."""
+
+    levels: tuple[float | str, ...] = ()
+
+    def apply(self, x: Columns, state: State, context: Context) -> tuple[Columns, State]:
+        indicators, _ = super().apply(x, state, context)
+        return x.with_values(indicators.values.max(axis=0, keepdims=True)), state

@@ -8,9 +8,7 @@ from onlinefc.transforms.base import TRANSFORMS, Transform
 
 def own_transforms() -> dict[str, type[Transform]]:
     """The registered transforms that are the user's, not the package's."""
-    return {
-        n: kind for n, kind in TRANSFORMS.items() if not kind.__module__.startswith("onlinefc.")
-    }
+    return {name: kind for name, kind in TRANSFORMS.items() if not kind.is_built_in()}
 
 
 def packed(transforms: Mapping[str, type[Transform]]) -> dict[str, bytes]:

@@ -20,7 +20,6 @@ logger = logging.getLogger("onlinefc")
 
 _MOST_DRIVERS, _MOST_TRIED, _MOST_LEVELS = 4, 8, 8
 _LEAST_PRESENT = 0.25
-_CONSTANTS = ("pi", "TRUE", "FALSE")  # no expression can name these columns
 
 _GAIN_AHEAD, _GAIN_OBSERVED = 0.003, 0.01
 # The first thermometer is taken unless it makes the errors this many times as large, since a short
@@ -89,7 +88,7 @@ def _candidates(data: ForecastData, output: str, horizons: Horizons) -> list[_Ca
     table, runs = data.records.table, data.records.runs.names
     columns = forecast_columns(table.names)
     for name, kind in data.variables.items():
-        if name == output or name in _CONSTANTS:
+        if name == output:
             continue
         if kind == "forecast" and name not in runs and not set(horizons) <= set(columns[name]):
             logger.warning("%r is not used, since its forecasts lack some of the horizons.", name)
