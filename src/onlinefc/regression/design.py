@@ -16,7 +16,7 @@ from onlinefc.expressions import Call, Name, Node, literal, unparse
 from onlinefc.expressions.formula import Term, label, title
 from onlinefc.features.binding import bind
 from onlinefc.regression.limits import check_memory
-from onlinefc.regression.reader import Rows
+from onlinefc.regression.rows import Rows
 from onlinefc.transforms.factors import Factor
 
 INTERCEPT = "(Intercept)"

@@ -10,8 +10,9 @@ from scipy import special
 from onlinefc.arrays import Floats
 from onlinefc.expressions.formula import Formula
 from onlinefc.regression.design import Design
-from onlinefc.regression.reader import Reader, Rows, Table
+from onlinefc.regression.reader import Reader, Table
 from onlinefc.regression.result import Level, LinearSmoother, Moments, bounds, ratio
+from onlinefc.regression.rows import Rows
 from onlinefc.regression.summaries import table_text
 from onlinefc.regression.table_fit import TableFit
 

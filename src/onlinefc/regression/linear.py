@@ -14,8 +14,9 @@ from onlinefc.regression.design import Design, inputs_of
 from onlinefc.regression.factorisations import triangle
 from onlinefc.regression.formula_fit import FormulaFit
 from onlinefc.regression.limits import blocks
-from onlinefc.regression.reader import Reader, Rows, Table
+from onlinefc.regression.reader import Reader, Table
 from onlinefc.regression.result import ratio
+from onlinefc.regression.rows import Rows
 from onlinefc.regression.summaries import Summary, p_text, summary_of
 from onlinefc.regression.table_fit import response_of
 from onlinefc.regression.threads import one_thread

@@ -14,7 +14,7 @@ from onlinefc.expressions.formula import title
 from onlinefc.features.binding import placed
 from onlinefc.kernels import Gram, Kernel, KernelSum
 from onlinefc.regression.limits import blocks, check_memory
-from onlinefc.regression.reader import Rows
+from onlinefc.regression.rows import Rows
 
 Grams: TypeAlias = Mapping[str, Floats | pd.DataFrame | Callable[[pd.DataFrame, pd.DataFrame], Any]]
 

@@ -8,8 +8,9 @@ import pandas as pd
 from onlinefc.arrays import Floats
 from onlinefc.expressions import Node
 from onlinefc.expressions.formula import title
-from onlinefc.regression.reader import Reader, Rows, Table, expression_of
+from onlinefc.regression.reader import Reader, Table, expression_of
 from onlinefc.regression.result import Moments, Result
+from onlinefc.regression.rows import Rows
 
 
 def response_of(node: Node, rows: Rows) -> Floats:

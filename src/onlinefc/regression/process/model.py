@@ -17,8 +17,9 @@ from onlinefc.regression.limits import blocks, check_matrices
 from onlinefc.regression.points import Grams, Points, variables_of
 from onlinefc.regression.process.posterior import SIGMA
 from onlinefc.regression.process.specification import Specification
-from onlinefc.regression.reader import Reader, Rows, Table, as_frame, expression_of
+from onlinefc.regression.reader import Reader, Table, as_frame, expression_of
 from onlinefc.regression.result import Interval, Level, Moments
+from onlinefc.regression.rows import Rows
 from onlinefc.regression.summaries import Summary, summary_of, table_text
 from onlinefc.regression.table_fit import TableFit, response_of
 from onlinefc.regression.threads import one_thread

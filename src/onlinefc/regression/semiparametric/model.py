@@ -17,7 +17,8 @@ from onlinefc.regression.factorisations import triangle
 from onlinefc.regression.formula_fit import FormulaFit
 from onlinefc.regression.limits import blocks, check_matrices, positive, warn_if_slow
 from onlinefc.regression.points import Grams, Points, variables_of
-from onlinefc.regression.reader import Reader, Rows, Table
+from onlinefc.regression.reader import Reader, Table
+from onlinefc.regression.rows import Rows
 from onlinefc.regression.semiparametric.complement import Complement
 from onlinefc.regression.semiparametric.score import score_test
 from onlinefc.regression.semiparametric.search import Search

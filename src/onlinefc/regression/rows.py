@@ -1,0 +1,76 @@
+"""The values of expressions on a table's complete rows."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+
+from onlinefc.arrays import Bools, Floats, Ints
+from onlinefc.expressions import Node
+from onlinefc.expressions.formula import title
+from onlinefc.transforms import Columns, Context, Kind
+from onlinefc.transforms.columns import pair_names
+
+
+@dataclass(frozen=True, eq=False)
+class Rows:
+    """The values of some expressions, on the rows of a table where none is missing."""
+
+    table: pd.DataFrame
+    complete: Bools
+    columns: Mapping[Node, Columns]
+    labels: Mapping[float, str]
+
+    @classmethod
+    def of(
+        cls,
+        table: pd.DataFrame,
+        columns: Mapping[Node, Columns],
+        context: Context,
+        places: Ints | slice,
+    ) -> Self:
+        """`places` says where the table's rows are among those that were evaluated."""
+        columns = {
+            node: replace(
+                x, values=x.spread(Kind.OBSERVED, context.rows, context.horizons).values[:, places]
+            )
+            for node, x in columns.items()
+        }
+        complete = np.ones(len(table), dtype=bool)
+        for x in columns.values():
+            complete &= np.isfinite(x.values).all(axis=(0, 2))
+        if not complete.all():
+            columns = {
+                node: replace(x, values=x.values[:, complete]) for node, x in columns.items()
+            }
+        return cls(table, complete, columns, context.labels)
+
+    def __len__(self) -> int:
+        return int(np.count_nonzero(self.complete))
+
+    def __getitem__(self, node: Node) -> Floats:
+        """As (columns, rows)."""
+        return self.columns[node].values[:, :, 0]
+
+    def names(self, node: Node) -> tuple[str, ...]:
+        """What each of an expression's columns is called."""
+        return pair_names([title(node)], self.columns[node].names)
+
+    def padded(self, values: Floats) -> Floats:
+        """Values of the complete rows, among missing ones for the others."""
+        padded = np.full((len(self.table), *values.shape[1:]), np.nan)
+        padded[self.complete] = values
+        return padded
+
+    def series(self, node: Node) -> "pd.Series[Any]":
+        """One column, on all the table's rows."""
+        if len(self[node]) != 1:
+            raise node.error("This must be one column.")
+        series = pd.Series(self.padded(self[node][0]), self.table.index, name=title(node))
+        return series.map(self.labels) if self.columns[node].is_text else series
+
+    @property
+    def index(self) -> "pd.Index[Any]":
+        return self.table.index if self.complete.all() else self.table.index[self.complete]

@@ -1,0 +1,85 @@
+"""Puts a table's rows in their places in time, so that filters and lags follow the clock."""
+
+import numpy as np
+import pandas as pd
+
+from onlinefc.arrays import Ints
+from onlinefc.data.durations import MINUTE
+from onlinefc.data.stamps import parse_stamps, time_column
+from onlinefc.data.zones import to_seconds
+from onlinefc.errors import OnlinefcError
+from onlinefc.regression.limits import check_memory
+from onlinefc.transforms.lags import MAX_LAG
+
+_OFF_STEP = 0.15  # so that months, and days on which the clock changes, are one step each
+
+
+def by_time(frame: pd.DataFrame) -> pd.DataFrame:
+    """The table under its times, if it has any where `ForecastData` would look for them."""
+    try:
+        name = time_column(frame, None)
+        return frame.set_axis(parse_stamps(frame.index if name is None else frame[name]))
+    except OnlinefcError:
+        return frame
+
+
+def step_of(frame: pd.DataFrame) -> int | None:
+    """The seconds between rows, if they have times that are regular but for gaps."""
+    if not isinstance(frame.index, pd.DatetimeIndex) or frame.index.nunique() < 2:
+        return None
+    gaps = np.diff(np.sort(to_seconds(frame.index.dropna().unique()))).clip(1)
+    step = float(np.median(gaps[gaps < 1.5 * np.quantile(gaps, 0.25)]))
+    if np.mean(np.abs(gaps / step - np.rint(gaps / step)) < _OFF_STEP) < 0.9:
+        return None
+    return MINUTE * round(step / MINUTE) if step > MINUTE else round(step)
+
+
+def lay_out(frame: pd.DataFrame, step: int | None) -> tuple[pd.DataFrame, Ints]:
+    """The rows by time, with an empty one for each step that is missing; and where each went.
+
+    Rows that are the same in time and values share a place. One with no time gets an empty one.
+    """
+    times = frame.index
+    if not isinstance(times, pd.DatetimeIndex):
+        return frame, np.arange(len(frame))
+    original = _originals(frame)
+    rows = np.flatnonzero((original == np.arange(len(frame))) & times.notna())
+    rows = rows[times[rows].argsort(kind="stable")]
+    if 2 * times[rows].duplicated(keep=False).sum() > len(rows):
+        raise OnlinefcError(
+            "Most times here have several rows, so a filter or lag cannot follow them. "
+            "Give one series at a time, with a time of its own for each row."
+        )
+    seconds = to_seconds(times[rows])
+    advances = np.rint(np.diff(seconds, prepend=seconds[:1]) / (step or np.inf))
+    places = np.zeros(len(frame), dtype=np.int64)
+    places[rows] = np.cumsum(advances.clip(1, MAX_LAG + 1))
+    length = int(places.max(initial=0)) + 1
+    check_memory(10 * length * (1 + frame.shape[1]), "These times", "Remove the stray ones.")
+    source = np.full(length, -1)
+    source[places[rows]] = rows
+    laid = frame.reset_index(drop=True).reindex(source)
+    return laid.set_axis(pd.Index(times.array.take(source, allow_fill=True))), places[original]
+
+
+def among(past: pd.DataFrame, new: pd.DataFrame) -> pd.DataFrame:
+    """The new rows after the past ones if they are of one series, and else alone."""
+    if not len(new) or past.index.dtype.kind != new.index.dtype.kind:
+        return new
+    if not isinstance(new.index, pd.DatetimeIndex):
+        labels = past.index[-2:].append(new.index[:1])
+        follows = labels.dtype.kind == "i" and np.diff(labels, 2).tolist() == [0]
+        return pd.concat([past, new]) if follows else new
+    both = pd.concat([past, new])
+    is_fresh = _originals(both)[len(past) :] >= len(past)
+    return new if new.index[is_fresh].dropna().isin(past.index).any() else both
+
+
+def _originals(frame: pd.DataFrame) -> Ints:
+    """For each row, the first that has its time and values."""
+    if frame.index.is_unique:
+        return np.arange(len(frame))
+    whole = pd.DataFrame(dict(enumerate([frame.index, *(c.array for _, c in frame.items())])))
+    digests = pd.util.hash_pandas_object(whole, index=False)
+    _, first, which = np.unique(digests, return_index=True, return_inverse=True)
+    return np.asarray(first[which])

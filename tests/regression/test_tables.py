@@ -1,0 +1,106 @@
+"""Tables as people have them: out of order, with gaps, and with their times in a column."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import onlinefc as ofc
+
+FORMULA = "y ~ lp(a, a1=0.9) + lag(a, '24h') + tday + mode"
+
+
+@pytest.fixture
+def frame():
+    random = np.random.default_rng(0)
+    times = pd.date_range("2024-03-25", periods=300, freq="h", tz="Europe/Copenhagen")
+    table = pd.DataFrame(random.normal(size=(300, 2)), times, ["a", "y"])
+    return table.assign(mode=random.choice(["on", "off"], 300), open=times.hour > 7)
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        lambda f: f[::-1],
+        lambda f: f.sample(frac=1, random_state=0),
+        lambda f: f.reset_index(names="when"),
+        lambda f: f.reset_index(names="when")[::-1].set_axis([0] * len(f)),
+        lambda f: pd.concat([f, f[:1].set_axis(pd.DatetimeIndex([None], dtype=f.index.dtype))]),
+        lambda f: f.convert_dtypes().astype({"mode": "category"})[::-1],
+        ofc.ForecastData,
+    ],
+)
+def test_filters_and_lags_follow_the_clock(frame, change):
+    gappy = frame.drop(frame.index[100:130])
+    a = gappy["a"]
+    by_hand = gappy.assign(
+        slow=a.ewm(alpha=0.1, adjust=False).mean(), before=a.shift(24, "h"), hour=a.index.hour
+    )
+    peer = ofc.lm("y ~ slow + before + hour + mode + open", by_hand)
+    fit = ofc.lm(f"{FORMULA} + open", change(gappy))
+    np.testing.assert_allclose(fit.coefficients, peer.coefficients)
+
+
+def test_results_keep_the_tables_own_rows(frame):
+    table = frame.tz_convert(None).reset_index(names="Date").astype({"Date": str})[::-1]
+    fit = ofc.lm(FORMULA, table)
+    assert fit.fitted.index.equals(table.index[:-24])
+    np.testing.assert_allclose(fit.fitted[::-1], ofc.lm(FORMULA, frame.tz_convert(None)).fitted)
+
+
+def test_new_rows_take_their_place_among_the_fitted_ones(frame):
+    test = frame.sample(60, random_state=0)
+    fit = ofc.lm(FORMULA, frame.drop(test.index))
+    whole = fit.predict(frame)
+    assert whole["mean"].isna().sum() == 24
+    pd.testing.assert_frame_equal(fit.predict(test), whole.loc[test.index])
+    fit = ofc.lm(FORMULA, frame)
+    np.testing.assert_allclose(fit.predict(frame[-3:].tz_convert("UTC"))["mean"], fit.fitted[-3:])
+    assert fit.predict(frame[:0]).empty
+
+
+def test_other_values_for_the_fitted_times_borrow_no_past(frame):
+    other = frame[100:].assign(a=frame["a"] + 1)
+    assert ofc.lm(FORMULA, frame).predict(other)["mean"].isna().sum() == 24
+
+
+def test_rows_that_are_exported_twice_shift_no_lag(frame):
+    twice = ofc.lm(FORMULA, pd.concat([frame[:200], frame[150:]]))
+    lagged = twice.evaluate("lag(a, 24)")
+    np.testing.assert_allclose(lagged, frame["a"].shift(24).loc[lagged.index])
+
+
+@pytest.mark.parametrize("freq", ["MS", "D"])
+def test_months_and_local_days_are_one_step_each(frame, freq):
+    table = frame.set_axis(pd.date_range("2001-01-01", periods=300, freq=freq, tz="CET"))
+    fit = ofc.lm("y ~ lag(a, 1)", table.drop(table.index[50:53]))
+    assert fit.dropped == 2
+
+
+def test_without_times_the_rows_stand_as_they_are(frame):
+    table = frame.reset_index(drop=True)
+    fit = ofc.lm("y ~ lp(a, a1=0.9) + lag(a, 2)", table[:200])
+    assert fit.dropped == 2
+    pd.testing.assert_frame_equal(fit.predict(table[200:]), fit.predict(table)[200:])
+
+
+def test_what_a_filter_cannot_follow_is_refused(frame):
+    with pytest.raises(ofc.OnlinefcError, match="one series at a time"):
+        ofc.lm(FORMULA, pd.concat([frame, frame.assign(a=frame["a"] + 1)]))
+    daily = ofc.lm("y ~ lp(a, a1=0.5)", frame[["a", "y"]].resample("D").mean())
+    with pytest.raises(ofc.OnlinefcError, match="1d apart, and these are 1h"):
+        daily.predict(frame)
+
+
+def test_new_rows_may_be_a_mapping(frame):
+    fit = ofc.lm("y ~ a + mode", frame)
+    expected = fit.predict(pd.DataFrame({"a": [0, 5], "mode": "on"}))
+    pd.testing.assert_frame_equal(fit.predict({"a": [0, 5], "mode": "on"}), expected)
+    pd.testing.assert_frame_equal(fit.predict({"a": 0, "mode": "on"}), expected[:1])
+    with pytest.raises(ofc.OnlinefcError, match="no table"):
+        fit.predict({"a": [0, 5], "mode": ["on"]})
+
+
+def test_holidays_need_a_country(frame):
+    with pytest.raises(ofc.OnlinefcError, match="country"):
+        ofc.lm("y ~ a + holiday", frame)
+    assert "holiday" in ofc.lm("y ~ a + holiday", ofc.ForecastData(frame, country="DK")).summary()
