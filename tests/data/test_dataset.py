@@ -178,7 +178,7 @@ def stray(frame):
         (lambda f: f.assign(d=f.index.strftime("%d-%m-%Y %H:%M")), {"time": "d"}, "read_csv"),
         (lambda f: f.assign(d=range(len(f))), {"time": "d"}, "are numbers"),
         (lambda f: f.assign(d=f.index.where(f.index.hour != 3)), {"time": "d"}, "no time stamp"),
-        (lambda f: f["y"], {}, "DataFrame"),
+        (lambda f: "readings.csv", {}, "DataFrame.*read_csv"),
         (None, {"time": "when"}, "Unknown time column"),
         (None, {"tz": "Europe/Kopenhagen"}, "Europe/Copenhagen"),
         (None, {"country": "Atlantis"}, "Unknown country"),
@@ -203,3 +203,40 @@ def test_arguments_may_be_of_numpys_and_pandas_types():
     )
     assert (data.step, data.layout.delay) == (pd.Timedelta("2h"), {"y": 2})
     assert len(ofc.ForecastData(frame.reset_index().set_axis(range(4), axis=1))) == 30
+
+
+def test_a_series_and_an_index_with_levels_are_tables():
+    frame = building(10)
+    assert_gridded_as(ofc.ForecastData(frame["y"]), frame[["y"]])
+    assert_gridded_as(ofc.ForecastData(frame.assign(id="a").set_index("id", append=True)), frame)
+    arrow = frame.rename_axis("t").reset_index().convert_dtypes(dtype_backend="pyarrow")
+    assert_gridded_as(ofc.ForecastData(arrow.set_index("t")), frame)
+
+
+def test_the_positions_of_a_switch_are_text():
+    frame = building(6).assign(fan=["1", "2", "off"] * 2, kw=["1.5", "2", "off"] * 2)
+    found = ofc.ForecastData(frame).to_frame()
+    assert found["fan"].tolist() == ["1", "2", "off"] * 2
+    np.testing.assert_array_equal(found["kw"], [1.5, 2, np.nan] * 2)
+
+
+@pytest.mark.parametrize("step", ["h", "15min"])
+@pytest.mark.parametrize("order", [1, -1])
+def test_ends_that_are_stamped_on_the_clock_that_they_began_on(step, order):
+    frame = building(40, start="2026-10-25", tz=ZONE, freq=step)
+    length = frame.index[1] - frame.index[0]
+    stamps = (frame.index - length).tz_localize(None) + length
+    assert_gridded_as(ofc.ForecastData(frame.set_axis(stamps)[::order], tz=ZONE), frame)
+
+
+def test_several_series_are_refused_with_the_column_that_tells_them_apart():
+    frame = building(10).assign(unit="kWh")
+    with pytest.raises(ofc.OnlinefcError, match="told apart by 'meter'.*stacked="):
+        ofc.ForecastData(pd.concat([frame.assign(meter="a"), frame.assign(meter="b")]))
+
+
+def test_runs_with_their_times_swapped_are_refused():
+    frame = building(10)
+    runs = pd.DataFrame({"valid": frame.index[0], "issued": frame.index, "F": 1.0})
+    with pytest.raises(ofc.OnlinefcError, match="swapped"):
+        ofc.ForecastData(frame).with_forecasts(runs)

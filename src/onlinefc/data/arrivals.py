@@ -3,18 +3,21 @@
 import logging
 from dataclasses import replace
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from onlinefc.data.dataset import ForecastData
-from onlinefc.data.intake import end_times, rows_of
+from onlinefc.data.durations import describe
+from onlinefc.data.grid import Grid
+from onlinefc.data.intake import as_frame, end_times, rows_of
 from onlinefc.data.layout import Layout, forecast_columns
 from onlinefc.data.records import Records
 from onlinefc.data.rows import Rows, one_row_for_each_time
 from onlinefc.data.runs import Runs, runs_of
 from onlinefc.data.stamps import time_column
+from onlinefc.data.stepping import refined
 from onlinefc.errors import OnlinefcError, listing, suggestion
 
 logger = logging.getLogger("onlinefc")
@@ -22,24 +25,34 @@ logger = logging.getLogger("onlinefc")
 _NO_RUNS = Runs.none()
 
 
+class Arrived(NamedTuple):
+    rows: Rows
+    """Sorted, stamped at their end, and not empty."""
+    source: Grid | None
+    """The layout's source, or a finer one if the meter has begun to read more often."""
+
+
 def read_arrivals(
     rows: "pd.DataFrame | pd.Series[Any] | ForecastData | None",
     runs: pd.DataFrame | None,
     layout: Layout,
     held: Records,
-) -> tuple[Rows | None, Runs]:
-    """Rows that are sorted, stamped at their end and not empty, and the runs."""
+) -> tuple[Arrived | None, Runs]:
     tz = layout.grid.tz
     new_runs = _NO_RUNS if runs is None else runs_of(runs, *layout.run_columns, tz)
-    if rows is None:
-        return None, new_runs
-    new: Rows | None
+    if held.source is not None:
+        layout = refined(layout, held.source.times)
     if isinstance(rows, ForecastData):
-        new = _rows_of_data(rows, layout)
         new_runs = rows.records.runs.merged(new_runs)
+        new = _rows_of_data(rows, layout)
+        layout = refined(layout, new.times)
+        _check_step(rows, layout)
+        new = replace(new, times=end_times(new.times, replace(layout, stamped="end")))
+    elif rows is not None and len(frame := as_frame(rows)):
+        new = _rows_of_frame(frame, layout, held)
+        layout = refined(layout, new.times)
+        new = replace(new, times=end_times(new.times, layout))
     else:
-        new = _rows_of_frame(rows, layout, held)
-    if new is None:
         return None, new_runs
     if new.names != layout.columns:
         new, as_runs = _known_columns(new, layout)
@@ -48,44 +61,39 @@ def read_arrivals(
     new = new if filled.all() else new.where(filled)
     if not len(new.times):
         return None, new_runs
-    return one_row_for_each_time(new, tz, is_update=True), new_runs
+    return Arrived(one_row_for_each_time(new, tz, is_update=True), layout.source), new_runs
 
 
-def _rows_of_frame(
-    frame: "pd.DataFrame | pd.Series[Any]", layout: Layout, held: Records
-) -> Rows | None:
-    if isinstance(frame, pd.Series):
-        one_column = isinstance(frame.index, pd.DatetimeIndex)
-        frame = frame.to_frame() if one_column else frame.to_frame().T.infer_objects()
-    if not isinstance(frame, pd.DataFrame):
-        raise OnlinefcError(f"New rows must be a DataFrame, not {type(frame).__name__}.")
-    if not len(frame):
-        return None
+def _rows_of_frame(frame: pd.DataFrame, layout: Layout, held: Records) -> Rows:
     named = layout.time is not None and layout.time in frame.columns
     time = layout.time if named else time_column(frame, None)
     is_text = dict.fromkeys(layout.columns, False) | dict.fromkeys(layout.text, True)
-    rows, _ = rows_of(frame, time, layout.grid.tz, is_text, partial(_differs, layout, held))
-    return replace(rows, times=end_times(rows.times, layout))
+    return rows_of(frame, time, layout.grid.tz, is_text, partial(_differs, layout, held))[0]
 
 
 def _rows_of_data(data: ForecastData, layout: Layout) -> Rows:
     table, source = data.records.table, data.records.source
-    if layout.resampled and source is not None:
-        rows = source
-    else:
-        rows = Rows(data.layout.grid.times(np.arange(len(data))), table.names, table.values)
-        step = (layout.source or layout.grid).step
-        if (
-            len(data) > 1
-            and data.layout.grid.step != step
-            and (layout.sums or not layout.resampled)
-        ):
-            raise OnlinefcError("The new data have another step than the data that were fitted.")
-    return replace(rows, times=end_times(rows.times, replace(layout, stamped="end")))
+    if source is not None and (layout.resampled or layout.source):
+        return source
+    return Rows(data.layout.grid.times(np.arange(len(data))), table.names, table.values)
+
+
+def _check_step(data: ForecastData, layout: Layout) -> None:
+    """Means may be taken over rows of any step, but sums may not."""
+    if layout.resampled and not layout.sums:
+        return
+    own = (layout.source and data.layout.source) or data.layout.grid
+    if len(data) > 1 and own.step != (layout.source or layout.grid).step:
+        raise OnlinefcError(
+            f"The new data have a row every {describe(own.step)}, and the fitted data every "
+            f"{describe((layout.source or layout.grid).step)}. Read both with the same step=."
+        )
 
 
 def _differs(layout: Layout, held: Records, row: Rows, time: int) -> bool:
     """Whether a row conflicts with what is held for a time."""
+    if layout.source and len(layout.source.misfits(np.array([time]))):
+        return False
     end = end_times(np.array([time]), layout)
     if held.source is not None:
         old = held.source.where(held.source.times == end[0])

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from onlinefc.arrays import Floats
-from onlinefc.data.text import encode
+from onlinefc.data.text import are_settings, encode
 
 logger = logging.getLogger("onlinefc")
 
@@ -28,7 +28,8 @@ def read_column(
         numbers = pd.to_numeric(column.astype(object), errors="coerce")
         words = column[filled & numbers.isna()]
         # Counted by distinct value, as one word such as "unavailable" may fill most of a column.
-        if is_text is None and words.astype(str).nunique() > numbers.nunique():
+        said, counted = words.astype(str).unique(), numbers.dropna().unique()
+        if is_text is None and (len(said) > len(counted) or are_settings(said, counted)):
             return encode(column)
         if len(words):
             logger.warning(

@@ -4,16 +4,15 @@ import logging
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from datetime import tzinfo
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
 
-from onlinefc.arrays import Floats, Ints
+from onlinefc.arrays import Floats
 from onlinefc.data.calendar import holidays_in
-from onlinefc.data.durations import DAY, MINUTE, Duration, describe, rows_covering, seconds
-from onlinefc.data.grid import commonest_step, exact_grid, grid_through, resampling_grid
-from onlinefc.data.intake import check_span, end_times, rows_of
+from onlinefc.data.durations import Duration, describe, rows_covering
+from onlinefc.data.intake import as_frame, check_span, end_times, rows_of
 from onlinefc.data.layout import Layout, forecast_columns, variable_of
 from onlinefc.data.newest import densified
 from onlinefc.data.periods import period_mask
@@ -22,6 +21,7 @@ from onlinefc.data.resampling import resample
 from onlinefc.data.rows import one_row_for_each_time
 from onlinefc.data.runs import runs_of
 from onlinefc.data.stamps import Time, time_column
+from onlinefc.data.stepping import check_one_step, choose_grids
 from onlinefc.data.table import Table
 from onlinefc.data.zones import name_of
 from onlinefc.errors import OnlinefcError, listing, unknown
@@ -51,7 +51,7 @@ class ForecastData:
 
     def __init__(
         self,
-        frame: pd.DataFrame,
+        frame: "pd.DataFrame | pd.Series[Any]",
         *,
         time: str | None = None,
         tz: str | tzinfo | None = None,
@@ -62,8 +62,7 @@ class ForecastData:
         sums: Iterable[str] = (),
         stamped: Literal["end", "start"] = "end",
     ) -> None:
-        if not isinstance(frame, pd.DataFrame):
-            raise OnlinefcError(f"The data must be a DataFrame, not {type(frame).__name__}.")
+        frame = as_frame(frame)
         if stamped not in ("end", "start"):
             raise OnlinefcError(f"stamped is 'end' or 'start', not {stamped!r}.")
         if country is not None:
@@ -74,7 +73,7 @@ class ForecastData:
             raise OnlinefcError("The table has no rows.")
         variables = list(dict.fromkeys(map(variable_of, rows.names)))
         layout = replace(
-            _choose_grid(rows.times, zone, step),
+            choose_grids(rows.times, zone, step),
             time=time,
             text=tuple(rows.labels),
             known_ahead=_names("known_ahead", known_ahead, variables),
@@ -87,6 +86,8 @@ class ForecastData:
         check_span(rows.times, zone)
         source = rows if layout.resampled else None
         numbers, rows = resample(rows, layout) if source else (layout.grid.rows(rows.times), rows)
+        if step is None:
+            check_one_step(numbers, rows, layout)
         self.layout = replace(
             layout,
             grid=layout.grid.starting_at(int(numbers[0])),
@@ -177,6 +178,10 @@ class ForecastData:
         """The data with a forecast variable for each other column of a long table of runs."""
         layout, table = self.layout, self.records.table
         new = runs_of(runs, issued, valid, self.tz)
+        if (new.valid <= new.issued).all() and (new.valid < new.issued).any():
+            raise OnlinefcError(
+                f"No {valid!r} in the weather runs is after its {issued!r}. Are the two swapped?"
+            )
         for name in set(new.names) & set(table.names) - set(layout.known_ahead):
             logger.warning(
                 "%r now means the runs, and its measured column is not used. To use that where "
@@ -196,37 +201,6 @@ class ForecastData:
 
 def as_data(data: ForecastData | pd.DataFrame) -> ForecastData:
     return data if isinstance(data, ForecastData) else ForecastData(data)
-
-
-def _choose_grid(times: Ints, tz: str, step: Duration | None) -> Layout:
-    found = commonest_step(times)
-    if step is None:
-        if found is None:
-            raise OnlinefcError("One time is too few to show the step. Give more rows, or step=.")
-        if not MINUTE <= found <= DAY:
-            apart = describe(found) if found else "less than a minute"
-            raise OnlinefcError(
-                f"The rows are mostly {apart} apart, and the step must be from a minute to a day. "
-                "Check the stamps, or give step=."
-            )
-        return Layout(grid_through(times, found, tz), ())
-    wanted = seconds(step)
-    if not MINUTE <= wanted <= DAY or wanted % MINUTE:
-        raise OnlinefcError(f"step must be whole minutes, and at most a day, not {step!r}.")
-    grid = resampling_grid(int(times[0]), wanted, tz)
-    if found is None or found >= wanted:
-        own = grid_through(times, wanted, tz)
-        if not len(own.misfits(times)):
-            return Layout(own, ())
-    elif found and wanted % found == 0:
-        source = grid_through(times, found, tz)
-        if not len(source.misfits(times)):
-            return Layout(grid, (), resampled=True, source=source)
-    if found is not None and found <= 2 * MINUTE:
-        source = exact_grid(times, tz)
-        if wanted % source.step == 0 and np.median(np.diff(np.unique(times))) == source.step:
-            return Layout(grid, (), resampled=True, source=source)
-    return Layout(grid, (), resampled=True)
 
 
 def _names(option: str, given: Iterable[str] | None, variables: list[str]) -> tuple[str, ...]:

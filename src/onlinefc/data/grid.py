@@ -6,7 +6,7 @@ from datetime import tzinfo
 import numpy as np
 import pandas as pd
 
-from onlinefc.arrays import Floats, Ints
+from onlinefc.arrays import Bools, Floats, Ints
 from onlinefc.data.durations import DAY, HOUR, MINUTE, describe
 from onlinefc.data.zones import from_wall, to_index, to_wall, zone_named
 from onlinefc.errors import OnlinefcError
@@ -64,10 +64,11 @@ class Grid:
             if (self.times(rows) == times).all():  # several times quicker than a remainder
                 return rows
         if len(off := self.misfits(times)):
+            daily = " Daily rows need the tz= of their midnights." * (self.step == DAY)
             raise OnlinefcError(
                 f"{len(off):,} stamp(s) are off the grid of one row every {describe(self.step)}, "
-                f"the first being {to_index(off[:1], self.tz)[0]}. Correct them, or give "
-                "ForecastData a step= to resample to, or for daily rows the tz= of their midnights."
+                f"the first being {to_index(off[:1], self.tz)[0]}. Correct them, or read the data "
+                f"with a step= to resample to, and with sums= for columns that add up.{daily}"
             )
         return np.rint(self.positions(times)).astype(np.int64)
 
@@ -85,6 +86,13 @@ def commonest_step(times: Ints) -> int | None:
         minutes = minutes[minutes > 0]
     step = _commonest(minutes) * MINUTE
     return DAY if abs(step - DAY) == HOUR else step
+
+
+def steady(gaps: Ints, count: int = 8) -> Bools:
+    """Whether each gap between rows ends a run of so many that are equal."""
+    places = np.arange(len(gaps))
+    begun = np.maximum.accumulate(np.where(np.diff(gaps, prepend=0) != 0, places, 0))
+    return places - begun + 1 >= count
 
 
 def exact_grid(times: Ints, tz: str) -> Grid:
@@ -114,6 +122,8 @@ def resampling_grid(time: int, step: int, tz: str) -> Grid:
 
 
 def _offset(times: Ints, step: int) -> int:
+    if (np.diff(times) == step).all():
+        times = times[:1]
     minutes, period = (times + MINUTE // 2) // MINUTE, step // MINUTE
     return _commonest(minutes - minutes // period * period) * MINUTE
 

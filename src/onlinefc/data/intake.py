@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import replace
+from os import PathLike
 from typing import Any
 
 import numpy as np
@@ -17,6 +18,20 @@ from onlinefc.errors import OnlinefcError
 
 MAX_GAP_DAYS = 5 * 366
 _LONE_GAP_DAYS = 360
+
+
+def as_frame(table: object) -> pd.DataFrame:
+    """A Series is one column, or one row. Of an index with levels, only the times stay."""
+    if isinstance(table, pd.Series):
+        is_row = table.index.dtype.kind == "O" and table.index.inferred_type == "string"
+        table = table.to_frame().T.infer_objects() if is_row else table.to_frame()
+    if not isinstance(table, pd.DataFrame):
+        hint = " For a file, use onlinefc.read_csv." * isinstance(table, str | PathLike)
+        raise OnlinefcError(f"The data must be a DataFrame, not {type(table).__name__}.{hint}")
+    if isinstance(table.index, pd.MultiIndex):
+        others = [i for i, level in enumerate(table.index.levels) if level.dtype.kind != "M"]
+        return table.reset_index(others if len(others) == table.index.nlevels - 1 else None)
+    return table
 
 
 def rows_of(
@@ -55,7 +70,7 @@ def _column(frame: pd.DataFrame, name: str) -> "pd.Series[Any]":
 
 def end_times(times: Ints, layout: Layout) -> Ints:
     """Stamps snapped to the grid that they came on, and moved to the end of their interval."""
-    grid = layout.source if layout.resampled else layout.grid
+    grid = layout.source if layout.resampled else layout.source or layout.grid
     if grid is None:
         return times + (layout.stamped == "start")
     return grid.times(grid.rows(times) + (layout.stamped == "start"))

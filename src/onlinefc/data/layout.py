@@ -23,7 +23,7 @@ class Layout:
     stamped: str = "end"
     resampled: bool = False
     source: Grid | None = None
-    """The grid of the rows before resampling, if they have one."""
+    """Where a step was given: the grid that the rows come on, if they have one."""
     sums: tuple[str, ...] = ()
     run_columns: tuple[str, str] = ("issued", "valid")
     run_variables: tuple[str, ...] = ()

@@ -9,12 +9,14 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from onlinefc.arrays import Ints
+from onlinefc.data.arrivals import Arrived
 from onlinefc.data.durations import DAY, describe
 from onlinefc.data.layout import Layout, variable_of
 from onlinefc.data.records import Records
 from onlinefc.data.resampling import resample
 from onlinefc.data.rows import Rows, last_of_each
 from onlinefc.data.runs import Runs
+from onlinefc.data.stepping import on_source
 from onlinefc.data.table import Table
 from onlinefc.errors import OnlinefcError, unknown
 
@@ -48,7 +50,7 @@ class Merged:
 
 def merge(
     held: Records,
-    rows: Rows | None,
+    arrived: Arrived | None,
     runs: Runs,
     layout: Layout,
     limits: Limits,
@@ -57,8 +59,11 @@ def merge(
     """Nothing is changed in place, and a missing cell never erases a known value."""
     fresh = Records(Table(0, (), np.empty((0, 0))))
     affected = NEVER
-    if rows is not None:
-        numbers, rows, source = _on_grid(rows, held.source, layout)
+    if arrived is not None:
+        if arrived.source and arrived.source != layout.source:
+            held = replace(held, source=on_source(held, layout, arrived.source))
+            layout = replace(layout, source=arrived.source)
+        numbers, rows, source = _on_grid(arrived.rows, held.source, layout)
         _check_gaps(numbers, rows, held.table, layout, limits)
         table, affected = _merge_rows(held, numbers, rows, layout, limits)
         recent = numbers >= held.table.first
@@ -89,8 +94,8 @@ def _on_grid(rows: Rows, source: Rows | None, layout: Layout) -> tuple[Ints, Row
     # The interval that was in hand may be over now, even if nothing new falls in it.
     earliest = min([rows.times[0], *source.times[-1:]])
     first = np.ceil(layout.grid.positions(np.array([earliest]))).astype(np.int64)
-    touched = both.where(both.times > layout.grid.times(first - 1)[0])
-    return *resample(touched, layout), both
+    untouched = np.searchsorted(both.times, layout.grid.times(first - 1)[0], side="right")
+    return *resample(both, layout, int(untouched)), both
 
 
 def _check_gaps(numbers: Ints, rows: Rows, table: Table, layout: Layout, limits: Limits) -> None:

@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from onlinefc.arrays import Floats, Ints
+from onlinefc.data.grid import steady
 from onlinefc.data.layout import Layout, forecast_columns
 from onlinefc.data.rows import Rows
 from onlinefc.engine.newest import LEAST_COVERAGE
@@ -12,9 +13,12 @@ from onlinefc.engine.screening import NO_DATA_CODES
 from onlinefc.errors import OnlinefcError
 
 
-def resample(rows: Rows, layout: Layout) -> tuple[Ints, Rows]:
-    """The grid rows that sorted, end-stamped rows fall in, and their means, sums or last text."""
-    grid = layout.grid
+def resample(rows: Rows, layout: Layout, skip: int = 0) -> tuple[Ints, Rows]:
+    """The grid rows that sorted, end-stamped rows fall in, and their means, sums or last text.
+
+    The first `skip` rows only show how often the meter has been read.
+    """
+    grid, whole, rows = layout.grid, rows, rows.where(slice(skip, None))
     bins = np.ceil(grid.positions(rows.times)).astype(np.int64)
     firsts = np.flatnonzero(np.diff(bins, prepend=bins[0] - 1))
     ends = grid.times(bins[firsts])
@@ -36,8 +40,9 @@ def resample(rows: Rows, layout: Layout) -> tuple[Ints, Rows]:
             last = np.maximum.reduceat(np.where(present, np.arange(len(values)), 0), firsts)
             columns[name] = np.where(count > 0, values[last], np.nan)
         elif layout.source is not None and name in layout.sums:
-            needed = (ends - grid.times(bins[firsts] - 1)) // layout.source.step
-            columns[name] = np.where(count == needed, total, np.nan)
+            covered = _covered(whole.times, whole.values[position], layout)[skip:]
+            complete = np.add.reduceat(covered, firsts) == ends - grid.times(bins[firsts] - 1)
+            columns[name] = np.where(complete, total, np.nan)
         else:
             columns[name] = total / np.where(count > 0, count, np.nan)
         if name not in layout.text and (coded := np.isin(values, NO_DATA_CODES)).any():
@@ -49,6 +54,21 @@ def resample(rows: Rows, layout: Layout) -> tuple[Ints, Rows]:
         columns |= _forecasts(variable, positions, rows, firsts, ends, layout)
     values = np.array(list(columns.values())).reshape(len(columns), len(ends))
     return bins[firsts], replace(rows, times=ends, names=tuple(columns), values=values)
+
+
+def _covered(times: Ints, values: Floats, layout: Layout) -> Ints:
+    """The seconds that each reading stands for: more than a step while the meter reads seldom."""
+    assert layout.source is not None
+    present = ~np.isnan(values)
+    covered = present * layout.source.step
+    gaps = np.diff(times[present])
+    kept = np.flatnonzero(steady(gaps))
+    if (gaps[kept] > layout.source.step).any():
+        # Only earlier rows set the pace, so that an update decides as a fit does.
+        pace = gaps[kept[(np.searchsorted(kept, np.arange(len(gaps) + 1)) - 1).clip(0)]]
+        room = np.append(gaps, pace[-1]) if layout.stamped == "start" else np.append(pace[0], gaps)
+        covered[present] = np.where(room >= pace, pace, layout.source.step)
+    return covered
 
 
 def _forecasts(

@@ -28,7 +28,7 @@ class Rows:
     labels: Mapping[str, Mapping[float, str]] = field(default_factory=dict)
     """For each column of text, what its codes stand for."""
 
-    def where(self, keep: Bools | Ints) -> "Rows":
+    def where(self, keep: Bools | Ints | slice) -> "Rows":
         return replace(self, times=self.times[keep], values=self.values[:, keep])
 
     def with_columns(self, names: Sequence[str]) -> "Rows":
@@ -63,11 +63,11 @@ def cells_of(
     is_text = is_text or {}
     values = np.empty((len(names), len(frame)))
     labels = {}
-    odd = [
-        i
-        for i, dtype in enumerate(frame.dtypes.tolist())
-        if not isinstance(dtype, np.dtype) or dtype.kind not in "biuf" or is_text.get(names[i])
-    ]
+    dtypes = frame.dtypes.tolist()
+    numeric = {
+        dtype for dtype in set(dtypes) if isinstance(dtype, np.dtype) and dtype.kind in "biuf"
+    }
+    odd = [i for i, dtype in enumerate(dtypes) if dtype not in numeric or is_text.get(names[i])]
     if not odd:
         _copy(frame, values)
         return Rows(np.empty(0, np.int64), tuple(names), values)
@@ -111,12 +111,24 @@ def one_row_for_each_time(rows: Rows, tz: str, *, is_update: bool = False) -> Ro
     if differ.any():
         first = to_index(times[differ][:1], tz)[0]
         if differ.mean() > 0.5 and len(times) >= (_LEAST_IN_AN_UPDATE if is_update else 2):
-            raise OnlinefcError(
-                f"Most times have more than one row, such as {first}, so the table seems to hold "
-                "several series. Select one, or treat them as a fleet."
-            )
+            raise _several_series(rows.where(rows.times == times[differ][0]), first)
         logger.warning(
             "%d time(s) have rows that differ, the first being %s. The later row is used.",
             *(differ.sum(), first),
         )
     return replace(rows, times=times, values=values)
+
+
+def _several_series(twins: Rows, time: pd.Timestamp) -> OnlinefcError:
+    """The error for a table in which these rows, like most others, share a time."""
+    cells = dict(zip(twins.names, twins.values, strict=True))
+    apart = [name for name in twins.labels if len(set(cells[name])) == len(twins.times)]
+    named = f", told apart by {apart[0]!r}" if apart else ""
+    dated = not apart and time == time.normalize()
+    return OnlinefcError(
+        f"Most times have more than one row, such as {time}, so the table seems to hold several "
+        f"series{named}. Select one, spread a file's into columns with stacked=, or run them as a "
+        "fleet with series=."
+        + " If the time of day has a column of its own, name it too in time=."
+        * dated
+    )

@@ -74,7 +74,8 @@ def runs_of(frame: pd.DataFrame, issued: str, valid: str, tz: str) -> Runs:
     cells = cells.with_columns([name for name in cells.names if name not in cells.labels])
     for name in (issued, valid):
         if name not in frame:
-            raise unknown("column of the weather runs", name, map(str, frame.columns))
+            error = unknown("column of the weather runs", name, map(str, frame.columns))
+            raise OnlinefcError(f"{error} Name their times with issued= and valid=.")
     if not cells.names:
         raise OnlinefcError("The weather runs have no column of numbers.")
     filled = np.flatnonzero(~np.isnan(cells.values).all(axis=0))

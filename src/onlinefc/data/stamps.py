@@ -25,7 +25,7 @@ def time_column(frame: pd.DataFrame, name: str | None) -> str | None:
             return str(name)
         if name != frame.index.name:
             raise unknown("time column", name, map(str, frame.columns))
-    if name is not None or isinstance(frame.index, pd.DatetimeIndex):
+    if name is not None or frame.index.dtype.kind == "M":
         return None
     found = [c for c, dtype in frame.dtypes.items() if dtype.kind == "M"]
     found = found or [c for c in frame.columns if str(c).casefold() in _USUAL_NAMES]
@@ -100,14 +100,19 @@ def utc_times(
     twice = np.flatnonzero(times != seconds)
     if not len(twice):
         return times
-    if np.sign(np.diff(wall)).sum() < 0:
-        twice = twice[::-1]
+    order = -1 if np.sign(np.diff(wall)).sum() < 0 else 1
+    twice = twice[::order]
     for night in np.unique((wall[twice] + 12 * HOUR) // (24 * HOUR)):
         positions = twice[(wall[twice] + 12 * HOUR) // (24 * HOUR) == night]
         later = _second_hour(wall[positions], values[:, positions])
         if differs is not None:
             later |= [differs(int(i), int(times[i])) for i in positions]
         times[positions[later]] = seconds[positions[later]]
+        # The first hour's end may be stamped on the old clock: 02:00, 03:00, 03:00, 04:00.
+        opening = wall[positions].min() // HOUR * HOUR
+        closing = np.flatnonzero(wall == opening + HOUR)[::order]
+        if len(closing) == 2 and np.count_nonzero(wall == opening) == 1:
+            times[closing[0]] -= HOUR
     return times
 
 

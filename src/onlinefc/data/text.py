@@ -1,11 +1,21 @@
 """Text values as numbers, so that one table of floats holds every column."""
 
 import hashlib
+from collections.abc import Iterable
 
 import numpy as np
 import pandas as pd
 
 from onlinefc.arrays import Floats
+
+_SETTINGS = {"off", "on", "auto", "manual", "standby", "eco", "boost", "low", "high", "min", "max"}
+_SETTINGS |= {"aus", "ein", "hand", "fra", "til", "av", "uit", "arrêt"}
+
+
+def are_settings(words: Iterable[str], numbers: Iterable[float]) -> bool:
+    """Whether cells are the positions of a switch, such as "off", 1 and 2, and not readings."""
+    named = any(word.strip().lower() in _SETTINGS for word in words)
+    return named and all(number in range(11) for number in numbers)
 
 
 def code_of(label: str) -> float:

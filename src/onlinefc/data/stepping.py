@@ -1,0 +1,110 @@
+"""Chooses the step of the data, and follows a meter that changes its own."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from onlinefc.arrays import Ints
+from onlinefc.data.durations import DAY, HOUR, MINUTE, Duration, describe, seconds
+from onlinefc.data.grid import (
+    Grid,
+    commonest_step,
+    exact_grid,
+    grid_through,
+    resampling_grid,
+    steady,
+)
+from onlinefc.data.layout import Layout, forecast_columns
+from onlinefc.data.records import Records
+from onlinefc.data.rows import Rows
+from onlinefc.errors import OnlinefcError
+
+_ROWS_OF_ANOTHER_STEP = 48
+_ROUND_STEP = 5 * MINUTE
+
+
+def choose_grids(times: Ints, tz: str, step: Duration | None) -> Layout:
+    """The grid of the data, and with a `step` the grid that its rows come on. It has no columns."""
+    found = commonest_step(times)
+    if step is None:
+        if found is None:
+            raise OnlinefcError("One time is too few to show the step. Give more rows, or step=.")
+        if not MINUTE <= found <= DAY:
+            apart = describe(found) if found else "less than a minute"
+            remedy = "Export daily or finer readings" if found else "Give a step= to resample to"
+            raise OnlinefcError(
+                f"The rows are mostly {apart} apart, and the step must be from a minute to a day. "
+                f"{remedy}, or check the stamps."
+            )
+        return Layout(grid_through(times, found, tz), ())
+    wanted = seconds(step)
+    if not MINUTE <= wanted <= DAY or wanted % MINUTE:
+        raise OnlinefcError(f"step must be whole minutes, and at most a day, not {step!r}.")
+    if found is None or found >= wanted:
+        own = grid_through(times, wanted, tz)
+        if not len(own.misfits(times)):
+            return Layout(own, (), source=own)
+    resampled = Layout(resampling_grid(int(times[0]), wanted, tz), (), resampled=True)
+    finest = _finest_step(times) or found
+    if finest and finest < wanted and wanted % finest == 0:
+        source = grid_through(times, finest, tz)
+        if not len(source.misfits(times)):
+            return replace(resampled, source=source)
+    if found is not None and found <= 2 * MINUTE:
+        source = exact_grid(times, tz)
+        if wanted % source.step == 0 and np.median(np.diff(np.unique(times))) == source.step:
+            return replace(resampled, source=source)
+    return resampled
+
+
+def _finest_step(times: Ints) -> int:
+    """The shortest step that the rows keep to for a while, to the minute, or 0."""
+    minutes = np.diff(np.sort(times + MINUTE // 2, kind="stable") // MINUTE)
+    minutes = minutes[minutes > 0]
+    kept = minutes[steady(minutes)]
+    return int(kept.min()) * MINUTE if len(kept) else 0
+
+
+def check_one_step(numbers: Ints, rows: Rows, layout: Layout) -> None:
+    """Refuse a column with hours and then quarters: an hour's energy would pass for a quarter's."""
+    grid = layout.grid
+    if grid.step >= HOUR or numbers[-1] - numbers[0] < len(numbers):
+        return
+    gaps = np.diff(numbers)
+    coarse = (gaps > 1) & (gaps * grid.step <= HOUR) & steady(gaps, _ROWS_OF_ANOTHER_STEP)
+    for name, values in zip(rows.names, rows.values, strict=True) if coarse.any() else ():
+        paired = ~np.isnan(np.diff(values))
+        if name in (*layout.known_ahead, *layout.text) or not (paired & (gaps == 1)).any():
+            continue
+        if len(found := np.flatnonzero(paired & coarse)):
+            longer = describe(int(gaps[found[0]]) * grid.step)
+            raise OnlinefcError(
+                f"The rows are mostly {describe(grid.step)} apart, but {longer} apart around "
+                f"{grid.stamp(numbers[found[0]])}. Resample with step={longer!r}, and name in "
+                f"sums= the columns that add up, such as energy. Or keep the gaps with "
+                f"step={describe(grid.step)!r}."
+            )
+
+
+def refined(layout: Layout, times: Ints) -> Layout:
+    """With a source fine enough for rows that come more often than the fitted ones did."""
+    old = layout.source
+    if old is None or old.step == DAY or not len(off := old.misfits(times)):
+        return layout
+    minutes = (off - old.origin + MINUTE // 2) // MINUTE
+    step = int(np.gcd.reduce(minutes * MINUTE, initial=old.step))
+    is_regular = step % _ROUND_STEP == 0 or step == _finest_step(times)
+    if not is_regular or forecast_columns(layout.columns):
+        return layout
+    return replace(layout, source=replace(old, step=step))
+
+
+def on_source(held: Records, layout: Layout, source: Grid) -> Rows:
+    """The rows before resampling, as if they had come on a finer `source`."""
+    rows, table = held.source, held.table
+    if rows is None:
+        times = layout.grid.times(np.arange(table.first, table.stop))
+        rows = Rows(times, table.names, table.values)
+    old = refined(layout, rows.times).source or source
+    moved = source.step - old.step if layout.stamped == "start" else 0
+    return replace(rows, times=rows.times + moved)
