@@ -5,6 +5,7 @@ from scipy import stats
 from sklearn.kernel_ridge import KernelRidge
 
 import onlinefc as ofc
+from onlinefc.regression.semiparametric import pooling
 from onlinefc.regression.semiparametric.score import upper_tail
 
 
@@ -184,3 +185,51 @@ def test_mistakes(formula, penalty, rows, message):
     frame = table(rows).assign(flat=1, mode=["on"] + ["off"] * (rows - 1))
     with pytest.raises(ofc.OnlinefcError, match=message):
         ofc.kspm(formula, frame, penalty)
+
+
+@pytest.mark.parametrize(
+    "right",
+    [
+        "x + gaussian(a, b)",
+        "a + x + factor(b) + gaussian(a, rho=1) * matern32(b)",
+        "x + sigmoid(a, b, rho=0.1, gamma=0.2) - 1",
+        "periodic(a, period=2) - 1",
+        "x",
+    ],
+)
+def test_pooling_like_rows_changes_nothing(monkeypatch, right):
+    frame, new = table(320), table(320)[:9].assign(x=0.3)
+    for rows in (frame, new):
+        rows["a"], rows["b"] = (rows["a"] * 4).round() / 4, rows["b"].round(-1).clip(-10, 10)
+    searched = ofc.kspm(f"y ~ {right}", frame)
+    linear = [term for term in right.split(" + ") if term in ("a", "x", "factor(b)")]
+    fixed = f"y ~ {' + '.join(linear + searched.kernels)}" + " - 1" * right.endswith("- 1")
+    pooled = ofc.kspm(fixed, frame, 5)
+    monkeypatch.setattr(pooling, "_FEWEST_ROWS", 1000)
+    whole = ofc.kspm(fixed, frame, 5)
+    assert pooled._pool.size < 80 < whole._pool.size
+    assert searched.loo_mse == pytest.approx(ofc.kspm(f"y ~ {right}", frame).loo_mse, rel=1e-6)
+    if pooled.terms:
+        np.testing.assert_allclose(pooled.derivatives(), whole.derivatives(), atol=1e-9)
+        np.testing.assert_allclose(pooled.tests, whole.tests, rtol=1e-3)  # these search again
+        np.testing.assert_allclose(pooled.global_test, whole.global_test, rtol=1e-6)
+    np.testing.assert_allclose(pooled.coefficients, whole.coefficients)
+    np.testing.assert_allclose(pooled.cooks_distance, whole.cooks_distance)
+    for rows in (None, new):
+        expected = whole.predict(rows, 95, "confidence")
+        np.testing.assert_allclose(pooled.predict(rows, 95, "confidence"), expected, atol=1e-9)
+
+
+def test_years_of_rows_fit_if_their_points_are_few():
+    frame = table(30_000, effect=0).round({"a": 1})
+    fit = ofc.kspm("y ~ x + gaussian(a)", frame)
+    assert fit.coefficients.loc["x", "estimate"] == pytest.approx(0.5, abs=0.01)
+    assert fit.tests["p"].item() < 1e-100
+
+
+def test_results_print_readably():
+    found = ofc.step_kspm("y ~ gaussian(a, b, z, rho=2)", table(), criterion="bic")
+    assert [line.split()[0] for line in repr(found).splitlines()[1:4]] == ["bic", "start", "-z"]
+    assert repr(found).endswith("Selected: y ~ gaussian(a, b, rho=2)")
+    assert "R-squared" in repr(found.fit)
+    assert "tests" not in vars(found.fit)

@@ -1,25 +1,32 @@
 """Works in the space of what the linear part leaves unexplained."""
 
+from collections.abc import Sequence
+
 import numpy as np
 from scipy.linalg import eigh, lapack, qr
 
 from onlinefc.arrays import Floats
+from onlinefc.kernels import KernelSum
 from onlinefc.regression.factorisations import square_root
+from onlinefc.regression.semiparametric.pooling import pooling
 
 _SMALL = 300
 
 
 class Complement:
-    """An orthonormal basis Q of the complement of X, kept as a few reflections."""
+    """An orthonormal basis Q of the complement of X within U, kept as a few reflections.
 
-    def __init__(self, x: Floats) -> None:
+    Gram matrices here are between the distinct points of `pool`.
+    """
+
+    def __init__(self, x: Floats, kernels: KernelSum, points: Sequence[Floats]) -> None:
         """`x` is (columns, rows)."""
-        self.width, self.rows = x.shape
-        self.size = self.rows - self.width
-        if self.width:
-            self._reflections, self._factors = lapack.dgeqrf(x.T)[:2]
-        self.basis = self._reflect("L", "N", np.eye(self.rows, self.width))
+        self.basis: Floats = np.linalg.qr(x.T)[0]
         self.leverage: Floats = np.square(self.basis).sum(axis=1)
+        self.pool = pooling(kernels, points, self.basis)
+        self.width, self.size = len(x), self.pool.size - len(x)
+        if self.width:
+            self._reflections, self._factors = lapack.dgeqrf(self.pool.reduce(self.basis))[:2]
 
     def residuals(self, y: Floats) -> Floats:
         return y - self.basis @ (y @ self.basis)
@@ -29,25 +36,30 @@ class Complement:
         inner = self.inward(gram)
         if definite and self.size > _SMALL:
             # A smooth kernel has a low rank, which is far cheaper to find than its eigenvalues.
-            root = square_root(inner, tolerance=1e-14 * gram.diagonal().max())
+            root = square_root(
+                inner, tolerance=1e-14 * len(self.basis) / len(gram) * gram.diagonal().max()
+            )
             if 0 < root.shape[1] < 0.6 * self.size:
                 q, r = qr(root, mode="economic", overwrite_a=True, check_finite=False)
                 roots, vectors = eigh(r @ r.T, driver="evd", check_finite=False)
-                return roots, self.outward(q @ vectors)
+                return roots, self.pool.expand(self._outward(q @ vectors))
         roots, vectors = eigh(inner, driver="evd", overwrite_a=True, check_finite=False)
-        return roots, self.outward(vectors)
+        return roots, self.pool.expand(self._outward(vectors))
 
     def inward(self, values: Floats) -> Floats:
         """Qᵀv of a vector, or QᵀKQ of a symmetric matrix."""
         if values.ndim == 1:
-            return self._reflect("L", "T", values[:, None].copy())[self.width :, 0]
-        both = self._reflect("R", "N", self._reflect("L", "T", np.array(values.T, order="F")))
+            return self._reflect("L", "T", self.pool.reduce(values)[:, None].copy())[
+                self.width :, 0
+            ]
+        matrix = np.array(self.pool.gram(values).T, order="F")
+        both = self._reflect("R", "N", self._reflect("L", "T", matrix))
         return np.array(both[self.width :, self.width :], order="F")
 
-    def outward(self, matrix: Floats, both_sides: bool = False) -> Floats:
+    def _outward(self, matrix: Floats, both_sides: bool = False) -> Floats:
         """QM, or QMQᵀ."""
         skipped = self.width * both_sides
-        padded = np.zeros((self.rows, skipped + matrix.shape[1]), order="F")
+        padded = np.zeros((self.pool.size, skipped + matrix.shape[1]), order="F")
         padded[self.width :, skipped:] = matrix
         padded = self._reflect("L", "N", padded)
         return self._reflect("R", "T", padded) if both_sides else padded
@@ -68,10 +80,10 @@ class Complement:
         lower = lapack.dpotri(factor, lower=1, overwrite_c=1)[0]
         lower[diagonal] /= 2
         lower += lower.T
-        return self.outward(lower, both_sides=True).T
+        return self._outward(lower, both_sides=True).T
 
     def _reflect(self, side: str, transpose: str, matrix: Floats) -> Floats:
         if not self.width:
             return matrix
         arguments = (side, transpose, self._reflections, self._factors, matrix)
-        return np.asarray(lapack.dormqr(*arguments, lwork=64 * self.rows, overwrite_c=1)[0])
+        return np.asarray(lapack.dormqr(*arguments, lwork=64 * self.pool.size, overwrite_c=1)[0])

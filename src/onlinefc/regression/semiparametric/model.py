@@ -11,11 +11,11 @@ import pandas as pd
 from onlinefc.arrays import Floats
 from onlinefc.errors import OnlinefcError, listing
 from onlinefc.expressions.formula import Formula, label, parse_formula
-from onlinefc.kernels import written
+from onlinefc.kernels import KernelSum, written
 from onlinefc.regression.design import Design
 from onlinefc.regression.factorisations import triangle
 from onlinefc.regression.formula_fit import FormulaFit
-from onlinefc.regression.limits import blocks, check_matrices, positive, warn_if_slow
+from onlinefc.regression.limits import blocks, check_matrices, check_memory, positive, warn_if_slow
 from onlinefc.regression.points import Grams, Points, variables_of
 from onlinefc.regression.reader import Reader, Table
 from onlinefc.regression.rows import Rows
@@ -47,8 +47,7 @@ def kspm(
     """
     parsed = parse_formula(formula)
     reader, rows = Reader.fit(frame, parsed.response, all_inputs(parsed))
-    with one_thread(len(rows)):
-        return KernelFit(parsed, reader, rows, penalty, grams)
+    return KernelFit(parsed, reader, rows, penalty, grams)
 
 
 class KernelFit(FormulaFit):
@@ -62,8 +61,6 @@ class KernelFit(FormulaFit):
     ) -> None:
         linear, curved, kernels = split(formula)
         self.terms = list(map(label, curved))
-        matrices = 6 + 2 * len(kernels.kernels) + 2 * (bool(kernels.unset) or len(curved) > 1)
-        check_matrices(len(rows), matrices, "This kspm", "Use fewer, or lm with kernel(…, rank=).")
         design = Design.fit(linear, formula.intercept, rows)
         x, y = design.matrix(rows), response_of(formula.response, rows)
         if len(y) < len(x) + _SPARE_ROWS:
@@ -73,31 +70,32 @@ class KernelFit(FormulaFit):
         r = triangle(x, y, design.names)
         if abs(r[-1, -1]) <= 1e-12 * np.abs(r[:, -1]).max():
             raise OnlinefcError("The linear part fits exactly, so use lm.")
-        complement = Complement(x)
+        self._reading = Points.fit(kernels, rows, grams)
+        points = self._reading.of(rows)
+        complement = Complement(x, kernels, points)
+        pool = self._pool = complement.pool
+        _check_size(len(y), pool.size, kernels)
         if curved and (alone := complement.leverage > 1 - 1e-9).any():
             raise OnlinefcError(
                 f"The row {rows.index[int(alone.argmax())]} alone decides a coefficient, as with a "
                 "level seen once, so it has no leave-one-out error. Drop the row or the term."
             )
-        self._reading = Points.fit(kernels, rows, grams)
-        self._points = points = self._reading.of(rows)
+        self._points = [own[:, pool.distinct] for own in points]
         self._search = Search(complement, y, points, kernels, _penalties(penalty, self.terms))
-        if kernels.unset or len(curved) > 1:
-            warn_if_slow(
-                len(y), "Write the kernel's parameters and use one kernel term, or use fewer rows."
-            )
-        # The search is a copy, so that the matrices that it keeps are freed.
-        _, self._kernels, self._penalties = replace(self._search).best()
-        total = self._cross(points) if curved else np.zeros((len(y), len(y)))
-        p = complement.inverse(total)
+        with one_thread(pool.size):
+            # The search is a copy, so that the matrices that it keeps are freed.
+            _, self._kernels, self._penalties = replace(self._search).best()
+            count = len(y[pool.distinct])
+            total = self._cross(self._points) if curved else np.zeros((count, count))
+            p = complement.inverse(total)
         if p is None:
             raise OnlinefcError("This penalty is too small for these kernels. Raise it.")
-        self._p = p
-        basis = complement.basis.T
-        self._b = np.linalg.solve(basis @ x.T, basis - (basis @ total) @ p)
-        self._errors = p @ y
-        super().__init__(formula, reader, rows, design, self._b @ y, y - self._errors)
-        self.df_residual = float(np.trace(p))
+        self._p, self._diagonal, self._errors = p, pool.slack(p), pool.residuals(p, y)
+        self._weights = pool.sums(p @ pool.reduce(y))
+        basis = pool.reduce(complement.basis).T
+        self._b = np.linalg.solve(complement.basis.T @ x.T, basis - (basis @ pool.gram(total)) @ p)
+        super().__init__(formula, reader, rows, design, self._b @ pool.reduce(y), y - self._errors)
+        self.df_residual = float(self._diagonal.sum())
 
     @property
     def penalty(self) -> list[float]:
@@ -135,7 +133,7 @@ class KernelFit(FormulaFit):
     @cached_property
     def tests(self) -> pd.DataFrame:
         """For each kernel term, the score test of no effect beyond the other terms."""
-        with one_thread(self.n):
+        with one_thread(self._pool.size):
             found = [self._test(term) for term in range(len(self.terms))]
         table = pd.DataFrame(found, self.terms, ["q", "p"])
         table.insert(0, "penalty", self._penalties)
@@ -148,18 +146,18 @@ class KernelFit(FormulaFit):
         if not self.terms:
             raise OnlinefcError("This model has no kernel term to test.")
         total = self._gram(range(len(self.terms)))
-        with one_thread(self.n):
+        with one_thread(self._pool.size):
             return pd.Series(score_test(self._search, total, None), ["q", "p"])
 
     def derivatives(self, new: Table | None = None) -> pd.DataFrame:
         """The slope of the kernel part in each of its variables, per raw unit, at each row."""
         rows = self._read(new)
-        points = self._points if new is None else self._reading.of(rows)
+        points = self._reading.of(rows)
         slopes: dict[str, Floats] = {}
-        for block in blocks(len(rows), self.n):
+        for block in blocks(len(rows), self._pool.size):
             values = self._kernels.between([own[:, block] for own in points], self._points)
             for i, kernel in enumerate(self._kernels.kernels):
-                outer = values.chained(i, self._errors, 1 / self._penalties)
+                outer = values.chained(i, self._weights, 1 / self._penalties)
                 names = [name for node in kernel.variables for name in rows.names(node)]
                 for j, name in enumerate(names):
                     at = points[i][j, block, None], self._points[i][j]
@@ -175,22 +173,25 @@ class KernelFit(FormulaFit):
         return self._frame(rows, np.column_stack(list(slopes.values())), list(slopes))
 
     def summary(self) -> Summary:
-        lines = [", ".join(f"{name} = {value:.5g}" for name, value in self.parameters.items())]
+        together = []
         if len(self.terms) > 1:
-            lines.append(f"All kernel terms together, p: {p_text(self.global_test['p'])}")
-        if self.loo_mse > 2 * self.sigma**2:
-            lines.append(
-                "Rows left out are predicted far worse than σ says, so intervals are too narrow."
-            )
+            together = [f"All kernel terms together, p: {p_text(self.global_test['p'])}"]
+        return self._text(self.tests, together)
+
+    def __repr__(self) -> str:
+        """The summary less its tests, which may take as long as the fit."""
+        note = ["summary() adds the tests of these terms."] * bool(self.terms)
+        return self._text(pd.DataFrame({"penalty": self._penalties}, self.terms), note)
+
+    def _text(self, terms: pd.DataFrame, notes: list[str]) -> Summary:
+        values = ", ".join(f"{name} = {value:.5g}" for name, value in self.parameters.items())
+        warning = "Rows left out are predicted far worse than σ says, so intervals are too narrow."
         return summary_of(
             *self._opening("Kernel semi-parametric model"),
-            table_text("Kernel terms", self.tests),
-            list(filter(None, lines)),
+            table_text("Kernel terms", terms),
+            list(filter(None, [values, *notes, warning * (self.loo_mse > 2 * self.sigma**2)])),
             self._closing(),
         )
-
-    def __repr__(self) -> str:  # the summary's tests may take as long as the fit
-        return f"<kspm: {self.formula}; {self.n:,} rows, leave-one-out MSE {self.loo_mse:.5g}>"
 
     @property
     def extract_aic(self) -> float:
@@ -199,11 +200,11 @@ class KernelFit(FormulaFit):
 
     @property
     def _slack(self) -> Floats:
-        return np.where(self._p.diagonal() > 1e-20, self._p.diagonal(), np.nan)
+        return np.where(self._diagonal > 1e-20, self._diagonal, np.nan)
 
     @property
     def _leverage(self) -> Floats:
-        return 1 - self._p.diagonal()
+        return 1 - self._diagonal
 
     @property
     def _unscaled_covariance(self) -> Floats:
@@ -227,19 +228,31 @@ class KernelFit(FormulaFit):
 
     def _mean_and_spread(self, rows: Rows) -> tuple[Floats, Floats]:
         if rows is self._rows:
-            return self._fitted, 1 - 2 * self._p.diagonal() + np.einsum(
-                "ij,ij->i", self._p, self._p
-            )
+            return self._fitted, self._pool.spread(self._p)
         x, points = self._design.matrix(rows), self._reading.of(rows)
         mean, spread = self._beta @ x, np.empty(len(rows))
-        for block in blocks(len(rows), self.n):
+        pooled = self._pool.sums(self._p)
+        for block in blocks(len(rows), self._pool.size):
             weights = x[:, block].T @ self._b
             if self.terms:
                 cross = self._cross([own[:, block] for own in points])
-                mean[block] += cross @ self._errors
-                weights += cross @ self._p
+                mean[block] += cross @ self._weights
+                weights += cross @ pooled
             spread[block] = np.square(weights).sum(axis=1)
         return mean, spread
+
+
+def _check_size(rows: int, distinct: int, kernels: KernelSum) -> None:
+    remedy = (
+        "Use fewer, round the kernels' variables so that rows share points, "
+        "or use lm with kernel(…, rank=)."
+    )
+    is_searched = bool(kernels.unset) or len(kernels.terms) > 1
+    matrices = 6 + 2 * len(kernels.kernels) + 2 * is_searched
+    check_matrices(distinct, matrices, "This kspm", remedy)
+    check_memory(3 * rows * distinct, f"This kspm on {rows:,} rows", remedy)
+    if is_searched:
+        warn_if_slow(distinct, remedy)
 
 
 def _penalties(penalty: Penalty, terms: list[str]) -> Floats:

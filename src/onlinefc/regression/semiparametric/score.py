@@ -21,13 +21,17 @@ def score_test(search: Search, gram: Floats, rest: Floats | None) -> tuple[float
     inner, along = complement.inward(gram), complement.inward(search.y)
     if np.abs(inner).max() <= _NEGLIGIBLE * np.abs(gram).max():
         return 0.0, 1.0  # the linear part already holds all of this term
+    # Pooling leaves out directions in which no kernel has any variance.
+    spare = np.zeros(len(search.y) - complement.pool.size)
+    rss = float(np.square(complement.residuals(search.y)).sum())
     if rest is None:
-        q = float(along @ inner @ along / (along @ along))
-        return q, upper_tail(_eigenvalues(inner, None, definite) - q, 0)
+        q = float(along @ inner @ along / rss)
+        return q, upper_tail(np.append(_eigenvalues(inner, None, definite), spare) - q, 0)
     null = complement.inward(rest) + np.eye(len(inner))
     whitener = np.asarray(lapack.dtrtri(cholesky(null, lower=True), lower=1)[0])
     residuals = whitener.T @ (whitener @ along)
-    variance = residuals @ residuals / np.square(whitener).sum()
+    outside = rss - along @ along if len(spare) else 0
+    variance = (residuals @ residuals + outside) / (np.square(whitener).sum() + len(spare))
     q = float(residuals @ inner @ residuals / (2 * variance**2))
     return q, upper_tail(_eigenvalues(inner, whitener, definite) / (2 * variance), q)
 

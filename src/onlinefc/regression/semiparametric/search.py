@@ -53,7 +53,8 @@ class Search:
 
     @cached_property
     def _measures(self) -> dict[int, Floats]:
-        return self.kernels.measures(self.points, self.points)
+        distinct = [own[:, self.complement.pool.distinct] for own in self.points]
+        return self.kernels.measures(distinct, distinct)
 
     @property
     def _margin(self) -> float:
@@ -90,7 +91,7 @@ class Search:
         """The best fit in which every term has the same weight for its size."""
         values = kernels.at(self._measures)
         if np.isnan(self.given).any():
-            sizes = np.array([_size(values.term(term)) for term in range(len(self.given))])
+            sizes = np.array([self._size(values.term(term)) for term in range(len(self.given))])
             error, penalty = self._profile(values.total(1 / sizes))
             if np.isnan(self.given).all():
                 return Estimate(error, kernels, penalty * sizes)
@@ -105,7 +106,7 @@ class Search:
         alone = self.given.copy()
         for term in np.flatnonzero(np.isnan(self.given)).tolist():
             gram = values.term(term)
-            alone[term] = min(self._profile(gram)[1], _size(gram))
+            alone[term] = min(self._profile(gram)[1], self._size(gram))
         yield Estimate(math.nan, kernels, alone)
         held = np.array([len(term) > 1 for term in kernels.terms]) & np.isnan(self.given)
         if held.any():
@@ -113,13 +114,15 @@ class Search:
 
     def _profile(self, gram: Floats) -> tuple[float, float]:
         """The least error with one Gram matrix, and its penalty. Each penalty costs O(n²)."""
-        size = _size(gram)
+        size = self._size(gram)
         if not math.isfinite(size):
             raise OnlinefcError("A kernel's values are too large. Standardise its variables.")
         roots, basis = self.complement.spectrum(gram, self.kernels.is_definite)
         along, squares = self.y @ basis, basis**2
         residuals, slack = np.zeros((2, len(self.y), 1))
-        if len(roots) < self.complement.size:  # what lies outside the basis is never fitted
+        if (
+            len(roots) < len(self.y) - self.complement.width
+        ):  # what lies outside the basis is never fitted
             residuals[:, 0] = self.complement.residuals(self.y) - basis @ along
             slack[:, 0] = np.maximum(1 - self.complement.leverage - squares.sum(axis=1), 0)
 
@@ -140,7 +143,7 @@ class Search:
     def _descend(self, start: Estimate) -> Estimate:
         terms = np.flatnonzero(np.isnan(self.given))
         values = start.kernels.at(self._measures)
-        sizes = np.array([_size(values.term(term)) for term in terms.tolist()])
+        sizes = np.array([self._size(values.term(term)) for term in terms.tolist()])
         logs = np.log([start.kernels[parameter] for parameter in self._free])
         del values
 
@@ -170,12 +173,13 @@ class Search:
         p = self.complement.inverse(values.total(1 / penalties), floor)
         if p is None:
             return math.inf, np.zeros(len(penalties)), np.zeros(len(self._free))
-        residuals, slack = p @ self.y, p.diagonal().copy()
-        left_out = residuals / slack
-        pull = p @ (left_out / slack)
-        p *= left_out / np.sqrt(slack)
-        outer = p @ p.T
+        pool = self.complement.pool
+        slack = pool.slack(p)
+        left_out = pool.residuals(p, self.y) / slack
+        pull, residuals = p @ pool.reduce(left_out / slack), p @ pool.reduce(self.y)
+        outer = pool.sandwich(p, left_out**2 / slack)
         outer -= np.outer(pull, residuals)
+        outer = pool.sums(pool.sums(outer).T).T
         outer *= 2 / len(self.y)
         by_penalty = [
             -np.vdot(outer, values.term(i)) / penalty for i, penalty in enumerate(penalties)
@@ -183,6 +187,5 @@ class Search:
         by_parameter = values.gradient(outer, self._free, 1 / penalties)
         return float(np.mean(left_out**2)), np.array(by_penalty), by_parameter
 
-
-def _size(gram: Floats) -> float:
-    return float(len(gram) * np.abs(gram).max()) or 1.0
+    def _size(self, gram: Floats) -> float:
+        return float(len(self.y) * np.abs(gram).max()) or 1.0

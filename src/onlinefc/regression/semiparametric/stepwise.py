@@ -2,8 +2,10 @@
 
 import math
 from collections.abc import Iterable
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from typing import Literal
+
+import pandas as pd
 
 from onlinefc.errors import unknown
 from onlinefc.expressions import Call, Node
@@ -13,7 +15,7 @@ from onlinefc.regression.points import Grams
 from onlinefc.regression.reader import Reader, Table
 from onlinefc.regression.semiparametric.model import KernelFit
 from onlinefc.regression.semiparametric.terms import all_inputs
-from onlinefc.regression.threads import one_thread
+from onlinefc.regression.summaries import summary_of, table_text
 
 _CRITERIA = ("aic", "aicc", "bic", "loo_mse")
 _DIRECTIONS = ("both", "backward", "forward")
@@ -30,13 +32,21 @@ class Step:
     """The score of each move tried from here, such as `-Ta` or `+wind`."""
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
 class Selection:
     """The result of `step_kspm`."""
 
     selected: list[str]
     steps: list[Step]
-    fit: KernelFit = field(repr=False)
+    fit: KernelFit
+    criterion: str
+
+    def __repr__(self) -> str:
+        moves = [min(s.candidates, key=s.candidates.__getitem__) for s in self.steps[:-1]]
+        path = pd.DataFrame(
+            {self.criterion: [f"{step.score:.7g}" for step in self.steps]}, ["start", *moves]
+        )
+        return summary_of(table_text("Steps", path), f"Selected: {self.fit.formula}")
 
 
 def step_kspm(
@@ -80,8 +90,7 @@ def step_kspm(
     def score(selected: frozenset[str]) -> float:
         nonlocal best
         if selected not in scores:
-            with one_thread(len(rows)):
-                fit = KernelFit(_restricted(parsed, selected), reader, rows, None, grams)
+            fit = KernelFit(_restricted(parsed, selected), reader, rows, None, grams)
             value = float(getattr(fit, criterion))
             value = math.inf if math.isnan(value) else value
             if best is None or value < min(scores.values()):
@@ -106,7 +115,7 @@ def step_kspm(
         steps.append(step)
         if min(step.candidates.values(), default=math.inf) >= step.score:
             assert best is not None
-            return Selection(selected, steps, best)
+            return Selection(selected, steps, best, criterion)
         current = min(moves.values(), key=score)
 
 
