@@ -30,7 +30,7 @@ def test_diagnostics_name_the_outlier_and_show_the_acf(frame):
     axes = drawn(ofc.plots.diagnostics(fit, labels=1))
     assert [text.get_text() for panel in axes for text in panel.texts] == ["2024-03-28 05:00"] * 5
     heights = [segment[1, 1] for segment in axes[3].collections[0].get_segments()]
-    np.testing.assert_allclose(heights, acf(fit.residuals, nlags=len(heights))[1:])
+    np.testing.assert_allclose(heights, acf(fit.residuals, nlags=len(heights), adjusted=True)[1:])
 
 
 def test_every_model_has_diagnostics(frame):
@@ -90,13 +90,51 @@ def test_a_first_look(frame):
     assert len(drawn(ofc.plots.boxplot(frame, "y", "tday"))[0].patches) == 24
     assert sum(bar.get_height() for bar in drawn(ofc.plots.histogram(frame, "y"))[0].patches) == 144
     assert len(drawn(ofc.plots.scatter(frame, "a", "y", "mode"))[0].get_legend().texts) == 2
-    assert drawn(ofc.plots.joint_density(frame, "a", "y"))[1].get_ylabel() == "density"
+    assert drawn(ofc.plots.joint_density(frame, "a", "y"))[1].get_ylabel() == "Density"
+
+
+def test_times_may_be_in_a_column(frame):
+    table = frame.reset_index(names="when")
+    cells = [ofc.plots.heatmap(t, "y").axes[0].collections[0].get_array() for t in (table, frame)]
+    np.testing.assert_array_equal(*cells)
+    (line,) = ofc.plots.fit_with_bands(ofc.lm("y ~ a", table)).axes[0].lines
+    assert pd.Timestamp(line.get_xdata()[0]) == frame.index[0]
+
+
+def test_categories_are_drawn_in_their_own_order(frame):
+    levels = ["on", "unused", "_off"]
+    table = frame.assign(mode=pd.Categorical(frame["mode"], levels))
+    (boxes,) = drawn(ofc.plots.boxplot(table, "y", "mode"))
+    key = drawn(ofc.plots.scatter(table, "a", "y", "mode"))[0].get_legend()
+    for texts in (boxes.get_xticklabels(), key.texts):
+        assert [text.get_text().strip() for text in texts] == ["on", "_off"]
+
+
+def test_a_component_of_a_lag(frame):
+    fit = ofc.gp("y", frame, {"before": "expquad(lag(a, 1))"})
+    x, _ = drawn(ofc.plots.components(fit))[0].lines[0].get_data()
+    np.testing.assert_allclose(x, np.sort(frame["a"][:-1]))
+
+
+def test_the_numbers_under_a_cross_validation_curve_do_not_meet(frame):
+    figure = ofc.plots.smoother(ofc.smooth_spline(frame["a"], frame["y"]))
+    labels = drawn(figure)[1].get_xticklabels(which="both")
+    boxes = [label.get_window_extent() for label in labels if label.get_text()]
+    assert [box.count_overlaps(boxes) for box in boxes] == [1] * len(boxes)
+
+
+@pytest.mark.filterwarnings("error")
+def test_a_name_in_another_script_borrows_a_font_and_shows_in_a_notebook(frame):
+    name = "の"  # of the fonts that come with matplotlib, the default lacks this and STIX has it
+    figure = ofc.plots.histogram(frame.rename(columns={"y": name}), name)
+    assert figure._repr_png_().startswith(b"\x89PNG")
+    assert len(figure.axes[0].xaxis.label.get_fontfamily()) == 2
 
 
 @pytest.mark.parametrize(
     ("call", "message"),
     [
-        (lambda f: ofc.plots.heatmap(f.reset_index(), "y"), "DatetimeIndex"),
+        (lambda f: ofc.plots.heatmap(f.reset_index(drop=True), "y"), "DatetimeIndex"),
         (lambda f: ofc.plots.histogram(f, "mode"), "numbers"),
         (lambda f: ofc.plots.boxplot(f, "y", "a"), "boxes"),
         (lambda f: ofc.plots.scatter(f, "a", "yy"), "Did you mean"),

@@ -66,13 +66,13 @@ def test_naive_forecasts_use_only_readings_that_are_due(data):
     def rmse(rows_back):
         return np.sqrt(np.mean((y[192:] - y[192 - rows_back : -rows_back]) ** 2))
 
-    np.testing.assert_allclose(drawn["Last reading"].get_ydata(), [rmse(24), rmse(25)])
-    np.testing.assert_allclose(drawn["Same time of day"].get_ydata(), [rmse(24), rmse(48)])
-    np.testing.assert_allclose(drawn["Same time of week"].get_ydata(), rmse(168))
+    np.testing.assert_allclose(drawn["naive: newest reading"].get_ydata(), [rmse(24), rmse(25)])
+    np.testing.assert_allclose(drawn["naive: day before"].get_ydata(), [rmse(24), rmse(48)])
+    np.testing.assert_allclose(drawn["naive: week before"].get_ydata(), rmse(168))
 
 
 def test_scores_and_coverage(fit):
-    np.testing.assert_allclose(lines(plots.scores(fit))["Model"].get_ydata(), fit.scores["rmse"])
+    np.testing.assert_allclose(lines(plots.scores(fit))["model"].get_ydata(), fit.scores["rmse"])
     both = lines(plots.scores({"a": fit, "b": fit}, "bias"))
     np.testing.assert_array_equal(both["b"].get_ydata(), fit.scores["bias"])
     covered = lines(plots.coverage(fit))["95% interval"].get_ydata()

@@ -117,6 +117,12 @@ def test_a_filter_carries_on_into_the_rows_that_follow(frame):
     np.testing.assert_allclose(fit.predict(frame[100:]), fit.predict(frame)[100:])
 
 
+def test_kernel_features_of_more_rank_than_the_data_has(frame):
+    fit = ofc.lm("y ~ kernel(gaussian(a), rank=30)", frame)
+    assert 5 < fit.df < 31
+    np.testing.assert_allclose(fit.predict(frame)["mean"], fit.fitted)
+
+
 def test_a_days_total_has_that_days_calendar():
     hours = pd.date_range("2024-01-01 01:00", periods=24 * 28, freq="h", tz="UTC")
     load = ((hours - pd.Timedelta("1h")).day_of_week >= 5) + np.random.default_rng(0).normal(

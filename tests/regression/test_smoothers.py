@@ -121,3 +121,9 @@ def test_times_count_in_hours_and_missing_rows_are_counted(smoother):
 def test_mistakes(call, message):
     with pytest.raises(ofc.OnlinefcError, match=message):
         call(*scatter(30))
+
+
+def test_times_to_predict_at_may_be_text():
+    days = pd.date_range("2024-01-01", periods=20)
+    fit = ofc.ksmooth(days, np.arange(20.0), "3d")
+    assert fit.predict(["2024-01-11"])["mean"]["2024-01-11"] == pytest.approx(10)

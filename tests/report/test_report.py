@@ -83,6 +83,18 @@ def test_data_problems_are_found(fit_page):
     assert "stays at 41.5 for 50h" in text
 
 
+def test_the_page_says_what_the_forecasts_had_and_lacked(tmp_path):
+    frame = building(rows=300)
+    frame.iloc[100:140, 1] = np.nan
+    model = ofc.ForecastModel("load", {"weather": "lp(Ta, a1=0.5)", "mu": "one()"}, 6)
+    fit = model.fit(ofc.ForecastData(frame, known_ahead=["Ta"]))
+    text = text_of(ofc.write_report(fit, tmp_path / "study.html"))
+    assert "It took Ta as known ahead" in text
+    assert "does without it" in text
+    assert "weather lp(Ta, a1=0.5)" in text
+    assert re.search(r"(\S+%) of the forecasts were made", text)[1] in fit.summary()
+
+
 def test_a_fleet_starts_with_its_worst_series(fleet, fleet_page):
     text = text_of(fleet_page)
     places = [

@@ -13,6 +13,7 @@ from onlinefc.arrays import Floats
 from onlinefc.data.durations import DAY, Duration
 from onlinefc.errors import OnlinefcError, unknown
 from onlinefc.plots import inputs, style
+from onlinefc.plots.marks import FEW, marker
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -21,7 +22,6 @@ if TYPE_CHECKING:
     from onlinefc.data.stamps import Time
     from onlinefc.forecasting import Fit, Forecaster
 
-_FEW = 8
 _DASHES = ("--", ":", "-.")
 
 
@@ -45,7 +45,7 @@ def fan_chart(
         span = max(pd.Timedelta(days=days), 8 * days * forecaster.step, table.index[-1] - issued)
         _readings(panel, source.readings.loc[issued - span : table.index[-1]])
     times = style.instants(table.index)
-    panel.plot(times, table["mean"], color=style.BLUE, marker=_marker(table), label="Forecast")
+    panel.plot(times, table["mean"], color=style.BLUE, marker=marker(table), label="Forecast")
     levels = sorted((name[3:] for name in table.columns if name.startswith("lo-")), key=float)
     for place, percent in enumerate(levels):
         low, high = table[f"lo-{percent}"], table[f"hi-{percent}"]
@@ -93,7 +93,7 @@ def scores(fits: Fit | Mapping[str, Fit], measure: str = "rmse") -> Figure:
 
     One fit's RMSE or MAE is set against naive forecasts, over the readings that they all cover.
     """
-    named = dict(fits) if isinstance(fits, Mapping) else {"Model": fits}
+    named = dict(fits) if isinstance(fits, Mapping) else {"model": fits}
     if not named:
         raise OnlinefcError("There are no fits to draw. Give one, or several by name.")
     figure, (panel,) = style.panels()
@@ -106,10 +106,10 @@ def scores(fits: Fit | Mapping[str, Fit], measure: str = "rmse") -> Figure:
             table = fit.scores[[measure]]
         else:
             raise unknown("measure", measure, fit.scores.columns)
-        marker = _marker(table)
-        panel.plot(leads, table.iloc[:, 0], linewidth=2, marker=marker, label=style.plain(name))
+        dot = marker(table)
+        panel.plot(leads, table.iloc[:, 0], linewidth=2, marker=dot, label=style.plain(name))
         for naive, dashes, shape in zip(table.columns[1:], _DASHES, "s^v", strict=False):
-            shown = marker and shape
+            shown = dot and shape
             panel.plot(leads, table[naive], dashes, color=style.GREY, marker=shown, label=naive)
     title = measure.upper() if measure in ("rmse", "mae", "nmbe") else measure
     panel.set(xlabel=label, ylabel=f"{title} of {style.plain(fit.model.output)}")
@@ -126,7 +126,7 @@ def coverage(fit: Fit) -> Figure:
     for percent, colour in [(80, style.BLUE), (95, style.GREEN)]:
         covered = 100 * fit.scores[f"coverage_{percent}"]
         name = f"{percent}% interval"
-        panel.plot(leads, covered, color=colour, linewidth=2, marker=_marker(covered), label=name)
+        panel.plot(leads, covered, color=colour, linewidth=2, marker=marker(covered), label=name)
         panel.axhline(percent, color=colour, linestyle=":")
     panel.set(xlabel=label, ylabel="Readings covered (%)", ylim=(min(70, panel.get_ylim()[0]), 101))
     _finish_by_lead(panel, leads)
@@ -154,10 +154,6 @@ def error_by_hour(fit: Fit) -> Figure:
     return figure
 
 
-def _marker(points: pd.DataFrame | pd.Series) -> str:
-    return "o" if len(points) <= _FEW else ""
-
-
 def _readings(panel: Axes, readings: pd.Series) -> None:
     times = style.instants(readings.index)
     panel.plot(times, readings, color=style.INK, linewidth=1.2, label="Readings", zorder=3)
@@ -166,7 +162,7 @@ def _readings(panel: Axes, readings: pd.Series) -> None:
 
 
 def _finish_by_lead(panel: Axes, leads: Floats) -> None:
-    if len(leads) <= _FEW:
+    if len(leads) <= FEW:
         panel.set_xticks(leads, [f"{lead:.4g}" for lead in leads])
     style.legend(panel)
 

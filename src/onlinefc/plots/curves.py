@@ -11,7 +11,7 @@ import pandas as pd
 
 from onlinefc.errors import OnlinefcError
 from onlinefc.plots import style
-from onlinefc.plots.variables import dots, label_axes, require_fit
+from onlinefc.plots.marks import dots
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -33,19 +33,21 @@ def fit_with_bands(
 ) -> Figure:
     """The readings and the fit with its prediction band, over the fitted rows and `new` ones.
 
-    `x` is a column or expression for the bottom axis, by default the index.
+    `x` is a column or expression for the bottom axis, by default the times or the index.
     """
-    require_fit(fit, "frame", "lm, kspm or gp")
+    from onlinefc.regression.table_fit import TableFit
+
+    style.require(fit, TableFit, "lm, kspm or gp")
     figure, (panel,) = style.panels(height=3.8)
-    parts = [("fitted", style.BLUE, None), ("predicted", style.RED, new)]
+    parts = [("Fitted", style.BLUE, None), ("Predicted", style.RED, new)]
     for name, colour, table in parts[: 1 if new is None else 2]:
         estimate = fit.predict(table, level)
-        along = _along(fit, table, estimate, x)
+        along = _along(fit, table, x)
         _band(panel, along, estimate, colour, f"{name}, with {level:g}% band")
         with suppress(OnlinefcError):  # new rows need have no readings
             readings = fit.evaluate(fit.response, table)
-            dots(panel, along, readings, color=style.INK, s=6, label="observed" * (table is None))
-    label_axes(panel, x or "", fit.response)
+            dots(panel, along, readings, color=style.INK, s=6, label="Readings" * (table is None))
+    style.label_axes(panel, x or "", fit.response)
     style.legend(panel)
     return figure
 
@@ -54,29 +56,35 @@ def components(
     fit: ProcessFit, new: Table | None = None, names: Iterable[str] | None = None, level: float = 95
 ) -> Figure:
     """Each component of a `gp` with its band: against its variable if it has just one."""
-    require_fit(fit, "components", "gp")
+    from onlinefc.regression import ProcessFit
+
+    style.require(fit, ProcessFit, "gp")
     names = list(fit.components if names is None else [names] if isinstance(names, str) else names)
     figure, axes = style.panels(len(names), height=2.3)
     for panel, name in zip(axes, names, strict=True):
         estimate = fit.predict(new, level, "confidence", [name]).drop(columns="sd") - fit.mean
         own = fit.variables[name]
         x = own[0] if len(own) == 1 and own != ["elapsed"] else None
-        _band(panel, _along(fit, new, estimate, x), estimate, style.BLUE)
+        _band(panel, _along(fit, new, x), estimate, style.BLUE)
         panel.axhline(0, color=style.GREY, linewidth=0.8)
-        label_axes(panel, x or "", name)
+        style.label_axes(panel, x or "", name)
     return figure
 
 
 def smoother(fit: LocalMeanFit | SplineFit, level: float = 95) -> Figure:
     """A smoother and its confidence band over the data, beside its cross-validation curve."""
-    require_fit(fit, "cv", "ksmooth or smooth_spline")
+    from matplotlib.ticker import LogLocator, NullFormatter
+
+    from onlinefc.regression import LocalMeanFit, SplineFit
+
+    style.require(fit, LocalMeanFit | SplineFit, "ksmooth or smooth_spline")
     cv = fit.cv.dropna().sort_index()
     figure, axes = style.panels(1 + (len(cv) > 1), columns=2, height=3.8)
     x = fit.x
     dots(axes[0], x, fit.observed, color=style.GREY)
     grid = pd.Index(x.min() + (x.max() - x.min()) * pd.Series(np.linspace(0, 1, 1000)))
     _band(axes[0], grid, fit.predict(grid, level, "confidence"), style.BLUE, width=1.6)
-    label_axes(axes[0], x.name, fit.response)
+    style.label_axes(axes[0], x.name, fit.response)
     if len(cv) > 1:
         chosen = getattr(fit, "bandwidth", fit.df)
         axes[1].plot(cv.index, cv, marker=".", markersize=4)
@@ -84,20 +92,29 @@ def smoother(fit: LocalMeanFit | SplineFit, level: float = 95) -> Figure:
         axes[1].set_title(f"{cv.index.name} = {chosen:.3g}", loc="left", fontsize="medium")
         if cv.index.max() > 20 * cv.index.min():
             axes[1].set_xscale("log")
+            steps = (1, 2, 5) if cv.index.max() < 300 * cv.index.min() else (1,)
+            axes[1].xaxis.set(major_locator=LogLocator(subs=steps), major_formatter="{x:g}")
+            axes[1].xaxis.set_minor_formatter(NullFormatter())
         if rise := cv.quantile(0.7) - cv.min():  # the valley, not the slopes far from it
             axes[1].set_ylim(cv.min() - 0.1 * rise, cv.min() + 1.1 * rise)
         axes[1].ticklabel_format(axis="y", useOffset=False)
-        label_axes(axes[1], cv.index.name, "GCV score" if cv.name == "gcv" else "leave-one-out MSE")
+        style.label_axes(
+            axes[1], cv.index.name, "GCV score" if cv.name == "gcv" else "Leave-one-out MSE"
+        )
     return figure
 
 
-def _along(
-    fit: TableFit, new: Table | None, estimate: pd.DataFrame, x: str | None
-) -> pd.Index[Any]:
+def _along(fit: TableFit, new: Table | None, x: str | None) -> pd.Index[Any]:
+    """`x`, or else the rows' times, their labels or their count."""
+    from onlinefc.regression.reader import as_frame
+    from onlinefc.regression.timeline import by_time
+
     if x is not None:
-        estimate = estimate.set_axis(pd.Index(fit.evaluate(x, new)))
-    index = estimate.index
-    return index if x is not None or index.dtype.kind in "iufM" else pd.RangeIndex(len(index))
+        values: pd.Index[Any] = pd.Index(fit.evaluate(x, new))
+        return values
+    index = by_time(fit.frame if new is None else as_frame(new)).index
+    first = 0 if new is None else fit.n
+    return index if index.dtype.kind in "iufM" else pd.RangeIndex(first, first + len(index))
 
 
 def _band(

@@ -13,6 +13,7 @@ from onlinefc.data.durations import DAY, HOUR, Duration, count_rows, describe
 from onlinefc.data.layout import forecast_columns
 from onlinefc.data.periods import period_mask
 from onlinefc.errors import OnlinefcError, listing, unknown
+from onlinefc.plots import style
 
 if TYPE_CHECKING:
     from onlinefc.data.dataset import ForecastData
@@ -30,8 +31,7 @@ _NOT_OUTDOORS = re.compile(r"dew|indoor|room|supply|return|flow|water|set|soil|i
 def require_backtest(fit: object) -> None:
     from onlinefc.forecasting import Fit
 
-    if not isinstance(fit, Fit):
-        raise OnlinefcError(f"Expected the result of model.fit(data), not {type(fit).__name__}.")
+    style.require(fit, Fit, "model.fit(data)")
 
 
 def step_of(fit: Fit) -> int:
@@ -93,33 +93,12 @@ def scored_errors(fit: Fit) -> pd.DataFrame:
     return fit.residuals.where(fit.scored, axis=0)
 
 
-def naive_forecasts(fit: Fit, horizon: int) -> dict[str, pd.Series[float]]:
-    """By target time, what one could have said with no model and the readings that were due."""
-    step, lead = step_of(fit), horizon + fit.data.layout.due(fit.model.output)
-    forecasts = {"Last reading": fit.readings.ffill().shift(lead)}
-    for name, season in [("Same time of day", DAY), ("Same time of week", 7 * DAY)]:
-        period = round(season / step)
-        if 1 < period < len(fit.data) / 3:
-            forecasts[name] = fit.readings.shift(-(-lead // period) * period)
-    return forecasts
-
-
 def against_naive(fit: Fit, measure: str = "rmse") -> pd.DataFrame:
-    """Horizon × method: the RMSE or MAE, all over the same readings."""
-    errors, readings = scored_errors(fit), fit.readings.to_numpy()
-    rows = {}
-    for horizon in horizons_of(fit):
-        own = errors[horizon].to_numpy()
-        methods = {"Model": own}
-        for name, forecast in naive_forecasts(fit, horizon).items():
-            naive = readings - forecast.to_numpy()
-            if 2 * np.isfinite(naive + own).sum() > np.isfinite(own).sum():
-                methods[name] = naive
-        sizes = np.abs(list(methods.values()))
-        sizes = sizes[:, np.isfinite(sizes).all(axis=0)]
-        found = np.sqrt((sizes**2).mean(axis=1)) if measure == "rmse" else sizes.mean(axis=1)
-        rows[horizon] = dict(zip(methods, found, strict=True))
-    return pd.DataFrame.from_dict(rows, orient="index").rename_axis("horizon")
+    """Horizon × method, the model first: the RMSE or MAE, all over the same readings."""
+    from onlinefc.tuning import compare
+
+    scored_errors(fit)
+    return pd.DataFrame(getattr(compare({"model": fit}), measure))
 
 
 def seen_at(data: ForecastData, frame: pd.DataFrame, name: str, horizon: int) -> pd.Series[float]:

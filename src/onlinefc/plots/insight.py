@@ -10,7 +10,7 @@ import pandas as pd
 from onlinefc.data.durations import DAY, Duration
 from onlinefc.errors import OnlinefcError, listing, unknown
 from onlinefc.plots import inputs, style
-from onlinefc.plots.variables import dots
+from onlinefc.plots.marks import autocorrelation, dots
 
 if TYPE_CHECKING:
     from collections.abc import Iterable
@@ -105,7 +105,7 @@ def residuals(fit: Fit, horizon: int | Duration | None = None) -> Figure:
 
     panels[0].plot(style.instants(errors.index), errors, linewidth=0.5)
     style.time_axis(panels[0], data.index.tz, most=6)
-    _autocorrelation(panels[1], errors, 2 * max(DAY // inputs.step_of(fit), 14))
+    autocorrelation(panels[1], errors, 2 * max(DAY // inputs.step_of(fit), 14))
     places, name = inputs.time_of_cycle(fit)
     spread = errors.groupby(places).quantile(np.array([0.1, 0.5, 0.9])).unstack()
     low, middle, high = spread.to_numpy().T
@@ -184,16 +184,3 @@ def _binned(x: pd.Series, y: pd.Series) -> tuple[pd.Series, pd.Series]:
     groups = np.ceil(points["x"].rank(pct=True) * np.clip(len(points) // 5, 2, 12))
     means = points.groupby(groups).mean()
     return means["x"], means["y"]
-
-
-def _autocorrelation(panel: Axes, errors: pd.Series, most: int) -> None:
-    """Over the pairs of rows that both have an error, so that gaps shift nothing."""
-    present = errors.notna().to_numpy().astype(float)
-    centred = (errors - errors.mean()).fillna(0).to_numpy()
-    lags = np.arange(1, min(most, int(present.sum()) // 2, 400) + 1)
-    variance = centred @ centred / present.sum() or np.nan
-    found = [centred[k:] @ centred[:-k] / max(1, present[k:] @ present[:-k]) for k in lags]
-    panel.vlines(lags, 0, np.array(found) / variance, color=style.BLUE)
-    chance = 1.96 / np.sqrt(present.sum())
-    panel.axhspan(-chance, chance, color=style.GREY, alpha=0.3, linewidth=0)
-    panel.set(xlabel="Lag (rows)", ylabel="Autocorrelation")

@@ -10,7 +10,7 @@ import pandas as pd
 from onlinefc.arrays import Floats
 from onlinefc.errors import unknown
 from onlinefc.plots import style
-from onlinefc.plots.variables import dots, label_axes, require_fit
+from onlinefc.plots.marks import autocorrelation, dots
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 
     from onlinefc.regression import KernelFit, Result
 
-_MOST_LAGS = 200
+_ANY = "lm, kspm, gp or a smoother"
 
 
 def diagnostics(fit: Result, labels: int = 3) -> Figure:
@@ -28,9 +28,9 @@ def diagnostics(fit: Result, labels: int = 3) -> Figure:
     """
     from scipy.special import ndtri
 
-    from onlinefc.regression.result import LinearSmoother
+    from onlinefc.regression.result import LinearSmoother, Result
 
-    require_fit(fit, "durbin_watson", "lm, kspm, gp or a smoother")
+    style.require(fit, Result, _ANY)
     fitted, residuals, rows = np.asarray(fit.fitted), np.asarray(fit.residuals), fit.fitted.index
     linear = fit if isinstance(fit, LinearSmoother) else None
     scaled = np.asarray(linear.standardized_residuals) if linear else residuals / residuals.std()
@@ -43,37 +43,40 @@ def diagnostics(fit: Result, labels: int = 3) -> Figure:
         dots(panel, x, y)
         _name_rows(panel, x, y, rows, np.argsort(-rank, kind="stable")[:labels])
         panel.set_title(title, loc="left", fontsize="medium")
-        label_axes(panel, *names)
+        style.label_axes(panel, *names)
 
-    standard = "standardised residual"
+    standard = "Standardised residual"
     draw(
         axes[0],
         "Residuals against fitted",
         fitted,
         residuals,
-        ("fitted", "residual"),
+        ("Fitted", "Residual"),
         np.abs(residuals),
     )
     axes[0].axhline(0, color=style.GREY, linewidth=0.8)
     _trend(axes[0], fitted, residuals)
     normal = ndtri((np.argsort(np.argsort(np.nan_to_num(scaled))) + 0.5) / fit.n)
-    draw(axes[1], "Normal Q-Q", normal, scaled, ("normal quantile", standard), size)
+    draw(axes[1], "Normal Q-Q", normal, scaled, ("Normal quantile", standard), size)
     axes[1].axline((0, 0), slope=1, color=style.GREY, linewidth=0.8)
-    draw(axes[2], "Scale-location", fitted, np.sqrt(size), ("fitted", f"√|{standard}|"), size)
+    draw(axes[2], "Scale-location", fitted, np.sqrt(size), ("Fitted", f"√|{standard}|"), size)
     _trend(axes[2], fitted, np.sqrt(size))
-    _autocorrelation(axes[3], residuals)
+    autocorrelation(axes[3], fit.residuals, max(12, fit.n // 8))
+    axes[3].set_title("Autocorrelation of residuals", loc="left", fontsize="medium")
     if linear:
         cook = np.nan_to_num(np.asarray(linear.cooks_distance))
-        draw(axes[4], "Leverage", np.asarray(linear.leverage), scaled, ("leverage", standard), cook)
+        draw(axes[4], "Leverage", np.asarray(linear.leverage), scaled, ("Leverage", standard), cook)
         axes[4].axhline(0, color=style.GREY, linewidth=0.8)
         axes[4].locator_params(axis="x", nbins=5)
-        draw(axes[5], "Cook's distance", np.arange(float(fit.n)), cook, ("row", "distance"), cook)
+        draw(axes[5], "Cook's distance", np.arange(float(fit.n)), cook, ("Row", "Distance"), cook)
     return figure
 
 
 def fitted_against_observed(fit: Result) -> Figure:
     """Each fitted value against its reading."""
-    require_fit(fit, "durbin_watson", "lm, kspm, gp or a smoother")
+    from onlinefc.regression import Result
+
+    style.require(fit, Result, _ANY)
     figure, (panel,) = style.panels(height=5)
     figure.set_figwidth(5.6)
     dots(panel, fit.observed, fit.fitted)
@@ -81,7 +84,7 @@ def fitted_against_observed(fit: Result) -> Figure:
     panel.axline((middle, middle), slope=1, color=style.GREY, linewidth=0.8)
     panel.set_aspect("equal", adjustable="datalim")
     panel.set_title(f"R² = {fit.r2:.3f}", loc="left", fontsize="medium")
-    label_axes(panel, f"observed {fit.response}", f"fitted {fit.response}")
+    style.label_axes(panel, f"Observed {fit.response}", f"Fitted {fit.response}")
     return figure
 
 
@@ -90,7 +93,9 @@ def derivatives(fit: KernelFit, variable: str | None = None, colour: str | None 
 
     By default there is a panel for each variable that has more than two values.
     """
-    require_fit(fit, "kernel_variables", "kspm")
+    from onlinefc.regression import KernelFit
+
+    style.require(fit, KernelFit, "kspm")
     slopes, values = fit.derivatives(), fit.kernel_variables
     if variable is not None and variable not in slopes:
         raise unknown("kernel variable", variable, slopes.columns)
@@ -101,7 +106,7 @@ def derivatives(fit: KernelFit, variable: str | None = None, colour: str | None 
     for panel, name in zip(axes, names, strict=True):
         panel.axhline(0, color=style.GREY, linewidth=0.8)
         dots(panel, values[name], slopes[name], shades)
-        label_axes(panel, name, f"slope of {fit.response} in {name}")
+        style.label_axes(panel, name, f"Slope of {fit.response} in {name}")
     return figure
 
 
@@ -117,12 +122,8 @@ def _name_rows(panel: Axes, x: Floats, y: Floats, rows: pd.Index[Any], chosen: A
             height += step
         placed.append((across[i], height))
         side = -1 if across[i] > 0.5 else 1
-        row = rows[i]
-        name = (
-            f"{row:%Y-%m-%d %H:%M}".removesuffix(" 00:00") if isinstance(row, pd.Timestamp) else row
-        )
         panel.annotate(
-            style.plain(name),
+            style.plain(_name(rows, i)),
             (x[i], y[i]),
             (10 * side, 140 * (height - up[i])),
             textcoords="offset points",
@@ -139,6 +140,12 @@ def _name_rows(panel: Axes, x: Floats, y: Floats, rows: pd.Index[Any], chosen: A
         )
 
 
+def _name(rows: pd.Index[Any], i: int) -> object:
+    if not isinstance(rows, pd.DatetimeIndex) or pd.isna(rows[i]):
+        return rows[i]
+    return rows[i].strftime("%Y-%m-%d" if rows.is_normalized else "%Y-%m-%d %H:%M")
+
+
 def _trend(panel: Axes, x: Floats, y: Floats) -> None:
     from onlinefc.regression import smooth_spline
 
@@ -146,13 +153,3 @@ def _trend(panel: Axes, x: Floats, y: Floats) -> None:
     if len(np.unique(x)) >= 10:
         grid = np.linspace(x.min(), x.max(), 100)
         panel.plot(grid, smooth_spline(x, y, df=4).predict(grid)["mean"], color=style.RED)
-
-
-def _autocorrelation(panel: Axes, residuals: Floats) -> None:
-    centred, n = residuals - residuals.mean(), len(residuals)
-    lags = np.arange(1, min(n, _MOST_LAGS, max(12, n // 8)))
-    values = np.array([centred[lag:] @ centred[:-lag] for lag in lags]) / (centred @ centred or 1)
-    panel.axhspan(-1.96 / np.sqrt(n), 1.96 / np.sqrt(n), color=style.GREY, alpha=0.25, linewidth=0)
-    panel.vlines(lags, 0, values, color=style.BLUE, linewidth=min(2, 120 / len(lags)))
-    panel.set_title("Autocorrelation of residuals", loc="left", fontsize="medium")
-    label_axes(panel, "lag (rows)", "correlation")

@@ -10,8 +10,11 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from onlinefc.errors import OnlinefcError
+
 if TYPE_CHECKING:
     from datetime import tzinfo
+    from types import UnionType
 
     import pandas as pd
     from matplotlib.axes import Axes
@@ -33,15 +36,23 @@ WIDTH = 9.0
 _LONGEST_LABEL = 60
 
 
+def require(result: object, kind: type | UnionType, makers: str) -> None:
+    """Refuse to draw anything but a result of `makers`."""
+    if not isinstance(result, kind):
+        raise OnlinefcError(
+            f"This figure takes the result of {makers}, not {type(result).__name__}."
+        )
+
+
 def panels(
     count: int = 1, *, columns: int = 1, height: float = 3.4, sharex: bool = False
 ) -> tuple[Figure, list[Axes]]:
     """A figure with `count` panels in reading order, each row `height` inches high."""
-    from matplotlib.figure import Figure
+    from onlinefc.plots.chart import Chart
 
     columns = min(columns, count)
     rows = -(-count // columns)
-    figure = Figure(figsize=(WIDTH, height * rows + 0.3), layout="constrained")
+    figure = Chart(figsize=(WIDTH, height * rows + 0.3), layout="constrained")
     axes: list[Axes] = []
     for place in range(count):
         shared = axes[0] if sharex and axes else None
@@ -65,6 +76,10 @@ def plain(text: object) -> str:
         label = label[: _LONGEST_LABEL - 1] + "…"
     # A legend leaves out a label that starts with an underscore.
     return (" " if label.startswith("_") else "") + label.replace("$", r"\$")
+
+
+def label_axes(panel: Axes, x: object, y: object) -> None:
+    panel.set(xlabel=plain(x), ylabel=plain(y))
 
 
 def legend(panel: Axes, columns: int = 6) -> None:

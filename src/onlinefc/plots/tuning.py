@@ -10,6 +10,7 @@ import numpy as np
 
 from onlinefc.errors import OnlinefcError
 from onlinefc.plots import style
+from onlinefc.plots.marks import marker
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -18,15 +19,14 @@ if TYPE_CHECKING:
     from onlinefc.forecasting import Fit, ForecastModel
     from onlinefc.tuning import Comparison, Selection, Tuned
 
-_MOST_MARKED = 60
-
 
 def selection_path(selection: Selection) -> Figure:
     """The score after each step of `step_optim`, among the moves that lost to it."""
-    if not hasattr(selection, "candidates"):
-        raise OnlinefcError("selection_path takes the result of step_optim.")
     from matplotlib.ticker import MaxNLocator
 
+    from onlinefc.tuning import Selection
+
+    style.require(selection, Selection, "step_optim")
     scores = np.array([step.score for step in selection.steps])
     lost = selection.candidates.query("not chosen and score < inf")
     figure, (panel,) = style.panels(height=1.4 + 0.42 * (len(scores) + 1))
@@ -70,7 +70,7 @@ def forgetting(result: Tuned | Selection | Fit | ForecastModel) -> Figure:
 
     figure, (panel,) = style.panels()
     heights, ends = nines(list(factors.values())), nines(bounds)
-    panel.plot(list(factors), heights, marker=_marker(len(heights)), label="tuned")
+    panel.plot(list(factors), heights, marker=marker(heights), label="tuned")
     for end, label in zip(ends, ("bounds", None), strict=True):
         panel.axhline(end, color=style.GREY, linestyle="--", linewidth=1, label=label)
     low, high = min(*heights, *ends), max(*heights, *ends)
@@ -86,25 +86,22 @@ def forgetting(result: Tuned | Selection | Fit | ForecastModel) -> Figure:
 
 def comparison(result: Comparison) -> Figure:
     """The RMSE by horizon of each model in a `compare`, with the naive baselines in grey."""
-    if not hasattr(result, "baselines"):
-        raise OnlinefcError("comparison takes the result of compare.")
+    from onlinefc.tuning import Comparison
+
+    style.require(result, Comparison, "compare")
     figure, (panel,) = style.panels(height=4)
-    dashes, marker = cycle(["--", ":", "-."]), _marker(len(result.rmse))
+    dashes = cycle(["--", ":", "-."])
     for name, rmse in result.rmse.items():
         label = style.plain(name)
         if name in result.baselines:
             lone = "x" if len(rmse) == 1 else ""
             panel.plot(rmse, color=style.GREY, linestyle=next(dashes), marker=lone, label=label)
         else:
-            panel.plot(rmse, marker=marker, label=label)
+            panel.plot(rmse, marker=marker(rmse), label=label)
     panel.set_ylim(bottom=0)
     panel.set_ylabel("RMSE")
     _by_horizon(panel)
     return figure
-
-
-def _marker(points: int) -> str:
-    return "." if points <= _MOST_MARKED else ""
 
 
 def _by_horizon(panel: Axes, whole: bool = True) -> None:

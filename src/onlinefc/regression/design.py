@@ -36,11 +36,21 @@ class _Part:
     names: tuple[str, ...]
     levels: Mapping[float, str] | None = None
     """For a factor. Those that have no name in `names` come first."""
+    used: tuple[int, ...] = ()
+    """For anything else, the positions of the columns in `names`."""
+
+    @classmethod
+    def of_numbers(cls, node: Node, rows: Rows) -> Self:
+        """A kernel's landmark that adds nothing makes a column of zeros, which is left out."""
+        names = rows.names(node)
+        is_features = isinstance(node, Call) and node.name == "kernel"
+        used = tuple(i for i in range(len(names)) if not is_features or rows[node][i].any())
+        return cls(node, tuple(names[i] for i in used), used=used)
 
     def columns(self, rows: Rows) -> Sequence[Floats]:
         values = rows[_source(self.node)[0]]
         if self.levels is None:
-            return list(values)
+            return [values[i] for i in self.used]
         codes = np.array(list(self.levels))
         if not (known := np.isin(values[0], codes)).all():
             unseen = _level_name(float(values[0, known.argmin()]), rows)
@@ -64,7 +74,7 @@ class _Block:
         parts, rests = [], set()
         for node in term:
             if (levels := _levels(node, rows)) is None:
-                parts.append(_Part(node, rows.names(node)))
+                parts.append(_Part.of_numbers(node, rows))
                 continue
             rests.add(rest := frozenset(term) - {node})
             names = tuple(title(node) + name for name in levels.values())
@@ -103,7 +113,11 @@ class Design:
         design = cls(intercept, {label(term): _Block.of(term, spanned, rows) for term in terms})
         width = intercept + sum(design.widths.values())
         if width > MAX_COLUMNS:
-            raise OnlinefcError(f"This makes {width:,} columns, and the limit is {MAX_COLUMNS:,}.")
+            widest = max(design.widths, key=design.widths.__getitem__)
+            raise OnlinefcError(
+                f"This makes {width:,} columns, and the limit is {MAX_COLUMNS:,}. Remove or shrink "
+                f"{widest}, which makes {design.widths[widest]:,}: text has one for each value."
+            )
         if len(rows) <= width:
             raise OnlinefcError(
                 f"There are too few rows: {len(rows)} complete, for {width} coefficients. "

@@ -10,7 +10,7 @@ from onlinefc.errors import OnlinefcError
 logger = logging.getLogger("onlinefc")
 
 MAX_BYTES = 8e9
-_SLOW_ROWS = 3000
+_SLOW_ROWS = 2000
 _CELLS_IN_BLOCK = 500_000
 
 
@@ -34,7 +34,7 @@ def check_matrices(rows: int, matrices: int, what: str, remedy: str) -> None:
 def warn_if_slow(rows: int, remedy: str) -> None:
     """For a search whose every step takes time in the cube of the rows."""
     if rows > _SLOW_ROWS:
-        logger.warning("This search on %s rows may take many minutes. %s", f"{rows:,}", remedy)
+        logger.warning("This search on %s rows may take minutes. %s", f"{rows:,}", remedy)
 
 
 def blocks(rows: int, width: int) -> Iterator[slice]:

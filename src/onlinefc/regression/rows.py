@@ -56,7 +56,8 @@ class Rows:
 
     def names(self, node: Node) -> tuple[str, ...]:
         """What each of an expression's columns is called."""
-        return pair_names([title(node)], self.columns[node].names)
+        parts = self.columns[node].names
+        return pair_names([title(node)], parts if len(parts) > 1 else [""])
 
     def padded(self, values: Floats) -> Floats:
         """Values of the complete rows, among missing ones for the others."""
@@ -69,7 +70,12 @@ class Rows:
         if len(self[node]) != 1:
             raise node.error("This must be one column.")
         series = pd.Series(self.padded(self[node][0]), self.table.index, name=title(node))
-        return series.map(self.labels) if self.columns[node].is_text else series
+        if not self.columns[node].is_text:
+            return series
+        given = self.table.get(title(node))
+        if given is not None and isinstance(given.dtype, pd.CategoricalDtype):
+            return given  # which keeps the order of its levels
+        return series.map(self.labels)
 
     @property
     def index(self) -> "pd.Index[Any]":

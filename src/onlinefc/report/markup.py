@@ -67,7 +67,7 @@ def count(value: float) -> Number:
 
 
 def percent(share: float) -> Number:
-    return Number(f"{share:,.1%}" if np.isfinite(share) else "–")
+    return Number(f"{share:z,.1%}" if np.isfinite(share) else "–")
 
 
 def when(time: pd.Timestamp) -> str:

@@ -40,8 +40,8 @@ def data_problems(fit: Fit) -> list[str]:
             f"{len(rejected):,} absurd value(s) of {column} were set aside. The first is "
             f"{first['value']:g}, at {when(pd.Timestamp(first['time']))}."
         )
-    issued = fit.forecasts.notna().to_numpy() & fit.scored.to_numpy()[:, None]
-    if (share := fit.degraded.to_numpy()[issued].mean()) >= 0.001:
+    issued = max(1, fit.forecasts.notna().to_numpy().sum())
+    if (share := fit.degraded.to_numpy().sum() / issued) >= 0.001:
         found.append(f"{share:.1%} of the forecasts were made with an input missing.")
     return found
 

@@ -2,13 +2,14 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from textwrap import shorten
 
 import pandas as pd
 
 from onlinefc import plots
 from onlinefc.data.durations import describe
-from onlinefc.errors import OnlinefcError
-from onlinefc.forecasting import Ensemble, Fit
+from onlinefc.errors import OnlinefcError, listing
+from onlinefc.forecasting import Ensemble, Fit, ForecastModel
 from onlinefc.plots import inputs
 from onlinefc.report.markup import (
     Html,
@@ -26,6 +27,7 @@ from onlinefc.report.problems import data_problems
 
 _LEVELS = (80, 95)
 _MOST_LISTED = 12
+_LONGEST_INPUT = 100
 
 
 @dataclass(frozen=True)
@@ -69,8 +71,8 @@ def describe_series(subject: Subject, heading: str) -> Html:
 
 def _headline(subject: Subject) -> Iterator[Html]:
     errors, scores = inputs.against_naive(subject.fit).mean(), subject.fit.scores.mean()
-    naive = errors.drop("Model").min()
-    gain = 1 - errors["Model"] / naive if naive > 0 else float("nan")
+    naive = errors.drop("model").min()
+    gain = 1 - errors["model"] / naive if naive > 0 else float("nan")
     facts = {
         "RMSE, over all horizons": number(scores["rmse"]),
         "RMSE as a share of the mean": percent(scores["cv_rmse"]),
@@ -83,21 +85,30 @@ def _headline(subject: Subject) -> Iterator[Html]:
 def _next_forecast(subject: Subject) -> Iterator[Html]:
     forecaster = subject.fit.forecaster
     at = max(forecaster.time, subject.issued or forecaster.time)
+    forecast = forecaster.predict(_LEVELS, at=at)
     yield picture(
         plots.fan_chart(subject.fit, _LEVELS, at=at),
         f"The forecast of {subject.fit.model.output} issued at {when(at)}, with its intervals.",
     )
-    forecast = forecaster.predict(_LEVELS, at=at)
+    if forecast["degraded"].any():
+        yield tag(
+            "p",
+            "Where an input was missing, such as the weather for the hours to come, the forecast "
+            "does without it and its intervals are wider.",
+            class_="note",
+        )
     columns = ["mean", "lo-80", "hi-80", "lo-95", "hi-95"]
     heads = ["Time", "Forecast", "80% from", "to", "95% from", "to"]
     rows = zip(forecast.index, forecast[columns].to_numpy(), strict=True)
     yield folded("As a table", table(heads, ([when(t), *map(number, row)] for t, row in rows)))
 
 
-def _some_horizons(fit: Fit) -> list[int]:
+def _some_horizons(fit: Fit) -> dict[int, str]:
+    """A few of them, each with its length of time."""
     horizons = inputs.horizons_of(fit)
     stride = -(-len(horizons) // 6)
-    return sorted({horizons[0], *horizons[::-stride], inputs.horizon_of(fit, None)})
+    some = sorted({horizons[0], *horizons[::-stride], inputs.horizon_of(fit, None)})
+    return {horizon: describe(horizon * inputs.step_of(fit)) for horizon in some}
 
 
 def _backtest(subject: Subject) -> Iterator[Html]:
@@ -109,16 +120,20 @@ def _backtest(subject: Subject) -> Iterator[Html]:
         "The model was run through the history, learning from each reading only once it was due. "
         f"The scores are of the readings from {when(scored[0])} to {when(scored[-1])}.",
     )
+    read = fit.model.features.variables
+    if known := [name for name in fit.data.layout.known_ahead if name in read]:
+        yield tag(
+            "p",
+            f"It took {listing(known)} as known ahead. If that is measured weather, "
+            "live forecasts will be less accurate.",
+        )
     yield picture(plots.forecasts(fit), "The latest readings, and the forecasts made for them.")
     yield picture(
         plots.scores(fit),
         "The RMSE of the model and of naive forecasts, on the readings they all cover.",
     )
-    rows = (
-        [inputs.ahead(fit, horizon), *map(number, errors.T[horizon])]
-        for horizon in _some_horizons(fit)
-    )
-    yield table(["RMSE", *errors.columns], rows)
+    rows = ([lead, *map(number, errors.T[h])] for h, lead in _some_horizons(fit).items())
+    yield table(["Horizon", *errors.columns], rows)
     if subject.record:
         yield subject.record
 
@@ -129,8 +144,8 @@ def _errors(subject: Subject) -> Iterator[Html]:
     columns: dict[str, Callable[[float], Html]] = dict.fromkeys(["rmse", "mae", "bias"], number)
     columns |= {"cv_rmse": percent, "nmbe": percent, "n": count}
     rows = (
-        [inputs.ahead(fit, h), *(show(fit.scores[name][h]) for name, show in columns.items())]
-        for h in _some_horizons(fit)
+        [lead, *(show(fit.scores[name][h]) for name, show in columns.items())]
+        for h, lead in _some_horizons(fit).items()
     )
     yield table(["Horizon", "RMSE", "MAE", "Bias", "CV(RMSE)", "NMBE", "Readings"], rows)
     yield tag(
@@ -148,19 +163,13 @@ def _contributions(subject: Subject) -> Iterator[Html]:
     fit = subject.fit
     horizon = inputs.horizon_of(fit, None)
     if isinstance(fit.model, Ensemble):
-        weights = fit.coefficients.mean().sort_values(ascending=False)
-        rows = ([name, percent(weight)] for name, weight in weights.items())
-        weighed = folded("The weight of each expert", table(["Expert", "Weight now"], rows))
-        experts = fit.model.experts
-        name = next((str(n) for n in weights.index if not isinstance(experts[n], str)), None)
-        expert = experts.get(name or "", "")
-        if not isinstance(expert, str):
-            yield tag(
-                "p",
-                f"The model is an ensemble. These are the inputs of its leading expert, {name}.",
-            )
-            fit = expert.fit(fit.data)
-        yield weighed
+        ranked = fit.coefficients.mean().sort_values(ascending=False).index
+        for name in ranked:
+            if not isinstance(expert := fit.model.experts[name], str):
+                leader = f"These are the inputs of its leading expert, {name}."
+                yield tag("p", f"The model is an ensemble. {leader}")
+                fit = expert.fit(fit.data)
+                break
     caption = "How far each input has lately moved the forecast from its mean, the largest first."
     yield picture(plots.contributions(fit, horizon), caption)
 
@@ -185,4 +194,11 @@ def _problems(subject: Subject) -> Iterator[Html]:
 
 
 def _model(subject: Subject) -> Iterator[Html]:
-    yield folded("As a model file", tag("pre", subject.fit.model.to_toml()))
+    model = subject.fit.model
+    if isinstance(model, Ensemble):
+        weights = subject.fit.coefficients.mean().sort_values(ascending=False)
+        yield table(["Expert", "Weight now"], ([n, percent(w)] for n, w in weights.items()))
+    elif isinstance(model, ForecastModel):
+        rows = ([name, shorten(text, _LONGEST_INPUT)] for name, text in model.inputs.items())
+        yield table(["Input", "Expression"], rows)
+    yield folded("As a model file", tag("pre", model.to_toml()))

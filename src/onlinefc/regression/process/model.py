@@ -198,7 +198,7 @@ class ProcessFit(TableFit):
             [
                 f"Constant mean: {self.mean:.5g}",
                 f"Log likelihood: {self.log_likelihood:.2f}",
-                f"Log posterior: {self.log_posterior:.2f}",
+                *[f"Log posterior: {self.log_posterior:.2f}"] * bool(specification.priors),
             ],
         )
 

@@ -12,6 +12,7 @@ import pandas as pd
 from onlinefc.arrays import Floats, Ints
 from onlinefc.data.cells import read_column
 from onlinefc.data.durations import HOUR, seconds
+from onlinefc.data.stamps import parse_stamps
 from onlinefc.errors import OnlinefcError
 from onlinefc.regression.limits import positive
 from onlinefc.regression.result import LinearSmoother, Moments
@@ -107,6 +108,8 @@ class ScatterFit(LinearSmoother):
         if isinstance(new, pd.DataFrame) and scatter.given.name in new:
             new = new[scatter.given.name]
         given = _series(new, str(scatter.given.name))
+        if scatter.origin is not None and given.dtype.kind == "O":
+            given = pd.Series(parse_stamps(given), given.index, name=given.name)
         index = given.index if isinstance(new, pd.Series) else pd.Index(given)
         return index, _numbers(given, scatter.origin)
 

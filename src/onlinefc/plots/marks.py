@@ -1,34 +1,26 @@
-"""Columns and expressions of a table, as figures of the analyst's models need them."""
+"""What several figures draw."""
 
 from __future__ import annotations
 
+from collections.abc import Sized
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
 import pandas as pd
 
 from onlinefc.errors import OnlinefcError
-from onlinefc.expressions.formula import title
 from onlinefc.plots import style
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-    from onlinefc.regression.reader import Table
+FEW = 8
+"""Up to this many points of a line are marked."""
+_MOST_LAGS = 200
 
-_MOST_GROUPS = 8
 
-
-def variables(table: Table, *texts: str, numbers: int = 0) -> list[pd.Series[Any]]:
-    """Columns or expressions, on the rows that have them all. The first `numbers` are no text."""
-    from onlinefc.regression.reader import Reader, as_frame, expression_of
-
-    frame = as_frame(table)
-    nodes = [expression_of(text, frame) for text in texts]
-    _, rows = Reader.fit(table, None, nodes)
-    for node in nodes[:numbers]:
-        if rows.columns[node].is_text:
-            raise node.error(f"To be drawn here, {title(node)} must be numbers.")
-    return [rows.series(node)[rows.complete] for node in nodes]
+def marker(points: Sized) -> str:
+    return "o" if len(points) <= FEW else ""
 
 
 def dots(panel: Axes, x: Any, y: Any, colour: pd.Series[Any] | None = None, **options: Any) -> None:
@@ -50,12 +42,14 @@ def dots(panel: Axes, x: Any, y: Any, colour: pd.Series[Any] | None = None, **op
         key = ScalarMappable(drawn.norm, drawn.cmap)
         panel.figure.colorbar(key, ax=panel, label=style.plain(colour.name))
     else:
-        levels = sorted(colour.dropna().unique())
-        if len(levels) > _MOST_GROUPS:
-            raise OnlinefcError(f"{colour.name!r} has more than {_MOST_GROUPS} levels to colour.")
+        levels = list(colour.groupby(pd.Index(colour), observed=True).groups)
+        if len(levels) > len(style.COLOURS):
+            raise OnlinefcError(
+                f"{colour.name!r} has more than {len(style.COLOURS)} levels to colour."
+            )
         for level in levels:
             own = (colour == level).to_numpy()
-            label = level if isinstance(level, str) else f"{colour.name} = {level:g}"
+            label = f"{colour.name} = {level:g}" if isinstance(level, float) else level
             panel.scatter(pd.Index(x)[own], pd.Index(y)[own], label=style.plain(label), **options)
         style.legend(panel)
         if (legend := panel.get_legend()) is not None:
@@ -63,10 +57,14 @@ def dots(panel: Axes, x: Any, y: Any, colour: pd.Series[Any] | None = None, **op
                 handle.set(alpha=1, sizes=[24])
 
 
-def require_fit(fit: object, attribute: str, makers: str) -> None:
-    if not hasattr(type(fit), attribute):
-        raise OnlinefcError(f"This figure takes a result of {makers}, not a {type(fit).__name__}.")
-
-
-def label_axes(panel: Axes, x: object, y: object) -> None:
-    panel.set(xlabel=style.plain(x), ylabel=style.plain(y))
+def autocorrelation(panel: Axes, errors: pd.Series[float], most: int) -> None:
+    """Over the pairs of rows that both have an error, so that gaps shift nothing."""
+    present = np.asarray(errors.notna(), dtype=float)
+    centred, count = np.nan_to_num(np.asarray(errors - errors.mean(), float)), int(present.sum())
+    lags = np.arange(1, min(most, count // 2, _MOST_LAGS) + 1)
+    found = [centred[k:] @ centred[:-k] / max(1, present[k:] @ present[:-k]) for k in lags]
+    heights = np.array(found) / (float(centred @ centred) / count or np.nan)
+    panel.vlines(lags, 0, heights, color=style.BLUE, linewidth=min(2, 120 / max(1, len(lags))))
+    chance = 1.96 / np.sqrt(count)
+    panel.axhspan(-chance, chance, color=style.GREY, alpha=0.25, linewidth=0)
+    panel.set(xlabel="Lag (rows)", ylabel="Autocorrelation")
