@@ -76,3 +76,13 @@ def test_twenty_years_of_updates_neither_drift_nor_grow():
         direct = x[-1] @ direct_coefficients(x, frame["y"].to_numpy(), k, forgetting, len(x) - 1)
         assert forecaster.predict()["mean"].iloc[k - 1] == pytest.approx(direct, abs=1e-9)
     assert max(sizes) < 1.01 * max(sizes[:10])
+
+
+def test_a_horizon_is_not_affected_by_the_memory_of_another():
+    frame = building(1500, horizons=3)
+    inputs = INPUTS | {"weekday": "factor(weekday)"}
+    forgetting = {1: 0.9, 2: 0.985, 3: 1.0}
+    together = ofc.ForecastModel("y", inputs, 3, forgetting).fit(frame).forecasts
+    for k, factor in forgetting.items():
+        alone = ofc.ForecastModel("y", inputs, [k], factor).fit(frame).forecasts
+        np.testing.assert_allclose(together[k], alone[k], atol=1e-6)

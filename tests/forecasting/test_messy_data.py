@@ -137,7 +137,7 @@ def test_a_sensor_stuck_at_an_absurd_value_is_never_accepted(value):
 def test_a_glitch_in_the_first_rows_does_not_hide_the_next(row):
     frame = building(2000, horizons=3)
     frame.iloc[[row, 1500], 0] *= 1000
-    assert list(fit_of(frame).rejected["time"]) == list(frame.index[[row, 1500]][row == 0 :])
+    assert list(fit_of(frame).rejected["time"]) == list(frame.index[[row, 1500]])
 
 
 def test_a_code_for_no_data_is_not_averaged_into_a_reading():
@@ -145,3 +145,32 @@ def test_a_code_for_no_data_is_not_averaged_into_a_reading():
     frame.iloc[1000, 1] = -999
     model = ofc.ForecastModel("y", {"Ta": "Ta", "mu": "one()"}, 1)
     assert list(model.fit(ofc.ForecastData(frame, step="1d")).rejected["value"]) == [-999]
+
+
+@pytest.mark.parametrize("column", ["y", "F.k1"])
+def test_a_glitch_in_the_very_first_row_is_set_aside(column):
+    clean = building(1200, horizons=3)
+    frame = clean.copy()
+    frame.loc[frame.index[0], column] = 1e7
+    fit = fit_of(frame, AR="AR(0)")
+    assert fit.rejected[["column", "value"]].to_numpy().tolist() == [[column, 1e7]]
+    assert fit.score == pytest.approx(fit_of(clean, AR="AR(0)").score, rel=1e-3)
+
+
+def woken(glitch, rows):
+    """An input that is zero for 1,000 rows but for one value, and then drives the load."""
+    frame = building(rows, horizons=3)
+    x = np.where(np.arange(rows) < 1000, 0, np.random.default_rng(1).normal(2, 1, rows))
+    frame["y"] += x
+    x[500] = glitch
+    return fit_of(ofc.ForecastData(frame.assign(x=x), known_ahead=["x"]), x="x")
+
+
+def test_a_full_scale_code_in_an_input_that_has_only_been_zero_is_set_aside():
+    fit = woken(2.0**32 - 1, 1500)
+    assert len(fit.rejected) == 1
+    assert rmse(fit, 1010, 1200) < 2 * NOISE
+
+
+def test_a_glitch_that_nothing_could_tell_from_a_first_value_is_forgotten():
+    assert rmse(woken(3e8, 8000), 7000, 8000) < 1.2 * NOISE

@@ -31,7 +31,7 @@ def screened(table: Table, columns: Ints, start: int, rows: int, state: Floats |
     state = screening.new_state(len(columns)) if state is None else state.copy()
     assert state.shape == (len(columns), screening.SLOTS)  # the loop checks no index
     values = np.empty((rows, len(columns)))
-    missing, absurd = screening.screen(table.values, columns, start - table.first, state, values)
+    has_gaps, absurd = screening.screen(table.values, columns, start - table.first, state, values)
     rejected = []
     if absurd:
         raw = table.between(start, start + rows).values[columns].T
@@ -39,7 +39,7 @@ def screened(table: Table, columns: Ints, start: int, rows: int, state: Floats |
             Rejected(start + row, table.names[columns[i]], float(raw[row, i]))
             for row, i in np.argwhere(np.isnan(values) & ~np.isnan(raw)).tolist()
         ]
-    return Screened(values, state, not (missing or absurd), rejected)
+    return Screened(values, state, not has_gaps, rejected)
 
 
 def rejected_frame(rejected: Sequence[Rejected], grid: Grid) -> pd.DataFrame:

@@ -8,7 +8,9 @@ import numba
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 # Serial and without the GIL, so that joblib's threads and processes are both safe.
-_OPTIONS = {"nogil": True, "error_model": "numpy"}
+_OPTIONS = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
+# Without numba's runtime a function counts no references to its arrays, which is slow in a loop.
+_PIECE = _OPTIONS | {"no_cpython_wrapper": True, "_nrt": False}
 
 
 def compiled(function: Function) -> Function:
@@ -19,6 +21,11 @@ def compiled(function: Function) -> Function:
         return cast(Function, numba.njit(**_OPTIONS)(function))
 
 
+def aside(function: Function) -> Function:
+    """Compile a piece of another compiled loop. It can make no array, nor be called from Python."""
+    return cast(Function, numba.njit(**_PIECE)(function))
+
+
 def inlined(function: Function) -> Function:
-    """Compile a small piece of another compiled loop, to be merged into its caller."""
-    return cast(Function, numba.njit(forceinline=True, **_OPTIONS)(function))
+    """Like `aside`, but merged into its caller. A large, rare piece would slow the caller so."""
+    return cast(Function, numba.njit(forceinline=True, **_PIECE)(function))

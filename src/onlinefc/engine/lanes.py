@@ -148,6 +148,15 @@ def _if_above(typing: Any, a: Any, b: Any, yes: Any, no: Any) -> Any:
     return _lanes(a, b, yes, no), _each_part(_select)
 
 
+def _if_number(typing: Any, a: Any, yes: Any, no: Any) -> Any:
+    """`no` where a is NaN, and `yes` elsewhere."""
+
+    def select(builder: Any, a: Any, yes: Any, no: Any) -> Any:
+        return builder.select(builder.fcmp_ordered("ord", a, a), yes, no)
+
+    return _lanes(a, yes, no), _each_part(select)
+
+
 def _larger(typing: Any, a: Any, b: Any) -> Any:
     return _lanes(a, b), _each_part(lambda builder, a, b: _select(builder, a, b, a, b))
 
@@ -168,10 +177,15 @@ def _any_above(typing: Any, a: Any, b: Any) -> Any:
     return types.boolean(a, b), _any_lane(lambda builder, a, b: builder.fcmp_ordered(">", a, b))
 
 
+def _any_reaches(typing: Any, a: Any, b: Any) -> Any:
+    return types.boolean(a, b), _any_lane(lambda builder, a, b: builder.fcmp_ordered(">=", a, b))
+
+
 def _any_nan(typing: Any, a: Any) -> Any:
     return types.boolean(a), _any_lane(lambda builder, a: builder.fcmp_unordered("uno", a, a))
 
 
 load, store, gather, splat = map(intrinsic, (_load, _store, _gather, _splat))
-magnitude, if_above, larger = map(intrinsic, (_magnitude, _if_above, _larger))
-any_above, any_nan = map(intrinsic, (_any_above, _any_nan))
+magnitude, larger = map(intrinsic, (_magnitude, _larger))
+if_above, if_number = map(intrinsic, (_if_above, _if_number))
+any_above, any_reaches, any_nan = map(intrinsic, (_any_above, _any_reaches, _any_nan))

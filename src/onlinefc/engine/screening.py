@@ -3,20 +3,31 @@
 import numpy as np
 
 from onlinefc.arrays import Floats, Ints
-from onlinefc.engine.jit import compiled, inlined
-from onlinefc.engine.lanes import WIDTH, any_above, any_nan, gather, load, store
+from onlinefc.engine.jit import aside, compiled, inlined
+from onlinefc.engine.lanes import WIDTH as W
+from onlinefc.engine.lanes import (
+    any_above,
+    any_nan,
+    gather,
+    if_above,
+    if_number,
+    larger,
+    load,
+    magnitude,
+    store,
+)
 
 _LOW, _HIGH, _LAST, _CHANGES, _STREAK, _REFUSED, _CREDIBLE, _PATIENCE, SLOTS = range(9)
 _LEAST_CHANGES = 4
 _LEAST_RANGES = 5.0
 _EARLY_RANGES = 1000.0
-_SETTLED = _EARLY_RANGES / _LEAST_RANGES
 _TO_ACCEPT = 4
 _CREDIBLE_GROWTH = 100.0
 _EARLY_GROWTH = 500.0
+_WITNESSES = 24
 _ROWS_OF_PATIENCE = 170  # a weekly event in hourly rows comes again within this
 NO_DATA_CODES = (-999.0, -999.9, -9999.0, -9999.9, -99999.0)
-_FULL_SCALE_CODES = (999.0, 999.9, 9999.0, 9999.9, 99999.0, 32767.0, 65535.0)
+_FULL_SCALE_CODES = (999.0, 999.9, 9999.0, 9999.9, 99999.0, *(2.0**n - 1 for n in (15, 16, 31, 32)))
 
 
 def new_state(columns: int) -> Floats:
@@ -32,84 +43,101 @@ def copy_finite(source: Floats, out: Floats) -> None:
 
 
 @compiled
-def screen(table: Floats, columns: Ints, start: int, state: Floats, out: Floats) -> tuple[int, int]:
+def screen(
+    table: Floats, columns: Ints, start: int, state: Floats, out: Floats
+) -> tuple[bool, bool]:
     """Copy columns of `table` (columns, rows) to `out` (rows, columns), without absurd values.
 
-    Rows outside the table are missing. Gives the counts of missing values and of absurd ones.
+    Rows outside the table are missing. Says whether `out` has gaps, and whether any was absurd.
     """
     rows = len(out)
-    low = min(max(0, -start), rows)
-    high = max(low, min(rows, table.shape[1] - start))
-    missing, absurd = len(columns) * (rows - high + low), 0
+    begin = min(max(0, -start), rows)
+    end = max(begin, min(rows, table.shape[1] - start))
     for i in range(len(columns)):
-        for row in range(low):
+        for row in range(begin):
             out[row, i] = np.nan
-        for row in range(high, rows):
+        for row in range(end, rows):
             out[row, i] = np.nan
-    places, ranges, usual = np.empty(WIDTH, np.int64), np.empty(2 * WIDTH), np.empty(WIDTH)
-    for first in range(0, len(columns), WIDTH):
-        width = min(WIDTH, len(columns) - first)
-        for i in range(WIDTH):
-            places[i] = columns[first + min(i, width - 1)] * table.shape[1] + start
-        row = low
-        while row < high:
-            # Most rows lie within the range so far in every column, and need only be copied.
-            settled = True
-            for i in range(WIDTH):
-                own = state[first + min(i, width - 1)]
-                settled &= own[_CHANGES] >= _SETTLED and own[_STREAK] == own[_PATIENCE] == 0
-                ranges[i], ranges[WIDTH + i] = own[_LOW], own[_HIGH]
-            lowest, highest = load(ranges, 0), load(ranges, WIDTH)
-            while settled and row < high:
-                values = gather(table, row, places, 0)
-                if any_nan(values) or any_above(lowest, values) or any_above(values, highest):
-                    break
-                if width == WIDTH:
-                    store(out, row * len(columns) + first, values)
-                else:
-                    store(usual, 0, values)
-                    for i in range(width):
-                        out[row, first + i] = usual[i]
-                row += 1
-            stop = min(high, row + (1 if settled else 32))
-            for i in range(first, first + width):
-                own = state[i]
-                for at in range(row, stop):
-                    value = out[at, i] = table[columns[i], start + at]
-                    if value != value:
-                        missing += 1
-                    elif not _accept(value, own):
-                        out[at, i] = np.nan
-                        absurd += 1
-            row = stop
-    return missing, absurd
+    has_gaps, found_absurd = end - begin < rows and len(columns) > 0, False
+    places, memory, row_values = np.empty(W, np.int64), np.empty(SLOTS * W), np.empty(W)
+    for first in range(0, len(columns), W):
+        width = min(W, len(columns) - first)
+        for i in range(W):
+            lane = first + min(i, width - 1)  # spare lanes repeat the last one
+            places[i] = columns[lane] * table.shape[1] + start
+            for slot in range(SLOTS):
+                memory[slot * W + i] = state[lane, slot]
+        is_wary = True
+        for row in range(begin, end):
+            x = gather(table, row, places, 0)
+            low, high = load(memory, _LOW * W), load(memory, _HIGH * W)
+            # A value within one range of the others needs no thought.
+            if is_wary or any_above(larger(low - x, x - high), high - low):
+                store(row_values, 0, x)
+                is_wary = False
+                for i in range(W):
+                    own, value = memory[i::W], row_values[i]
+                    later = table[columns[first + min(i, width - 1)], start + row + 1 :]
+                    if value == value and not _accept(value, own, later):
+                        row_values[i], found_absurd = np.nan, True
+                    is_wary |= own[_STREAK] + own[_PATIENCE] > 0
+                x = load(row_values, 0)
+            has_gaps |= any_nan(x)
+            last = load(memory, _LAST * W)
+            if any_above(larger(low - x, x - high), 0.0):
+                # Nothing earlier vouches for the very first value, so it stays out of the range.
+                vouched = if_number(last, x, np.nan)
+                store(memory, _LOW * W, if_above(low, vouched, vouched, low))
+                store(memory, _HIGH * W, larger(vouched, high))
+            changed = if_above(magnitude(x - last), 0.0, 1.0, 0.0)
+            store(memory, _CHANGES * W, load(memory, _CHANGES * W) + changed)
+            store(memory, _LAST * W, if_number(x, x, last) + 0.0)  # the sum avoids a masked store
+            if width == W:
+                store(out, row * len(columns) + first, x)
+            else:
+                store(row_values, 0, x)
+                for i in range(width):
+                    out[row, first + i] = row_values[i]
+        for i in range(width):
+            for slot in range(SLOTS):
+                state[first + i, slot] = memory[slot * W + i]
+    return has_gaps, found_absurd
 
 
-@inlined
-def _accept(value: float, own: Floats) -> bool:
-    outside = max(own[_LOW] - value, value - own[_HIGH])
-    if outside > 0:
-        width, changes = own[_HIGH] - own[_LOW], own[_CHANGES]
+@aside
+def _accept(value: float, own: Floats, later: Floats) -> bool:
+    outside, width = max(own[_LOW] - value, value - own[_HIGH]), own[_HIGH] - own[_LOW]
+    if outside > width:
         # These are known for what they are, even before a column has shown its range.
-        if value in NO_DATA_CODES and not outside <= width:
+        if value in NO_DATA_CODES:
             return False
         size = max(abs(own[_LOW]), abs(own[_HIGH])) if width >= 0 else abs(own[_LAST])
-        if changes >= _LEAST_CHANGES:
-            far = outside > max(_LEAST_RANGES, _EARLY_RANGES / changes) * width
+        if own[_CHANGES] >= _LEAST_CHANGES:
+            far = outside > max(_LEAST_RANGES, _EARLY_RANGES / own[_CHANGES]) * width
+        elif size == 0:
+            far = value in _FULL_SCALE_CODES
+        elif size > 0:
+            far = abs(value) > _EARLY_GROWTH * size
         else:
-            far = abs(value) > _EARLY_GROWTH * size > 0
+            far = abs(value) > _CREDIBLE_GROWTH * _largest_next(later) > 0
         if far and not _is_confirmed(value, size, own):
             return False
-        # Nothing vouches for the very first value, so it stays out of the range.
-        if own[_LAST] == own[_LAST]:
-            own[_LOW], own[_HIGH] = min(own[_LOW], value), max(own[_HIGH], value)
-    if own[_CHANGES] < _SETTLED:
-        own[_CHANGES] += abs(value - own[_LAST]) > 0
-        own[_LAST] = value
     own[_STREAK] = 0
     own[_PATIENCE] = max(0.0, own[_PATIENCE] - 1)
     own[_CREDIBLE] *= own[_PATIENCE] > 0
     return True
+
+
+@inlined
+def _largest_next(later: Floats) -> float:
+    """What a column's first value is judged by, as there is nothing before it."""
+    largest, seen = 0.0, 0
+    for value in later:
+        if value == value:
+            largest, seen = max(largest, abs(value)), seen + 1
+            if seen == _WITNESSES:
+                return largest
+    return 0.0
 
 
 @inlined

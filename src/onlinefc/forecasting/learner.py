@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from onlinefc.arrays import Floats, Ints
-from onlinefc.engine import rls
+from onlinefc.engine import factors, rls
 from onlinefc.errors import OnlinefcError
 from onlinefc.forecasting.design import Design
 from onlinefc.transforms import Context
@@ -15,7 +15,6 @@ from onlinefc.transforms.columns import check_width
 
 MAX_STATE = 100_000_000
 FALLBACK = "(fallback)"
-_NO_TRACE = np.empty((0, 0, 0, 0))
 
 
 @dataclass(frozen=True, eq=False)
@@ -72,17 +71,17 @@ class Learner:
                 f"{self.needed} regressors at {len(horizons)} horizons are too many: the limit "
                 f"for regressors² × horizons is {MAX_STATE:,}."
             )
-        fresh = rls.new_state(regressors, len(horizons))
+        fresh = factors.new_state(regressors, len(horizons))
         # The engine checks no index.
         assert readings is not None and readings.shape == shape[:1]
         assert forgetting.shape == shape[1:] and (state is None or state.shape == fresh.shape)
         state = fresh if state is None else state.copy()
         mean, widening = np.empty(shape), np.zeros(shape, dtype=np.float32)
-        trace = np.full((2, *shape, regressors), np.nan) if explain else _NO_TRACE
+        trace = np.full((2, *shape, regressors), np.nan) if explain else None
         rows = self._design.values, places, self._strides, self.needed, readings, context.start
         leads = horizons + context.delay
         rls.run(*rows, leads, forgetting, self._robust, state, mean, widening, trace)
-        if not explain:
+        if trace is None:
             return Issued(mean, widening), state
         coefficients, terms = np.moveaxis(trace, 3, 1)
         contributions = {name: terms[span].sum(axis=0) for name, span in self._spans().items()}
@@ -92,7 +91,7 @@ class Learner:
 
     def coefficients(self, state: Floats) -> dict[str, Floats]:
         """Each regressor's coefficient in each lane."""
-        return self._named(rls.coefficients(state, len(self._places), self.needed).T)
+        return self._named(factors.coefficients(state, len(self._places), self.needed).T)
 
     def _spans(self) -> dict[str, slice]:
         spans, first = {}, 0

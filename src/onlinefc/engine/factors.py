@@ -1,0 +1,171 @@
+"""A least-squares problem as a factor, Uᵀ diag(d) U, and the rotations that add a row to it.
+
+U is unit upper triangular, with the output as its last column. d starts at nothing, so there is
+no prior, and no unit matters. The past is not discounted row by row: each new row weighs more
+than the one before, and `maintain` scales d back now and then.
+docs/architecture.md explains the guards.
+"""
+
+from typing import Any
+
+import numpy as np
+
+from onlinefc.arrays import Floats
+from onlinefc.engine.jit import inlined
+from onlinefc.engine.lanes import WIDTH as W
+from onlinefc.engine.lanes import any_above, if_above, if_number, larger, load, magnitude, store
+
+# A state is (slots, lanes): these, then some for each regressor, then U column by column.
+COUNT, SQUARES, SCALE, FADE, _REGRESSORS = range(5)
+"""Rows learnt, squared error, mean absolute error, and the discount that is yet to be applied."""
+D, _TOP, QUIET, _SIZE, _LAST, _EACH = range(6)
+"""No guard can act on a row whose squares are below QUIET."""
+
+# The scratch slots of each regressor, for the row in hand.
+LEFT, SIN, STEP, COS, USED, _SCRATCH = range(6)
+
+TINY = 1e-280  # keeps d from zero, and from the slow arithmetic of subnormal numbers
+_COLLINEAR = 1e-10
+_NEARLY_COLLINEAR = 1e-6
+_MOVED = 1e-6
+_DORMANT_FLOOR = 0.1
+
+
+def new_state(regressors: int, lanes: int) -> Floats:
+    triangle = _REGRESSORS + _EACH * regressors
+    state = np.zeros((triangle + regressors * (regressors + 1) // 2, lanes))
+    state[FADE] = 1.0
+    state[_REGRESSORS + D : triangle : _EACH] = TINY
+    return state
+
+
+def coefficients(state: Floats, regressors: int, needed: int) -> Floats:
+    """(lanes, needed): the solution for the first regressors, or NaN before there is one."""
+    triangle = _REGRESSORS + _EACH * regressors
+    solution = state[-regressors:][:needed].copy()
+    for k in range(needed - 1, 0, -1):
+        column = triangle + k * (k - 1) // 2
+        solution[:k] -= state[column : column + k] * solution[k]
+    return np.where(state[COUNT] >= needed, solution, np.nan).T
+
+
+@inlined
+def own(j: int, slot: int) -> int:
+    """Where a slot of regressor j is in a factor, which is the state of W lanes, flat."""
+    return (_REGRESSORS + _EACH * j + slot) * W
+
+
+@inlined
+def column_of(p: int, j: int) -> int:
+    """Where column j of U starts in the factor of p regressors."""
+    return (_REGRESSORS + _EACH * p + ((j * (j - 1)) >> 1)) * W
+
+
+@inlined
+def held(j: int, slot: int) -> int:
+    """Where a scratch slot of regressor j is."""
+    return (j * _SCRATCH + slot) * W
+
+
+@inlined
+def rotate_slightly(
+    factor: Floats, column: int, scratch: Floats, stop: int, x: Any, z: Any
+) -> tuple[Any, Any]:
+    """`rotate` from the first regressor, with less work. It loses digits if a cosine is small."""
+    for i in range(stop):
+        old = load(factor, column + i * W)
+        x = x - load(scratch, held(i, LEFT)) * old
+        new = old + load(scratch, held(i, SIN)) * x
+        store(factor, column + i * W, new)
+        z = z - load(scratch, held(i, STEP)) * new
+    return x, z
+
+
+@inlined
+def rotate(
+    factor: Floats, column: int, scratch: Floats, start: int, stop: int, x: Any, z: Any
+) -> tuple[Any, Any]:
+    """Pass a column of U through some regressors' rotations, and give what is left of x and z.
+
+    x is being learnt and z is being forecast from: one pass over U serves both.
+    """
+    for i in range(start, stop):
+        old = load(factor, column + i * W)
+        new = load(scratch, held(i, COS)) * old + load(scratch, held(i, SIN)) * x
+        store(factor, column + i * W, new)
+        x = x - load(scratch, held(i, LEFT)) * old
+        z = z - load(scratch, held(i, STEP)) * new
+    return x, z
+
+
+@inlined
+def substitute(factor: Floats, column: int, scratch: Floats, stop: int, x: Any) -> Any:
+    """What is left of x after the regressors before `stop`, with no change to U."""
+    for i in range(stop):
+        x = x - load(scratch, held(i, LEFT)) * load(factor, column + i * W)
+    return x
+
+
+@inlined
+def pivot(factor: Floats, scratch: Floats, j: int, left: Any, weight: Any) -> Any:
+    """Make regressor j's rotation, but for the cosine. Gives the weight that the row has left."""
+    d = load(factor, own(j, D))
+    grown = d + weight * (left * left)
+    share = weight / grown
+    store(factor, own(j, D), grown)
+    store(scratch, held(j, LEFT), left)
+    store(scratch, held(j, SIN), share * left)
+    return share * d
+
+
+@inlined
+def guarded_pivot(factor: Floats, scratch: Floats, j: int, left: Any, weight: Any) -> Any:
+    # What is left of a copy of other inputs is rounding error, with nothing to learn from.
+    noise = load(factor, own(j, _SIZE)) * _COLLINEAR
+    left = if_above(weight * (left * left), noise * noise, left, 0.0)
+    d = load(factor, own(j, D))
+    grown = d + weight * (left * left)
+    inverse = 1.0 / grown
+    cos = d * inverse
+    store(factor, own(j, D), grown)
+    store(scratch, held(j, LEFT), left)
+    store(scratch, held(j, SIN), weight * left * inverse)
+    store(scratch, held(j, COS), cos)
+    return weight * cos
+
+
+@inlined
+def familiar(factor: Floats, j: int, z: Any) -> Any:
+    """Hold back a step along a direction that the data has barely shown."""
+    top = larger(load(factor, own(j, _TOP)), load(factor, own(j, D)) * load(factor, FADE * W))
+    if any_above(z * z, top):
+        return if_above(z * z, top, top / z, z)
+    return z
+
+
+@inlined
+def note_size(factor: Floats, j: int, x: Any) -> None:
+    size = load(factor, own(j, _SIZE))
+    if any_above(magnitude(x), size):  # without the branch this is a masked store, which is slow
+        store(factor, own(j, _SIZE), larger(magnitude(x), size))
+
+
+@inlined
+def maintain(factor: Floats, j: int, x: Any, discount: Any, due: Any) -> None:
+    """Discount the past of regressor j, but only so far while that regressor stands still.
+
+    A lane that is not due has 0 for `due`, 1 for `discount` and no x.
+    """
+    last = load(factor, own(j, _LAST))
+    store(factor, own(j, _LAST), if_number(x, x, last) + TINY)  # the sum avoids a masked store
+    # The size follows a regressor that is alive, so that one glitch does not set it for ever.
+    size = if_above(magnitude(x), magnitude(last), discount, 1.0) * load(factor, own(j, _SIZE))
+    size = larger(magnitude(x), size)
+    store(factor, own(j, _SIZE), size)
+    d = discount * load(factor, own(j, D))
+    top = if_above(magnitude(x - last), size * _MOVED, discount, 1.0) * load(factor, own(j, _TOP))
+    top = larger(top, due * d) + TINY
+    store(factor, own(j, _TOP), top)
+    store(factor, own(j, D), larger(d, top * _DORMANT_FLOOR))
+    least = size * _NEARLY_COLLINEAR
+    store(factor, own(j, QUIET), if_above(d, least * least, top, 0.0))
