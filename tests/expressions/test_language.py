@@ -18,6 +18,7 @@ from onlinefc.expressions import (
     parse,
     unparse,
 )
+from onlinefc.expressions.formula import parse_formula
 from onlinefc.expressions.tokens import BINARY, UNARY
 
 leaves = st.one_of(
@@ -103,6 +104,18 @@ def test_lists_are_made_as_in_r(text, expected):
     assert constant(parse(text)) == pytest.approx(expected)
 
 
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("y ~ .", "y ~ a + `b c` + `pi`"),
+        ("I(y - a) ~ .^2 - 1", "I(y - a) ~ `b c` + `pi` + `b c`:`pi` - 1"),
+        ("y ~ . - `pi` + log(a)", "y ~ a + `b c` + log(a)"),
+    ],
+)
+def test_a_dot_in_a_formula_is_every_other_column(text, expected):
+    assert str(parse_formula(text, ["a", "y", "b c", "pi"])) == expected
+
+
 def test_backticks_name_a_column_even_if_it_is_called_pi():
     table, _ = evaluate("`pi` * pi + `TRUE` + T", pi=2.0, TRUE=10.0, T=100.0)
     np.testing.assert_allclose(table["u"], 2 * np.pi + 110)
@@ -169,7 +182,9 @@ def test_an_error_quotes_the_expression_and_marks_the_place():
         ("lp(D$Ta, 0.9)", "Name the column alone"),
         ("Ta %*% Ta", "product of two inputs"),
         ("splines::bs(Ta)", "package's name"),
-        ("ns(Ta, df=4)", "write bspline"),
+        ("ns(Ta, df=4)", "Write bspline"),
+        ("gaussian(Ta)", r"written kernel\(gaussian"),
+        ("Steam (kWh)", "backticks"),
         ("pmax(Ta, 0, na.rm=TRUE)", "Leave out na.rm"),
         ("factor(weekday, levels=c('Mon', 'Tue'))", "holds numbers"),
         ("AR(seq(0, 5, -1))", "by must lead"),
@@ -178,7 +193,7 @@ def test_an_error_quotes_the_expression_and_marks_the_place():
         ("AR(c(0, 1) + 0:2)", "differ in length"),
         ("AR(c(0 ')')", "Expected ',' or"),
         pytest.param(f"AR(c({'0:9999,' * 20_000}))", "100,000 values", id="ranges"),
-        ("__import__('os').system('true')", "Unexpected"),
+        ("__import__('os').system('true')", "Expected an operator"),
         ("open('x')", "Unknown function"),
         ("lambda: Ta", "cannot stand here"),
         ("fs(tday, nharmonics=1000000000)", "nharmonics must be"),

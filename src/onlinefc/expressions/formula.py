@@ -1,5 +1,6 @@
 """R's model formulas: `y ~ a + b + a:b - 1`."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import TypeAlias
 
@@ -26,16 +27,20 @@ class Formula:
         return f"{label((self.response,))} ~ {right}{'' if self.intercept else ' - 1'}"
 
 
-def parse_formula(text: str) -> Formula:
-    """The response and the terms of a formula.
+def parse_formula(text: str, columns: Iterable[str] = ()) -> Formula:
+    """The response and the terms of a formula. `.` is the columns that the response lacks.
 
     >>> print(parse_formula("y ~ a*b + I(c^2) - 1"))
     y ~ a + b + I(c^2) + a:b - 1
+    >>> print(parse_formula("log(y) ~ . - b", ["a", "b", "y", "c"]))
+    log(y) ~ a + c
     """
     tree = parse(text)
     if not isinstance(tree, Operation) or tree.operator != "~":
         raise OnlinefcError(f"A formula has the form 'response ~ terms', not {text!r}.")
     response, right = tree.operands
+    used = set(response.walk())
+    right = _without_dot(right, [name for name in columns if Name(name) not in used])
     terms = _add([()], right, adding=True)
     order = {node: i for i, node in reversed(list(enumerate(right.walk())))}
     ordered = [tuple(sorted(term, key=order.__getitem__)) for term in terms if term]
@@ -61,6 +66,17 @@ def arithmetic(node: Node) -> Node:
     if isinstance(node, Call) and node.name == "I" and len(node.children) == 1:
         return arithmetic(node.children[0])
     return node.map(arithmetic)
+
+
+def _without_dot(node: Node, columns: list[str]) -> Node:
+    if node == Name("."):
+        if not columns:
+            raise node.error("There is no other column for '.' to stand for.")
+        names = tuple(Name(name, place=node.place) for name in columns)
+        return Operation("+", names, place=node.place)
+    if isinstance(node, Operation) and node.operator in ("+", "-", "*", ":", "^"):
+        return node.map(lambda child: _without_dot(child, columns))
+    return node
 
 
 def _add(terms: list[Term], node: Node, adding: bool) -> list[Term]:

@@ -28,7 +28,8 @@ def parse(text: str) -> Node:
     Call(name='lp', arguments=(Name(name='Ta'),), keywords=(('a1', Number(value=0.9)),))
     """
     if not isinstance(text, str):
-        raise OnlinefcError(f"An expression is text, such as 'lp(Ta, a1=0.9)', not {text!r}.")
+        kind = type(text).__name__
+        raise OnlinefcError(f"An expression or a formula is text, in quotes, not {kind}.")
     if len(text) > MAX_LENGTH:
         raise OnlinefcError(f"An expression may have at most {MAX_LENGTH:,} characters.")
     return _parse(text)

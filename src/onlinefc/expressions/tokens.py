@@ -35,7 +35,7 @@ _TOKEN = re.compile(
     |(?P<number>(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?)L?
     |(?P<mistake>%\*%|::)
     |(?P<symbol>%(?:\*\*|/|in)?%|\*\*|[<>=!]=|&&|\|\||[-+*/^:~<>=!&|%(),\[\]])
-    |(?P<name>{PLAIN_NAME.pattern})
+    |(?P<name>{PLAIN_NAME.pattern}|\.)
     |(?P<quoted>`(?:[^`]|``)+`)
     |(?P<text>"(?:[^"]|"")*"|'(?:[^']|'')*')
     |(?P<stray>.)""",

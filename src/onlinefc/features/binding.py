@@ -10,12 +10,16 @@ from typing import Any
 from onlinefc.errors import OnlinefcError, listing, suggestion
 from onlinefc.expressions import Call, Constant, Node, constant, literal
 from onlinefc.expressions.functions import FUNCTIONS
+from onlinefc.kernels import KERNELS
 from onlinefc.transforms import TRANSFORMS, Transform
 
 _KINDS = {float: "a number", int: "a whole number", bool: "TRUE or FALSE", str: "text in quotes"}
 _R_SPELLINGS = {"Boundary.knots": "boundary_knots", "bknots": "boundary_knots", "perlen": "period"}
 _R_FUNCTIONS = {
-    **dict.fromkeys(["bs", "ns", "poly"], " For a smooth curve, write bspline(x, df=4)."),
+    **dict.fromkeys(["bs", "ns"], " Write bspline(x, df=4)."),
+    **dict.fromkeys(["C", "as.factor"], " Write factor(x)."),
+    "poly": " Give x, x^2 and so on a term each, or write bspline(x, df=4).",
+    "offset": " Subtract it from the response instead: I(y - x) ~ ….",
     **dict.fromkeys(["list", "cbind"], " Give each column an input of its own."),
     "I": " Arithmetic needs no I(…) here.",
     "make_tday": " Write tday: it is built in.",
@@ -28,7 +32,7 @@ _NO_MATCH = object()
 def split_call(call: Call) -> tuple[tuple[Node, ...], dict[str, Node]]:
     """The expressions that a transform is applied to, and its arguments by name."""
     if call.name not in TRANSFORMS:
-        raise call.error(f"Unknown function {call.name!r}.{_hint(call.name)}")
+        raise call.error(f"Unknown function {call.name!r}.{_hint(call)}")
     transform = TRANSFORMS[call.name]
     names = list(_annotations(transform))
     named = {_R_SPELLINGS.get(key, key): value for key, value in call.keywords}
@@ -99,9 +103,15 @@ def _annotations(transform: type[Transform]) -> dict[str, Any]:
     return {field.name: hints[field.name] for field in fields(transform)}
 
 
-def _hint(name: str) -> str:
-    known = sorted([*TRANSFORMS, *FUNCTIONS], key=str.casefold)
-    return _R_FUNCTIONS.get(name) or (
+def _hint(call: Call) -> str:
+    name, known = call.name, sorted([*TRANSFORMS, *FUNCTIONS], key=str.casefold)
+    if name in _R_FUNCTIONS:
+        return _R_FUNCTIONS[name]
+    if name in KERNELS:
+        return f" As an input, a kernel is written kernel({name}(…), rank=16)."
+    if call.place.text.startswith(f"{name} (", call.place.start):
+        return f"{suggestion(name, known)} Put a column's name with brackets in `backticks`."
+    return (
         f"{suggestion(name, known)} Known: {', '.join(known)}. "
         "For a transform of your own, import the module that registers it."
     )

@@ -103,12 +103,12 @@ def side_by_side(operands: Sequence[Columns], context: Context) -> Columns:
     """A transform's operands as one set of columns, with a row for each time."""
     if not operands:
         return _NOTHING
+    if len(operands) == 1 and operands[0].kind is not Kind.CONSTANT:
+        return operands[0]
     kind = common_kind(operands)
     if kind is Kind.CONSTANT:
         kind = Kind.OBSERVED if context.readings is None else Kind.AHEAD
     spread = [x.spread(kind, context.rows, context.horizons) for x in operands]
-    if len(spread) == 1:
-        return spread[0]
     names = tuple(name for x in spread for name in x.names)
     check_width(len(names))
     values = np.concatenate([x.values for x in spread])

@@ -70,13 +70,18 @@ class Columns:
 
 def common_kind(operands: Sequence[Columns]) -> Kind:
     """The smallest kind that can hold all the operands."""
-    kinds = {operand.kind for operand in operands} - {Kind.CONSTANT}
-    return Kind.BY_HORIZON if len(kinds) > 1 else next(iter(kinds), Kind.CONSTANT)
+    kind = Kind.CONSTANT
+    for x in operands:
+        if x.kind is not kind and x.kind is not Kind.CONSTANT:
+            kind = x.kind if kind is Kind.CONSTANT else Kind.BY_HORIZON
+    return kind
 
 
 def pair_names(first: Sequence[str], second: Sequence[str]) -> tuple[str, ...]:
     """The names of all pairs, with the first index slowest."""
     check_width(len(first) * len(second))
+    if first == ("",):
+        return tuple(second)
     return tuple(f"{a}.{b}" if a and b else a or b for a in first for b in second)
 
 
