@@ -1,9 +1,14 @@
+import threading
+import tracemalloc
+
 import numpy as np
 import pandas as pd
 import pytest
 from scipy.optimize import minimize, minimize_scalar
 
 import onlinefc as ofc
+from onlinefc.transforms import TRANSFORMS
+from onlinefc.tuning import backtests
 
 INPUTS = {"Ta": "lp(Ta, a1=0.7)", "day": "fs(tday/24, nharmonics=2)", "mu": "one()"}
 MODEL = ofc.ForecastModel("heatload", INPUTS, [1, 6, 12, 24], 0.98, {"Ta__a1": (0.3, 0.999)})
@@ -64,6 +69,48 @@ def test_the_scores_are_those_of_fits(case, per_horizon):
     assert isinstance(result.model.forgetting, dict) == per_horizon
     assert result.model.horizons == model.horizons
     assert ofc.from_toml(result.model.to_toml()) == result.model
+
+
+@pytest.mark.parametrize("case", ["clipped", "gaps", "runs", "delay", "robust"])
+@pytest.mark.parametrize("options", [{}, {"loss": "mae", "issued_at": 11}])
+def test_the_size_of_the_blocks_does_not_matter(case, options, monkeypatch):
+    whole = ofc.optimize(*CASES[case](), **options)
+    monkeypatch.setattr(backtests, "_BLOCK_CELLS", 1)
+    in_blocks = ofc.optimize(*CASES[case](), **options)
+    assert in_blocks.start_score == pytest.approx(whole.start_score, rel=1e-12)
+    assert in_blocks.score == pytest.approx(whole.score, rel=1e-6)
+
+
+def test_memory_is_a_few_times_that_of_the_inputs():
+    data, model = ofc.simulate_building(days=1000), MODEL.replace(horizons=48, bounds=None)
+    tracemalloc.start()
+    ofc.optimize(model, data, per_horizon=False, n_jobs=1)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 4 * len(data) * 48 * 8  # Ta and lp(Ta) are two of those
+
+
+def test_a_transform_of_a_script_is_not_pickled_unless_it_must_travel(monkeypatch):
+    lock = threading.Lock()
+
+    class Locked(ofc.Transform):
+        def apply(self, x, state, context):
+            with lock:
+                return x, state
+
+    monkeypatch.setitem(TRANSFORMS, "locked", Locked)
+    written = Locked.apply
+    model = changed("Ta", "locked(lp(Ta, a1=0.7))")
+    assert ofc.optimize(model, DATA).score == ofc.optimize(MODEL, DATA).score
+    assert Locked.apply is written
+
+
+def test_the_base_of_a_hinge_is_tuned():
+    frame = DATA.to_frame()
+    frame["heatload"] = 5 + np.maximum(0, 1.5 - frame["Ta.k1"].shift())
+    inputs = {"cold": "pmin(Ta, base=4)", "mu": "one()"}
+    model = ofc.ForecastModel("heatload", inputs, 1, bounds={"cold__base": (-3, 6)})
+    assert ofc.optimize(model, frame).parameters["cold__base"] == pytest.approx(1.5, abs=0.01)
 
 
 def test_it_is_as_good_as_a_general_optimiser_on_fits():
@@ -165,6 +212,7 @@ def test_a_subset_of_horizons_still_gives_a_model_for_all():
     assert min(factors[6], factors[24]) <= factors[12] <= max(factors[6], factors[24])
     assert result.score == pytest.approx(result.model.fit(DATA).score)
     alone = ofc.optimize(MODEL.replace(horizons=[6, 24]), DATA)
+    assert f"on horizons 6, 24: {alone.score:.6g}" in repr(result)
     assert result.parameters["Ta__a1"] == pytest.approx(alone.parameters["Ta__a1"])
 
 
@@ -186,6 +234,7 @@ def test_only_forecasts_issued_at_one_local_time_are_scored(time):
         ({"loss": "mea"}, "Did you mean 'mae'"),
         ({"loss": lambda readings, forecasts: readings}, "one number"),
         ({"loss": lambda readings, forecasts: np.nan}, "not finite"),
+        ({"loss": lambda residuals: 1.0}, "two arrays"),
         ({"weights": [1, 2]}, "one for each of the 4"),
         ({"weights": {6: -1}}, "from 0 up"),
         ({"weights": [0, 0, 0, 0]}, "weight 0"),

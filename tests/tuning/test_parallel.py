@@ -4,6 +4,7 @@ import sys
 import threading
 import time
 from dataclasses import dataclass
+from types import ModuleType
 
 import joblib
 import numpy as np
@@ -110,3 +111,21 @@ def test_a_bar_is_shown_on_a_terminal_only(monkeypatch, stream, progress, shown)
     ofc.step_optim(model, DATA, progress=progress)
     text = sys.stderr.getvalue()
     assert ("Tuning" in text and "Step 1" in text) if shown else text == ""
+
+
+def test_a_worker_that_lacks_a_transform_is_an_error_and_no_lost_candidate(monkeypatch):
+    class Halved(ofc.Transform):
+        def apply(self, x, state, context):
+            return x.with_values(x.values / 2), state
+
+    # It is sent by the name of a module that only this process has.
+    module = ModuleType("only_here")
+    module.Halved, Halved.__module__, Halved.__qualname__ = Halved, "only_here", "Halved"
+    monkeypatch.setitem(sys.modules, "only_here", module)
+    monkeypatch.setitem(TRANSFORMS, "halved", Halved)
+    model = MODEL.replace(inputs=INPUTS | {"I": "halved(I)"}, horizons=[3])
+    with (
+        joblib.parallel_config(backend="loky"),
+        pytest.raises(ofc.OnlinefcError, match="cannot import the module of the transform halved"),
+    ):
+        ofc.step_optim(model, DATA, n_jobs=2)

@@ -1,6 +1,6 @@
 """Scores trials of a model. With few horizons, several trials share one pass of the engine."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import groupby
@@ -13,12 +13,13 @@ from onlinefc.engine.lanes import WIDTH
 from onlinefc.errors import OnlinefcError
 from onlinefc.expressions import Node
 from onlinefc.forecasting import ForecastModel
-from onlinefc.forecasting.design import lay_out
-from onlinefc.transforms import Columns
+from onlinefc.forecasting.design import Design, lay_out
+from onlinefc.transforms import Columns, Context
 from onlinefc.tuning.criterion import Criterion
 from onlinefc.tuning.inputs import Inputs
 
 _ROUGH_HORIZONS = 3
+_BLOCK_CELLS = 600_000
 
 Mapper: TypeAlias = Callable[[Callable[[Any], Any], Sequence[Any]], Iterable[Any]]
 """`map`, or something like it that uses threads."""
@@ -83,23 +84,43 @@ class Backtests:
         columns: Sequence[Sequence[Columns]],
         lanes: Ints,
     ) -> tuple[Floats, Ints]:
-        context = self.inputs.context
-        distinct = list(dict.fromkeys(x for own in columns for x in own))
-        whole, _ = lay_out(distinct, context)
-        positions = [[distinct.index(x) for x in each] for each in zip(*columns, strict=True)]
-        design = replace(
-            whole,
-            places=tuple(
-                np.hstack([whole.places[i].take(lanes, axis=1) for i in each]) for each in positions
-            ),
-            strides=tuple(whole.strides[each[0]] for each in positions),
-            names=tuple(whole.names[each[0]] for each in positions),
-        )
         every = np.tile(lanes, len(trials))
         forgetting = np.concatenate([trial.forgetting[lanes] for trial in trials])
-        context = replace(context, horizons=context.horizons[every])
-        mean = model.learner(design).run(context, forgetting)[0].mean
-        if model.output_range is not None:
-            mean.clip(*model.output_range, out=mean)
-        losses, counts = self.criterion(mean, every)
+        blocks = _forecasts(model, columns, forgetting, lanes, self.inputs.context)
+        losses, counts = self.criterion(blocks, every)
         return losses.reshape(len(trials), -1), counts.reshape(len(trials), -1)
+
+
+def _forecasts(
+    model: ForecastModel,
+    columns: Sequence[Sequence[Columns]],
+    forgetting: Floats,
+    lanes: Ints,
+    context: Context,
+) -> Iterator[Floats]:
+    """Block by block, (rows, trials × lanes): the forecasts from each trial's columns."""
+    distinct = list(dict.fromkeys(x for own in columns for x in own))
+    positions = [[distinct.index(x) for x in each] for each in zip(*columns, strict=True)]
+    horizons = np.tile(context.horizons[lanes], len(columns))
+    per_row = len(horizons) + sum(x.values[:, 0].size for x in distinct)
+    size = max(_BLOCK_CELLS // per_row, 4 * (context.reach + context.delay))
+    past, factor = None, None
+    for first in range(0, context.rows, size):
+        stop = min(first + size, context.rows)
+        block = context.part(first, stop)
+        design, past = lay_out([x.part(first, stop, block.reach) for x in distinct], block, past)
+        learner = model.learner(_abreast(design, positions, lanes))
+        issued, factor = learner.run(replace(block, horizons=horizons), forgetting, factor)
+        yield issued.mean if model.output_range is None else issued.mean.clip(*model.output_range)
+
+
+def _abreast(design: Design, positions: Sequence[Sequence[int]], lanes: Ints) -> Design:
+    """Trials side by side as lanes. `positions` is (inputs, trials), among the design's trees."""
+    return replace(
+        design,
+        places=tuple(
+            np.hstack([design.places[i].take(lanes, axis=1) for i in each]) for each in positions
+        ),
+        strides=tuple(design.strides[each[0]] for each in positions),
+        names=tuple(design.names[each[0]] for each in positions),
+    )

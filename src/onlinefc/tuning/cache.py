@@ -69,7 +69,8 @@ class Cache:
         logger.warning(
             "The cache in %s cannot be used (%s), so tuning goes on without it. "
             "Delete that folder, or name another.",
-            *(self._folder, str(error) or type(error).__name__),
+            self._folder,
+            str(error) or type(error).__name__,
         )
         self.__exit__()
 

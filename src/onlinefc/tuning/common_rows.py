@@ -27,7 +27,7 @@ def on_common_rows(backtests: Backtests, moves: Moves) -> tuple[Backtests, list[
     least = _LEAST_SHARE * scorable.sum(axis=0)
     complete, width = np.ones(scorable.shape, dtype=bool), 0
     shared, unusable = scorable, []
-    stepped = {moves.places[name][0] for name in moves.ranges}
+    stepped = {moves.parameters.owners[name] for name in moves.ranges}
     for name in sorted(_reachable(moves), key=lambda name: name in stepped):
         for tree in _largest_first(moves, name):
             try:
@@ -52,10 +52,11 @@ def _reachable(moves: Moves) -> tuple[str, ...]:
 
 def _largest_first(moves: Moves, name: str) -> Iterator[Node]:
     """An input with its integers at their highest, then halfway down, and so on."""
-    ranges = {key: values for key, values in moves.ranges.items() if moves.places[key][0] == name}
+    owners = moves.parameters.owners
+    ranges = {key: values for key, values in moves.ranges.items() if owners[key] == name}
     while True:
         highest = {key: moves.valid(key, values[::-1]) for key, values in ranges.items()}
-        yield moves.tree(name, {key: v for key, v in highest.items() if v is not None})
+        yield moves.parameters.tree(name, {key: v for key, v in highest.items() if v is not None})
         if all(len(values) == 1 for values in ranges.values()):
             return
         ranges = {key: values[: (len(values) + 1) // 2] for key, values in ranges.items()}

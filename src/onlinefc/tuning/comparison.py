@@ -13,7 +13,7 @@ from onlinefc.data.periods import Period, period_mask
 from onlinefc.errors import OnlinefcError, listing, unknown
 from onlinefc.forecasting import Fit
 from onlinefc.tuning.diebold_mariano import diebold_mariano
-from onlinefc.tuning.selection import aligned
+from onlinefc.tuning.printing import aligned, describe_horizons
 
 _MOST_STOOD_IN = 0.25
 
@@ -62,9 +62,8 @@ class Comparison:
         differences = self._errors[first] ** 2 - self._errors[second] ** 2
         tests = map(diebold_mariano, differences.T, self._leads)
         table = pd.DataFrame(list(tests), self.rmse.index, ["dm", "p"])
-        return table.assign(difference=self.rmse[first] - self.rmse[second])[
-            ["difference", "dm", "p"]
-        ]
+        table.insert(0, "difference", self.rmse[first] - self.rmse[second])
+        return table
 
     def __repr__(self) -> str:
         formats = {"score": "{:.6g}", "worse_by": "{:.1%}", "dm": "{:.2f}", "p": "{:.2g}"}
@@ -73,7 +72,7 @@ class Comparison:
             for name, column in self.table.items()
         }
         note = (
-            f"On {self.n.sum():,} common forecasts at {len(self.n)} horizon(s). "
+            f"On {self.n.sum():,} common forecasts at {describe_horizons(self.n.index.tolist())}. "
             f"p is the Diebold-Mariano test against {self.best!r}."
         )
         return "\n".join([*aligned(pd.DataFrame(shown).reset_index(), left=("model",)), "", note])

@@ -48,12 +48,10 @@ class _Judge:
     def __call__(
         self, key: str, changes: Mapping[str, Any], rival: float, mapper: Mapper | None = None
     ) -> tuple[str, Outcome]:
+        self.backtests.inputs.check_arrived()
         try:
-            tuner = Tuner(
-                *(self.backtests, self.full.replace(**changes), self.per_horizon),
-                required=self.required,
-                mapper=mapper or self.stop.map,
-            )
+            model, mapper = self.full.replace(**changes), mapper or self.stop.map
+            tuner = Tuner(self.backtests, model, self.per_horizon, mapper, self.required)
             return key, replace(tuner.run(rival), history=[])
         except OnlinefcError as error:
             return key, Outcome(math.inf, error=str(error))

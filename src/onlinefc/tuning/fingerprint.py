@@ -17,9 +17,18 @@ from onlinefc.data.dataset import ForecastData
 from onlinefc.errors import OnlinefcError
 from onlinefc.forecasting import ForecastModel
 from onlinefc.tuning.backtests import Backtests
-from onlinefc.tuning.inputs import own_transforms
+from onlinefc.tuning.inputs import calls
 
-_NUMERICS = "data engine expressions features forecasting kernels transforms tuning".split()  # noqa: SIM905
+_NUMERICS = (
+    "data",
+    "engine",
+    "expressions",
+    "features",
+    "forecasting",
+    "kernels",
+    "transforms",
+    "tuning",
+)
 _LIBRARY_FOLDERS = {"site-packages", "dist-packages"}
 
 
@@ -35,7 +44,7 @@ def job_key(backtests: Backtests, model: ForecastModel, data: ForecastData) -> s
     """Covers the data that the model reads, the criterion, the transforms and the numerics."""
     inputs, criterion, layout = backtests.inputs, backtests.criterion, data.layout
     context = inputs.context
-    own = [tree for tree in model.trees if own_transforms(tree)]
+    own = [tree for tree in model.trees if not calls(tree).isdisjoint(inputs.transforms)]
     # Code may depend on what cannot be seen in it, such as a file, so its results count too.
     results: list[object] = []
     for tree in own:
@@ -50,7 +59,7 @@ def job_key(backtests: Backtests, model: ForecastModel, data: ForecastData) -> s
         inputs.opening and inputs.opening.variables,
         (layout.grid, layout.country, layout.days_back, context.delay),
         criterion,
-        [own_transforms(tree) for tree in own],
+        sorted(inputs.transforms.items()),
         results,
     )
 

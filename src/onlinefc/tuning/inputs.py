@@ -1,56 +1,65 @@
 """The columns of inputs for all the rows, kept so that only one that has changed is computed."""
 
-import copy
 import threading
 from collections import OrderedDict
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import Any, Self
 
 from onlinefc.arrays import Ints, State
 from onlinefc.data.dataset import ForecastData
-from onlinefc.errors import OnlinefcError
+from onlinefc.errors import OnlinefcError, listing
 from onlinefc.expressions import Call, Node, unparse
 from onlinefc.features import Features, freeze
 from onlinefc.forecasting import ForecastModel
 from onlinefc.forecasting.reader import Reader
-from onlinefc.transforms import Columns, Context, Kind, Transform, sending
+from onlinefc.transforms import TRANSFORMS, Columns, Context, Kind, Transform, sending
 
 _SPARE_BYTES = 4_000_000
 
 
+@dataclass(eq=False)
 class Inputs:
     """Evaluates any tree on a model's variables, exactly as a fit would. Safe in threads."""
 
-    def __init__(self, model: ForecastModel, data: ForecastData, horizons: Ints) -> None:
-        reader = Reader(data.layout, data.records, model.output, model.features.variables, horizons)
-        self.context = reader.read_all(data.records)
-        self._both = reader.both
-        self.opening = reader.read(data.records, 0, 1, {}, reader.both)[0] if reader.both else None
-        """The first row without forecasts, if some variable is both known ahead and forecast."""
-        self._transforms = sending.packed(
-            {name: kind for tree in model.trees for name, kind in own_transforms(tree).items()}
-        )
-        self._start_afresh()
+    context: Context
+    both: tuple[str, ...]
+    """The variables that are known ahead and also forecast."""
+    opening: Context | None
+    """The first row without their forecasts, if there are any."""
+    transforms: dict[str, type[Transform]]
+    """The user's own that the model calls."""
+    packed: dict[str, bytes] | None = None
+    """In another process, the same as they came. A cluster may send them on again."""
 
-    def _start_afresh(self) -> None:
+    def __post_init__(self) -> None:
         self._kept: OrderedDict[Node, Columns] = OrderedDict()
         self._lock, self._room = threading.Lock(), _SPARE_BYTES
 
-    def __getstate__(self) -> dict[str, Any]:
-        return {name: value for name, value in vars(self).items() if name not in ("_kept", "_lock")}
+    @classmethod
+    def of(cls, model: ForecastModel, data: ForecastData, horizons: Ints) -> Self:
+        reader = Reader(data.layout, data.records, model.output, model.features.variables, horizons)
+        opening = reader.read(data.records, 0, 1, {}, reader.both)[0] if reader.both else None
+        called = set().union(*map(calls, model.trees))
+        own = {name: kind for name, kind in sending.own_transforms().items() if name in called}
+        return cls(reader.read_all(data.records), reader.both, opening, own)
 
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        vars(self).update(state)
-        sending.register_packed(self._transforms)
-        self._start_afresh()
+    def __reduce__(self) -> tuple[Any, ...]:
+        packed = self.packed or sending.packed(self.transforms)
+        return _received, (self.context, self.both, self.opening, packed)
+
+    def check_arrived(self) -> None:
+        """A candidate must not lose because a worker lacks its transform."""
+        if lacking := sorted((self.packed or {}).keys() - TRANSFORMS.keys()):
+            raise OnlinefcError(
+                f"A worker cannot import the module of the transform {listing(lacking)}. "
+                "Install it there."
+            )
 
     def narrowed(self, lanes: Ints) -> Self:
         """The same at some of the horizons. Knots are then placed by those horizons alone."""
-        other = copy.copy(self)
-        other.context = _narrowed(self.context, lanes)
-        other.opening = self.opening and _narrowed(self.opening, lanes)
-        return other
+        opening = self.opening and _narrowed(self.opening, lanes)
+        return replace(self, context=_narrowed(self.context, lanes), opening=opening)
 
     def columns(self, trees: Sequence[Node]) -> list[Columns]:
         """The columns of one model's trees, with knots and landmarks placed for each."""
@@ -83,8 +92,19 @@ class Inputs:
             features = Features([freeze(tree, self.context)])
         state: State = {}
         if self.opening is not None:
-            state = features.widen(self.opening, state, self._both)[1]
+            state = features.widen(self.opening, state, self.both)[1]
         return features.evaluate(self.context, state)[0][0]
+
+
+def calls(tree: Node) -> set[str]:
+    return {node.name for node in tree.walk() if isinstance(node, Call)}
+
+
+def _received(
+    context: Context, both: tuple[str, ...], opening: Context | None, packed: dict[str, bytes]
+) -> Inputs:
+    sending.register_packed(packed)
+    return Inputs(context, both, opening, {}, packed)
 
 
 def _narrowed(context: Context, lanes: Ints) -> Context:
@@ -96,9 +116,3 @@ def _narrowed(context: Context, lanes: Ints) -> Context:
         for name, x in context.variables.items()
     }
     return replace(context, horizons=horizons, variables=variables)
-
-
-def own_transforms(tree: Node) -> dict[str, type[Transform]]:
-    """The transforms in a tree that are the user's, not the package's."""
-    names = [node.name for node in tree.walk() if isinstance(node, Call)]
-    return {name: kind for name, kind in sending.own_transforms().items() if name in names}

@@ -6,10 +6,9 @@ from numbers import Real
 from typing import Any
 
 from onlinefc.errors import OnlinefcError, unknown
-from onlinefc.expressions import Node, unparse
-from onlinefc.features import with_parameters
+from onlinefc.expressions import unparse
 from onlinefc.forecasting import ForecastModel
-from onlinefc.tuning.space import is_valid, places_of
+from onlinefc.tuning.parameters import Parameters
 
 DIRECTIONS = ("both", "forward", "backward", "backwardboth", "forwardboth")
 MAX_INTEGER_RANGE = 1000
@@ -38,8 +37,7 @@ class Moves:
             raise unknown("direction", direction, DIRECTIONS)
         if not isinstance(integers, Mapping | None):
             raise OnlinefcError('integers names each range, as in {"day__nharmonics": (2, 6)}.')
-        self.model, self.places = model, places_of(model)
-        self.trees = dict(zip(model.inputs, model.trees, strict=True))
+        self.model, self.parameters = model, Parameters(model)
         self.direction, self.keep = direction, self._names("keep", keep)
         self.ranges: dict[str, range] = {}
         self._initial: dict[str, int] = {}
@@ -57,11 +55,11 @@ class Moves:
 
     def choice(self, inputs: Iterable[str], integers: Mapping[str, int]) -> Choice:
         """These inputs, with their starting integers unless others are given."""
-        present = set(inputs)
+        present, owners = set(inputs), self.parameters.owners
         values = {**self._initial, **integers}
         return Choice(
             tuple(name for name in self.model.inputs if name in present),
-            tuple((name, values[name]) for name in self.ranges if self.places[name][0] in present),
+            tuple((name, values[name]) for name in self.ranges if owners[name] in present),
         )
 
     def around(self, choice: Choice) -> Iterator[tuple[str, Choice]]:
@@ -80,25 +78,18 @@ class Moves:
                     moved = self.choice(inputs, {**integers, name: value + change})
                     yield f"{name} = {value + change}", moved
 
-    def tree(self, name: str, values: Mapping[str, float]) -> Node:
-        """An input with those of these parameters that are its own."""
-        own = {self.places[k][1]: v for k, v in values.items() if self.places[k][0] == name}
-        return with_parameters(self.trees[name], own) if own else self.trees[name]
-
     def texts(self, choice: Choice, values: Mapping[str, float]) -> dict[str, str]:
         """The inputs of a choice with these tuned values. One that is unchanged keeps its text."""
-        trees = {
-            name: self.tree(name, {**values, **dict(choice.integers)}) for name in choice.inputs
-        }
+        values, written = {**values, **dict(choice.integers)}, self.parameters.trees
+        trees = {name: self.parameters.tree(name, values) for name in choice.inputs}
         return {
-            name: self.model.inputs[name] if tree == self.trees[name] else unparse(tree)
+            name: self.model.inputs[name] if tree == written[name] else unparse(tree)
             for name, tree in trees.items()
         }
 
     def valid(self, name: str, values: Iterable[int]) -> int | None:
         """The first of these values that the integer's transform accepts."""
-        owner, key = self.places[name]
-        return next((v for v in values if is_valid(self.trees[owner], {key: v})), None)
+        return next((v for v in values if self.parameters.accepts(name, v)), None)
 
     def _names(self, option: str, given: Any) -> tuple[str, ...]:
         if isinstance(given, ForecastModel):
@@ -113,8 +104,8 @@ class Moves:
         return names
 
     def _add_integer(self, name: str, given: Any, as_written: bool) -> None:
-        if name not in self.places:
-            raise unknown("parameter in integers:", name, self.places)
+        if name not in self.parameters.owners:
+            raise unknown("parameter in integers:", name, self.parameters.owners)
         if name in self.model.bounds:
             raise OnlinefcError(f"{name!r} is in both bounds and integers. Keep one of them.")
         low, *middle, high = _whole_numbers(name, given)

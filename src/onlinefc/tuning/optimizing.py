@@ -1,7 +1,6 @@
 """`optimize`: the best parameters and forgetting factors for a model."""
 
-from collections.abc import Mapping
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass
 from functools import cached_property
 
 import numpy as np
@@ -9,16 +8,16 @@ import pandas as pd
 
 from onlinefc.data.dataset import ForecastData, as_data
 from onlinefc.data.periods import Period
-from onlinefc.errors import listing
 from onlinefc.forecasting import ForecastModel
 from onlinefc.forecasting.settings import HorizonsLike
 from onlinefc.tuning import workers
 from onlinefc.tuning.cache import Cache, Folder
-from onlinefc.tuning.criterion import Loss, TimeOfDay, Weights
+from onlinefc.tuning.criterion import Loss
 from onlinefc.tuning.fingerprint import digest, job_key
-from onlinefc.tuning.preparation import check_model, prepare
+from onlinefc.tuning.preparation import TimeOfDay, Weights, check_model, prepare
+from onlinefc.tuning.printing import at_bounds, describe_horizons, describe_parameters
 from onlinefc.tuning.progress import progress_bar
-from onlinefc.tuning.space import FORGETTING_BOUNDS, as_forgetting
+from onlinefc.tuning.space import as_forgetting
 from onlinefc.tuning.tuner import Outcome, Tuner
 
 
@@ -37,7 +36,8 @@ class Tuned:
     score: float
     start_score: float
     cached: bool
-    _outcome: Outcome = field(kw_only=True)
+    _outcome: Outcome
+    _subset: list[int]
 
     @property
     def parameters(self) -> dict[str, object]:
@@ -65,6 +65,11 @@ class Tuned:
         source = "from the cache" if self.cached else f"in {self._outcome.trials} trials"
         lines = [f"Score {self.score:.6g}, from {self.start_score:.6g} at the start ({source})"]
         lines += describe_parameters(self.model)
+        if self._subset:
+            reached = self._outcome.history[-1][-1]
+            lines.append(
+                f"The search was on {describe_horizons(self._subset)}: {reached:.6g} there."
+            )
         if not self.converged:
             lines.append("The search ran out of steps. Tune the result again to go on.")
         return "\n".join(lines)
@@ -102,14 +107,7 @@ def optimize(
     check_model(model)
     workers.check_jobs(n_jobs)
     data, per_horizon = as_data(data), bool(per_horizon)
-    backtests = prepare(
-        *(model, data),
-        score_period=score_period,
-        loss=loss,
-        weights=weights,
-        subset=horizons,
-        issued_at=issued_at,
-    )
+    backtests = prepare(model, data, score_period, loss, weights, horizons, issued_at)
     with Cache(cache) as store:
         job = job_key(backtests, model, data) if store else ""
         key = digest("optimize", job, model.to_dict(), per_horizon)
@@ -126,47 +124,6 @@ def optimize(
             store.put(key, {"outcome": asdict(outcome), "start_score": start_score})
     forgetting = as_forgetting(backtests.criterion.horizons, np.array(outcome.factors), per_horizon)
     best = model.with_parameters({**outcome.values, "forgetting": forgetting})
-    return Tuned(best, outcome.score, start_score, bool(stored), _outcome=outcome)
-
-
-def at_bounds(model: ForecastModel) -> dict[str, str]:
-    """For each parameter that is on a bound, "lower" or "upper", and at which horizons."""
-    found, values = {}, model.parameters
-    for name, ends in _bounds(model).items():
-        value, sides = values[name], []
-        for side, end in zip(("lower", "upper"), ends, strict=True):
-            if not isinstance(value, Mapping):
-                sides += [side] * (value == end)
-            elif there := [k for k, factor in value.items() if factor == end]:
-                everywhere = len(there) == len(value)
-                sides.append(side if everywhere else f"{side} at horizon {_runs(there)}")
-        if sides and ends[0] < ends[1]:
-            found[name] = "; ".join(sides)
-    return found
-
-
-def describe_parameters(model: ForecastModel) -> list[str]:
-    """A line for each tuned parameter."""
-    values, stopped, bounds = model.parameters, at_bounds(model), _bounds(model)
-    lines = []
-    for name, (low, high) in bounds.items():
-        value = values[name]
-        spread = sorted(set(value.values())) if isinstance(value, Mapping) else [value]
-        text = f"{spread[0]:.6g}" + (f" to {spread[-1]:.6g} by horizon" * (len(spread) > 1))
-        note = f"; stopped on a bound: {stopped[name]}" if name in stopped else ""
-        note = f"bounds {low:g} to {high:g}{note}" if low < high else "fixed"
-        lines.append(f"  {name:<{max(map(len, bounds))}}  {text}  ({note})")
-    return lines
-
-
-def _bounds(model: ForecastModel) -> dict[str, tuple[float, float]]:
-    return {**model.bounds, "forgetting": model.bounds.get("forgetting", FORGETTING_BOUNDS)}
-
-
-def _runs(horizons: list[int]) -> str:
-    """
-    >>> _runs([1, 2, 3, 7])
-    '1-3, 7'
-    """
-    runs = np.split(horizons, np.flatnonzero(np.diff(horizons) != 1) + 1)
-    return listing(f"{run[0]}-{run[-1]}" if len(run) > 1 else run[0] for run in runs)
+    return Tuned(
+        best, outcome.score, start_score, bool(stored), outcome, backtests.criterion.subset
+    )

@@ -7,7 +7,7 @@ from typing import Any
 import pandas as pd
 
 from onlinefc.forecasting import ForecastModel
-from onlinefc.tuning.optimizing import at_bounds, describe_parameters
+from onlinefc.tuning.printing import aligned, at_bounds, describe_horizons, describe_parameters
 
 
 @dataclass(frozen=True, eq=False)
@@ -78,6 +78,8 @@ class Selection:
     cached: bool
     shared: float
     _opening: int
+    """How many of the first step's candidates were tried from no inputs."""
+    _subset: list[int]
 
     @property
     def model(self) -> ForecastModel:
@@ -130,6 +132,8 @@ class Selection:
         width = max(map(len, self.model.inputs))
         lines += [f"  {name:<{width}} = {text}" for name, text in self.model.inputs.items()]
         lines += ["Tuned", *describe_parameters(self.model)]
+        if self._subset:
+            lines.append(f"The steps are scored on {describe_horizons(self._subset)}.")
         if self.shared < 1:
             lines.append(
                 f"The steps are scored on the {self.shared:.1%} of the score period that all "
@@ -137,13 +141,3 @@ class Selection:
             )
         lines += [f"Could not fit '{move}': {error}" for move, error in self.failures.items()]
         return "\n".join(lines)
-
-
-def aligned(table: pd.DataFrame, left: tuple[str, ...]) -> list[str]:
-    """A table as lines of text, with the columns of words set to the left."""
-    columns = []
-    for name in table:
-        cells = [str(name), *map(str, table[name])]
-        pad = str.ljust if name in left else str.rjust
-        columns.append([pad(cell, max(map(len, cells))) for cell in cells])
-    return ["  ".join(row).rstrip() for row in zip(*columns, strict=True)]

@@ -18,10 +18,10 @@ from onlinefc.tuning.backtests import Backtests, Trial
 from onlinefc.tuning.cache import Cache, Folder
 from onlinefc.tuning.common_rows import on_common_rows
 from onlinefc.tuning.contest import Contest
-from onlinefc.tuning.criterion import Loss, TimeOfDay, Weights
+from onlinefc.tuning.criterion import Loss
 from onlinefc.tuning.fingerprint import digest, job_key
 from onlinefc.tuning.moves import Choice, Moves
-from onlinefc.tuning.preparation import check_model, prepare
+from onlinefc.tuning.preparation import TimeOfDay, Weights, check_model, prepare
 from onlinefc.tuning.progress import progress_bar
 from onlinefc.tuning.selection import Candidate, Selection, Step
 
@@ -30,7 +30,7 @@ logger = logging.getLogger("onlinefc")
 _TIE = 1e-10
 """A gain of less than this share of the score is rounding error."""
 
-Path = list[tuple[str, Choice, list[tuple[str, Choice]]]]
+Route = list[tuple[str, Choice, list[tuple[str, Choice]]]]
 """For each step: its move, where that led, and the moves tried from there."""
 
 
@@ -68,14 +68,7 @@ def step_optim(
     workers.check_jobs(n_jobs)
     moves = Moves(model, integers, direction, start, keep)
     data, per_horizon = as_data(data), bool(per_horizon)
-    backtests = prepare(
-        *(model, data),
-        score_period=score_period,
-        loss=loss,
-        weights=weights,
-        subset=horizons,
-        issued_at=issued_at,
-    )
+    backtests = prepare(model, data, score_period, loss, weights, horizons, issued_at)
     with Cache(cache) as store:
         job = job_key(backtests, model, data) if store else ""
         job = digest(job, model.to_dict(), per_horizon)
@@ -88,13 +81,13 @@ def step_optim(
             path = _walk(contest, moves, unusable, progress)
             record = _record(path, contest, moves, backtests, common)
             store.put(key, record)
-    selection = _selection(record, model, bool(stored))
+    selection = _selection(record, model, bool(stored), backtests.criterion.subset)
     _report(selection)
     return selection
 
 
-def _walk(contest: Contest, moves: Moves, unusable: list[str], progress: bool | None) -> Path:
-    outcomes, path = contest.outcomes, Path()
+def _walk(contest: Contest, moves: Moves, unusable: list[str], progress: bool | None) -> Route:
+    outcomes, path = contest.outcomes, Route()
     move, here = "start", moves.first
     if here.inputs:
         with progress_bar("Start", "models", progress, 1) as advance:
@@ -123,7 +116,7 @@ def _walk(contest: Contest, moves: Moves, unusable: list[str], progress: bool | 
 
 
 def _record(
-    path: Path, contest: Contest, moves: Moves, backtests: Backtests, common: Backtests
+    path: Route, contest: Contest, moves: Moves, backtests: Backtests, common: Backtests
 ) -> dict[str, Any]:
     """The result in plain values, as the cache keeps it."""
     numbers = {choice: number for number, choice in enumerate(contest.outcomes)}
@@ -134,7 +127,7 @@ def _record(
     last, criterion = path[-1][1], backtests.criterion
     best = contest.outcomes[last]
     score = best.score
-    if common is not backtests or len(criterion.tuned) < len(criterion.weighted):
+    if common is not backtests or criterion.subset:
         model = moves.model.replace(inputs=moves.texts(last, best.values))
         trial = Trial(model.trees, np.array(best.factors))
         score = float(backtests.one(model, trial, criterion.weighted)[0].sum())
@@ -149,7 +142,9 @@ def _record(
     }
 
 
-def _selection(record: Mapping[str, Any], full: ForecastModel, cached: bool) -> Selection:
+def _selection(
+    record: Mapping[str, Any], full: ForecastModel, cached: bool, subset: list[int]
+) -> Selection:
     def candidate(move: str, number: int) -> Candidate:
         inputs, score, converged, error, forgetting = record["models"][number]
         return Candidate(move, inputs, score, converged, error, forgetting, full)
@@ -161,7 +156,7 @@ def _selection(record: Mapping[str, Any], full: ForecastModel, cached: bool) -> 
     opening = steps.pop(0)[2] if steps[0][1] is None else []
     path = [Step(candidate(move, number), tried) for move, number, tried in steps]
     path[0].candidates[:0] = opening
-    return Selection(path, record["score"], cached, record["shared"], len(opening))
+    return Selection(path, record["score"], cached, record["shared"], len(opening), subset)
 
 
 def _report(selection: Selection) -> None:

@@ -1,7 +1,7 @@
 """Tunes one model."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -31,8 +31,7 @@ class Tuner:
     """One search. It raises if the model cannot be scored where the search starts.
 
     Args:
-        required: For each horizon, how many forecasts a trial must make to be scored. By
-            default as many as the start makes, so that none gains by leaving rows out.
+        required: For each horizon, how many forecasts the start must make.
         on_trials: Is told how many trials have been added, and the best score.
     """
 
@@ -41,7 +40,6 @@ class Tuner:
         backtests: Backtests,
         model: ForecastModel,
         per_horizon: bool,
-        *,
         mapper: Mapper = map,
         required: Ints | None = None,
         on_trials: Callable[[int, float], None] = lambda count, score: None,
@@ -52,12 +50,20 @@ class Tuner:
         self._mapper, self._on_trials = mapper, on_trials
         self._lanes = criterion.tuned
         self._space = space = Space(model, criterion.horizons, self._lanes, step, per_horizon)
-        self._required = np.ones_like(criterion.horizons) if required is None else required.copy()
         self._trials = 0
         self._history: list[list[float]] = []
         self._start = space.values(space.start), space.factors(space.start)
         self._best = self._start
-        self._loss = self._checked(*self._start, self._lanes)
+        self._loss, counts = self._checked(*self._start, self._lanes)
+        if required is not None and (counts < required[self._lanes]).any():
+            share = counts.sum() / required[self._lanes].sum()
+            raise OnlinefcError(
+                f"It forecasts only {share:.1%} of the rows that the others are scored on: an "
+                "input starts too late, or there are too many regressors."
+            )
+        # No trial may gain by leaving rows out.
+        self._required = np.zeros_like(criterion.horizons)
+        self._required[self._lanes] = counts
 
     def run(self, rival: float = np.inf) -> Outcome:
         """Search. The score is over the horizons that are tuned on."""
@@ -72,7 +78,7 @@ class Tuner:
         return Outcome(score, values, factors.tolist(), self._history, self._trials, converged)
 
     def settle(self, found: Outcome) -> tuple[Outcome, float]:
-        """The outcome scored on all horizons, or the start if that is better; and its score."""
+        """The better of the outcome and the start on all horizons, and the start's score."""
         space, lanes = self._space, self._backtests.criterion.weighted
         is_whole = len(lanes) == len(self._lanes)
         score = found.score if is_whole else self._score(*self._best, lanes)
@@ -82,37 +88,26 @@ class Tuner:
         is_known = is_whole and start[0] == self._start[0] and (start[1] == self._start[1]).all()
         start_score = found.history[0][-1] if is_known else self._score(*start, lanes)
         values, factors = start if start_score <= score else self._best
-        outcome = Outcome(
-            *(min(score, start_score), values, factors.tolist()),
-            *(found.history, found.trials, found.converged),
-        )
-        return outcome, start_score
+        score = min(score, start_score)
+        return replace(found, score=score, values=values, factors=factors.tolist()), start_score
 
     def _score(self, values: dict[str, float], factors: Floats, lanes: Ints) -> float:
-        return float(self._checked(values, factors, lanes, raises_bar=False).sum())
+        return float(self._checked(values, factors, lanes)[0].sum())
 
     def _checked(
-        self, values: dict[str, float], factors: Floats, lanes: Ints, raises_bar: bool = True
-    ) -> Floats:
-        trial = self._space.trial(values, factors)
-        losses, counts = self._backtests.one(self._model, trial, lanes)
+        self, values: dict[str, float], factors: Floats, lanes: Ints
+    ) -> tuple[Floats, Ints]:
+        """One trial's losses and counts of forecasts. It raises if there is no score."""
+        losses, counts = self._backtests.one(self._model, self._space.trial(values, factors), lanes)
         self._trials += 1
         horizons = self._backtests.criterion.horizons[lanes]
         if not counts.all():
             raise OnlinefcError(self._why_nothing(horizons[counts == 0]))
-        if raises_bar and (counts < self._required[lanes]).any():
-            share = counts.sum() / self._required[lanes].sum()
-            raise OnlinefcError(
-                f"It forecasts only {share:.1%} of the rows that the others are scored on: an "
-                "input starts too late, or there are too many regressors."
-            )
         if not np.isfinite(losses).all():
             raise OnlinefcError(
                 f"The loss is not finite at horizon {listing(horizons[~np.isfinite(losses)])}."
             )
-        if raises_bar:
-            self._required[lanes] = counts
-        return losses
+        return losses, counts
 
     def _why_nothing(self, horizons: Ints) -> str:
         columns = self._backtests.inputs.columns(self._space.trial(*self._start).trees)
