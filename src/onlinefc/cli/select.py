@@ -31,17 +31,32 @@ def _ranges(context: click.Context, option: click.Parameter, given: list[str]) -
 )
 @click.option(
     "--direction",
-    type=click.Choice(["both", "backward", "forward", "forwardboth"]),
-    default="both",
-    help="From all inputs, or for the last two from none. [both]",
+    type=click.Choice(["both", "backwardboth", "backward", "forward", "forwardboth"]),
+    metavar="NAME",
+    help="both or backward from all inputs; forward or forwardboth from none. [both]",
 )
-@click.option("--start", metavar="INPUT", multiple=True, help="An input to start from instead.")
-@click.option("--keep", "kept", metavar="INPUT", multiple=True, help="An input never to drop.")
+@click.option(
+    "--start",
+    metavar="INPUT",
+    multiple=True,
+    help="An input to start from instead. May be repeated.",
+)
+@click.option(
+    "--keep",
+    "kept",
+    metavar="INPUT",
+    multiple=True,
+    help="An input never to drop. May be repeated.",
+)
 @tuning_options
 @data_options
 @parallel_options
 def select(
-    integers: dict[str, Any], direction: str, start: list[str], kept: list[str], **options: Any
+    integers: dict[str, Any],
+    direction: str | None,
+    start: list[str],
+    kept: list[str],
+    **options: Any,
 ) -> None:
     """Choose among a model's inputs, and write a model file.
 
@@ -54,9 +69,8 @@ def select(
     from onlinefc import tuning
 
     def search(model: Any, data: Any, **keywords: Any) -> tuple[Any, Any]:
-        result = tuning.step_optim(
-            model, data, integers, direction=direction, start=start or None, keep=kept, **keywords
-        )
+        keywords |= {"direction": direction or "both", "start": start or None, "keep": kept}
+        result = tuning.step_optim(model, data, integers, **keywords)
         return result, result.to_frame()
 
     tune(options, search)

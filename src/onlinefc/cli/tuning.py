@@ -1,6 +1,7 @@
 """What `optimize` and `select` share."""
 
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -16,10 +17,21 @@ if TYPE_CHECKING:
     from onlinefc.forecasting import Model
 
 _USUAL_FILE = Path("model.toml")
+_OF_A_SEARCH = (
+    "--integer",
+    "--direction",
+    "--start",
+    "--keep",
+    "--loss",
+    "--issued-at",
+    "--one-forgetting",
+)
 
 tuning_options = together(
     click.option("--out", type=Path, metavar="FILE", help="The model file to write. [model.toml]"),
     click.option("--score-from", metavar="TIME", help="Score after this time. [the last 80%]"),
+    click.option("--loss", type=click.Choice(["rmse", "mae"]), help="What to minimise. [rmse]"),
+    click.option("--issued-at", metavar="HH:MM", help="Score only the forecasts issued then."),
     click.option("--one-forgetting", is_flag=True, help="One factor for all the horizons."),
     click.option("--cache", metavar="FOLDER", help="Where to keep results for another time."),
     click.option("--only", metavar="NAME", help="Which series of a fleet to use."),
@@ -32,15 +44,12 @@ def tune(options: Mapping[str, Any], search: Callable[..., tuple[Any, "pd.DataFr
     from onlinefc.operations.recipe import tunable
     from onlinefc.operations.workers import cluster
 
-    out: Path = options["out"] or _USUAL_FILE
-    if options["out"] is None and out.exists():
-        raise OnlinefcError(f"{out} exists. Name a file with --out, or this one to replace it.")
-    if out.is_dir() or not out.parent.is_dir():
-        raise OnlinefcError(f"Cannot write {out}. Name a file in a folder that exists.")
+    out = _checked_out(options["out"])
     with naming_flags(), announcing_compilation():
         job = job_of(options)
         data, recipe = job.data(options["only"]), job.settings.recipe_of(options["only"])
         if recipe.is_auto:
+            _refuse_search_options()
             tell("The model has no inputs, so auto chooses.")
             fit = recipe.model_for(data).fit(data, options["score_from"])
             model, table = fit.model, fit.scores
@@ -51,6 +60,8 @@ def tune(options: Mapping[str, Any], search: Callable[..., tuple[Any, "pd.DataFr
                     data,
                     score_period=options["score_from"],
                     per_horizon=not options["one_forgetting"],
+                    loss=options["loss"] or "rmse",
+                    issued_at=options["issued_at"],
                     cache=options["cache"],
                     n_jobs=options["n_jobs"],
                 )
@@ -58,6 +69,29 @@ def tune(options: Mapping[str, Any], search: Callable[..., tuple[Any, "pd.DataFr
             model = result.model
     _write(model, out)
     print_table(table.reset_index())
+
+
+def _checked_out(given: Path | None) -> Path:
+    from onlinefc.operations.keys import read_toml
+
+    out = given or _USUAL_FILE
+    if out.is_dir() or not out.parent.is_dir():
+        raise OnlinefcError(f"Cannot write {out}. Name a file in a folder that exists.")
+    if not out.exists() or not out.stat().st_size:
+        return out
+    if given is None:
+        raise OnlinefcError(f"{out} exists. Name a file with --out, or this one to replace it.")
+    with suppress(OnlinefcError):
+        if "output" in read_toml(out):
+            return out
+    raise OnlinefcError(f"{out} is not a model file, so it is kept. Name another with --out.")
+
+
+def _refuse_search_options() -> None:
+    context = click.get_current_context()
+    for option in context.command.params:
+        if option.opts[0] in _OF_A_SEARCH and context.params[str(option.name)]:
+            raise OnlinefcError(f"{option.opts[0]} needs a model with inputs. Give --model.")
 
 
 def _write(model: "Model", path: Path) -> None:
