@@ -62,7 +62,7 @@ def test_hourly_weather_may_reach_past_quarterly_readings():
 @pytest.mark.parametrize("size", [1, 7, 100])
 @pytest.mark.parametrize(
     "stretches",
-    [[(60, 60), (6, 15)], [(60, 60), (2, 5)], [(15, 15), (20, 60)], [(30, 30), (4, 15)]],
+    [[(60, 60), (6, 15)], [(60, 60), (2, 10)], [(15, 15), (20, 60)], [(30, 30), (4, 15)]],
 )
 def test_updates_at_another_step_give_the_forecasts_of_one_fit(stretches, size, stamped):
     frame, _ = meter(*stretches, stamped=stamped)

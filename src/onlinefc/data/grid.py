@@ -60,8 +60,9 @@ class Grid:
     def rows(self, times: Ints) -> Ints:
         """The row of each time."""
         if not self.local_days:
-            rows = (times - self.origin) // self.step
-            if (self.times(rows) == times).all():  # several times quicker than a remainder
+            since = times - self.origin
+            rows = since // self.step
+            if (rows * self.step == since).all():  # several times quicker than a remainder
                 return rows
         if len(off := self.misfits(times)):
             daily = " Daily rows need the tz= of their midnights." * (self.step == DAY)

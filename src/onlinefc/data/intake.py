@@ -78,10 +78,10 @@ def end_times(times: Ints, layout: Layout) -> Ints:
 
 def check_span(times: Ints, tz: str) -> None:
     """Refuse a stray stamp before it stretches the grid. The times ascend."""
-    days = np.diff(times) / DAY
-    stray = days > MAX_GAP_DAYS
-    if len(days) > 2:
-        stray[[0, -1]] |= days[[0, -1]] > _LONE_GAP_DAYS
+    gaps = np.diff(times)
+    stray = gaps > MAX_GAP_DAYS * DAY
+    if len(gaps) > 2:
+        stray[[0, -1]] |= gaps[[0, -1]] > _LONE_GAP_DAYS * DAY
     if stray.any():
         before, after = to_index(times[stray.argmax() :][:2], tz)
         raise OnlinefcError(

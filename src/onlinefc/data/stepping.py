@@ -89,9 +89,9 @@ def check_one_step(numbers: Ints, rows: Rows, layout: Layout) -> None:
 def refined(layout: Layout, times: Ints) -> Layout:
     """With a source fine enough for rows that come more often than the fitted ones did."""
     old = layout.source
-    if old is None or old.step == DAY or not len(off := old.misfits(times)):
+    if old is None or old.step == DAY or not len(old.misfits(times)):
         return layout
-    minutes = (off - old.origin + MINUTE // 2) // MINUTE
+    minutes = (times - old.origin + MINUTE // 2) // MINUTE
     step = int(np.gcd.reduce(minutes * MINUTE, initial=old.step))
     is_regular = step % _ROUND_STEP == 0 or step == _finest_step(times)
     if not is_regular or forecast_columns(layout.columns):

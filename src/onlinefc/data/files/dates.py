@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
-from datetime import datetime
-from zoneinfo import ZoneInfo
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from datetime import datetime, timedelta
 
 import numpy as np
 import pandas as pd
@@ -14,12 +14,14 @@ from onlinefc.arrays import Floats, Ints
 from onlinefc.data.files.options import Options
 from onlinefc.data.files.spelling import Fields, Packed, Small, packed, split_stamps
 from onlinefc.data.files.words import ZONES
+from onlinefc.data.zones import zone_named
 from onlinefc.errors import OnlinefcError
 
 Times = NDArray[np.datetime64]
 
 _NAT = np.iinfo(np.int64).min
 _DAY = 86_400_000_000
+_HOUR = timedelta(hours=1)
 _FIRST_YEAR, _LAST_YEAR = 1900, 2199
 _MONTH_STARTS = (
     np.arange(f"{_FIRST_YEAR}-01", f"{_LAST_YEAR + 1}-02", dtype="datetime64[M]")
@@ -38,9 +40,10 @@ class Stamps:
     wall: Times  # the clock as written; NaT where unreadable
     offset: Floats  # minutes east of UTC; NaN where none is written
     dayfirst: bool | None = None
+    habits: Mapping[str, int] = field(default_factory=dict)  # to remember for later files
 
     def __getitem__(self, rows: NDArray[np.bool_ | np.int64]) -> Stamps:
-        return Stamps(self.wall[rows], self.offset[rows], self.dayfirst)
+        return replace(self, wall=self.wall[rows], offset=self.offset[rows])
 
     @property
     def instants(self) -> Times:
@@ -100,10 +103,14 @@ def from_datetimes(column: pd.Series) -> Stamps:
 
 def from_text(cells: Packed, options: Options) -> Stamps:
     """Written stamps, in any mix of spellings."""
-    fields = split_stamps(cells, {**ZONES, **_zone_names(options.tz)})
+    fields = split_stamps(cells, ZONES | dict(seasons(options.tz or "UTC")))
     dayfirst = None
     if fields.open_order.any():
         days, dayfirst = _settle_order(fields, cells, options)
+        # A workbook makes dates, wrongly, of the cells that it can, and leaves the rest as text.
+        if (converted := ~fields.open_order & (days != _NAT)).any():
+            swapped = np.where(converted, _days(fields.year, fields.day, fields.month), _NAT)
+            _check_not_swapped(days, swapped, cells[fields.open_order][0].decode().strip())
     else:
         days = _days(fields.year, fields.month, fields.day)
     wall = days * _DAY
@@ -112,19 +119,10 @@ def from_text(cells: Packed, options: Options) -> Stamps:
     return Stamps(wall.view("datetime64[us]"), fields.offset, dayfirst)
 
 
-def _zone_names(tz: str | None) -> dict[str, float]:
-    """What the user's own zone calls its winter and summer time."""
-    if tz is None:
-        return {}
-    try:
-        seasons = [datetime(2025, month, 1, tzinfo=ZoneInfo(str(tz))) for month in (1, 7)]
-    except (KeyError, ValueError, OSError):
-        return {}
-    return {
-        str(season.tzname()).lower(): offset.total_seconds() / 3600
-        for season in seasons
-        if (offset := season.utcoffset()) is not None
-    }
+def seasons(tz: str) -> list[tuple[str, float]]:
+    """What a zone calls its winter and summer time, and their hours east of UTC."""
+    days = [datetime(2025, month, 1, tzinfo=zone_named(tz)) for month in (1, 7)]
+    return [(str(day.tzname()).lower(), (day.utcoffset() or timedelta()) / _HOUR) for day in days]
 
 
 def _days(year: Small, month: Small, day: Small) -> Ints:
@@ -149,19 +147,17 @@ def _span(days: Ints, fields: Fields) -> int:
     return int(np.ptp(days))
 
 
-def _check_one_order(day_first: Ints, month_first: Ints, example: str) -> None:
+def _check_not_swapped(own: Ints, other: Ints, example: str) -> None:
     """Refuse dates whose day and month a spreadsheet has swapped wherever it could."""
-    for own, other in [(day_first, month_first), (month_first, day_first)]:
-        swappable = (other != _NAT) & (other != own)
-        if (other[own != _NAT] != _NAT).all() or not swappable.any():
-            continue
-        as_written, mended = own[own != _NAT], np.where(swappable, other, own)[own != _NAT]
-        shorter = np.ptp(mended) < np.ptp(as_written)
-        if shorter and _is_sorted(mended) and not _is_sorted(as_written):
-            raise OnlinefcError(
-                f"Dates such as {example!r} seem to have the day first in some rows and the "
-                "month in others, as after a spreadsheet has saved the file. Export it again."
-            )
+    own, other = own[own != _NAT], other[own != _NAT]
+    if (other != _NAT).all() or _is_sorted(own):
+        return
+    mended = np.where(other != _NAT, other, own)
+    if np.ptp(mended) < np.ptp(own) and _is_sorted(mended):
+        raise OnlinefcError(
+            f"Dates such as {example!r} seem to have the day first in some rows and the "
+            "month in others, as after a spreadsheet has saved the file. Export it again."
+        )
 
 
 def _is_sorted(days: Ints) -> bool:
@@ -181,7 +177,8 @@ def _settle_order(fields: Fields, cells: Packed, options: Options) -> tuple[Ints
         year_first = _days(np.where(swap, first, year), second, np.where(swap, year, first))
         readings.append((year_first, False))
     if options.dayfirst is None:
-        _check_one_order(readings[0][0], readings[1][0], example)
+        _check_not_swapped(readings[0][0], readings[1][0], example)
+        _check_not_swapped(readings[1][0], readings[0][0], example)
     else:
         readings = [reading for reading in readings if reading[1] == options.dayfirst]
 

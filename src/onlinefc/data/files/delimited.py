@@ -10,10 +10,10 @@ from itertools import accumulate, islice
 import numpy as np
 import pandas as pd
 
-from onlinefc.data.files.layout import Row, find_layout
+from onlinefc.data.files.header import Row, find_header
 from onlinefc.data.files.numbers import Marks, is_identifier, mark_shown, parse_number
 from onlinefc.data.files.options import Options, label_columns
-from onlinefc.data.files.parser import Parser, open_quote
+from onlinefc.data.files.parser import OnDisk, Parser, open_quote
 from onlinefc.data.files.spelling import is_stamp
 from onlinefc.data.files.words import BLANKS, HOUR, words_of
 from onlinefc.errors import OnlinefcError
@@ -24,6 +24,8 @@ _HEAD_BYTES = 2**19
 _SAMPLE_CELLS = 4000
 _LARGE = 2**16
 _SEPARATORS = ["\t", ";", "|", ","]
+_COMMA_IN_A_STAMP = re.compile(r",(?= (?:\d\d?:\d\d|\d{4}[, ]))|(?<=[a-z]\.),(?= \d)")
+_FORMULA = re.compile(rb'(?<![^\n,;\t|])=(?="[^"\n]*")')  # ="007" keeps a cell as text in Excel
 _PLAIN = re.compile(r"[-+]?[\d.,]+(?:[eE][-+]?\d+)?", re.ASCII)
 
 
@@ -71,22 +73,28 @@ def _separator(content: bytes, remembered: str | None) -> str:
         return remembered
     from clevercsv import Detector
 
-    lines = lines[:20] + lines[20:][-15:]
-    shares = {mark: sum(mark in line for line in lines) / len(lines) for mark in _SEPARATORS}
-    # Stamps hold spaces, and numbers and dates hold commas: each yields to a rarer character.
-    possible = [mark for mark, share in shares.items() if share >= 0.8 * max(shares.values()) > 0.3]
-    if len(possible) > 1 and "," in possible and '"' not in lines[-1]:
-        possible.remove(",")
-    dialect = Detector().detect("\n".join(lines), delimiters=possible or [" "])
-    return str(dialect.delimiter) if dialect and dialect.delimiter else [*possible, ","][0]
+    sample = _COMMA_IN_A_STAMP.sub("", "\n".join(lines[:20] + lines[20:][-15:]))
+    # Stamps hold spaces, so those are offered only where nothing else is.
+    offered = [mark for mark in _SEPARATORS if mark in sample] or [" "]
+    dialect = Detector().detect(sample, delimiters=offered)
+    if not dialect or not dialect.delimiter:
+        raise OnlinefcError(
+            f"Nothing seems to separate the cells of {lines[-1][:80]!r}. Pass separator=, or "
+            "remove any quotation marks around whole lines."
+        )
+    return str(dialect.delimiter)
 
 
-def read_delimited(content: bytes, options: Options, separator: str | None = None) -> Cells:
+def read_delimited(
+    content: bytes, options: Options, separator: str | None = None, file: OnDisk | None = None
+) -> Cells:
     """The cells of the table in text that is encoded as UTF-8."""
     content = content.replace(b"\0", b"") if b"\0" in content else content
     content = content.removeprefix(codecs.BOM_UTF8)
     if not content[:_HEAD_BYTES].strip():
         raise OnlinefcError("The file is empty. Export it again.")
+    if b'="' in content[:_HEAD_BYTES]:
+        content = _FORMULA.sub(b"", content)
     separator = separator or options.separator
     separator = separator or _separator(content, options.remembered.get("separator"))
     before, _, last = content[-200:].rpartition(b"\n")
@@ -98,18 +106,18 @@ def read_delimited(content: bytes, options: Options, separator: str | None = Non
             f"The table has more than {MOST_COLUMNS:,} columns, which is the limit. "
             "Give each time a row of its own."
         )
-    layout = find_layout(rows, options.remembered.get("time_columns", ()))
-    body = rows[layout.first :]
+    header = find_header(rows, options.remembered.get("time_columns", ()))
+    body = rows[header.first :]
     footer = [
         line.count(separator.encode()) + 1 for line in content[-2000:].splitlines()[-3:] if body
     ]
-    width = max(len(layout.names), *map(len, body), *footer, 1)
+    width = max(len(header.names), *map(len, body), *footer, 1)
     if not body and content[places[-1] :].strip():
         raise OnlinefcError(
             f"The first {len(rows)} rows hold no time with a reading. Remove what stands above "
             "the table, or check separator=."
         )
-    names = [*layout.names, *[""] * (width - len(layout.names))]
+    names = [*header.names, *[""] * (width - len(header.names))]
     names = [name or f"column{place + 1}" for place, name in enumerate(names)]
     body = [row + [""] * (width - len(row)) for row in body[: max(20, _SAMPLE_CELLS // width)]]
     sample = {name: [row[place] for row in body] for place, name in enumerate(names)}
@@ -123,11 +131,12 @@ def read_delimited(content: bytes, options: Options, separator: str | None = Non
     settled = [name for name in plain if _reads_as(decimal, sample[name], marks)]
     parser = Parser(
         content,
-        places[layout.first],
+        places[header.first],
         separator,
         decimal if decimal != separator else ".",
         names,
-        lines[layout.first],
+        lines[header.first],
+        file,
     )
     # Stamps come as bytes of one width, five times faster than as Python strings.
     widths = {
@@ -144,7 +153,7 @@ def read_delimited(content: bytes, options: Options, separator: str | None = Non
     if b'"' in content:
         _check_quotes(columns, parser)
     for place, name in enumerate(names):
-        unnamed = place >= len(layout.names) or not layout.names[place]
+        unnamed = place >= len(header.names) or not header.names[place]
         if unnamed and columns[name].isna().all():
             del columns[name], sample[name]
     return Cells(
@@ -154,8 +163,8 @@ def read_delimited(content: bytes, options: Options, separator: str | None = Non
         marks,
         parser.first_line,
         separator,
-        layout.preamble,
-        surplus=[name for name in names[len(layout.names) :] if name in columns],
+        header.preamble,
+        surplus=[name for name in names[len(header.names) :] if name in columns],
         as_text=lambda wanted: parser.read(only=wanted),
     )
 

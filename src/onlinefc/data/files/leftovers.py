@@ -7,8 +7,8 @@ from dataclasses import replace
 import numpy as np
 
 from onlinefc.arrays import Bools
+from onlinefc.data.files.clocks import written
 from onlinefc.data.files.delimited import Cells
-from onlinefc.data.files.timecolumns import written
 from onlinefc.data.files.timeline import Timeline
 from onlinefc.data.files.words import tidy
 from onlinefc.errors import OnlinefcError

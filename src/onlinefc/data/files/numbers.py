@@ -14,6 +14,7 @@ import pandas as pd
 
 from onlinefc.arrays import Floats, Ints
 from onlinefc.data.files.words import CURRENCY, PLACEHOLDER, TRUTHS, UNIT
+from onlinefc.data.text import are_settings
 from onlinefc.errors import OnlinefcError
 
 _WRITTEN = re.compile(
@@ -161,6 +162,9 @@ def convert(
         and counts[words].sum() > counts[is_number].sum()
         and (len(words) * 3 > is_number.sum())
     ):
+        return None
+    settings = [folded[place] for place in words], (n.point for n in numbers if n)
+    if not force and are_settings(*settings):
         return None
 
     units = {n.unit: cell for n, cell in zip(numbers, distinct, strict=True) if n and n.unit}

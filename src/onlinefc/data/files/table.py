@@ -10,15 +10,16 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
+from onlinefc.arrays import Bools
 from onlinefc.data.files.byday import unfolded
+from onlinefc.data.files.clocks import Clock, read_clock
 from onlinefc.data.files.dates import Stamps
-from onlinefc.data.files.delimited import Cells
+from onlinefc.data.files.delimited import HEAD_ROWS, Cells
 from onlinefc.data.files.leftovers import stamped_rows
 from onlinefc.data.files.options import Names, Options, find_columns, label_columns, listed
 from onlinefc.data.files.parser import too_many_cells
 from onlinefc.data.files.source import Source, read_cells
 from onlinefc.data.files.stacked import spread
-from onlinefc.data.files.timecolumns import Clock, read_clock
 from onlinefc.data.files.timeline import Timeline, find_timeline, place
 from onlinefc.data.files.values import read_values
 from onlinefc.data.zones import name_of
@@ -62,9 +63,20 @@ def read_table(
             their intervals, `record["stamped"]` is "start".
         remembered: The record of an earlier file, which settles what this one leaves open.
     """
-    zone = None if tz is None else name_of(tz)
-    layout = (dayfirst, decimal, separator, encoding, sheet, stacked, series, times, naive)
-    options = Options(time, zone, *layout, remembered or {})
+    options = Options(
+        time=time,
+        tz=None if tz is None else name_of(tz),
+        dayfirst=dayfirst,
+        decimal=decimal,
+        separator=separator,
+        encoding=encoding,
+        sheet=sheet,
+        stacked=stacked,
+        series=series,
+        times=times,
+        naive=naive,
+        remembered=remembered or {},
+    )
     with naming(path):
         return _read(unfolded(read_cells(path, options), options), options, _label(path))
 
@@ -85,7 +97,7 @@ def naming(path: Source) -> Iterator[None]:
 def _read(cells: Cells, options: Options, label: str) -> FileTable:
     record = {key: value for key, value in options.remembered.items() if key != "damaged"}
     options = replace(options, tz=options.tz or cells.zone)
-    if not any(any(sample) for sample in cells.sample.values()) and cells.length < 300:
+    if not any(any(sample) for sample in cells.sample.values()) and cells.length < HEAD_ROWS:
         return FileTable(_no_rows(cells, options), record)
     if options.times:
         clocks = [Clock((name,)) for name in find_columns(options.times, cells.columns)]
@@ -93,20 +105,7 @@ def _read(cells: Cells, options: Options, label: str) -> FileTable:
     else:
         timelines = [find_timeline(cells, options)]
     used = frozenset().union(*(timeline.used for timeline in timelines))
-    series = label_columns(replace(options, stacked=None), cells.columns)
-    kept = np.ones(cells.length, dtype=bool)
-    damaged: dict[str, str] = {}
-    for timeline in timelines:
-        stamped, messages = stamped_rows(replace(timeline, used=used), cells, label, *series)
-        kept &= stamped
-        damaged |= messages
-    for name in cells.surplus:
-        if name in used:
-            continue
-        filled = np.flatnonzero(kept & cells.columns[name].notna().to_numpy())
-        if len(filled):
-            raise too_many_cells(cells.line(filled[0]))
-
+    kept, damaged = _readings(timelines, used, cells, options, label)
     columns, decimal = read_values(cells, used | set(cells.surplus), kept, options, label)
     keys = label_columns(options, columns)
     groups = None
@@ -130,24 +129,38 @@ def _read(cells: Cells, options: Options, label: str) -> FileTable:
         "separator": cells.separator,
         "decimal": decimal,
         "dayfirst": timelines[0].stamps.dayfirst,
+        **timelines[0].stamps.habits,
         "interval": interval,
         "damaged": damaged or None,
         "time_columns": sorted(used),
         "clocks": None if interval else [list(t.clock.columns) for t in timelines],
-        "text": [name for name, column in columns.items() if column.dtype.kind == "O"],
-        "numbers": [
-            name
-            for name, column in columns.items()
-            if column.dtype.kind == "f" and not np.isnan(column).all()
-        ],
     }
-    if len(frame) < 24:  # too few to tell a column of words from a meter at fault
-        learnt["text"] = []
+    # Too few rows cannot tell a column of words from a meter at fault.
+    text = [name for name, c in columns.items() if c.dtype.kind == "O" and len(frame) >= 24]
+    numeric = [name for name, c in columns.items() if c.dtype.kind == "f" and not np.isnan(c).all()]
     record.pop("interval", None)
     record["stamped"] = "start" if interval and options.naive and index.tz is None else "end"
-    for kind in ("text", "numbers"):
-        learnt[kind] = sorted({*record.get(kind, ()), *learnt[kind]})  # type: ignore[misc]
+    record["text"] = sorted({*record.get("text", ()), *text})
+    record["numbers"] = sorted({*record.get("numbers", ()), *numeric})
     return FileTable(frame, record | {key: v for key, v in learnt.items() if v is not None})
+
+
+def _readings(
+    timelines: list[Timeline], used: frozenset[str], cells: Cells, options: Options, label: str
+) -> tuple[Bools, dict[str, str]]:
+    """The rows that have every time, and a message for each series with a damaged stamp."""
+    series = label_columns(replace(options, stacked=None), cells.columns)
+    kept = np.ones(cells.length, dtype=bool)
+    damaged: dict[str, str] = {}
+    for timeline in timelines:
+        stamped, messages = stamped_rows(replace(timeline, used=used), cells, label, *series)
+        kept &= stamped
+        damaged |= messages
+    for name in cells.surplus:
+        filled = kept & cells.columns[name].notna().to_numpy()
+        if name not in used and filled.any():
+            raise too_many_cells(cells.line(filled.argmax()))
+    return kept, damaged
 
 
 def _timelines_of(clocks: list[Clock], cells: Cells, options: Options) -> list[Timeline]:

@@ -8,11 +8,12 @@ import pandas as pd
 from onlinefc.arrays import Bools, Floats, Ints
 from onlinefc.data.durations import DAY, HOUR, MINUTE
 from onlinefc.data.files import words
+from onlinefc.data.files.clocks import Clock, read_clock, stated_offset
 from onlinefc.data.files.dates import Stamps
 from onlinefc.data.files.daylight import check_no_clock_change
 from onlinefc.data.files.delimited import Cells
 from onlinefc.data.files.options import Options
-from onlinefc.data.files.timecolumns import Clock, candidates, read_clock, stated_offset
+from onlinefc.data.files.timecolumns import candidates
 from onlinefc.data.grid import commonest_step
 from onlinefc.data.stamps import utc_times
 from onlinefc.data.zones import from_wall, to_index
@@ -44,7 +45,8 @@ def find_timeline(cells: Cells, options: Options) -> Timeline:
     for clock in clocks[:8]:
         read[clock] = read_clock(clock, cells, options)
         if read[clock].dayfirst is not None:
-            options = replace(options, remembered={"dayfirst": read[clock].dayfirst})
+            remembered = {**options.remembered, "dayfirst": read[clock].dayfirst}
+            options = replace(options, remembered=remembered)
     if len(read) > 1:
         # The date of the export, or of each day's bill, says less than the time of the reading.
         variety = {clock: len(pd.unique(stamps.wall[:5000])) for clock, stamps in read.items()}
@@ -52,10 +54,16 @@ def find_timeline(cells: Cells, options: Options) -> Timeline:
     clock, *others = read
     if not others:
         return Timeline(clock, read[clock], used)
-    if pair := _start_and_end(read):
+    side_by_side = _are_side_by_side(list(read), list(cells.columns))
+    if not side_by_side and (pair := _start_and_end(read)):
         return Timeline(pair[0], read[pair[0]], used, read[pair[1]])
     if all(_same(read[clock], read[other]) for other in others):
         return Timeline(clock, read[clock], used)
+    if side_by_side:
+        raise OnlinefcError(
+            f"Each column of readings has its own {clock.columns[0]!r}, and they differ. Export "
+            "them on the same times, or each in its own file."
+        )
     zoned = [c for c in read if not np.isnan(read[c].offset).all()]
     plain = [c for c in read if c.words <= words.TIME]
     for preferred in (plain, zoned):
@@ -65,8 +73,17 @@ def find_timeline(cells: Cells, options: Options) -> Timeline:
     raise OnlinefcError(f"Several columns hold times: {names}. Name the right one with time=.")
 
 
+def _are_side_by_side(clocks: list[Clock], columns: list[str]) -> bool:
+    """Whether the file has several logs in a row, as in Time, Heat, Time, Power."""
+    first, second = (clock.columns for clock in clocks[:2])
+    apart = columns.index(second[0]) - columns.index(first[-1]) > 1
+    return apart and second == tuple(f"{name}.1" for name in first)
+
+
 def _same(one: Stamps, other: Stamps) -> bool:
-    return np.array_equal(one.instants, other.instants, equal_nan=True)
+    """Whether two clocks agree to within half a minute, in each row where the second has a time."""
+    near = np.abs(one.instants - other.instants) < np.timedelta64(30, "s")
+    return bool((near | np.isnat(other.wall)).all())
 
 
 def _start_and_end(read: dict[Clock, Stamps]) -> tuple[Clock, Clock] | None:

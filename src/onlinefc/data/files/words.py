@@ -1,5 +1,6 @@
 """The words that exports use for months, zones, units and time columns."""
 
+import math
 import re
 import unicodedata
 
@@ -29,12 +30,13 @@ WEEKDAY = (
 )
 
 # Hours east of UTC. Names that several zones share, such as CST and IST, are left to `tz`.
-ZONES = {
+ZONES: dict[str, float] = {
     **dict.fromkeys(["z", "utc", "gmt", "wet"], 0),
     **dict.fromkeys(["cet", "mez", "bst", "west"], 1),
     **dict.fromkeys(["cest", "mesz", "eet"], 2),
 }
 ZONES |= {"eest": 3, "jst": 9, "aest": 10, "aedt": 11, "nzst": 12, "nzdt": 13}
+ZONES["dst"] = math.nan  # marks the repeated hour, which the order of the rows settles
 ZONES |= {"edt": -4, "est": -5, "cdt": -5, "mdt": -6, "mst": -7, "pdt": -7, "pst": -8}
 
 CURRENCY = r"[$€£¥]|kr\.?|dkk|sek|nok|eur|usd|gbp|chf"
@@ -60,11 +62,14 @@ TIME = _set(
     "t ds ts dt time timestamp datetime date stamp epoch unix unixtime tid tidspunkt dato datum"
     " zeit zeitstempel zeitpunkt horodate fecha tijd yyyymmdd"
 )
-HOUR = _set("hour hr hh he time tid klokken uhrzeit zeit stunde heure hora ora uur tijd timme")
+HOUR = _set(
+    "hour hr hh he time tid klokken uhrzeit zeit stunde heure hora ora uur tijd timme aika godzina"
+)
+PERIOD = _set("period periode periodo interval sp")
 MINUTE = _set("minute min minut")
-YEAR = _set("year yr yyyy jahr annee ar ano anno jaar")
-MONTH = _set("month mo mm monat mois maned manad mes mese maand")
-DAY = _set("day dy dd tag jour dag dia giorno")
+YEAR = _set("year yr yyyy jahr annee ar ano anno jaar vuosi")
+MONTH = _set("month mo mm monat mois maned manad mes mese maand kuukausi")
+DAY = _set("day dy dd tag jour dag dia giorno paiva")
 
 
 def unaccented(text: str) -> str:

@@ -19,13 +19,13 @@ _IN_UNITS_ROW = re.compile(
 
 
 @dataclass(frozen=True)
-class Layout:
+class Header:
     names: list[str]  # "" for a column that the header leaves unnamed
     first: int  # the first row below the header
     preamble: list[Row]
 
 
-def find_layout(rows: list[Row], time_columns: Collection[str] = ()) -> Layout:
+def find_header(rows: list[Row], time_columns: Collection[str] = ()) -> Header:
     """Where the table starts, and what its columns are called. `time_columns` may be known."""
     headers = (place for place, row in enumerate(rows) if set(time_columns) <= set(row))
     top = next(headers, 0)
@@ -35,23 +35,32 @@ def find_layout(rows: list[Row], time_columns: Collection[str] = ()) -> Layout:
     if first is None:
         place = max(reversed(above), key=lambda place: min(_filled(rows[place]), 2), default=0)
         header = rows[place] if above else []
-        for cell in header:
-            if len(re.findall(r"\d\d+", cell)) >= 3 and cell[-1:] != ")":
-                raise OnlinefcError(
-                    f"No column holds times that can be read, such as {cell[:80]!r}. Write them "
-                    "as 2026-02-01 13:00, or check separator=."
-                )
-        return Layout(_names(header), len(rows), rows[:place])
+        # Rows of readings, then, and no header that has yet to get its first.
+        is_table = len(above) > 3 and all(_has_number(rows[place]) for place in above[-3:])
+        dated = [c for c in header if len(re.findall(r"\d\d+", c)) >= 3 and c[-1:] != ")"]
+        if dated or is_table:
+            raise OnlinefcError(
+                f"No column holds times that can be read, such as {[*dated, *header][0][:80]!r}. "
+                "Write them as 2026-02-01 13:00, or check separator=."
+            )
+        return Header(_names(header), len(rows), rows[:place])
 
     reading = rows[first]
     # Remarks may stand between the header and the readings.
     wide = [place for place in above if _could_name(rows[place], reading)]
     if not wide:
-        return Layout(_invented_names(reading), first, rows[:first])
+        return Header(_invented_names(reading), first, rows[:first])
     place = wide.pop()
     while wide and wide.pop() == place - 1 and _holds_units(rows[place], rows[place - 1]):
         place -= 1
-    return Layout(_names(rows[place]), first, rows[:place])
+    # R's write.table numbers the rows, and has no name for that column.
+    numbered = [row[:1] for row in rows[first : first + 3]] == [["1"], ["2"], ["3"]]
+    unnamed = [""] * (numbered and len(rows[place]) == len(reading) - 1)
+    return Header(_names(unnamed + rows[place]), first, rows[:place])
+
+
+def _has_number(row: Row) -> bool:
+    return any(map(parse_number, row[1:12]))
 
 
 def _filled(row: Row) -> int:

@@ -1,0 +1,231 @@
+"""Habits of particular portals, loggers and spreadsheets."""
+
+import gzip
+import io
+import zipfile
+from datetime import datetime
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import onlinefc as ofc
+from onlinefc.data.files import parser, read_table
+
+MADRID, NEW_YORK = "Europe/Madrid", "America/New_York"
+
+
+def read(header, lines, **options):
+    return ofc.read_csv(io.StringIO("\n".join([header, *lines])), **options).to_frame()
+
+
+def intervals(first="2026-02-13", tz="UTC", step="1h", days=3):
+    """The starts and the ends of some whole days."""
+    last = pd.Timestamp(first) + pd.Timedelta(days=days)
+    edges = pd.date_range(first, last, freq=step, tz=tz)
+    return edges[:-1], edges[1:]
+
+
+def numbers_in_the_day(starts):
+    return pd.Series(1, starts).groupby(starts.date).cumsum().tolist()
+
+
+def assert_counts_up(frame, ends, column="x"):
+    assert list(frame.index) == list(ends)
+    assert frame[column].tolist() == list(range(len(ends)))
+
+
+@pytest.mark.parametrize("first", ["2026-02-13", "2026-03-28", "2026-10-24"])
+@pytest.mark.parametrize(
+    ("name", "step", "spelling"),
+    [
+        ("Hora", "1h", "{}"),
+        ("Hora", "1h", "{:02}:00"),
+        ("Settlement Period", "30min", "{}"),
+        ("Periodo", "15min", "{}"),
+    ],
+)
+def test_intervals_that_are_counted_from_one(first, name, step, spelling):
+    starts, ends = intervals(first, MADRID, step)
+    rows = enumerate(zip(starts, numbers_in_the_day(starts), strict=True))
+    lines = [f"{t:%d/%m/%Y};{spelling.format(number)};{x}" for x, (t, number) in rows]
+    assert_counts_up(read(f"Fecha;{name};x", lines, tz=MADRID), ends)
+    if first != "2026-02-13":
+        with pytest.raises(ofc.OnlinefcError, match="daylight saving.*tz="):
+            read(f"Fecha;{name};x", lines)
+
+
+@pytest.mark.parametrize("first", ["2026-03-07", "2026-10-31"])
+def test_hours_that_are_named_by_their_end_on_the_clock(first):
+    starts, ends = intervals(first, NEW_YORK)
+    lines = [f"{t:%F},{t.hour + 1},{x}" for x, t in enumerate(starts)]
+    assert_counts_up(read("Date,Hour Ending,x", lines, tz=NEW_YORK), ends)
+    lines = [f"{t:%F} {t.hour + 1:02}:00{' DST' * t.fold},{x}" for x, t in enumerate(starts)]
+    assert_counts_up(read("Hour Ending,x", lines, tz=NEW_YORK), ends)
+
+
+def test_the_length_of_a_period_is_remembered():
+    day = "date,period,x\n" + "".join(f"2026-02-13,{n},1\n" for n in range(1, 97))
+    later = "date,period,x\n2026-02-14,6,1\n"
+    frame, _ = read_table(io.StringIO(later), remembered=read_table(io.StringIO(day)).record)
+    assert frame.index.tolist() == [pd.Timestamp("2026-02-14 01:30")]
+    with pytest.raises(ofc.OnlinefcError, match="whole days"):
+        read_table(io.StringIO(later), time=["date", "period"])
+
+
+def test_a_damaged_hour_does_not_turn_hours_into_half_hours():
+    lines = [f"2026-02-13,{hour},1" for hour in [*range(1, 24), 48]]
+    with pytest.raises(ofc.OnlinefcError, match="Line 25"):
+        read("date,hour,x", lines)
+
+
+@pytest.mark.parametrize("between", [",", " "])
+@pytest.mark.parametrize("order", [1, -1])
+@pytest.mark.parametrize("days", [1, 3])
+def test_midnight_under_the_date_of_the_day_that_it_ends(between, order, days):
+    starts, ends = intervals(days=days)
+    lines = [
+        f"{a:%F}{between}{b:%R},{x}" for x, (a, b) in enumerate(zip(starts, ends, strict=True))
+    ]
+    header = f"date{between}time,x"
+    assert_counts_up(read(header, lines[::order]), ends)
+    record = read_table(io.StringIO("\n".join([header, *lines]))).record
+    last = read_table(io.StringIO(f"{header}\n{lines[-1]}"), remembered=record).frame
+    assert last.index[0] == ends[-1].tz_localize(None)
+
+
+def test_one_day_of_several_meters_keeps_its_midnight():
+    starts, _ = intervals(days=1)
+    text = "meter,t,x\n" + "".join(f"{meter},{t:%F %R},1\n" for meter in "abc" for t in starts)
+    frame, _ = read_table(io.StringIO(text), series="meter")
+    assert frame.index.tolist() == starts.tz_localize(None).tolist() * 3
+
+
+@pytest.mark.parametrize(
+    ("header", "row"),
+    [
+        ("Datum;Timme;x", lambda a, b: f"{a:%F};{a:%H}-{b:%H}"),
+        ("Date;Hour;x", lambda a, b: f"{b:%F};{b:%I %p}"),
+        ("Date;Hour (UTC);x", lambda a, b: f"{a:%F};{a.hour + 1:02}00"),
+        ("Date;Time;x", lambda a, b: f"{b:%F};{b.hour / 24}"),
+        ("Vuosi;Kuukausi;Päivä;Aika;x", lambda a, b: f"{b:%Y;%m;%d;%R}"),
+        ("ts;x", lambda a, b: f"{b.tz_convert('Europe/Oslo').isoformat()} Oslo"),
+        ("t;x", lambda a, b: f'="{b:%d.%m.%Y %R}"'),
+        ("t;x", lambda a, b: f"{b:%b %d, %Y, %I:%M %p}"),
+        ("t;x", lambda a, b: f"{b.day_of_year * 24 + b.hour - 1056};{b:%F %R}"),
+        ("Time;y;Time;x", lambda a, b: f"{b:%F %R};1;{b:%F %R}:07"),
+    ],
+)
+def test_more_spellings(header, row):
+    starts, ends = intervals()
+    lines = [f"{row(a, b)};{x}" for x, (a, b) in enumerate(zip(starts, ends, strict=True))]
+    assert_counts_up(read(header, lines), ends)
+
+
+def test_a_column_of_hours_with_no_name():
+    _, ends = intervals()
+    first, *lines = [f"{t:%F,%H},{x}" for x, t in enumerate(ends)]
+    assert_counts_up(read(first, lines), ends, "column3")
+
+
+def test_stamps_that_are_said_to_be_on_standard_time():
+    _, ends = intervals("2026-07-01", "Europe/Oslo")
+    lines = [f"{t.tz_convert('+01:00'):%F %R};{x}" for x, t in enumerate(ends)]
+    assert_counts_up(read("Tid(norsk normaltid);x", lines, tz="Europe/Oslo"), ends)
+
+
+def test_logs_side_by_side_are_not_starts_and_ends():
+    lines = [f"{a:%F %R},1,{b:%F %R},2" for a, b in zip(*intervals(), strict=True)]
+    with pytest.raises(ofc.OnlinefcError, match="its own 'Time'"):
+        read("Time,heat,Time,power", lines)
+
+
+@pytest.mark.parametrize("first", ["2026-02-13", "2026-03-28", "2026-10-24"])
+@pytest.mark.parametrize(("prefix", "step", "most"), [("", "1h", 25), ("HH", "30min", 50)])
+def test_a_row_for_each_day_and_a_numbered_column_for_each_interval(first, prefix, step, most):
+    starts, ends = intervals(first, MADRID, step)
+    days = pd.Series(range(len(starts))).astype(str).groupby(starts.date)
+    lines = [f"7,{day},{','.join(cells)}{',' * (most - len(cells))}" for day, cells in days]
+    header = "Meter,Date," + ",".join(f"{prefix}{n + 1}" for n in range(most))
+    assert_counts_up(read(header, lines, tz=MADRID), ends, "value")
+
+
+def test_hourly_rows_of_24_numbered_meters_are_left_as_they_are():
+    lines = [f"{t:%F %R}" + ",1" * 24 for t in intervals()[1]]
+    assert read("t," + ",".join(map(str, range(1, 25))), lines).shape == (72, 24)
+
+
+def test_a_column_for_each_day():
+    starts, ends = intervals(days=5)
+    header = "Time," + ",".join(f"{t:%d/%m/%Y}" for t in starts[::24])
+    lines = [f"{ends[h]:%R}," + ",".join(map(str, range(h, 120, 24))) for h in range(24)]
+    assert_counts_up(read(header, lines), ends, "value")
+
+
+def test_the_positions_of_a_switch_are_text():
+    lines = [f"2026-02-13 0{hour}:00,{cell}" for hour, cell in enumerate(["1", "2", "off", "1"])]
+    assert read("t,fan", lines)["fan"].tolist() == ["1", "2", "off", "1"]
+
+
+def zipped(*texts):
+    content = io.BytesIO()
+    with zipfile.ZipFile(content, "w") as archive:
+        for number, text in enumerate(texts):
+            archive.writestr(f"{number}.csv", text)
+    return content.getvalue()
+
+
+def test_an_archive_of_one_file_is_that_file():
+    text = b"t,x\n2026-02-13 01:00,0\n2026-02-13 02:00,1\n"
+    for content in (gzip.compress(text), zipped(text)):
+        assert ofc.read_csv(io.BytesIO(content)).to_frame()["x"].tolist() == [0, 1]
+    for content, cause in [
+        (zipped(text, text), "0.csv, 1.csv"),
+        (gzip.compress(text)[:20], "open"),
+    ]:
+        with pytest.raises(ofc.OnlinefcError, match=cause):
+            ofc.read_csv(io.BytesIO(content))
+
+
+@pytest.mark.parametrize(
+    ("lines", "cause"),
+    [
+        (['[{"t": "2026-02-13 01:00", "x": 1}]'], "JSON"),
+        (['"t,x"', '"2026-02-13 01:00,1"', '"2026-02-13 02:00,2"'], "around whole lines"),
+        (["month,x", *(f"2026-0{month},1.5" for month in range(1, 7))], "such as '2026-06'"),
+    ],
+)
+def test_what_is_no_table_of_times_is_named(lines, cause):
+    with pytest.raises(ofc.OnlinefcError, match=cause):
+        read(lines[0], lines[1:])
+
+
+def test_a_workbooks_numbers_do_not_decide_the_mark_of_its_text(tmp_path):
+    times, path = pd.date_range("2026-02-13", periods=3, freq="h"), tmp_path / "book.xlsx"
+    pd.DataFrame({"t": times, "x": [1.66, "2,351", -1.234], "y": 0.5}).to_excel(path, index=False)
+    with pytest.raises(ofc.OnlinefcError, match="decimal="):
+        ofc.read_csv(path)
+    frame = ofc.read_csv(path, decimal=",").to_frame()
+    np.testing.assert_allclose(frame, [[1.66, 0.5], [2.351, 0.5], [-1.234, 0.5]])
+
+
+def test_a_workbook_that_has_swapped_some_days_and_months_is_refused(tmp_path):
+    days = [datetime(2026, day, 1) if day <= 12 else f"{day}/01/2026" for day in range(1, 20)]
+    pd.DataFrame({"t": days, "x": 1.5}).to_excel(tmp_path / "book.xlsx", index=False)
+    with pytest.raises(ofc.OnlinefcError, match="day first in some rows"):
+        ofc.read_csv(tmp_path / "book.xlsx")
+
+
+@pytest.mark.parametrize("meanwhile", ["", "1800000000,4"])
+def test_a_large_file_is_read_as_it_was_when_opened(meanwhile, tmp_path, monkeypatch):
+    path, rows = tmp_path / "large.csv", 400_000
+    path.write_text("t,x\n" + "".join(f"{1_700_000_040 + 60 * x},{x}\n" for x in range(rows)))
+    original = parser.Parser.read
+
+    def after_a_write(*arguments, **options):
+        with path.open("a") as file:
+            file.write(meanwhile)
+        return original(*arguments, **options)
+
+    monkeypatch.setattr(parser.Parser, "read", after_a_write)
+    np.testing.assert_array_equal(ofc.read_csv(path).to_frame()["x"], np.arange(rows))
