@@ -78,7 +78,7 @@ def evaluate(expression, **columns):
         ("Ta %/% 3 + floor(Ta) - ceiling(Ta/2)", lambda x: x // 3 + x // 1 + -x // 2),
         ("round(Ta) %in% c(5, 7:9)", lambda x: x.round().isin([5, 7, 8, 9])),
         ("as.numeric(Ta > 8) * sign(Ta - 9)", lambda x: (x > 8) * np.where(x > 9, 1, -1)),
-        ("pmin(Ta, base=8)", lambda x: x.clip(upper=8)),
+        ("I(pmin(Ta, base=8))", lambda x: x.clip(upper=8)),
         ("1e-1*Ta + 2L", lambda x: 0.1 * x + 2),
     ],
 )

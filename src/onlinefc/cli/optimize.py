@@ -4,7 +4,7 @@ from typing import Any
 
 import click
 
-from onlinefc.cli.options import data_options, model_options, parallel_options
+from onlinefc.cli.options import data_options, model_options
 from onlinefc.cli.tuning import tune, tuning_options
 
 
@@ -12,7 +12,7 @@ from onlinefc.cli.tuning import tune, tuning_options
 @model_options
 @tuning_options
 @data_options
-@parallel_options
+@click.option("--jobs", "n_jobs", type=int, metavar="N", help="Cores. [all, if it pays]")
 def optimize(**options: Any) -> None:
     """Tune a model's parameters, and write a model file.
 

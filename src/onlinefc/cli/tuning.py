@@ -41,7 +41,6 @@ tuning_options = together(
 def tune(options: Mapping[str, Any], search: Callable[..., tuple[Any, "pd.DataFrame"]]) -> None:
     """Run a search that gives a result and its table, and write the model."""
     from onlinefc.forecasting import from_dict
-    from onlinefc.operations.recipe import tunable
     from onlinefc.operations.workers import cluster
 
     out = _checked_out(options["out"])
@@ -54,9 +53,9 @@ def tune(options: Mapping[str, Any], search: Callable[..., tuple[Any, "pd.DataFr
             fit = recipe.model_for(data).fit(data, options["score_from"])
             model, table = fit.model, fit.scores
         else:
-            with cluster(options["scheduler"]):
+            with cluster(options.get("scheduler")):
                 result, table = search(
-                    tunable(from_dict(recipe.keys)),
+                    from_dict(recipe.keys),
                     data,
                     score_period=options["score_from"],
                     per_horizon=not options["one_forgetting"],

@@ -57,6 +57,7 @@ FUNCTIONS: dict[str, tuple[Function, int | None]] = {
     "cos": (np.cos, 1),
     "tanh": (np.tanh, 1),
     "as.numeric": (np.positive, 1),
+    "I": (np.positive, 1),
     "pmin": (lambda *operands: reduce(np.minimum, operands), None),
     "pmax": (lambda *operands: reduce(np.maximum, operands), None),
     "ifelse": (_if_else, 3),

@@ -21,7 +21,6 @@ _R_FUNCTIONS = {
     "poly": " Give x, x^2 and so on a term each, or write bspline(x, df=4).",
     "offset": " Subtract it from the response instead: I(y - x) ~ ….",
     **dict.fromkeys(["list", "cbind"], " Give each column an input of its own."),
-    "I": " Arithmetic needs no I(…) here.",
     "make_tday": " Write tday: it is built in.",
     "make_periodic": " Write tday, tweek or elapsed: they are built in.",
     "make_input": " Write the column's name alone.",

@@ -46,7 +46,8 @@ def check_model(model: object) -> None:
         if name != "forgetting" and has_whole_ends and not parameters.accepts(name, low + 0.5):
             raise OnlinefcError(
                 f"{name!r} takes whole numbers, so it cannot be in bounds. Give it to "
-                f"step_optim instead, as integers={{{name!r}: ({low:.0f}, {high:.0f})}}."
+                f"step_optim instead, as integers={{{name!r}: ({low:.0f}, {high:.0f})}}, or to "
+                "onlinefc select with --integer."
             )
 
 
@@ -122,7 +123,9 @@ def _rows_at(time: TimeOfDay, data: ForecastData) -> Bools:
     rows = np.asarray(clock == _seconds_of_day(time))
     if not rows.any():
         found = (f"{s // HOUR:02}:{s % HOUR // MINUTE:02}" for s in np.unique(clock))
-        raise OnlinefcError(f"No row is at issued_at={time!r}. The rows are at {listing(found)}.")
+        raise OnlinefcError(
+            f"No row is at the issue time {time!r}. The rows are at {listing(found)}."
+        )
     return rows
 
 
@@ -135,6 +138,6 @@ def _seconds_of_day(time: Any) -> int:
         parsed = None
     if parsed is None or parsed.tzinfo is not None:
         raise OnlinefcError(
-            f'issued_at is a time on the data\'s own clock, such as "11:00", not {time!r}.'
+            f'The issue time is on the data\'s own clock, such as "11:00", not {time!r}.'
         )
     return parsed.hour * HOUR + parsed.minute * MINUTE + parsed.second
