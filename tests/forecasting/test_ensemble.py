@@ -114,7 +114,7 @@ def test_it_is_a_value():
         ({"output": "Ta"}, "forecasts 'y'"),
         ({"forgetting": {1: 0.9}}, "one number"),
         ({"dropouts": "yes"}, "true or false"),
-        ({"inputs": {}}, "Unknown key"),
+        ({"inputs": {}}, "Unknown argument"),
     ],
 )
 def test_mistakes_are_named(changes, message):

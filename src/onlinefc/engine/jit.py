@@ -4,13 +4,14 @@ from collections.abc import Callable
 from typing import Any, TypeVar, cast
 
 import numba
+from numba.extending import register_jitable
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 # Serial and without the GIL, so that joblib's threads and processes are both safe.
 _OPTIONS = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
 # Without numba's runtime a function counts no references to its arrays, which is slow in a loop.
-_PIECE = _OPTIONS | {"no_cpython_wrapper": True, "_nrt": False}
+_PIECE = _OPTIONS | {"_nrt": False}
 
 
 def compiled(function: Function) -> Function:
@@ -22,10 +23,10 @@ def compiled(function: Function) -> Function:
 
 
 def aside(function: Function) -> Function:
-    """Compile a piece of another compiled loop. It can make no array, nor be called from Python."""
-    return cast(Function, numba.njit(**_PIECE)(function))
+    """Compile a piece of another compiled loop. It can make no array."""
+    return cast(Function, register_jitable(**_PIECE)(function))
 
 
 def inlined(function: Function) -> Function:
-    """Like `aside`, but merged into its caller. A large, rare piece would slow the caller so."""
-    return cast(Function, numba.njit(forceinline=True, **_PIECE)(function))
+    """Like `aside`, but merged into its caller. A large, rare piece would slow that caller."""
+    return cast(Function, register_jitable(forceinline=True, **_PIECE)(function))

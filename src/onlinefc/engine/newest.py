@@ -3,7 +3,7 @@
 import numpy as np
 
 from onlinefc.arrays import Floats, Ints
-from onlinefc.engine.jit import compiled
+from onlinefc.engine.jit import aside, compiled
 
 # What becomes of a run that is finer than the grid.
 SAMPLE, AVERAGE, ADD = range(3)
@@ -53,7 +53,7 @@ def newest_forecasts(
             out[row, lane] = latest[row + horizons[lane]]
 
 
-@compiled
+@aside
 def _interpolate(positions: Floats, values: Floats, shift: int, row: int, latest: Floats) -> None:
     """Between the points of a run, but not across a value that was set aside."""
     before, earlier = -np.inf, np.inf
@@ -71,7 +71,7 @@ def _interpolate(positions: Floats, values: Floats, shift: int, row: int, latest
         before, earlier = position, value
 
 
-@compiled
+@aside
 def _gather(positions: Floats, values: Floats, add: bool, row: int, latest: Floats) -> None:
     """The mean or the sum of the points in each row's interval."""
     start, total, count = -np.inf, 0.0, 0

@@ -8,7 +8,7 @@ unannounced holiday: that state is zero with a high prior probability, and Gauss
 import numpy as np
 
 from onlinefc.arrays import Floats, Ints
-from onlinefc.engine.jit import compiled, inlined
+from onlinefc.engine.jit import aside, compiled, inlined
 from onlinefc.engine.structure import (
     FADING,
     LEVEL,
@@ -106,7 +106,7 @@ def run(
     _copy(packed, covariance, True)
 
 
-@compiled
+@aside
 def _observe(
     mean: Floats,
     covariance: Floats,
@@ -185,7 +185,7 @@ def _weigh_swap(mean: float, variance: float, numbers: Floats) -> None:
     numbers[_SWAPPED] = numbers[_CHANCE] * size
 
 
-@compiled
+@aside
 def _begin_day(
     mean: Floats, covariance: Floats, gain: Floats, numbers: Floats, off: int, season: int
 ) -> None:
@@ -229,7 +229,7 @@ def _advance(mean: Floats, covariance: Floats, priors: Floats) -> None:
         covariance[i, i] += priors[1, i]
 
 
-@compiled
+@aside
 def _copy(packed: Floats, covariance: Floats, packing: bool) -> None:
     """Between the covariance and its lower triangle, which is all that a state file needs."""
     place = 0

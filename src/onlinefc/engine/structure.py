@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from onlinefc.arrays import Floats, Ints
-from onlinefc.engine.jit import compiled, inlined
+from onlinefc.engine.jit import aside, inlined
 
 HARMONICS, _WORKDAY_HARMONICS, _KNOTS = 11, 8, 7
 
@@ -86,7 +86,7 @@ def waves_table(slots: int) -> Floats:
     return np.asarray(table).reshape(slots, -1)
 
 
-@compiled
+@aside
 def filter_drivers(
     now: Floats,
     ahead: Floats,
@@ -125,7 +125,7 @@ def filter_drivers(
             own[_FLOOR, lane] = min(value, floor + rates[2] * (value - floor))
 
 
-@compiled
+@aside
 def fill_regressors(
     z: Floats,
     t: int,
@@ -140,7 +140,9 @@ def fill_regressors(
 ) -> None:
     """Write what each state multiplies in each lane. `calendar` starts slot, off, weekday."""
     per_amplitude = 1 / amplitude if amplitude > 0 else 0.0
-    base = habits[SHAPES : SHAPES + 2].min()
+    base = np.inf
+    for slot in range(habits.shape[1]):
+        base = min(base, habits[SHAPES, slot], habits[SHAPES + 1, slot])
     z[_WEEKDAYS:_RISE] = 0.0
     for lane in range(len(leads)):
         row = t + leads[lane]

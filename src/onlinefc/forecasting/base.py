@@ -2,7 +2,9 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
+from dataclasses import fields
 from functools import cached_property
+from textwrap import fill, indent
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -12,6 +14,7 @@ from onlinefc.arrays import Floats, State
 from onlinefc.data.dataset import ForecastData, as_data
 from onlinefc.data.durations import Duration
 from onlinefc.data.periods import Period
+from onlinefc.errors import OnlinefcError, unknown
 from onlinefc.expressions import Node
 from onlinefc.features import Features, freeze
 from onlinefc.forecasting.design import Design
@@ -19,8 +22,11 @@ from onlinefc.forecasting.fit import Fit
 from onlinefc.forecasting.learner import Issued
 from onlinefc.forecasting.modelfile import FORMAT, KINDS
 from onlinefc.forecasting.reader import Reader
-from onlinefc.forecasting.settings import Horizons, checked_horizons
+from onlinefc.forecasting.settings import Horizons, checked_horizons, written_horizons
 from onlinefc.transforms import Context
+
+_TAB = " " * 4
+_LINE = 80
 
 
 class Model(ABC):
@@ -28,6 +34,9 @@ class Model(ABC):
 
     kind: ClassVar[str]
     """Its name in a model file."""
+    parts: ClassVar[str]
+    """The argument that names what it is made of."""
+    __dataclass_fields__: ClassVar[dict[str, Any]]
     horizons_are_independent: ClassVar[bool] = True
     """Whether a horizon's forecasts would be the same with no other horizon in the model."""
     output: str
@@ -39,6 +48,15 @@ class Model(ABC):
     def __init_subclass__(cls) -> None:
         if "kind" in vars(cls):
             KINDS[cls.kind] = cls
+
+    def __hash__(self) -> int:
+        return hash((self.output, frozenset(getattr(self, self.parts).items()), self.horizons))
+
+    def __repr__(self) -> str:
+        shown = {key: getattr(self, key) for key in self.settings()}
+        shown["horizons"] = written_horizons(self.horizons)
+        lines = [f"{key}={_laid_out(value, key == self.parts)}," for key, value in shown.items()]
+        return "\n".join([f"{type(self).__name__}(", *(indent(line, _TAB) for line in lines), ")"])
 
     @property
     @abstractmethod
@@ -64,8 +82,20 @@ class Model(ABC):
         """The keys of its model file, but for `format` and `kind`."""
 
     @classmethod
-    @abstractmethod
-    def from_settings(cls, settings: Mapping[str, Any]) -> Self: ...
+    def from_settings(cls, settings: Mapping[str, Any]) -> Self:
+        known = [field.name for field in fields(cls)]
+        for key in settings:
+            if key not in known:
+                raise unknown("argument of a model:", key, known)
+        for key in ("output", cls.parts, "horizons"):
+            if key not in settings:
+                raise OnlinefcError(f"The model needs the key {key!r}.")
+        return cls(**settings)
+
+    def replace(self, **changes: Any) -> Self:
+        """A copy with other arguments."""
+        arguments = {field.name: getattr(self, field.name) for field in fields(self)}
+        return self.from_settings(arguments | changes)
 
     @cached_property
     def features(self) -> Features:
@@ -116,3 +146,15 @@ class Model(ABC):
         import tomli_w
 
         return tomli_w.dumps(self.to_dict())
+
+
+def _laid_out(value: Any, one_to_a_line: bool) -> str:
+    """The repr of an argument. A long mapping takes several lines."""
+    if not isinstance(value, Mapping) or (len(repr(value)) < _LINE and not one_to_a_line):
+        return repr(value)
+    if all(isinstance(key, str) for key in value):
+        items = "\n".join(f"{key!r}: {item!r}," for key, item in value.items())
+    else:
+        items = fill(" ".join(f"{key}:{item!r}," for key, item in value.items()), _LINE)
+        items = items.replace(":", ": ")
+    return f"{{\n{indent(items, _TAB)}\n}}"

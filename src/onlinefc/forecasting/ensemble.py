@@ -1,10 +1,8 @@
 """`Ensemble`: several forecasts of one output, weighted by how well each has done lately."""
 
-import dataclasses
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
-from textwrap import indent
 from typing import Any, Self
 
 import numpy as np
@@ -17,7 +15,7 @@ from onlinefc.expressions import Node, parse, unparse
 from onlinefc.forecasting.base import Model
 from onlinefc.forecasting.design import Design
 from onlinefc.forecasting.learner import FALLBACK, Issued
-from onlinefc.forecasting.model import ForecastModel, check_keys
+from onlinefc.forecasting.model import ForecastModel
 from onlinefc.forecasting.outages import allow_for_outages
 from onlinefc.forecasting.settings import (
     FrozenDict,
@@ -25,7 +23,8 @@ from onlinefc.forecasting.settings import (
     HorizonsLike,
     checked_forgetting,
     checked_horizons,
-    checked_pair,
+    checked_output,
+    checked_range,
     written_horizons,
 )
 from onlinefc.forecasting.sign import floors
@@ -66,7 +65,8 @@ class Ensemble(Model):
     dropouts: bool
     keep_sign: bool
 
-    kind = "ensemble"
+    kind, parts = "ensemble", "experts"
+    __hash__ = Model.__hash__
     horizons_are_independent = False
 
     def __init__(
@@ -79,8 +79,6 @@ class Ensemble(Model):
         dropouts: bool = False,
         keep_sign: bool = False,
     ) -> None:
-        if not isinstance(output, str):
-            raise OnlinefcError(f"output is the name of a column, not {output!r}.")
         if not (isinstance(experts, Mapping) and all(isinstance(name, str) for name in experts)):
             raise OnlinefcError('experts gives each a name, as in {"naive": "persistence(24)"}.')
         if not 1 <= len(experts) <= MAX_EXPERTS:
@@ -90,40 +88,24 @@ class Ensemble(Model):
         if not (isinstance(dropouts, bool) and isinstance(keep_sign, bool)):
             raise OnlinefcError("dropouts and keep_sign are each true or false.")
         horizons = checked_horizons(horizons)
-        if output_range is not None:
-            output_range = checked_pair(output_range, "output_range", open_ended=True)
         vars(self).update(
-            output=output,
+            output=checked_output(output),
             experts=FrozenDict(
                 (name, _checked_expert(name, expert, output, horizons))
                 for name, expert in experts.items()
             ),
             horizons=horizons,
             forgetting=checked_forgetting(forgetting, horizons),
-            output_range=output_range,
+            output_range=checked_range(output_range),
             dropouts=dropouts,
             keep_sign=keep_sign,
         )
         _ = self.features  # a mistake in an expression is raised here, not at the first fit
 
-    def __hash__(self) -> int:
-        return hash((self.output, frozenset(self.experts.items()), self.horizons))
-
-    def __repr__(self) -> str:
-        lines = [f"{key}={value!r}" for key, value in self.settings().items() if key != "experts"]
-        experts = "".join(f"{name!r}: {expert!r},\n" for name, expert in self.experts.items())
-        lines.insert(1, f"experts={{\n{indent(experts, '    ')}}}")
-        return "Ensemble(\n" + indent("".join(f"{line},\n" for line in lines), "    ") + ")"
-
     @cached_property
     def trees(self) -> tuple[Node, ...]:
         """Those of all the experts, each once."""
         return tuple(dict.fromkeys(t for expert in self.experts.values() for t in _trees(expert)))
-
-    def replace(self, **changes: Any) -> Self:
-        """A copy with other arguments."""
-        arguments = {field.name: getattr(self, field.name) for field in dataclasses.fields(self)}
-        return self.from_settings(arguments | changes)
 
     def with_trees(self, trees: Sequence[Node], horizons: Horizons) -> Self:
         experts: dict[str, Expert] = {}
@@ -143,7 +125,7 @@ class Ensemble(Model):
         if self.dropouts:
             lengths, after["dropouts"] = dropout_lengths(context, state.get("dropouts", {}))
             readings = np.where(lengths > 0, np.nan, context.output.values[0, :, 0])
-            context = dataclasses.replace(context, readings=readings)
+            context = replace(context, readings=readings)
         forecasts, widening, after["experts"] = self._ask(design, context, state.get("experts", {}))
         if self.keep_sign:
             lowest = floors(context.output.values[0, :, 0], state.get("floor"))
@@ -193,11 +175,6 @@ class Ensemble(Model):
             },
         }
         return {key: value for key, value in settings.items() if value is not None}
-
-    @classmethod
-    def from_settings(cls, settings: Mapping[str, Any]) -> Self:
-        check_keys(cls, settings, "an ensemble", "experts")
-        return cls(**settings)
 
     @cached_property
     def _positions(self) -> dict[str, list[int]]:

@@ -1,6 +1,5 @@
 """`ForecastModel`: input expressions that feed recursive least squares."""
 
-import dataclasses
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -26,7 +25,9 @@ from onlinefc.forecasting.settings import (
     HorizonsLike,
     checked_forgetting,
     checked_horizons,
+    checked_output,
     checked_pair,
+    checked_range,
     written_horizons,
 )
 from onlinefc.forecasting.stream import whole_columns
@@ -65,7 +66,8 @@ class ForecastModel(Model):
     output_range: tuple[float, float] | None
     robust: float | None
 
-    kind = "regression"
+    kind, parts = "regression", "inputs"
+    __hash__ = Model.__hash__
 
     def __init__(
         self,
@@ -77,17 +79,13 @@ class ForecastModel(Model):
         output_range: Sequence[float | None] | None = None,
         robust: float | None = None,
     ) -> None:
-        if not isinstance(output, str):
-            raise OnlinefcError(f"output is the name of a column, not {output!r}.")
         if not (isinstance(inputs, Mapping) and inputs and all(isinstance(n, str) for n in inputs)):
             raise OnlinefcError('inputs gives each expression a name, as in {"mu": "one()"}.')
         if not isinstance(bounds, Mapping | None):
             raise OnlinefcError('bounds gives each pair a name, as in {"Ta__a1": (0.5, 0.99)}.')
         horizons = checked_horizons(horizons)
-        if output_range is not None:
-            output_range = checked_pair(output_range, "output_range", open_ended=True)
         vars(self).update(
-            output=output,
+            output=checked_output(output),
             inputs=FrozenDict(inputs),
             horizons=horizons,
             forgetting=checked_forgetting(forgetting, horizons),
@@ -95,22 +93,13 @@ class ForecastModel(Model):
                 (name, checked_pair(pair, f"The bound of {name!r}"))
                 for name, pair in (bounds or {}).items()
             ),
-            output_range=output_range,
+            output_range=checked_range(output_range),
             robust=_checked_robust(robust),
         )
         _ = self.features  # a mistake in an expression is raised here, not at the first fit
         for name, pair in self.bounds.items():
             for end in pair:
                 self._check_parameter(name, end)
-
-    def __hash__(self) -> int:
-        return hash((self.output, frozenset(self.inputs.items()), self.horizons))
-
-    def __repr__(self) -> str:
-        lines = [f"{key}={value!r}" for key, value in self.settings().items() if key != "inputs"]
-        inputs = "".join(f"        {name!r}: {text!r},\n" for name, text in self.inputs.items())
-        lines.insert(1, f"inputs={{\n{inputs}    }}")
-        return "ForecastModel(\n" + "".join(f"    {line},\n" for line in lines) + ")"
 
     @cached_property
     def trees(self) -> tuple[Node, ...]:
@@ -154,17 +143,14 @@ class ForecastModel(Model):
 
     def replace(self, **changes: Any) -> Self:
         """A copy with other arguments. An input that is dropped takes its bounds with it."""
-        arguments = {field.name: getattr(self, field.name) for field in dataclasses.fields(self)}
-        for name in changes.keys() - arguments.keys():
-            raise unknown("argument of a model:", name, arguments)
         if "inputs" in changes and "bounds" not in changes:
             kept = changes["inputs"]
-            arguments["bounds"] = {
+            changes["bounds"] = {
                 name: pair
                 for name, pair in self.bounds.items()
                 if name == "forgetting" or self._parameters[name][0] in kept
             }
-        return type(self)(**(arguments | changes))
+        return super().replace(**changes)
 
     def with_trees(self, trees: Sequence[Node], horizons: Horizons) -> Self:
         model = self.replace(inputs=self._texts(trees), horizons=horizons, bounds=None)
@@ -209,20 +195,15 @@ class ForecastModel(Model):
         settings = {
             "output": self.output,
             "horizons": written_horizons(self.horizons),
+            "inputs": dict(self.inputs),
+            "bounds": dict(self.bounds) or None,
             "forgetting": {str(k): factor for k, factor in forgetting.items()}
             if isinstance(forgetting, Mapping)
             else forgetting,
             "output_range": self.output_range,
             "robust": self.robust,
-            "inputs": dict(self.inputs),
-            "bounds": dict(self.bounds) or None,
         }
         return {key: value for key, value in settings.items() if value is not None}
-
-    @classmethod
-    def from_settings(cls, settings: Mapping[str, Any]) -> Self:
-        check_keys(cls, settings, "a model", "inputs")
-        return cls(**settings)
 
     def learner(self, design: Design) -> Learner:
         """The engine for a design of this model's trees."""
@@ -240,7 +221,10 @@ class ForecastModel(Model):
         if name == "lambda":
             raise OnlinefcError("Unknown parameter 'lambda'. Here it is named 'forgetting'.")
         if name not in self._parameters:
-            raise unknown("parameter", name, self.parameters)
+            raise OnlinefcError(
+                f"{unknown('parameter', name, self.parameters)} Only an argument that is written "
+                "in an input, as one number, can be named."
+            )
         if not isinstance(value, Real) or not np.isfinite(float(value)):
             raise OnlinefcError(f"The parameter {name!r} must be a number, not {value!r}.")
         return self._parameters[name][:2]
@@ -254,17 +238,6 @@ class ForecastModel(Model):
             Features([with_parameters(parse(self.inputs[owner]), {key: value})])
         except OnlinefcError as error:
             raise OnlinefcError(f"The bound of {name!r} is out of range: {error}") from None
-
-
-def check_keys(kind: Any, settings: Mapping[str, Any], what: str, parts: str) -> None:
-    """Refuse a key that this dataclass lacks, or the lack of one that every model needs."""
-    keys = [field.name for field in dataclasses.fields(kind)]
-    for key in settings:
-        if key not in keys:
-            raise unknown(f"key of {what}:", key, keys)
-    for key in ("output", parts, "horizons"):
-        if key not in settings:
-            raise OnlinefcError(f"The model needs the key {key!r}.")
 
 
 def _checked_robust(robust: object) -> float | None:

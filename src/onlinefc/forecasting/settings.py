@@ -33,6 +33,12 @@ class FrozenDict(dict[Key, Value]):
         return type(self), (dict(self),)
 
 
+def checked_output(output: object) -> str:
+    if not isinstance(output, str):
+        raise OnlinefcError(f"output is the name of a column, not {output!r}.")
+    return output
+
+
 def checked_horizons(horizons: HorizonsLike, step: int | None = None) -> Horizons:
     """N means 1 to N. Durations become rows once the step is given."""
     if isinstance(horizons, Duration):
@@ -97,6 +103,12 @@ def _factor(value: Any) -> float:
             f"forgetting must be above 0 and at most 1, such as 0.995, not {value!r}."
         )
     return float(value)
+
+
+def checked_range(output_range: Any) -> tuple[float, float] | None:
+    if output_range is None:
+        return None
+    return checked_pair(output_range, "output_range", open_ended=True)
 
 
 def checked_pair(pair: Any, what: str, *, open_ended: bool = False) -> tuple[float, float]:

@@ -1,7 +1,6 @@
 """Chooses the variables that `auto` lets drive its forecasts."""
 
 import logging
-import re
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 
@@ -9,6 +8,7 @@ import numpy as np
 
 from onlinefc.data.dataset import ForecastData
 from onlinefc.data.layout import forecast_columns
+from onlinefc.data.meanings import is_outdoor_temperature
 from onlinefc.errors import OnlinefcError
 from onlinefc.expressions import Name, Operation, Text, unparse
 from onlinefc.forecasting import Ensemble
@@ -25,10 +25,6 @@ _GAIN_AHEAD, _GAIN_OBSERVED = 0.003, 0.01
 # The first thermometer is taken unless it makes the errors this many times as large, since a short
 # history may not reach the season in which it matters.
 _FOR_TEMPERATURE = 1.03
-_TEMPERATURE = re.compile(
-    r"^t(a|e|o|out|amb|air|ext|2m)?(_?obs)?$|temp|^oat$|dry.?bulb|°\s?[cf]", re.IGNORECASE
-)
-_NOT_OUTDOORS = re.compile("dew|indoor|inside|room|supply|return|flow|water|set", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -108,7 +104,7 @@ def _candidates(data: ForecastData, output: str, horizons: Horizons) -> list[_Ca
         lately = ~np.isnan(values[0, len(data) * 9 // 10 :])
         enough = len(present) >= _LEAST_PRESENT * len(data) or kind != "observed"
         if enough and lately.any() and np.ptp(present) > 0:
-            outdoors = bool(_TEMPERATURE.search(name)) and not _NOT_OUTDOORS.search(name)
+            outdoors = is_outdoor_temperature(name)
             found.append(_Candidate(_expression(data, name), kind == "observed", outdoors))
     return found
 
