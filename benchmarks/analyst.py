@@ -137,6 +137,15 @@ def cases() -> Iterator[Case]:
             f"step_kspm, {rows:,} rows",
             partial(ofc.step_kspm, "load ~ gaussian(Ta, wind, hour, rho=2)", frame),
         )
+    for rows in (8760, 87_600):
+        job = partial(ofc.kspm, "load ~ Ta + gaussian(tday, weekend)", building(rows))
+        yield Case(f"kspm, rho estimated, 48 distinct points, {rows:,} rows", job)
+        job = partial(
+            ofc.lm,
+            "load ~ lp(Ta, a1=0.9) + lag(Ta, 24)",
+            building(rows).sample(frac=0.9, random_state=0),
+        )
+        yield Case(f"lm with a filter and a lag, shuffled with gaps, {rows:,} rows", job)
     for rows in (168, 1000, 10_000):
         frame = building(rows + 168)
         yield Case(f"gp, {rows:,} rows", partial(forecast_with_gp, frame[:rows], frame[rows:]))

@@ -87,6 +87,12 @@ def test_anova_against_statsmodels(frame):
         ofc.anova(ofc.lm("y ~ mode", frame[1:]), fits[2])
 
 
+def test_a_dot_is_the_other_columns(frame):
+    assert ofc.lm("y ~ . - k", frame).formula == "y ~ a + b + mode"
+    found = ofc.step_kspm("y ~ .", frame, criterion="bic")
+    assert found.selected == ["a", "k", "mode"]
+
+
 def test_many_rows_with_a_large_offset():
     random = np.random.default_rng(1)
     t = np.arange(50_000.0)

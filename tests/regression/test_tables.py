@@ -47,6 +47,13 @@ def test_results_keep_the_tables_own_rows(frame):
     np.testing.assert_allclose(fit.fitted[::-1], ofc.lm(FORMULA, frame.tz_convert(None)).fitted)
 
 
+def test_shuffling_hides_no_correlation_of_the_residuals(frame):
+    drifting = frame.assign(y=frame["y"].cumsum())
+    fits = [ofc.lm("y ~ a", table) for table in (drifting, drifting.sample(frac=1, random_state=0))]
+    assert fits[1].durbin_watson == pytest.approx(fits[0].durbin_watson)
+    assert "too sure" in fits[1].summary()
+
+
 def test_new_rows_take_their_place_among_the_fitted_ones(frame):
     test = frame.sample(60, random_state=0)
     fit = ofc.lm(FORMULA, frame.drop(test.index))

@@ -29,6 +29,7 @@ def diagnostics(fit: Result, labels: int = 3) -> Figure:
     from scipy.special import ndtri
 
     from onlinefc.regression.result import LinearSmoother, Result
+    from onlinefc.regression.timeline import in_time_order
 
     style.require(fit, Result, _ANY)
     fitted, residuals, rows = np.asarray(fit.fitted), np.asarray(fit.residuals), fit.fitted.index
@@ -61,7 +62,7 @@ def diagnostics(fit: Result, labels: int = 3) -> Figure:
     axes[1].axline((0, 0), slope=1, color=style.GREY, linewidth=0.8)
     draw(axes[2], "Scale-location", fitted, np.sqrt(size), ("Fitted", f"√|{standard}|"), size)
     _trend(axes[2], fitted, np.sqrt(size))
-    autocorrelation(axes[3], fit.residuals, max(12, fit.n // 8))
+    autocorrelation(axes[3], in_time_order(fit.residuals), max(12, fit.n // 8))
     axes[3].set_title("Autocorrelation of residuals", loc="left", fontsize="medium")
     if linear:
         cook = np.nan_to_num(np.asarray(linear.cooks_distance))

@@ -160,7 +160,7 @@ def _source(node: Node) -> tuple[Node, Factor | None]:
 def _levels(node: Node, rows: Rows) -> dict[float, str] | None:
     """The code and name of each level, if this is a factor, text or a categorical column."""
     source, factor = _source(node)
-    kind = rows.table.dtypes.get(source.name) if isinstance(source, Name) else None
+    kind = rows.dtypes.get(source.name) if isinstance(source, Name) else None
     order = factor.levels if factor else None
     if isinstance(kind, pd.CategoricalDtype):
         is_text = rows.columns[source].is_text

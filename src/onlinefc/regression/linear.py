@@ -8,13 +8,13 @@ from scipy.linalg import solve_triangular
 
 from onlinefc.arrays import Floats
 from onlinefc.errors import OnlinefcError
-from onlinefc.expressions.formula import Formula, parse_formula
+from onlinefc.expressions.formula import Formula
 from onlinefc.kernels import is_kernel
 from onlinefc.regression.design import Design, inputs_of
 from onlinefc.regression.factorisations import triangle
 from onlinefc.regression.formula_fit import FormulaFit
 from onlinefc.regression.limits import blocks
-from onlinefc.regression.reader import Reader, Table
+from onlinefc.regression.reader import Reader, Table, formula_of
 from onlinefc.regression.result import ratio
 from onlinefc.regression.rows import Rows
 from onlinefc.regression.summaries import Summary, p_text, summary_of
@@ -31,7 +31,7 @@ def lm(formula: str, frame: Table) -> "LinearFit":
     >>> fit.coefficients["estimate"].round(2).to_dict()
     {'(Intercept)': 1.03, 'x': 1.98}
     """
-    parsed = parse_formula(formula)
+    parsed = formula_of(formula, frame)
     if not parsed.terms and not parsed.intercept:
         raise OnlinefcError(f"The formula {formula!r} has no terms.")
     for node in filter(is_kernel, (node for term in parsed.terms for node in term)):

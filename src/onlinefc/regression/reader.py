@@ -13,7 +13,7 @@ from onlinefc.data.dataset import ForecastData
 from onlinefc.data.durations import describe
 from onlinefc.errors import OnlinefcError, unknown
 from onlinefc.expressions import Call, Name, Node, parse
-from onlinefc.expressions.formula import arithmetic
+from onlinefc.expressions.formula import Formula, arithmetic, parse_formula
 from onlinefc.features import Features, context_of, freeze
 from onlinefc.features.binding import placed
 from onlinefc.regression.rows import Rows
@@ -37,10 +37,12 @@ class Reader:
 
     trees: Mapping[Node, Node]
     """Each expression as written, and as frozen."""
+    features: Features
     past: pd.DataFrame
-    """The fitted table's columns that are read; under its times, if those matter."""
+    """The fitted table; under its times, if those matter."""
     calendar: Calendar
     step: int | None
+    """Seconds between rows, if filters or lags need that and the rows are regular."""
     is_text: Mapping[str, bool] = field(default_factory=dict)
 
     @classmethod
@@ -58,12 +60,15 @@ class Reader:
         trees = {node: arithmetic(node) for node in [response, *inputs] if node is not None}
         if Name("holiday") in trees and "holiday" not in frame and not calendar.country:
             raise OnlinefcError("holiday needs a country: give ForecastData(frame, country=…).")
-        own = _columns_read(frame, trees.values(), ())
-        reader = cls(trees, own, calendar, step_of(own) if _remembers(trees.values()) else None)
+        features = Features(trees.values())
+        own = _prepared(frame, trees.values(), features, ())
+        step = step_of(own) if _remembers(trees.values()) else None
+        reader = cls(trees, features, own, calendar, step)
         context, places = reader._context(own)
         trees = {node: freeze(tree, context) for node, tree in trees.items()}
-        values, _ = Features(trees[node] for node in inputs).evaluate(context, allow_text=True)
-        columns = dict(zip(inputs, values, strict=True))
+        frozen = {node: trees[node] for node in inputs}
+        features = Features(frozen.values())
+        columns = dict(zip(frozen, features.evaluate(context, allow_text=True)[0], strict=True))
         if response is not None:
             columns[response] = Features([trees[response]]).evaluate(context)[0][0]
             if len(columns[response].names) != 1:
@@ -73,15 +78,13 @@ class Reader:
             empty = [name for name, x in context.variables.items() if np.isnan(x.values).all()]
             cause = f" The column {empty[0]!r} is empty." if empty and len(frame) else ""
             raise OnlinefcError(f"There are too few rows: none has every variable.{cause}")
-        trees = {node: trees[node] for node in inputs}
-        needed = Features(trees.values()).variables
-        is_text = {name: x.is_text for name, x in context.variables.items() if name in needed}
-        return replace(reader, trees=trees, past=own[list(is_text)], is_text=is_text), rows
+        is_text = {n: x.is_text for n, x in context.variables.items() if n in features.variables}
+        return replace(reader, trees=frozen, features=features, is_text=is_text), rows
 
     def read(self, table: Table) -> Rows:
         frame, trees = as_frame(table), self.trees.values()
-        own = _columns_read(frame, trees, self.is_text)
-        if _needs_times(trees, own.columns):
+        own = _prepared(frame, trees, self.features, self.is_text)
+        if _needs_times(trees, self.features, self.is_text):
             own = own.set_axis(_on_clock_of(self.past.index, own.index))
         if _remembers(trees):
             if self.step and 2 * (step := step_of(own) or self.step) <= self.step:
@@ -89,9 +92,9 @@ class Reader:
                     f"The filters and lags were fitted on rows {describe(self.step)} apart, and "
                     f"these are {describe(step)} apart. Resample them."
                 )
-            own = among(self.past, own)
+            own = among(self.past[list(self.is_text)], own[list(self.is_text)])
         context, places = self._context(own)
-        columns, _ = Features(trees).evaluate(context, allow_text=True)
+        columns, _ = self.features.evaluate(context, allow_text=True)
         places = places if isinstance(places, slice) else places[len(own) - len(frame) :]
         return Rows.of(frame, dict(zip(self.trees, columns, strict=True)), context, places)
 
@@ -99,18 +102,26 @@ class Reader:
         """What to evaluate on, and where the frame's rows are in it."""
         places: Ints | slice = slice(None)
         if _remembers(self.trees.values()):
-            frame, places = lay_out(frame, self.step)
+            read = frame.loc[:, frame.columns.isin(self.features.variables)]
+            frame, places = lay_out(read, self.step)
         if text := [name for name, is_text in self.is_text.items() if is_text]:
             frame = frame.astype(dict.fromkeys(text, "category"))
         times = self.past.index
         origin = times.min() if isinstance(times, pd.DatetimeIndex) else None
-        context = context_of(frame, origin=origin, **self.calendar._asdict())
+        context = context_of(
+            frame, self.features.variables, origin=origin, **self.calendar._asdict()
+        )
         for name, x in context.variables.items():
             if x.is_text and not self.is_text.get(name, True):
                 raise OnlinefcError(
                     f"The column {name!r} holds text here, but was fitted as numbers."
                 )
         return replace(context, step=self.step), places
+
+
+def formula_of(text: str, table: Table) -> Formula:
+    """A formula in which `.` stands for the table's other columns."""
+    return parse_formula(text, map(str, as_frame(table).columns.tolist()))
 
 
 def expression_of(text: str, frame: pd.DataFrame) -> Node:
@@ -131,20 +142,24 @@ def as_frame(table: Table) -> pd.DataFrame:
         raise OnlinefcError(f"These columns make no table: {error}.") from None
 
 
-def _columns_read(
-    frame: pd.DataFrame, trees: Collection[Node], fitted: Collection[str]
+def _prepared(
+    frame: pd.DataFrame, trees: Collection[Node], features: Features, fitted: Collection[str]
 ) -> pd.DataFrame:
-    """A column that was `fitted` must be here, even if the calendar has one of its name."""
-    names, wanted = list(map(str, frame.columns)), Features(trees).variables
-    for name, node in wanted.items():
+    """The table with text for names, and its times for an index if those are needed.
+
+    A column that was `fitted` must be here, even if the calendar has one of its name.
+    """
+    labels = frame.columns.tolist()
+    names = list(map(str, labels))
+    for name, node in features.variables.items():
         if name not in names and (name in fitted or name not in CALENDAR_NAMES):
             raise placed(
                 unknown("column", name, [*names, *([] if fitted else CALENDAR_NAMES)]), node
             )
         if names.count(name) > 1:
             raise OnlinefcError(f"Two columns are named {name!r}. Rename one.")
-    frame = by_time(frame) if _needs_times(trees, names) else frame
-    frame = frame.set_axis(names, axis=1)[[name for name in wanted if name in names]]
+    frame = frame if names == labels else frame.set_axis(names, axis=1)
+    frame = by_time(frame) if _needs_times(trees, features, names) else frame
     # Categories that are numbers are read as numbers, so that 2 and 2.0 are one level.
     numeric = [
         name
@@ -160,9 +175,8 @@ def _remembers(trees: Collection[Node]) -> bool:
     return any(TRANSFORMS[name].stateful for name in calls & TRANSFORMS.keys())
 
 
-def _needs_times(trees: Collection[Node], columns: Iterable[str]) -> bool:
-    names = {node.name for tree in trees for node in tree.walk() if isinstance(node, Name)}
-    return _remembers(trees) or not names.difference(columns).isdisjoint(CALENDAR_NAMES)
+def _needs_times(trees: Collection[Node], features: Features, columns: Iterable[str]) -> bool:
+    return bool(features.variables.keys() - columns) or _remembers(trees)
 
 
 def _on_clock_of(fitted: "pd.Index[Any]", times: "pd.Index[Any]") -> "pd.Index[Any]":

@@ -15,6 +15,7 @@ from scipy import special
 from onlinefc.arrays import Bools, Floats
 from onlinefc.errors import OnlinefcError
 from onlinefc.regression.summaries import Summary
+from onlinefc.regression.timeline import in_time_order
 
 Level: TypeAlias = float | Iterable[float] | None
 Interval: TypeAlias = Literal["prediction", "confidence"]
@@ -117,7 +118,7 @@ class Result(ABC):
     @property
     def durbin_watson(self) -> float:
         """Near 2 if neighbouring rows have unrelated residuals, and lower if they are alike."""
-        return ratio(float(np.sum(np.diff(self._errors) ** 2)), self.rss)
+        return ratio(float(np.sum(np.diff(in_time_order(self.residuals)) ** 2)), self.rss)
 
     @cached_property
     def _errors(self) -> Floats:

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
@@ -54,6 +55,11 @@ class Rows:
         """As (columns, rows)."""
         return self.columns[node].values[:, :, 0]
 
+    @cached_property
+    def dtypes(self) -> dict[str, Any]:
+        """Those of the table's columns."""
+        return {str(name): kind for name, kind in self.table.dtypes.items()}
+
     def names(self, node: Node) -> tuple[str, ...]:
         """What each of an expression's columns is called."""
         parts = self.columns[node].names
@@ -72,9 +78,9 @@ class Rows:
         series = pd.Series(self.padded(self[node][0]), self.table.index, name=title(node))
         if not self.columns[node].is_text:
             return series
-        given = self.table.get(title(node))
-        if given is not None and isinstance(given.dtype, pd.CategoricalDtype):
-            return given  # which keeps the order of its levels
+        if isinstance(kind := self.dtypes.get(title(node)), pd.CategoricalDtype):
+            levels = pd.unique(kind.categories.astype(str).str.strip())
+            return series.map(self.labels).astype(pd.CategoricalDtype(levels))
         return series.map(self.labels)
 
     @property

@@ -16,11 +16,19 @@ _OFF_STEP = 0.15  # so that months, and days on which the clock changes, are one
 
 def by_time(frame: pd.DataFrame) -> pd.DataFrame:
     """The table under its times, if it has any where `ForecastData` would look for them."""
+    if isinstance(frame.index, pd.DatetimeIndex):
+        return frame
     try:
         name = time_column(frame, None)
         return frame.set_axis(parse_stamps(frame.index if name is None else frame[name]))
     except OnlinefcError:
         return frame
+
+
+def in_time_order(series: "pd.Series[float]") -> "pd.Series[float]":
+    """Sorted, if each value has a time of its own."""
+    is_timed = isinstance(series.index, pd.DatetimeIndex) and series.index.is_unique
+    return series.sort_index() if is_timed else series
 
 
 def step_of(frame: pd.DataFrame) -> int | None:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from textwrap import shorten
 
 import pandas as pd
@@ -40,6 +41,10 @@ class Subject:
     problems: Sequence[str] = ()  # that a job knows of
     record: Html | None = None  # how a job's own forecasts have fared
 
+    @cached_property
+    def errors(self) -> pd.DataFrame:
+        return inputs.against_naive(self.fit)
+
 
 def describe_series(subject: Subject, heading: str) -> Html:
     """Every section, each under a heading such as "h2"."""
@@ -70,7 +75,7 @@ def describe_series(subject: Subject, heading: str) -> Html:
 
 
 def _headline(subject: Subject) -> Iterator[Html]:
-    errors, scores = inputs.against_naive(subject.fit).mean(), subject.fit.scores.mean()
+    errors, scores = subject.errors.mean(), subject.fit.scores.mean()
     naive = errors.drop("model").min()
     gain = 1 - errors["model"] / naive if naive > 0 else float("nan")
     facts = {
@@ -112,8 +117,7 @@ def _some_horizons(fit: Fit) -> dict[int, str]:
 
 
 def _backtest(subject: Subject) -> Iterator[Html]:
-    fit = subject.fit
-    errors = inputs.against_naive(fit)
+    fit, errors = subject.fit, subject.errors
     scored = fit.readings[fit.scored].dropna().index
     yield tag(
         "p",

@@ -10,17 +10,17 @@ import pandas as pd
 
 from onlinefc.arrays import Floats
 from onlinefc.errors import OnlinefcError, listing
-from onlinefc.expressions.formula import Formula, label, parse_formula
+from onlinefc.expressions.formula import Formula, label
 from onlinefc.kernels import KernelSum, written
 from onlinefc.regression.design import Design
 from onlinefc.regression.factorisations import triangle
 from onlinefc.regression.formula_fit import FormulaFit
 from onlinefc.regression.limits import blocks, check_matrices, check_memory, positive, warn_if_slow
 from onlinefc.regression.points import Grams, Points, variables_of
-from onlinefc.regression.reader import Reader, Table
+from onlinefc.regression.reader import Reader, Table, formula_of
 from onlinefc.regression.rows import Rows
 from onlinefc.regression.semiparametric.complement import Complement
-from onlinefc.regression.semiparametric.score import score_test
+from onlinefc.regression.semiparametric.score import global_test, term_test
 from onlinefc.regression.semiparametric.search import Search
 from onlinefc.regression.semiparametric.terms import all_inputs, split
 from onlinefc.regression.summaries import Summary, p_text, summary_of, table_text
@@ -45,7 +45,7 @@ def kspm(
         grams: For each `gram(K)`, a matrix over the rows of the table, or a function that takes
             two tables and returns the matrix between their rows.
     """
-    parsed = parse_formula(formula)
+    parsed = formula_of(formula, frame)
     reader, rows = Reader.fit(frame, parsed.response, all_inputs(parsed))
     return KernelFit(parsed, reader, rows, penalty, grams)
 
@@ -80,16 +80,17 @@ class KernelFit(FormulaFit):
                 f"The row {rows.index[int(alone.argmax())]} alone decides a coefficient, as with a "
                 "level seen once, so it has no leave-one-out error. Drop the row or the term."
             )
-        self._points = [own[:, pool.distinct] for own in points]
-        self._search = Search(complement, y, points, kernels, _penalties(penalty, self.terms))
+        search = Search(complement, y, points, kernels, _penalties(penalty, self.terms))
+        self._points = search.distinct
         with one_thread(pool.size):
             # The search is a copy, so that the matrices that it keeps are freed.
-            _, self._kernels, self._penalties = replace(self._search).best()
+            _, self._kernels, self._penalties = replace(search).best()
             count = len(y[pool.distinct])
             total = self._cross(self._points) if curved else np.zeros((count, count))
             p = complement.inverse(total)
         if p is None:
             raise OnlinefcError("This penalty is too small for these kernels. Raise it.")
+        self._search = replace(search, kernels=self._kernels)
         self._p, self._diagonal, self._errors = p, pool.slack(p), pool.residuals(p, y)
         self._weights = pool.sums(p @ pool.reduce(y))
         basis = pool.reduce(complement.basis).T
@@ -134,7 +135,7 @@ class KernelFit(FormulaFit):
     def tests(self) -> pd.DataFrame:
         """For each kernel term, the score test of no effect beyond the other terms."""
         with one_thread(self._pool.size):
-            found = [self._test(term) for term in range(len(self.terms))]
+            found = [term_test(self._search, term) for term in range(len(self.terms))]
         table = pd.DataFrame(found, self.terms, ["q", "p"])
         table.insert(0, "penalty", self._penalties)
         table.insert(1, "tau", self.sigma**2 / self._penalties)
@@ -145,9 +146,8 @@ class KernelFit(FormulaFit):
         """`q` and `p` of the score test that no kernel term has an effect."""
         if not self.terms:
             raise OnlinefcError("This model has no kernel term to test.")
-        total = self._gram(range(len(self.terms)))
         with one_thread(self._pool.size):
-            return pd.Series(score_test(self._search, total, None), ["q", "p"])
+            return pd.Series(global_test(self._search), ["q", "p"])
 
     def derivatives(self, new: Table | None = None) -> pd.DataFrame:
         """The slope of the kernel part in each of its variables, per raw unit, at each row."""
@@ -209,18 +209,6 @@ class KernelFit(FormulaFit):
     @property
     def _unscaled_covariance(self) -> Floats:
         return self._b @ self._b.T
-
-    def _gram(self, terms: Sequence[int], weights: Floats | None = None) -> Floats:
-        return self._kernels.only(terms).between(self._points, self._points).total(weights)
-
-    def _test(self, term: int) -> tuple[float, float]:
-        """The other terms keep their kernel parameters, and get new penalties."""
-        rest = None
-        if others := [i for i in range(len(self.terms)) if i != term]:
-            null = self._kernels.only(others)
-            refit = replace(self._search, kernels=null, given=np.full(len(others), np.nan)).best()
-            rest = self._gram(others, 1 / refit.penalties)
-        return score_test(self._search, self._gram([term]), rest)
 
     def _cross(self, points: Sequence[Floats]) -> Floats:
         """ΣK/λ between these points and the fitted ones."""

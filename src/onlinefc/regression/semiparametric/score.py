@@ -1,6 +1,8 @@
 """Score tests that a kernel term has no effect."""
 
 import math
+from collections.abc import Iterable
+from dataclasses import replace
 
 import numpy as np
 from scipy.linalg import cholesky, lapack
@@ -15,8 +17,27 @@ _STEP = 0.04
 _PATH = np.arange(0, 36, _STEP)
 
 
-def score_test(search: Search, gram: Floats, rest: Floats | None) -> tuple[float, float]:
-    """The statistic and p for one Gram matrix. `rest` is ΣK/λ of the terms that stay, if any."""
+def global_test(search: Search) -> tuple[float, float]:
+    """The statistic and p for all the terms together."""
+    return _score_test(search, _gram(search, range(len(search.given))), None)
+
+
+def term_test(search: Search, term: int) -> tuple[float, float]:
+    """The same for one term. The others keep their kernel parameters, and get new penalties."""
+    rest = None
+    if others := [i for i in range(len(search.given)) if i != term]:
+        null = search.kernels.only(others)
+        refit = replace(search, kernels=null, given=np.full(len(others), np.nan)).best()
+        rest = _gram(search, others, 1 / refit.penalties)
+    return _score_test(search, _gram(search, [term]), rest)
+
+
+def _gram(search: Search, terms: Iterable[int], weights: Floats | None = None) -> Floats:
+    return search.kernels.only(terms).between(search.distinct, search.distinct).total(weights)
+
+
+def _score_test(search: Search, gram: Floats, rest: Floats | None) -> tuple[float, float]:
+    """For one Gram matrix. `rest` is ΣK/λ of the terms that stay, if any."""
     complement, definite = search.complement, search.kernels.is_definite
     inner, along = complement.inward(gram), complement.inward(search.y)
     if np.abs(inner).max() <= _NEGLIGIBLE * np.abs(gram).max():

@@ -51,10 +51,14 @@ class Search:
             raise OnlinefcError("No kernel parameters give a fit. Raise the penalty.")
         return min(found, key=lambda estimate: estimate.error)
 
+    @property
+    def distinct(self) -> list[Floats]:
+        """One point of each pool."""
+        return [own[:, self.complement.pool.distinct] for own in self.points]
+
     @cached_property
     def _measures(self) -> dict[int, Floats]:
-        distinct = [own[:, self.complement.pool.distinct] for own in self.points]
-        return self.kernels.measures(distinct, distinct)
+        return self.kernels.measures(self.distinct, self.distinct)
 
     @property
     def _margin(self) -> float:

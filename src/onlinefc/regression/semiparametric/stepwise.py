@@ -9,10 +9,10 @@ import pandas as pd
 
 from onlinefc.errors import unknown
 from onlinefc.expressions import Call, Node
-from onlinefc.expressions.formula import Formula, parse_formula, title
+from onlinefc.expressions.formula import Formula, title
 from onlinefc.kernels import is_kernel, read_kernel
 from onlinefc.regression.points import Grams
-from onlinefc.regression.reader import Reader, Table
+from onlinefc.regression.reader import Reader, Table, formula_of
 from onlinefc.regression.semiparametric.model import KernelFit
 from onlinefc.regression.semiparametric.terms import all_inputs
 from onlinefc.regression.summaries import summary_of, table_text
@@ -75,7 +75,7 @@ def step_kspm(
         raise unknown("direction", direction, _DIRECTIONS)
     if criterion not in _CRITERIA:
         raise unknown("criterion", criterion, _CRITERIA)
-    parsed = parse_formula(formula)
+    parsed = formula_of(formula, frame)
     reader, rows = Reader.fit(frame, parsed.response, all_inputs(parsed))
     names = list(
         dict.fromkeys(title(v) for term in parsed.terms for node in term for v in _variables(node))
