@@ -64,6 +64,14 @@ def test_hours_that_are_named_by_their_end_on_the_clock(first):
     assert_counts_up(read("Hour Ending,x", lines, tz=NEW_YORK), ends)
 
 
+@pytest.mark.parametrize("label", ["Total,", ",Total"])
+@pytest.mark.parametrize("first", [0, 1])
+def test_a_row_of_totals_may_add_up_the_hours_too(label, first):
+    times = intervals()[first]
+    lines = [f"a,{t:%F},{t.hour + first},{x}" for x, t in enumerate(intervals()[0])]
+    assert_counts_up(read("meter,date,hour,x", [*lines, f"{label},900,2556"]), times)
+
+
 def test_the_length_of_a_period_is_remembered():
     day = "date,period,x\n" + "".join(f"2026-02-13,{n},1\n" for n in range(1, 97))
     later = "date,period,x\n2026-02-14,6,1\n"

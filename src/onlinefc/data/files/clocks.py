@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
+from itertools import takewhile
 
 import numpy as np
 import pandas as pd
@@ -97,9 +98,9 @@ def _from_text(clock: Clock, cells: Cells, options: Options) -> Stamps:
 def _numbered(clock: Clock, cells: Cells, options: Options) -> Stamps | None:
     """The stamps, if the clock is a date and the number of an interval, counted from 1."""
     name = clock.columns[-1]
-    if len(clock.columns) not in (2, 4) or clock.suffix or not _are_counts(cells.sample[name]):
+    if len(clock.columns) not in (2, 4) or clock.suffix or not _are_counts(cells.sample[name][:2]):
         return None
-    codes, texts = pd.factorize(np.array(_text(cells.columns[name]), dtype=object))
+    codes, texts = pd.factorize(np.array(_parts(clock, cells)[-1], dtype=object))
     if not _are_counts(texts):
         return None
     found = np.array([int(match[1]) if (match := _COUNT.fullmatch(t)) else 0 for t in texts])
@@ -126,9 +127,19 @@ def _are_counts(cells: Iterable[str]) -> bool:
     return bool(counts) and all(counts)
 
 
+def _parts(clock: Clock, cells: Cells) -> list[list[str]]:
+    """The text of each column, but for the sum of the hours in a last row of totals."""
+    parts = [_text(cells.columns[name]) for name in clock.columns]
+    days = parts[0]
+    if len(parts) > 1 and len(days) > 2 and all(days[:3]):
+        for row in takewhile(lambda row: not re.search(r"\d", days[row]), range(len(days))[::-1]):
+            parts[-1][row] = ""
+    return parts
+
+
 def written(clock: Clock, cells: Cells) -> list[str]:
     """Each row's stamp as one piece of text."""
-    parts = [_text(cells.columns[name]) for name in clock.columns]
+    parts = _parts(clock, cells)
     if clock.side is not None:
         parts[-1] = [_side(cell, clock.side) for cell in parts[-1]]
     if clock.suffix:

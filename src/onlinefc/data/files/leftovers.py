@@ -34,7 +34,9 @@ def stamped_rows(
     has_number = _has_number(rest, timeline.used | {series or ""}, len(rows))
     texts = [text.strip()[:80] for text in written(timeline.clock, rest)]
     last, mostly = np.flatnonzero(stamped).max(initial=-1), stamped.mean() > 0.5
-    for place in np.flatnonzero(list(map(bool, texts))):
+    # Below the table, a row with no date is a total, even if it adds up the hours.
+    totals = (rows > last) & (last >= 0) & rest.columns[timeline.clock.columns[0]].isna().to_numpy()
+    for place in np.flatnonzero(np.array(list(map(bool, texts))) & ~totals):
         text, line = texts[place], cells.line(rows[place])
         if last < 0 or (has_number[place] and _MEANT_AS_TIME.match(text)):
             message = (
