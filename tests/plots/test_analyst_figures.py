@@ -129,6 +129,16 @@ def test_a_name_in_another_script_borrows_a_font_and_shows_in_a_notebook(frame):
     figure = ofc.plots.histogram(frame.rename(columns={"y": name}), name)
     assert figure._repr_png_().startswith(b"\x89PNG")
     assert len(figure.axes[0].xaxis.label.get_fontfamily()) == 2
+    named = frame.assign(mode=frame["mode"] + name)
+    drawn(ofc.plots.boxplot(named, "y", "mode"))
+    drawn(ofc.plots.scatter(named, "a", "y", "mode"))
+
+
+def test_a_legend_of_long_names_stays_within_the_figure(frame):
+    figure = ofc.plots.scatter(frame.assign(day=frame.index.day_name() + " shift"), "a", "y", "day")
+    figure.draw_without_rendering()
+    (panel,) = figure.axes
+    assert panel.get_legend().get_window_extent().x1 <= panel.get_window_extent().x1
 
 
 @pytest.mark.parametrize(

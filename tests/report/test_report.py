@@ -119,7 +119,7 @@ def test_an_ensemble_on_days_with_no_weather(tmp_path):
     experts = {"mean": ofc.ForecastModel("load", {"mu": "one()"}, 7), "naive": "persistence(7)"}
     fit = ofc.Ensemble("load", experts, 7).fit(data)
     text = text_of(ofc.write_report(fit, tmp_path / "days.html", title="Days"))
-    assert "its leading expert, mean" in text
+    assert "have inputs, mean has the most weight" in text
     assert "No column has a name that suggests" in text
 
 

@@ -9,6 +9,7 @@ from matplotlib import font_manager
 from matplotlib.backend_bases import RendererBase
 from matplotlib.figure import Figure
 from matplotlib.text import Text
+from matplotlib.ticker import FixedLocator
 
 
 class Chart(Figure):
@@ -23,13 +24,15 @@ class Chart(Figure):
         super().draw(renderer)
 
     def _texts(self) -> Iterator[Text]:
-        """Unlike `findobj`, this lays out no ticks, which would slow a figure by a fifth."""
+        """`findobj` would lay out every tick, which slows a figure by a fifth."""
         yield from self.texts
         for panel in self.axes:
             yield from (child for child in panel.get_children() if isinstance(child, Text))
             yield from legend.texts if (legend := panel.get_legend()) else ()
             for axis in (panel.xaxis, panel.yaxis):
-                yield from (axis.label, *(tick.label1 for tick in axis.majorTicks))
+                yield axis.label
+                if isinstance(axis.get_major_locator(), FixedLocator):  # these may be names
+                    yield from axis.get_majorticklabels()
 
     def _repr_png_(self) -> bytes:
         image = io.BytesIO()

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -11,6 +10,7 @@ import pandas as pd
 from onlinefc.arrays import Floats, Ints
 from onlinefc.data.durations import DAY, HOUR, Duration, count_rows, describe
 from onlinefc.data.layout import forecast_columns
+from onlinefc.data.meanings import is_outdoor_temperature
 from onlinefc.data.periods import period_mask
 from onlinefc.errors import OnlinefcError, listing, unknown
 from onlinefc.plots import style
@@ -21,11 +21,6 @@ if TYPE_CHECKING:
     from onlinefc.forecasting import Fit
 
 WEEKDAYS = ("Mon", "Tue", "Wed", "Thu", "Fri", "Sat", "Sun")
-
-_TEMPERATURE = re.compile(
-    r"^t_?(a|e|out|amb|ext|air)?_?(obs)?$|temp|oat$|outdoor|outside|dry.?bulb"
-)
-_NOT_OUTDOORS = re.compile(r"dew|indoor|room|supply|return|flow|water|set|soil|innen|lauf")
 
 
 def require_backtest(fit: object) -> None:
@@ -122,10 +117,5 @@ def temperature_of(fit: Fit, name: str | None = None) -> str | None:
     kinds = {n: kind for n, kind in fit.data.variables.items() if n not in fit.data.layout.text}
     if name is not None and name not in kinds:
         raise unknown("temperature", name, kinds)
-    likely = [
-        n
-        for n in kinds
-        if _TEMPERATURE.search(n.lower()) and not _NOT_OUTDOORS.search(n.lower())
-        if n != fit.model.output
-    ]
+    likely = [n for n in kinds if is_outdoor_temperature(n) and n != fit.model.output]
     return name or min(likely, key=lambda n: kinds[n] == "forecast", default=None)

@@ -33,6 +33,7 @@ GREY = "#8a8a8a"
 COLOURS = (BLUE, RED, GREEN, ORANGE, PURPLE, SKY, INK, GREY)
 
 WIDTH = 9.0
+_LETTERS_ACROSS = 128
 _LONGEST_LABEL = 60
 
 
@@ -82,10 +83,19 @@ def label_axes(panel: Axes, x: object, y: object) -> None:
     panel.set(xlabel=plain(x), ylabel=plain(y))
 
 
-def legend(panel: Axes, columns: int = 6) -> None:
-    """A legend above the panel, where it covers no data."""
+def legend(panel: Axes) -> None:
+    """A legend above the panel, where it covers no data, in as many columns as fit."""
+    widths = sorted((len(text) + 7 for text in panel.get_legend_handles_labels()[1]), reverse=True)
+    room = _LETTERS_ACROSS * panel.get_position().width
+    columns = max(1, int(np.count_nonzero(np.cumsum(widths) <= room)))
     panel.legend(
-        loc="lower left", bbox_to_anchor=(0, 1), ncols=columns, frameon=False, borderaxespad=0.1
+        loc="lower left",
+        bbox_to_anchor=(0, 1),
+        ncols=columns,
+        frameon=False,
+        borderaxespad=0.1,
+        columnspacing=1.2,
+        handletextpad=0.5,
     )
 
 

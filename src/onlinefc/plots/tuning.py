@@ -110,4 +110,4 @@ def _by_horizon(panel: Axes, whole: bool = True) -> None:
     if whole:
         panel.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
     panel.set_xlabel("Horizon")
-    style.legend(panel, columns=4)
+    style.legend(panel)

@@ -137,7 +137,7 @@ def _backtest(subject: Subject) -> Iterator[Html]:
         "The RMSE of the model and of naive forecasts, on the readings they all cover.",
     )
     rows = ([lead, *map(number, errors.T[h])] for h, lead in _some_horizons(fit).items())
-    yield table(["Horizon", *errors.columns], rows)
+    yield table(["RMSE at", *errors.columns], rows)
     if subject.record:
         yield subject.record
 
@@ -170,7 +170,7 @@ def _contributions(subject: Subject) -> Iterator[Html]:
         ranked = fit.coefficients.mean().sort_values(ascending=False).index
         for name in ranked:
             if not isinstance(expert := fit.model.experts[name], str):
-                leader = f"These are the inputs of its leading expert, {name}."
+                leader = f"Of its experts that have inputs, {name} has the most weight."
                 yield tag("p", f"The model is an ensemble. {leader}")
                 fit = expert.fit(fit.data)
                 break

@@ -21,7 +21,7 @@ from onlinefc.regression.reader import Reader, Table, formula_of
 from onlinefc.regression.rows import Rows
 from onlinefc.regression.semiparametric.complement import Complement
 from onlinefc.regression.semiparametric.score import global_test, term_test
-from onlinefc.regression.semiparametric.search import Search
+from onlinefc.regression.semiparametric.search import PENALTIES_TRIED, Search
 from onlinefc.regression.semiparametric.terms import all_inputs, split
 from onlinefc.regression.summaries import Summary, p_text, summary_of, table_text
 from onlinefc.regression.table_fit import response_of
@@ -238,7 +238,7 @@ def _check_size(rows: int, distinct: int, kernels: KernelSum) -> None:
     is_searched = bool(kernels.unset) or len(kernels.terms) > 1
     matrices = 6 + 2 * len(kernels.kernels) + 2 * is_searched
     check_matrices(distinct, matrices, "This kspm", remedy)
-    check_memory(3 * rows * distinct, f"This kspm on {rows:,} rows", remedy)
+    check_memory(3 * rows * (distinct + PENALTIES_TRIED), f"This kspm on {rows:,} rows", remedy)
     if is_searched:
         warn_if_slow(distinct, remedy)
 

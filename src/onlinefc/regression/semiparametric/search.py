@@ -17,6 +17,7 @@ from onlinefc.regression.semiparametric.complement import Complement
 
 # A penalty's range, as shares of the size of its Gram matrix. Below it lies rounding error.
 _LEAST, _MOST = 1e-11, 1e6
+PENALTIES_TRIED = 80
 _SCAN = 10 ** np.arange(-2.5, 1.6, 0.5)
 _REACH = math.log(1e5)
 _DEGREES = (1.0, 2.0, 3.0, 4.0)
@@ -136,7 +137,7 @@ class Search:
             return np.asarray(np.mean(left_out**2, axis=0))
 
         least = max(_LEAST * size, -self._margin * roots.min(initial=0))
-        grid = np.linspace(math.log(least), math.log(_MOST * size), 80)
+        grid = np.linspace(math.log(least), math.log(_MOST * size), PENALTIES_TRIED)
         scan = errors(grid)
         if scan[-1] <= np.nanmin(scan) * (1 + 1e-9):  # the term does not help, so it is left out
             return float(scan[-1]), math.exp(grid[-1])

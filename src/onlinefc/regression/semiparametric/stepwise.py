@@ -33,7 +33,7 @@ class Step:
 
 
 @dataclass(frozen=True, repr=False)
-class Selection:
+class KernelSelection:
     """The result of `step_kspm`."""
 
     selected: list[str]
@@ -58,7 +58,7 @@ def step_kspm(
     criterion: Literal["aic", "aicc", "bic", "loo_mse"] = "aic",
     *,
     grams: Grams | None = None,
-) -> Selection:
+) -> KernelSelection:
     """Add or remove one variable at a time, for as long as the best move lowers the criterion.
 
     Args:
@@ -115,7 +115,7 @@ def step_kspm(
         steps.append(step)
         if min(step.candidates.values(), default=math.inf) >= step.score:
             assert best is not None
-            return Selection(selected, steps, best, criterion)
+            return KernelSelection(selected, steps, best, criterion)
         current = min(moves.values(), key=score)
 
 
