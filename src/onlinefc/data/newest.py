@@ -42,12 +42,13 @@ class ForecastVariable:
         )
         after = {**state, "columns": screen}
         run_rows, issued, positions, values = _NO_INTS, _NO_INTS, _NO_FLOATS, _NO_FLOATS
+        old = state.get("latest", _NO_FLOATS)
+        size = max(rows + self._reach, len(old))
         if self.name in records.runs.names:
             run_rows, issued, positions, values = self._points(
                 records, start, rows, after, rejected
             )
-        old = state.get("latest", _NO_FLOATS)
-        size = max(rows + self._reach, len(old), int(positions.max(initial=0)) + 3)
+            size = max(size, int(positions.max(initial=0)) + 3)
         latest = np.full(size, np.nan)
         latest[: len(old)] = old
         # With no gap to fill, only the last rows need be written out, for the next block's sake.

@@ -4,7 +4,6 @@ import numpy as np
 
 from onlinefc.arrays import Floats
 from onlinefc.engine.jit import compiled
-from onlinefc.engine.lanes import WIDTH, if_above, load, magnitude, store
 
 _ROUNDING = 1e-12
 
@@ -12,28 +11,15 @@ _ROUNDING = 1e-12
 @compiled
 def low_pass(x: Floats, a1: Floats, level: Floats, out: Floats) -> None:
     """Filter (columns, rows, lanes) along rows. `level` is the state, and rests during a gap."""
-    columns, rows, lanes = x.shape
-    whole = lanes - lanes % WIDTH
-    for column in range(columns):
+    for column in range(x.shape[0]):
         keep = a1[column]
-        for lane in range(0, whole, WIDTH):
-            levels = load(level, column * lanes + lane)
-            for at in range(column * rows * lanes + lane, (column + 1) * rows * lanes, lanes):
-                values = load(x, at)
-                news = if_above(
-                    magnitude(levels), -1.0, keep * levels + (1 - keep) * values, values
-                )
-                store(out, at, news)
-                levels = if_above(magnitude(values), -1.0, news, levels)
-            store(level, column * lanes + lane, levels)
-        for lane in range(whole, lanes):
-            old = level[column, lane]
-            for row in range(rows):
-                value = x[column, row, lane]
+        for row in range(x.shape[1]):
+            for lane in range(x.shape[2]):
+                old, value = level[column, lane], x[column, row, lane]
                 new = keep * old + (1 - keep) * value if old == old else value
                 out[column, row, lane] = new
-                old = new if value == value else old
-            level[column, lane] = old
+                # The sum avoids a masked store, which is slow.
+                level[column, lane] = (new if value == value else old) + 0.0
 
 
 @compiled

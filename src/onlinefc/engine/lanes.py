@@ -181,6 +181,19 @@ def _any_reaches(typing: Any, a: Any, b: Any) -> Any:
     return types.boolean(a, b), _any_lane(lambda builder, a, b: builder.fcmp_ordered(">=", a, b))
 
 
+def _all_within(typing: Any, low: Any, value: Any, high: Any) -> Any:
+    """False also where a value is NaN."""
+
+    def outside(builder: Any, low: Any, value: Any, high: Any) -> Any:
+        below = builder.fcmp_unordered("<", value, low)
+        return builder.or_(below, builder.fcmp_unordered(">", value, high))
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return builder.not_(_any_lane(outside)(context, builder, signature, arguments))
+
+    return types.boolean(low, value, high), generate
+
+
 def _any_nan(typing: Any, a: Any) -> Any:
     return types.boolean(a), _any_lane(lambda builder, a: builder.fcmp_unordered("uno", a, a))
 
@@ -188,4 +201,5 @@ def _any_nan(typing: Any, a: Any) -> Any:
 load, store, gather, splat = map(intrinsic, (_load, _store, _gather, _splat))
 magnitude, larger = map(intrinsic, (_magnitude, _larger))
 if_above, if_number = map(intrinsic, (_if_above, _if_number))
-any_above, any_reaches, any_nan = map(intrinsic, (_any_above, _any_reaches, _any_nan))
+any_above, any_reaches = map(intrinsic, (_any_above, _any_reaches))
+all_within, any_nan = map(intrinsic, (_all_within, _any_nan))

@@ -1,11 +1,14 @@
 """Loops that clean raw values before any model sees them."""
 
+from typing import Any
+
 import numpy as np
 
 from onlinefc.arrays import Floats, Ints
 from onlinefc.engine.jit import aside, compiled, inlined
 from onlinefc.engine.lanes import WIDTH as W
 from onlinefc.engine.lanes import (
+    all_within,
     any_above,
     any_nan,
     gather,
@@ -21,6 +24,7 @@ _LOW, _HIGH, _LAST, _CHANGES, _STREAK, _REFUSED, _CREDIBLE, _PATIENCE, SLOTS = r
 _LEAST_CHANGES = 4
 _LEAST_RANGES = 5.0
 _EARLY_RANGES = 1000.0
+_SETTLED = _EARLY_RANGES / _LEAST_RANGES
 _TO_ACCEPT = 4
 _CREDIBLE_GROWTH = 100.0
 _EARLY_GROWTH = 500.0
@@ -67,31 +71,15 @@ def screen(
             places[i] = columns[lane] * table.shape[1] + start
             for slot in range(SLOTS):
                 memory[slot * W + i] = state[lane, slot]
-        is_wary = True
+        is_calm = False
         for row in range(begin, end):
             x = gather(table, row, places, 0)
-            low, high = load(memory, _LOW * W), load(memory, _HIGH * W)
-            # A value within one range of the others needs no thought.
-            if is_wary or any_above(larger(low - x, x - high), high - low):
+            if not (is_calm and all_within(load(memory, _LOW * W), x, load(memory, _HIGH * W))):
                 store(row_values, 0, x)
-                is_wary = False
-                for i in range(W):
-                    own, value = memory[i::W], row_values[i]
-                    later = table[columns[first + min(i, width - 1)], start + row + 1 :]
-                    if value == value and not _accept(value, own, later):
-                        row_values[i], found_absurd = np.nan, True
-                    is_wary |= own[_STREAK] + own[_PATIENCE] > 0
+                found_absurd |= _judge(row_values, memory, table, places, row)
                 x = load(row_values, 0)
-            has_gaps |= any_nan(x)
-            last = load(memory, _LAST * W)
-            if any_above(larger(low - x, x - high), 0.0):
-                # Nothing earlier vouches for the very first value, so it stays out of the range.
-                vouched = if_number(last, x, np.nan)
-                store(memory, _LOW * W, if_above(low, vouched, vouched, low))
-                store(memory, _HIGH * W, larger(vouched, high))
-            changed = if_above(magnitude(x - last), 0.0, 1.0, 0.0)
-            store(memory, _CHANGES * W, load(memory, _CHANGES * W) + changed)
-            store(memory, _LAST * W, if_number(x, x, last) + 0.0)  # the sum avoids a masked store
+                has_gaps |= any_nan(x)
+                is_calm = _remember(x, memory)
             if width == W:
                 store(out, row * len(columns) + first, x)
             else:
@@ -102,6 +90,41 @@ def screen(
             for slot in range(SLOTS):
                 state[first + i, slot] = memory[slot * W + i]
     return has_gaps, found_absurd
+
+
+@inlined
+def _is_wary(memory: Floats) -> bool:
+    return bool(any_above(load(memory, _STREAK * W) + load(memory, _PATIENCE * W), 0.0))
+
+
+@inlined
+def _judge(values: Floats, memory: Floats, table: Floats, places: Ints, row: int) -> bool:
+    """Make each absurd value missing, and say whether there was one."""
+    x, low, high = load(values, 0), load(memory, _LOW * W), load(memory, _HIGH * W)
+    found = False
+    # A value within one range of the others needs no thought.
+    if _is_wary(memory) or any_above(larger(low - x, x - high), high - low):
+        for i in range(W):
+            column, at = divmod(places[i] + row, table.shape[1])
+            later = table[column, at + 1 :]
+            if values[i] == values[i] and not _accept(values[i], memory[i::W], later):
+                values[i], found = np.nan, True
+    return found
+
+
+@inlined
+def _remember(x: Any, memory: Floats) -> bool:
+    """Take in the accepted values. Says whether later ones within the range will change nothing."""
+    low, high, last = load(memory, _LOW * W), load(memory, _HIGH * W), load(memory, _LAST * W)
+    # Nothing earlier vouches for the very first value, so it stays out of the range.
+    vouched = if_number(last, x, np.nan)
+    changes = load(memory, _CHANGES * W) + if_above(magnitude(x - last), 0.0, 1.0, 0.0)
+    # Adding zero avoids a masked store, which is slow.
+    store(memory, _LOW * W, if_above(low, vouched, vouched, low) + 0.0)
+    store(memory, _HIGH * W, larger(vouched, high) + 0.0)
+    store(memory, _LAST * W, if_number(x, x, last) + 0.0)
+    store(memory, _CHANGES * W, changes)
+    return not (any_above(_SETTLED, changes) or _is_wary(memory))
 
 
 @aside

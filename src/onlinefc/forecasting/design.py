@@ -6,6 +6,8 @@ after enough of its past to pair each reading with the regressors that forecast 
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import lru_cache
+from typing import NamedTuple
 
 import numpy as np
 
@@ -32,34 +34,51 @@ def lay_out(
     columns: Sequence[Columns], context: Context, state: State | None = None
 ) -> tuple[Design, State]:
     """The design of a block, and the past that the next block needs."""
-    past = context.reach + context.delay
-    shapes = [
-        x.values.shape
-        if x.kind is Kind.CONSTANT
-        else (len(x.names), past + _rows(x.kind, context), _lanes(x.kind, context))
-        for x in columns
-    ]
-    values = np.empty(1 + sum(count * rows * lanes for count, rows, lanes in shapes))
-    values[0], base = 1.0, 1
-    places, strides, after = [], [], {}
-    for position, (x, (count, rows, lanes)) in enumerate(zip(columns, shapes, strict=True)):
-        block = values[base : base + count * rows * lanes].reshape(count, rows, lanes)
-        firsts = np.arange(base, base + block.size, rows * lanes)[:, None]
-        base += block.size
+    past, names = context.reach + context.delay, tuple(x.names for x in columns)
+    forms = tuple((x.kind, len(x.names)) for x in columns)
+    plan = _plan(forms, past, context.rows, tuple(context.horizons.tolist()))
+    values, after = np.empty(plan.ends[-1]), {}
+    values[0] = 1.0
+    for i, x in enumerate(columns):
+        block = values[plan.ends[i] : plan.ends[i + 1]].reshape(plan.shapes[i])
         if x.kind is Kind.CONSTANT:
             block[:] = x.values
-            places.append(firsts + 0 * context.horizons)
-            strides.append(0)
-            continue
-        block[:, :past] = state[str(position)] if state else np.nan
-        block[:, past:] = x.values
-        after[str(position)] = block[:, context.rows : context.rows + past].copy()
-        if x.kind is Kind.BY_HORIZON:
-            places.append(firsts + np.arange(past * lanes, (past + 1) * lanes))
         else:
-            places.append(firsts + (past + context.horizons * (x.kind is Kind.AHEAD)))
-        strides.append(lanes)
-    return Design(values, tuple(places), tuple(strides), tuple(x.names for x in columns)), after
+            block[:, :past] = state[str(i)] if state else np.nan
+            block[:, past:] = x.values
+            after[str(i)] = block[:, context.rows : context.rows + past].copy()
+    return Design(values, plan.places, plan.strides, names), after
+
+
+class _Plan(NamedTuple):
+    ends: tuple[int, ...]
+    """Of the first value, which is 1, and then of each tree's."""
+    shapes: tuple[tuple[int, int, int], ...]
+    places: tuple[Ints, ...]
+    strides: tuple[int, ...]
+
+
+@lru_cache(maxsize=16)  # most blocks, as in hourly updates, have the shape of the one before
+def _plan(
+    forms: tuple[tuple[Kind, int], ...], past: int, rows: int, horizons: tuple[int, ...]
+) -> _Plan:
+    lanes = np.arange(len(horizons))
+    # For each kind: its rows, its stride, and where each horizon is at the block's first row.
+    kinds = {
+        Kind.CONSTANT: (1, 0, 0 * lanes),
+        Kind.OBSERVED: (past + rows, 1, past + 0 * lanes),
+        Kind.AHEAD: (past + rows + horizons[-1], 1, past + np.array(horizons)),
+        Kind.BY_HORIZON: (past + rows, len(lanes), past * len(lanes) + lanes),
+    }
+    ends, shapes, places, strides = [1], [], [], []
+    for kind, count in forms:
+        length, stride, starts = kinds[kind]
+        width = max(stride, 1)
+        shapes.append((count, length, width))
+        places.append(ends[-1] + length * width * np.arange(count)[:, None] + starts)
+        strides.append(stride)
+        ends.append(ends[-1] + count * length * width)
+    return _Plan(tuple(ends), tuple(shapes), tuple(places), tuple(strides))
 
 
 def widen_past(changing: Sequence[Columns | None], context: Context, state: State) -> State:
@@ -72,11 +91,3 @@ def widen_past(changing: Sequence[Columns | None], context: Context, state: Stat
             spread = joined.spread(Kind.BY_HORIZON, past.shape[1], context.horizons)
             widened[str(position)] = spread.values
     return widened
-
-
-def _rows(kind: Kind, context: Context) -> int:
-    return context.rows + (context.reach if kind is Kind.AHEAD else 0)
-
-
-def _lanes(kind: Kind, context: Context) -> int:
-    return len(context.horizons) if kind is Kind.BY_HORIZON else 1

@@ -65,7 +65,8 @@ class Fit:
             self._rejected += [item for item in block.rejected if item.column != model.output]
             if block.after.row == pause:
                 self._checkpoint = block.after
-            self._last = block.design.without_values(), block.after.state["model"]
+            if block.after.row == len(data):
+                self._last = block.design.without_values(), block.after.state["model"]
             del block
         if self._rejected:
             logger.warning("%s See fit.rejected.", describe_rejected(self._rejected, layout.grid))

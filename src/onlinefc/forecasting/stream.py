@@ -1,5 +1,6 @@
 """The one path from records to forecasts. A fit and a forecaster both run it, block by block."""
 
+import math
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
@@ -21,7 +22,7 @@ if TYPE_CHECKING:
 
 CLIPPED = "(clipped)"
 _FIRST_BLOCK_CELLS = 4096
-_LEAST_BLOCK_CELLS, _MOST_BLOCK_CELLS = 50_000, 200_000
+_LEAST_BLOCK_CELLS, _MOST_BLOCK_CELLS = 50_000, 220_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -60,7 +61,10 @@ class Stream:
         size = max(_FIRST_BLOCK_CELLS // lanes, 2 * reach)
         for stop in stops:
             while snapshot.row < stop:
-                block = self._block(records, snapshot, min(size, stop - snapshot.row), explain)
+                # Blocks of equal size leave no small one over, and each costs time in Python.
+                left = stop - snapshot.row
+                rows = math.ceil(left / max(1, round(left / size)))
+                block = self._block(records, snapshot, rows, explain)
                 design, snapshot = block.design, block.after
                 yield block
                 per_row = sum(len(n) * s for n, s in zip(design.names, design.strides, strict=True))
