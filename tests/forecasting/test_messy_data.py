@@ -50,6 +50,15 @@ def test_collinear_inputs_for_a_year(copy):
     assert fit_of(frame, copy=copy).score == pytest.approx(fit_of(frame).score, rel=1e-6)
 
 
+@pytest.mark.parametrize("copy", ["1.8 * Ta + 32", "factor(weekday)"])
+def test_collinear_inputs_are_guarded_while_another_input_is_missing(copy):
+    frame = building(2000, horizons=3)
+    frame["Ta"] = frame["Ta"].mask(np.random.default_rng(0).random(2000) < 0.1)
+    fit = fit_of(frame, Ta="Ta", copy=copy)
+    assert fit.coefficients.abs().max(axis=None) < 100
+    assert fit.score < 1.1 * fit_of(frame, Ta="Ta").score
+
+
 def test_a_copy_that_goes_its_own_way_is_learnt():
     frame = building(6000, horizons=3)
     own = np.where(np.arange(6000) < 5000, 0, np.random.default_rng(1).normal(size=6000))

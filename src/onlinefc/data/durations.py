@@ -54,6 +54,12 @@ def describe(length: int) -> str:
     return f"{length}s"
 
 
+def roughly(age: int) -> str:
+    """An age of more than a day, in whole hours, or past three days in whole days."""
+    unit = DAY if age > 3 * DAY else HOUR
+    return describe(age // unit * unit)
+
+
 def count_rows(length: float | Duration, step: int | None) -> int:
     """A count of rows, or a duration, as rows that are `step` seconds apart."""
     if isinstance(length, Real) and not isinstance(length, Duration):

@@ -177,8 +177,13 @@ def _any_above(typing: Any, a: Any, b: Any) -> Any:
     return types.boolean(a, b), _any_lane(lambda builder, a, b: builder.fcmp_ordered(">", a, b))
 
 
-def _any_reaches(typing: Any, a: Any, b: Any) -> Any:
-    return types.boolean(a, b), _any_lane(lambda builder, a, b: builder.fcmp_ordered(">=", a, b))
+def _no_lane(compare: Callable[..., Any]) -> Callable[..., Any]:
+    return lambda context, builder, *rest: builder.not_(_any_lane(compare)(context, builder, *rest))
+
+
+def _all_below(typing: Any, a: Any, b: Any) -> Any:
+    """False also where a value is NaN."""
+    return types.boolean(a, b), _no_lane(lambda builder, a, b: builder.fcmp_unordered(">=", a, b))
 
 
 def _all_within(typing: Any, low: Any, value: Any, high: Any) -> Any:
@@ -188,10 +193,7 @@ def _all_within(typing: Any, low: Any, value: Any, high: Any) -> Any:
         below = builder.fcmp_unordered("<", value, low)
         return builder.or_(below, builder.fcmp_unordered(">", value, high))
 
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        return builder.not_(_any_lane(outside)(context, builder, signature, arguments))
-
-    return types.boolean(low, value, high), generate
+    return types.boolean(low, value, high), _no_lane(outside)
 
 
 def _any_nan(typing: Any, a: Any) -> Any:
@@ -201,5 +203,5 @@ def _any_nan(typing: Any, a: Any) -> Any:
 load, store, gather, splat = map(intrinsic, (_load, _store, _gather, _splat))
 magnitude, larger = map(intrinsic, (_magnitude, _larger))
 if_above, if_number = map(intrinsic, (_if_above, _if_number))
-any_above, any_reaches = map(intrinsic, (_any_above, _any_reaches))
-all_within, any_nan = map(intrinsic, (_all_within, _any_nan))
+any_above, any_nan = map(intrinsic, (_any_above, _any_nan))
+all_below, all_within = map(intrinsic, (_all_below, _all_within))

@@ -15,9 +15,9 @@ from onlinefc.engine.fallback import fall_back
 from onlinefc.engine.jit import aside, compiled, inlined
 from onlinefc.engine.lanes import WIDTH as W
 from onlinefc.engine.lanes import (
+    all_below,
     any_above,
     any_nan,
-    any_reaches,
     if_above,
     if_number,
     larger,
@@ -141,7 +141,7 @@ def _sweep(
     x, z = _entries(row, p, 0)
     # On most rows no guard can act. Leaving them out until one might saves a third of the time.
     unguarded = 0 if has_gap else needed
-    while j < unguarded and not any_reaches(x * x + z * z, load(factor, own(j, QUIET))):
+    while j < unguarded and all_below(x * x + z * z, load(factor, own(j, QUIET))):
         weight = factors.pivot(factor, scratch, j, x, weight)
         store(scratch, held(j, STEP), z)
         j, column = j + 1, column + j * W

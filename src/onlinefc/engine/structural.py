@@ -9,14 +9,22 @@ import numpy as np
 
 from onlinefc.arrays import Floats, Ints
 from onlinefc.engine.jit import aside, compiled, inlined
-from onlinefc.engine.structure import (
+from onlinefc.engine.structural_states import (
     FADING,
+    GAINED,
+    IS_OFF,
+    JUMP,
+    KEPT,
     LEVEL,
+    SEASON,
     SHAPE_WEIGHTS,
     SHAPES,
+    SLOT,
     SWAP,
+    WEEKDAY,
     WEEKDAYS,
     YESTERDAY,
+    Rates,
     fill_regressors,
     filter_drivers,
 )
@@ -45,7 +53,7 @@ def run(
     waves: Floats,
     priors: Floats,
     fade: Floats,
-    rates: Floats,
+    rates: Rates,
     noise: float,
     squared: bool,
     state: tuple[Floats, Floats, Floats, Floats, Floats, Floats],
@@ -54,8 +62,7 @@ def run(
     """Learn from each reading and forecast from it, updating `state` in place.
 
     `calendar` and `days`, which numbers the dates, start at the first reading. `leads` starts
-    with 0, and `fade` is what each fading state keeps over each lead. `rates` holds those of the
-    drivers' filters, then of the shapes, the drift of their departures, and the scales.
+    with 0, and `fade` is what each fading state keeps over each lead.
     """
     mean, packed, numbers, habits, usual, filters = state
     states, lanes = len(mean), len(leads)
@@ -63,29 +70,33 @@ def run(
     gain, total = np.empty(states), np.empty(lanes)
     _copy(packed, covariance, False)
     for t in range(len(readings)):
-        filter_drivers(now, ahead, t, leads, calendar[0], rates, usual, filters)
-        reading, off = readings[t], calendar[1, t]
+        filter_drivers(now, ahead, t, leads, calendar[SLOT], rates, usual, filters)
+        reading, off = readings[t], calendar[IS_OFF, t]
         if numbers[_WEIGHT] == 0:
             if reading != reading:
                 out[t] = np.nan
                 continue
             mean[LEVEL] = numbers[_MIDDLE] = habits[SHAPES : SHAPES + 2] = reading
-            _begin_day(mean, covariance, gain, numbers, off, calendar[3, t])
+            _begin_day(mean, covariance, gain, numbers, off, calendar[SEASON, t])
         amplitude = np.sqrt(numbers[_AMPLITUDE])
         fill_regressors(
             z, t, leads, calendar, waves, habits, numbers[_MIDDLE], amplitude, usual, filters
         )
         if reading == reading:
-            reading = _observe(mean, covariance, gain, numbers, z, reading, noise, priors, rates[8])
-            _learn_habits(habits, numbers, reading, calendar[0, t], off, calendar[2, t], rates)
+            reading = _observe(
+                mean, covariance, gain, numbers, z, reading, noise, priors, rates.scale
+            )
+            _learn_habits(
+                habits, numbers, reading, calendar[SLOT, t], off, calendar[WEEKDAY, t], rates
+            )
         _weigh_swap(mean[SWAP], covariance[SWAP, SWAP], numbers)
 
         swapped = numbers[_SWAPPED]
         shift = (swapped - mean[SWAP]) / covariance[SWAP, SWAP]
         for lane in range(lanes):
             row = t + leads[lane]
-            chance = _chance_off(calendar[3, row], numbers[_CHANCE] * (1 - off))
-            later = chance * _SWAP_MEAN * (1 - calendar[1, row])
+            chance = _chance_off(calendar[SEASON, row], numbers[_CHANCE] * (1 - off))
+            later = chance * _SWAP_MEAN * (1 - calendar[IS_OFF, row])
             total[lane] = z[SWAP, lane] * (swapped if days[row] == days[t] else later)
         for i in range(states):
             value = mean[i] + shift * covariance[SWAP, i]
@@ -102,7 +113,9 @@ def run(
 
         _advance(mean, covariance, priors)
         if days[t + 1] != days[t]:
-            _begin_day(mean, covariance, gain, numbers, calendar[1, t + 1], calendar[3, t + 1])
+            _begin_day(
+                mean, covariance, gain, numbers, calendar[IS_OFF, t + 1], calendar[SEASON, t + 1]
+            )
     _copy(packed, covariance, True)
 
 
@@ -148,7 +161,7 @@ def _observe(
         mean[i] += gain[i] * (root * error)
     _take_away(covariance, gain)
     for i in range(LEVEL + 1):
-        covariance[i, i] += jump * priors[3, i]
+        covariance[i, i] += jump * priors[JUMP, i]
     return float(
         reading - (1 - trust) * plain_error - numbers[_CHANCE] * numbers[_SWAPPED] * z[SWAP, 0]
     )
@@ -156,10 +169,10 @@ def _observe(
 
 @inlined
 def _learn_habits(
-    habits: Floats, numbers: Floats, reading: float, slot: int, off: int, day: int, rates: Floats
+    habits: Floats, numbers: Floats, reading: float, slot: int, off: int, day: int, rates: Rates
 ) -> None:
     departure, even = reading - habits[SHAPES + off, slot], 1 / numbers[_WEIGHT]
-    weight = habits[SHAPE_WEIGHTS + off, slot] * (1 - rates[6]) + 1
+    weight = habits[SHAPE_WEIGHTS + off, slot] * (1 - rates.shape) + 1
     habits[SHAPE_WEIGHTS + off, slot] = weight
     shape = habits[SHAPES + off, slot] + departure / weight
     habits[SHAPES + off, slot] = shape
@@ -167,11 +180,11 @@ def _learn_habits(
         habits[SHAPES + 1 - off, slot] = shape
     numbers[_MIDDLE] += even * (shape - numbers[_MIDDLE])
     numbers[_AMPLITUDE] += even * ((shape - numbers[_MIDDLE]) ** 2 - numbers[_AMPLITUDE])
-    numbers[_DRIFT] += rates[7] * (departure - numbers[_DRIFT])
+    numbers[_DRIFT] += rates.drift * (departure - numbers[_DRIFT])
     numbers[_SPREAD] += even * (abs(departure) - numbers[_SPREAD])
     detail = (departure - numbers[_DRIFT]) / numbers[_SPREAD] if numbers[_SPREAD] > 0 else 0.0
     habits[YESTERDAY, slot] = detail = min(max(detail, -4.0), 4.0)
-    habits[WEEKDAYS + day, slot] += 1.5 * rates[6] * (detail - habits[WEEKDAYS + day, slot])
+    habits[WEEKDAYS + day, slot] += 1.5 * rates.shape * (detail - habits[WEEKDAYS + day, slot])
 
 
 @inlined
@@ -221,12 +234,12 @@ def _take_away(covariance: Floats, vector: Floats) -> None:
 @inlined
 def _advance(mean: Floats, covariance: Floats, priors: Floats) -> None:
     for i in range(FADING):
-        mean[i] *= priors[0, i]
+        mean[i] *= priors[KEPT, i]
         for j in range(i, len(mean)):
-            covariance[i, j] *= priors[0, i] * priors[0, j]
+            covariance[i, j] *= priors[KEPT, i] * priors[KEPT, j]
             covariance[j, i] = covariance[i, j]
     for i in range(len(mean)):
-        covariance[i, i] += priors[1, i]
+        covariance[i, i] += priors[GAINED, i]
 
 
 @aside

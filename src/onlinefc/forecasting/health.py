@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from onlinefc.data.durations import DAY, describe
+from onlinefc.data.durations import DAY, describe, roughly
 from onlinefc.data.screening import rejected_frame
 from onlinefc.forecasting.live import Live
 
@@ -63,13 +63,13 @@ def health_of(live: Live, row: int) -> Health:
     flat_rows = int(present[-1] - changes.max(initial=present[0])) if len(present) else 0
 
     problems = [
-        f"The newest value of {name!r} is {describe(age)} old."
+        f"The newest value of {name!r} is {roughly(age)} old."
         for name, age in ages.items()
         if age - layout.due(name) * step > DAY
     ]
     if flat_rows * step >= DAY and flat_rows >= _LEAST_FLAT_ROWS:
         value = readings[present[-1]]
-        problems.append(f"The meter has been flat at {value:g} for {describe(flat_rows * step)}.")
+        problems.append(f"The meter has been flat at {value:g} for {roughly(flat_rows * step)}.")
     if lately := sum(
         (row - item.row - layout.due(item.column)) * step <= DAY for item in live.rejected
     ):

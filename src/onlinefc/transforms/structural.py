@@ -7,7 +7,8 @@ from typing import Self
 import numpy as np
 
 from onlinefc.arrays import Floats, State
-from onlinefc.engine import structural, structure
+from onlinefc.engine import structural
+from onlinefc.engine import structural_states as states
 from onlinefc.engine.filters import low_pass
 from onlinefc.expressions import Node
 from onlinefc.transforms.base import Transform, register, require
@@ -95,38 +96,37 @@ class Structural(Transform):
             (now - centre[:, None]) / scale[:, None],
             (ahead - centre[:, None, None]) / scale[:, None, None],
             *(calendar, days.dates(), leads, waves, priors),
-            priors[0, : structure.FADING, None] ** leads,
+            priors[states.KEPT, : states.FADING, None] ** leads,
             *(rates, _NOISE * self.noise / np.sqrt(days.hours), self.root, parts, out),
         )
         state = dict(zip(_PARTS, parts, strict=True)) | {"waiting": waiting}
         return Columns.of(out, Kind.BY_HORIZON), state
 
     @property
-    def _pace(self) -> structure.Pace:
-        return structure.Pace(self.noise, self.level_drift, self.shape_drift, self.response_drift)
+    def _pace(self) -> states.Pace:
+        return states.Pace(self.noise, self.level_drift, self.shape_drift, self.response_drift)
 
 
 @lru_cache(maxsize=64)
 def _tables(
-    drivers: int, hours: float, slots: int, daily: float, pace: structure.Pace
-) -> tuple[Floats, Floats, Floats]:
-    quick, slow, floor, fading, centre, drift = (
-        1 - (1 - rate) ** hours for rate in (0.75, 0.058, 0.1, 0.03, 0.0003, 0.1)
+    drivers: int, hours: float, slots: int, daily: float, pace: states.Pace
+) -> tuple[Floats, Floats, states.Rates]:
+    return (
+        states.priors(drivers, hours, pace),
+        states.waves_table(slots),
+        states.rates(hours, daily),
     )
-    scales = 0.005 * min(hours, 4.0)
-    rates = np.array([quick, slow, floor, fading, 2 * daily, centre, daily, drift, scales])
-    return structure.priors(drivers, hours, pace), structure.waves_table(slots), rates
 
 
 def _new_state(priors: Floats, drivers: int, slots: int, lanes: int) -> tuple[Floats, ...]:
-    states = priors.shape[1]
-    filters = np.zeros((drivers, structure.FILTERS, lanes))
+    size = priors.shape[1]
+    filters = np.zeros((drivers, states.FILTERS, lanes))
     filters[:, 0] = np.nan
     return (
-        np.zeros(states),
-        np.diag(priors[2])[np.tril_indices(states)],
+        np.zeros(size),
+        np.diag(priors[states.INITIAL])[np.tril_indices(size)],
         np.zeros(structural.NUMBERS),
-        np.zeros((structure.HABITS, slots)),
+        np.zeros((states.HABITS, slots)),
         np.zeros((drivers, 2, slots + 1)),
         filters,
     )

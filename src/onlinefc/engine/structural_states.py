@@ -26,6 +26,10 @@ SHAPES, SHAPE_WEIGHTS, YESTERDAY, WEEKDAYS, HABITS = 0, 2, 4, 5, 12
 _VALUE, _QUICK, _SLOW, _FLOOR, _DEPARTURE, FILTERS = range(6)
 _FARTHEST = 10.0
 
+# The rows of a calendar, and those of the table of priors.
+SLOT, IS_OFF, WEEKDAY, SEASON = range(4)
+KEPT, GAINED, INITIAL, JUMP = range(4)
+
 
 class Pace(NamedTuple):
     """Multipliers of the usual variances."""
@@ -34,6 +38,42 @@ class Pace(NamedTuple):
     level: float
     shape: float
     response: float
+
+
+class Rates(NamedTuple):
+    """The weight of the newest value in each running mean."""
+
+    quick: float
+    slow: float
+    floor: float
+    """Of a driver's three filters."""
+    fading: float
+    """Of a missing driver's departure, toward zero."""
+    daily_driver: float
+    centre: float
+    shape: float
+    drift: float
+    """Of the departures from the shapes."""
+    scale: float
+
+
+def rates(hours: float, daily: float) -> Rates:
+    """For rows of so many hours. `daily` is the rate of what is learnt once a day."""
+
+    def per_row(hourly: float) -> float:
+        return float(1 - (1 - hourly) ** hours)
+
+    return Rates(
+        quick=per_row(0.75),
+        slow=per_row(0.058),
+        floor=per_row(0.1),
+        fading=per_row(0.03),
+        daily_driver=2 * daily,
+        centre=per_row(0.0003),
+        shape=daily,
+        drift=per_row(0.1),
+        scale=0.005 * min(hours, 4.0),
+    )
 
 
 def priors(drivers: int, hours: float, pace: Pace) -> Floats:
@@ -93,7 +133,7 @@ def filter_drivers(
     t: int,
     leads: Ints,
     slots: Ints,
-    rates: Floats,
+    rates: Rates,
     usual: Floats,
     filters: Floats,
 ) -> None:
@@ -110,19 +150,19 @@ def filter_drivers(
                 value = min(max(value, -_FARTHEST), _FARTHEST)
                 own[_DEPARTURE, lane] = value - means[slot]
                 if lane == 0:
-                    for place, rate in ((slot, rates[4]), (-1, rates[5])):
+                    for place, rate in ((slot, rates.daily_driver), (-1, rates.centre)):
                         weights[place] = weights[place] * (1 - rate) + 1
                         means[place] += (value - means[place]) / weights[place]
             else:
-                own[_DEPARTURE, lane] *= 1 - rates[3]
+                own[_DEPARTURE, lane] *= 1 - rates.fading
                 value = means[slot] + own[_DEPARTURE, lane]
             if own[_VALUE, lane] != own[_VALUE, lane]:
                 own[_QUICK, lane] = own[_SLOW, lane] = own[_FLOOR, lane] = value
             own[_VALUE, lane] = value
-            own[_QUICK, lane] += rates[0] * (value - own[_QUICK, lane])
-            own[_SLOW, lane] += rates[1] * (value - own[_SLOW, lane])
+            own[_QUICK, lane] += rates.quick * (value - own[_QUICK, lane])
+            own[_SLOW, lane] += rates.slow * (value - own[_SLOW, lane])
             floor = own[_FLOOR, lane]
-            own[_FLOOR, lane] = min(value, floor + rates[2] * (value - floor))
+            own[_FLOOR, lane] = min(value, floor + rates.floor * (value - floor))
 
 
 @aside
@@ -138,7 +178,7 @@ def fill_regressors(
     usual: Floats,
     filters: Floats,
 ) -> None:
-    """Write what each state multiplies in each lane. `calendar` starts slot, off, weekday."""
+    """Write what each state multiplies in each lane."""
     per_amplitude = 1 / amplitude if amplitude > 0 else 0.0
     base = np.inf
     for slot in range(habits.shape[1]):
@@ -146,7 +186,7 @@ def fill_regressors(
     z[_WEEKDAYS:_RISE] = 0.0
     for lane in range(len(leads)):
         row = t + leads[lane]
-        slot, off, weekday = calendar[0, row], calendar[1, row], calendar[2, row]
+        slot, off, weekday = calendar[SLOT, row], calendar[IS_OFF, row], calendar[WEEKDAY, row]
         shape = (habits[SHAPES + off, slot] - middle) * per_amplitude
         contrast = habits[SHAPES, slot] - habits[SHAPES + 1, slot]
         z[_BLIP, lane] = z[_SPELL, lane] = z[LEVEL, lane] = 1.0
