@@ -178,3 +178,12 @@ def test_a_pipe_and_a_plugin_in_worker_processes(folder):
     line = [sys.executable, "-m", "onlinefc", "forecast", "/dev/stdin", *options]
     result = subprocess.run(line, input=text, capture_output=True, text=True, check=True)
     assert_same(table_of(result), one_fit(building(seed=1)), "b")
+
+
+def test_the_only_column_of_numbers_needs_no_name(folder):
+    assert "Found: load, Ta." in call("forecast", *DATA, status=2).stderr
+    write(building()[["load"]].assign(meter=17, unit="kWh"), folder / "readings.csv")
+    result = call("forecast", *DATA, "--horizons", "3,18")
+    assert "'load'" in result.stderr
+    assert result.stdout == call("forecast", *DATA, "--horizons=3,18", "--output=load").stdout
+    assert table_of(result)["horizon"].tolist() == [3, 18]

@@ -80,6 +80,9 @@ def test_bad_series_are_reported_and_the_rest_go_on(tmp_path):
     write(long_table(frames), tmp_path / "a.csv")
     assert_same(ofc.run_job(job, "latest").forecasts, one_fit(frames["stray"]), "stray")
     with ofc.open_store(job) as store:
+        assert "b.csv" in store.status().loc["good", "error"]
+        (tmp_path / "b.csv").unlink()
+        ofc.run_job(job, "latest")
         assert list(store.status()["error"].dropna().index) == ["empty", "short"]
     ofc.run_job(
         write_job(tmp_path, data="a.csv", series="meter", skip=["empty", "short"]), "latest"

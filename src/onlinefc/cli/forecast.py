@@ -25,7 +25,7 @@ from onlinefc.cli.options import (
 def forecast(at: str, n_jobs: int | None, scheduler: str | None, **options: Any) -> None:
     """Forecast once from the end of the data, and keep nothing.
 
-    FILES are exports to join on time, or one job file.
+    FILES are exports to join on time, or one job file, whose stored history is used too.
 
     \b
     Examples:
@@ -37,5 +37,5 @@ def forecast(at: str, n_jobs: int | None, scheduler: str | None, **options: Any)
     with naming_flags(), announcing_compilation():
         job = job_of(options)
         with cluster(scheduler):
-            result = job.run(at, n_jobs=n_jobs)
+            result = job.forecast(at, n_jobs)
     print_result(replace(result, errors=list(map(in_flags, result.errors))))

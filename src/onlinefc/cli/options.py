@@ -8,7 +8,8 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 import click
 
-from onlinefc.errors import OnlinefcError
+from onlinefc.cli.console import tell
+from onlinefc.errors import OnlinefcError, listing
 
 if TYPE_CHECKING:
     from onlinefc.forecasting import Fit
@@ -16,6 +17,7 @@ if TYPE_CHECKING:
 
 Command = TypeVar("Command", bound=Callable[..., Any])
 
+_ANY_MODEL = {"model": {"output": "(any)"}}
 _FLAGS = "time|tz|dayfirst|decimal|separator|encoding|sheet|stacked|counters|step|sums|stamped"
 
 
@@ -68,7 +70,7 @@ data_options = together(
 
 model_options = together(
     click.option("--output", metavar="COLUMN", help="The column to forecast."),
-    click.option("--horizons", metavar="N", help="How far ahead: rows, or such as 36h. [24]"),
+    click.option("--horizons", metavar="N", help="How far ahead: 36 rows, 36h, or 3,18. [24]"),
     click.option("--model", metavar="FILE", help="A model file. Without inputs, auto chooses."),
     click.option("--plugin", "plugins", metavar="MODULE", multiple=True, help="Own transforms."),
 )
@@ -91,19 +93,34 @@ def job_of(options: Mapping[str, Any]) -> "Job":
         if key in JOB_KEYS and value not in (None, (), {})
     }
     keys: dict[str, Any] = {"data": list(files)}
-    folder = Path()
+    path, folder = None, Path()
     if len(files) == 1 and files[0].lower().endswith(".toml"):
-        keys, folder = read_toml(Path(files[0])), Path(files[0]).parent
+        path = Path(files[0])
+        keys, folder = read_toml(path), path.parent
         if "runs" in given:
             given["runs"] = [str(Path(path).absolute()) for path in given["runs"]]
     model = read_toml(Path(options["model"])) if "model" in given else keys.get("model", {})
     model = read_toml(folder / model) if isinstance(model, str) else model
     changes = {key: options[key] for key in ("output", "horizons") if options.get(key)}
+    if "," in changes.get("horizons", ""):
+        parts = map(str.strip, changes["horizons"].split(","))
+        changes["horizons"] = [int(part) if part.isdecimal() else part for part in parts if part]
     if isinstance(model, dict):
         model = model | changes
         if "output" not in model:
-            raise click.UsageError("Name the column to forecast with --output, or give --model.")
-    return jobfile.job_of(keys | given | {"model": model}, folder)
+            model["output"] = _only_column(jobfile.job_of(keys | given | _ANY_MODEL, path))
+    return jobfile.job_of(keys | given | {"model": model}, path)
+
+
+def _only_column(job: "Job") -> str:
+    names = job.columns()
+    if len(names) != 1:
+        found = f" Found: {listing(names)}." if names else ""
+        raise click.UsageError(
+            f"Name the column to forecast with --output, or give --model.{found}"
+        )
+    tell(f"Forecasting {names[0]!r}, the only column of numbers.")
+    return names[0]
 
 
 def fit_of(options: Mapping[str, Any]) -> "Fit":

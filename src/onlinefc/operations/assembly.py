@@ -27,12 +27,13 @@ from onlinefc.operations.history import (
     History,
     Variable,
 )
-from onlinefc.operations.plan import Plan
+from onlinefc.operations.plan import Plan, finer
 from onlinefc.operations.settings import Rules
 
 # Other variables may reach back years before the first reading, and filters need only a little.
 _WARM_UP = 14 * DAY
 _LONGEST_COUNTER_GAP = 8 * WEEK
+_ROWS_TO_SHOW_A_STEP = 24
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,11 +42,6 @@ class Assembled:
     plan: Plan
     pending: int | None
     """The time from which values were held back, as they come after the issue time."""
-
-    @property
-    def whole_data(self) -> ForecastData:
-        assert self.data is not None
-        return self.data
 
 
 class Assembly:
@@ -78,6 +74,12 @@ class Assembly:
                 f"Columns with values: {listing(names)}."
             )
         return found
+
+    def data(self, plan: Plan | None = None) -> ForecastData:
+        """The whole history."""
+        data = self.whole(plan=plan).data
+        assert data is not None
+        return data
 
     def whole(self, at: int | None = None, plan: Plan | None = None) -> Assembled:
         """Everything up to the issue time `at`."""
@@ -126,7 +128,7 @@ class Assembly:
     def since(self, plan: Plan, pending: int, clock: int, at: int | None) -> Assembled | None:
         """What a forecaster whose newest row is `clock` may not have seen, and can still use.
 
-        None if there is a column that the plan does not know.
+        None if the plan does not know a column, or a meter has taken to a shorter step.
         """
         oldest = clock - plan.window
         longest = max(grid.step for grid in [plan.grid, *plan.own.values()] if grid)
@@ -134,12 +136,16 @@ class Assembly:
         first = max(first, oldest - max(map(plan.delay, plan.own)), 0)
         loaded = {}
         for name, variable in self.plain.items():
-            margin = _LONGEST_COUNTER_GAP if name in plan.rules.counters else 3 * longest
+            margin = longest * (_ROWS_TO_SHOW_A_STEP if name in plan.rules.sums else 3)
+            margin = _LONGEST_COUNTER_GAP if name in plan.rules.counters else margin
             start = plan.time(first) - margin
             values = self._history.load(variable, start)
             values = values.where(slice(int(np.searchsorted(values.issued, start)), None))
             if len(values.issued):
                 loaded[name] = values
+                own = plan.own.get(name)
+                if name in plan.rules.sums and own and finer(own, values.issued) != own:
+                    return None
         if not {name for values in loaded.values() for name in values.names} <= set(plan.columns):
             return None
         table, held = self._table(plan, loaded, first, at)

@@ -4,7 +4,7 @@ import numpy as np
 
 from onlinefc.data.durations import DAY, HOUR, MINUTE, describe
 from onlinefc.data.zones import to_index
-from onlinefc.errors import OnlinefcError
+from onlinefc.errors import OnlinefcError, listing
 from onlinefc.operations.assembly import Assembly
 from onlinefc.operations.history import NUMBERS, RUNS, Variable
 from onlinefc.operations.ledger import Entry
@@ -78,6 +78,18 @@ def check_end(assembly: Assembly, plan: Plan) -> None:
                 name,
             )
             return
+
+
+def what_changed(old: Plan, new: Plan) -> str:
+    """Why a series is fitted again."""
+    if keys := [key for key, value in vars(new.rules).items() if value != vars(old.rules)[key]]:
+        return f"The job's {listing(keys)} changed"
+    if names := sorted(old.own.keys() ^ new.own.keys()):
+        return f"The columns changed ({listing(names)})"
+    steps = {name: grid.step for name, grid in old.own.items() if grid}
+    if names := [n for n, grid in new.own.items() if grid and grid.step < steps.get(n, 0)]:
+        return f"The step of {listing(names)} changed"
+    return "The model, a plugin or what the job reads changed"
 
 
 def _rounded(seconds: int) -> str:

@@ -2,8 +2,9 @@
 
 import json
 import sqlite3
+import weakref
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -59,7 +60,7 @@ class StoreBusy(StoreError):
 
 
 class Database:
-    """A store, which is created if need be. With no path, it is in memory."""
+    """A store, which is created if need be. With no path, it is gone once it is closed."""
 
     def __init__(self, path: Path | None, wait: float = WAIT_SECONDS, create: bool = True) -> None:
         self.path = path
@@ -67,6 +68,8 @@ class Database:
             self._connection = sqlite3.connect(
                 path or ":memory:", timeout=wait, isolation_level=None, check_same_thread=False
             )
+            # A Fleet is seldom closed by hand.
+            self.close = weakref.finalize(self, self._connection.close)
             self.execute = self._connection.execute
             self.executemany = self._connection.executemany
             try:
@@ -80,8 +83,18 @@ class Database:
                 self.close()
                 raise
 
-    def close(self) -> None:
-        self._connection.close()
+    @classmethod
+    def copy_of(cls, path: Path | None) -> "Database":
+        """One to work in and throw away, which starts as the store does if there is one."""
+        copy = cls(None)
+        if path is not None and path.is_file():
+            with closing(cls(path, create=False)) as store, store.transaction(write=False):
+                # States and forecasts are most of a store, and a new fit needs neither.
+                for table in ("notes", "files", "variables", "history", "labels", "series"):
+                    rows = store.execute(f"SELECT * FROM {table}")
+                    marks = ", ".join("?" * len(rows.description))
+                    copy.executemany(f"INSERT INTO {table} VALUES ({marks})", rows)
+        return copy
 
     @contextmanager
     def transaction(self, write: bool = True) -> Iterator[None]:

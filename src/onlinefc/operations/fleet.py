@@ -137,8 +137,7 @@ class Fleet(Store):
             with self._database.transaction(write=False):
                 entry = self._entry(name)
                 rules = settings.rules_of(name, entry.zone)
-                assembly = Assembly.of(self._history, entry.id, settings.recipe.output, rules)
-                return assembly.whole().whole_data
+                return Assembly.of(self._history, entry.id, settings.recipe.output, rules).data()
 
         options = (seconds(holdout), metric, self._n_jobs, messages)
         table = compare_models(recipes, self.names, data_of, *options)

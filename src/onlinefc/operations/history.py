@@ -94,6 +94,23 @@ class History:
         )
         return int(changed[0])
 
+    @property
+    def mixed(self) -> list[str]:
+        """The names that more than one entry of the job file has supplied."""
+        return self._database.note("mixed") or []
+
+    def mark_mixed(self, name: str) -> None:
+        self._database.set_note("mixed", sorted({*self.mixed, name}))
+
+    def rename(self, variable: Variable, name: str) -> None:
+        """Where a variable has that name already, these values join its own."""
+        values = self.load(variable)
+        names = tuple(name + column.removeprefix(variable.name) for column in values.names)
+        others = {(v.name, v.kind): v for v in self.variables(variable.series)}
+        self.forget(variable)
+        renamed = others.get((name, variable.kind)) or replace(variable, id=None, name=name)
+        self.add(renamed, replace(values, names=names))
+
     def forget(self, variable: Variable) -> None:
         self._database.execute("DELETE FROM history WHERE variable = ?", [variable.id])
         self._database.execute("DELETE FROM variables WHERE id = ?", [variable.id])

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from onlinefc.arrays import Ints
-from onlinefc.data.durations import DAY, MINUTE
+from onlinefc.data.durations import DAY, MINUTE, seconds
 from onlinefc.data.intake import check_span
 from onlinefc.data.layout import variable_of
 from onlinefc.data.rows import Rows, cells_of, one_row_for_each_time
@@ -22,7 +22,7 @@ from onlinefc.operations.history import NUMBERS, RUNS, SHARED, TEXT, History, Va
 from onlinefc.operations.ledger import Ledger
 from onlinefc.operations.messages import Messages, held_warnings, logger
 from onlinefc.operations.plan import check_on_grid
-from onlinefc.operations.settings import SINGLE, Settings
+from onlinefc.operations.settings import SINGLE, Rules, Settings
 
 Known = dict[tuple[str, str], Variable]
 
@@ -134,7 +134,7 @@ class Intake:
             values = values if keep.all() else values.where(keep)
             if len(values.issued):
                 old = known.get(key)
-                _check_stamps(values.issued, old, tz, key[0] in rules.known_ahead)
+                _check_stamps(values.issued, old, tz, _longest_leap(key[0], rules))
                 if entry and key[1] == NUMBERS:
                     check_on_grid(key[0], values.issued, rules, output, entry.plan)
                 first, last = (old.first, old.last) if old else (int(values.issued[0]),) * 2
@@ -143,7 +143,9 @@ class Intake:
                     zone=tz if was_naive else None,
                     stamped=delivery.stamped,
                 )
-                _check_stamped(variable, old, rules.stamped)
+                if old and old.source != variable.source:
+                    _check_stamped(variable, old, rules.stamped)
+                    history.mark_mixed(old.name)
                 checked.append((variable, values))
         changes = [history.add(variable, values) for variable, values in checked]
         if times := [change for change in changes if change is not None]:
@@ -182,14 +184,13 @@ def _plainly_placed(stamps: bytes, tz: str) -> Ints | None:
     return times if is_plain.all() else None
 
 
-def _check_stamped(new: Variable, old: Variable | None, usual: str) -> None:
-    if old and old.source != new.source:
-        starts = [v.source for v in (old, new) if (v.stamped or usual) == "start"]
-        if len(starts) == 1:
-            raise OnlinefcError(
-                f"{new.name!r} is stamped at the start in {starts[0]}, and at the end elsewhere. "
-                "All the files of one column must be stamped alike."
-            )
+def _check_stamped(new: Variable, old: Variable, usual: str) -> None:
+    starts = [v.source for v in (old, new) if (v.stamped or usual) == "start"]
+    if len(starts) == 1:
+        raise OnlinefcError(
+            f"{new.name!r} is stamped at the start in {starts[0]}, and at the end elsewhere. "
+            "All the files of one column must be stamped alike."
+        )
 
 
 def _variables_of_rows(rows: Rows) -> dict[tuple[str, str], Runs]:
@@ -203,17 +204,23 @@ def _variables_of_rows(rows: Rows) -> dict[tuple[str, str], Runs]:
     }
 
 
-def _check_stamps(times: Ints, old: Variable | None, tz: str, is_ahead: bool) -> None:
+def _longest_leap(name: str, rules: Rules) -> int:
+    """As in a forecaster, a leap into the future must not make the true readings too late."""
+    if name in rules.known_ahead:
+        return _LONGEST_LEAP_AHEAD
+    return max(DAY, min(_LONGEST_LEAP, seconds(rules.accept_late)))
+
+
+def _check_stamps(times: Ints, old: Variable | None, tz: str, longest: int) -> None:
     """A stray stamp must not be stored, where correcting the file would not remove it."""
     if old is not None:
         times = np.concatenate([times[times < old.first], [old.first], times[times > old.last]])
-        inside = np.arange(old.first, old.last, _LONGEST_LEAP)
+        inside = np.arange(old.first, old.last, longest)  # stands in for the stored stamps
         times = np.sort(np.concatenate([times, inside, [old.last]]))
-    if times[-1] - times[0] <= _LONGEST_LEAP:
+    if times[-1] - times[0] <= longest:
         return
     check_span(times, tz)
     gaps = np.diff(times)
-    longest = _LONGEST_LEAP_AHEAD if is_ahead else _LONGEST_LEAP
     stray = (gaps > longest) & (times[1:] > time.time() + DAY)
     if stray.any():
         raise OnlinefcError(

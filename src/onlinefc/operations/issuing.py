@@ -22,7 +22,7 @@ from onlinefc.operations.history import History, Variable
 from onlinefc.operations.ledger import Entry, Ledger
 from onlinefc.operations.messages import Messages, held_warnings, logger
 from onlinefc.operations.recipe import Recipe, digest_of
-from onlinefc.operations.settings import Settings
+from onlinefc.operations.settings import SINGLE, Settings
 from onlinefc.operations.tasks import Forecast, Outcome, Task, perform
 from onlinefc.operations.workers import Workers
 
@@ -129,7 +129,7 @@ class Issuer:
             assembled = assembly.whole(at)
             checks.check_age(assembly.output, assembled.plan, at, settings.max_age)
             if entry.plan and not is_due:
-                logger.warning("The model, the settings or the columns have changed: fitting anew.")
+                logger.warning("%s: fitting anew.", checks.what_changed(entry.plan, assembled.plan))
         if at is None:
             checks.check_end(assembly, assembled.plan)
         elif at == self._now:
@@ -152,7 +152,7 @@ class Issuer:
         if isinstance(item.task.start, Recipe):
             text = replace(plan, used=outcome.used).to_json()
             self._ledger.change(entry, setup=item.setup, plan=text, fitted=outcome.forecast.issued)
-        error = self._refused.get(entry.name)
+        error = self._refused.get(entry.name) or self._refused.get(SINGLE)
         self._ledger.change(entry, clock=outcome.clock, pending=item.assembled.pending, error=error)
         used = [variable for variable in item.variables if variable.name in outcome.used]
         for text in checks.stale(used, plan, outcome.forecast.issued):

@@ -10,6 +10,7 @@ from typing import Any
 
 from onlinefc.data.durations import seconds
 from onlinefc.data.files.options import Options, listed
+from onlinefc.data.files.table import naming
 from onlinefc.data.stamps import Time
 from onlinefc.data.zones import name_of
 from onlinefc.errors import OnlinefcError
@@ -36,18 +37,14 @@ LEVEL = (80, 95)
 def read_job(path: str | os.PathLike[str]) -> Job:
     path = Path(path)
     keys = read_toml(path)
-    try:
-        job = job_of(keys, path.parent)
-    except OnlinefcError as error:
-        raise OnlinefcError(f"{path}: {error}") from None
-    return replace(
-        job, store=path.parent / Path(keys.get("store", f"{path.stem}.sqlite")).expanduser()
-    )
+    with naming(path):
+        return job_of(keys, path)
 
 
-def job_of(keys: Mapping[str, Any], folder: Path) -> Job:
-    """A job with no store, from the keys of a job file."""
+def job_of(keys: Mapping[str, Any], path: Path | None = None) -> Job:
+    """From the keys of the job file at `path`. With no file, the job has no store."""
     check_keys(keys, JOB_KEYS, "key")
+    folder = path.parent if path else Path()
     for key in ("data", "model"):
         if not keys.get(key):
             example = 'data = "readings.csv"' if key == "data" else '[model] with output = "load"'
@@ -84,7 +81,9 @@ def job_of(keys: Mapping[str, Any], folder: Path) -> Job:
     )
     level = keys.get("level", LEVEL)
     interval_ends(level)
-    return Job(sources, settings, tuple(level) if isinstance(level, list | tuple) else (level,))
+    level = tuple(level) if isinstance(level, list | tuple) else (level,)
+    store = path and folder / Path(keys.get("store", f"{path.stem}.sqlite")).expanduser()
+    return Job(sources, settings, level, store)
 
 
 def _entries(given: Any) -> list[Mapping[str, Any]]:
@@ -119,10 +118,13 @@ def _source(
 
 
 def _recipe(model: str | Mapping[str, Any], folder: Path, tune: bool) -> Recipe:
-    keys = read_toml(folder / Path(model).expanduser()) if isinstance(model, str) else model
-    for key in keys.keys() & JOB_KEYS.keys():
-        raise OnlinefcError(f"{key!r} is a key of the job: move it above [model].")
-    return Recipe.of(keys, tune)
+    if isinstance(model, str):
+        keys = read_toml(folder / Path(model).expanduser())
+        with naming(model):
+            return Recipe.of(keys, tune)
+    if misplaced := sorted(model.keys() & JOB_KEYS.keys()):
+        raise OnlinefcError(f"{misplaced[0]!r} is a key of the job: move it above [model].")
+    return Recipe.of(model, tune)
 
 
 def _import_plugin(name: str, folder: Path) -> str:

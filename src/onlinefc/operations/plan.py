@@ -6,14 +6,13 @@ from dataclasses import asdict, dataclass
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from onlinefc.arrays import Ints
-from onlinefc.data.dataset import ForecastData
 from onlinefc.data.durations import DAY, describe, rows_covering
 from onlinefc.data.grid import Grid, commonest_step, grid_through
 from onlinefc.data.layout import Layout
 from onlinefc.data.runs import Runs
+from onlinefc.data.stepping import choose_grids, refined
 from onlinefc.data.zones import to_index
 from onlinefc.errors import OnlinefcError
 from onlinefc.operations.settings import Rules
@@ -36,9 +35,12 @@ class Plan:
     @classmethod
     def of(cls, output: str, rules: Rules, values: Mapping[str, Runs]) -> "Plan":
         """The output sets the step, unless the rules do."""
-        layout = _layout(values[output].issued, rules)
+        layout = choose_grids(values[output].issued, rules.tz or "UTC", rules.step)
         own = {name: _own_grid(found.issued, layout.grid) for name, found in values.items()}
         own[output] = layout.source if layout.resampled else layout.grid
+        for name in values.keys() & rules.sums:
+            if name != output or layout.resampled:
+                own[name] = _grid_of_sums(values[name].issued, layout.grid.tz) or own[name]
         columns = tuple(column for found in values.values() for column in found.names)
         return cls(output, rules, layout.grid, layout.resampled, own, columns)
 
@@ -80,8 +82,11 @@ def check_on_grid(name: str, times: Ints, rules: Rules, output: str, plan: Plan 
         grid = grid_through(times, step, rules.tz or "UTC")
     else:
         grid = None
+    can_resample = name != output or bool(rules.step)
+    if grid is not None and can_resample:
+        grid = finer(grid, times)
     if grid is not None and len(off := grid.misfits(times)):
-        remedy = "leave it out of sums" if name in rules.sums else "give a step to resample to"
+        remedy = "leave it out of sums" if can_resample else "give a step to resample to"
         raise OnlinefcError(
             f"{len(off):,} stamp(s) of {name!r} are off its grid of one row every "
             f"{describe(grid.step)}, the first being {to_index(off[:1], grid.tz)[0]}. "
@@ -89,9 +94,17 @@ def check_on_grid(name: str, times: Ints, rules: Rules, output: str, plan: Plan 
         )
 
 
-def _layout(times: Ints, rules: Rules) -> Layout:
-    index = to_index(times, rules.tz or "UTC")
-    return ForecastData(pd.DataFrame({"any": 0.0}, index), step=rules.step).layout
+def finer(grid: Grid, times: Ints) -> Grid:
+    """The grid of a meter that may have gone from hours to quarters."""
+    return refined(Layout(grid, (), source=grid), times).source or grid
+
+
+def _grid_of_sums(times: Ints, tz: str) -> Grid | None:
+    step = commonest_step(times)
+    if not step or step > DAY:
+        return None
+    grid = finer(grid_through(times, step, tz), times)
+    return None if len(grid.misfits(times)) else grid
 
 
 def _own_grid(times: Ints, grid: Grid) -> Grid | None:

@@ -22,7 +22,7 @@ from onlinefc.operations.settings import Settings
 from onlinefc.operations.sources import Source
 
 PIECE_BYTES = 2**26
-NOT_LINES = re.compile(rb"^PK\x03|^PAR1|\x00")
+NOT_LINES = re.compile(rb"^PK\x03|^PAR1|^\x1f\x8b|\x00")
 
 
 class FileReader:
@@ -52,7 +52,20 @@ class FileReader:
             else:
                 return
         file.seek(0)
-        yield self._delivery(self._table(file.read()))
+        table = self._table(file.read())
+        self._check_is_export(table.frame)
+        yield self._delivery(table)
+
+    def _check_is_export(self, frame: pd.DataFrame) -> None:
+        """A portal's error page, saved in place of the export, reads as a header with no rows."""
+        if frame.shape == (0, 1) and "numbers" in self.record:
+            (header,) = frame.columns
+            known = [*self.record["numbers"], *self.record["text"], *self.record["time_columns"]]
+            if header not in known and "stacked" not in self._source.reading:
+                raise OnlinefcError(
+                    f"{self.path} holds no table, only {header[:80]!r}. Export it again, "
+                    "or remove it."
+                )
 
     def _piece(self, content: bytes, line: int) -> Delivery | None:
         """None unless the lines read just as those before them did."""

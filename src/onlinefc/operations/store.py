@@ -30,6 +30,9 @@ class Store:
         self._database = database
         self._ledger, self._history = Ledger(database), History(database)
 
+    def __repr__(self) -> str:
+        return f"<Store of {len(self.names):,} series in {self._database.path}>"
+
     def __enter__(self) -> Self:
         return self
 
@@ -134,7 +137,7 @@ class Store:
         """The series' whole history, as its model sees it."""
         with self._database.transaction(write=False):
             entry, plan = self._fitted(series)
-            return self._assembly(entry, plan).whole(plan=plan).whole_data
+            return self._assembly(entry, plan).data(plan)
 
     def fit(self, series: str | None = None) -> Fit:
         """A backtest of the series' own model on its whole history."""
