@@ -122,3 +122,21 @@ def test_a_fleet_that_is_dropped_closes_its_store():
     gc.collect()
     with pytest.raises(sqlite3.ProgrammingError, match="closed"):
         execute("SELECT 1")
+
+
+def test_its_own_forecasts_are_not_taken_for_data(tmp_path):
+    frame, job = building(), write_job(tmp_path, data="*.csv")
+    write(frame, tmp_path / "readings.csv")
+    latest(job).to_csv(tmp_path / "forecast.csv", index=False)
+    result = ofc.run_job(job, "latest")
+    assert "forecast.csv is a table of forecasts" in result.errors[0]
+    assert_same(result.forecasts, one_fit(frame))
+
+
+def test_a_job_that_becomes_a_fleet_no_longer_reports_its_one_series(tmp_path):
+    write(building(), tmp_path / "readings.csv")
+    latest(write_job(tmp_path))
+    job = write_job(tmp_path, data="{series}.csv")
+    latest(job)
+    with ofc.open_store(job) as store:
+        assert list(store.status().index) == ["readings"]

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from onlinefc.data.durations import DAY, HOUR, MINUTE, describe
+from onlinefc.data.durations import DAY, HOUR, MINUTE, describe, roughly
 from onlinefc.data.zones import to_index
 from onlinefc.errors import OnlinefcError, listing
 from onlinefc.operations.assembly import Assembly
@@ -40,7 +40,7 @@ def stale(variables: list[Variable], plan: Plan, issued: int) -> list[str]:
     feeds = {v.name: v for v in sorted(variables, key=lambda v: v.kind == RUNS)}
     return [
         f"The newest {'run' if v.kind == RUNS else 'value'} of {name!r} is "
-        f"{_rounded(issued - v.last)} old."
+        f"{roughly(issued - v.last)} old."
         for name, v in feeds.items()
         if issued - v.last - plan.delay(name) * plan.grid.step > DAY
     ]
@@ -90,8 +90,3 @@ def what_changed(old: Plan, new: Plan) -> str:
     if names := [n for n, grid in new.own.items() if grid and grid.step < steps.get(n, 0)]:
         return f"The step of {listing(names)} changed"
     return "The model, a plugin or what the job reads changed"
-
-
-def _rounded(seconds: int) -> str:
-    unit = DAY if seconds > 3 * DAY else HOUR
-    return describe(seconds // unit * unit)

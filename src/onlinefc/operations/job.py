@@ -99,13 +99,13 @@ class Job:
 
     def _read(self, database: Database, messages: Messages) -> None:
         with database.transaction():
-            database.set_note("skip", sorted(self.settings.skip))
             misplaced = forget_misplaced(database, self.sources, self.settings)
             follow_renames(database, self.sources)
             for source in self.sources:
                 Watcher(source, database, self.settings, messages).read_changes()
             check_restored(misplaced, History(database))
             names = Ledger(database).names()
+            database.set_note("skip", [name for name in names if not self.settings.covers(name)])
             is_new = not database.execute("SELECT 1 FROM states LIMIT 1").fetchall()
         if messages.errors and is_new and not self.settings.is_fleet:
             raise OnlinefcError(messages.errors[0][1])

@@ -57,7 +57,12 @@ class FileReader:
         yield self._delivery(table)
 
     def _check_is_export(self, frame: pd.DataFrame) -> None:
-        """A portal's error page, saved in place of the export, reads as a header with no rows."""
+        if {"horizon", "mean", "degraded"} <= set(frame.columns):
+            raise OnlinefcError(
+                f"{self.path} is a table of forecasts that onlinefc printed. Save those where "
+                "the job's paths do not match them."
+            )
+        # A portal's error page, saved in place of the export, reads as a header with no rows.
         if frame.shape == (0, 1) and "numbers" in self.record:
             (header,) = frame.columns
             known = [*self.record["numbers"], *self.record["text"], *self.record["time_columns"]]
