@@ -111,3 +111,32 @@ def test_holidays_need_a_country(frame):
     with pytest.raises(ofc.OnlinefcError, match="country"):
         ofc.lm("y ~ a + holiday", frame)
     assert "holiday" in ofc.lm("y ~ a + holiday", ofc.ForecastData(frame, country="DK")).summary()
+
+
+@pytest.mark.parametrize("dated", [lambda f: f, lambda f: f.set_index(pd.to_datetime(f["date"]))])
+@pytest.mark.parametrize("cut", [191, 200])
+def test_a_date_on_each_hour_leaves_the_rows_in_their_order(frame, dated, cut):
+    hours = frame.tz_localize(None).set_axis(
+        pd.date_range("2024-01-01 01:00", periods=300, freq="h")
+    )
+    hours = hours.assign(a=hours["a"].round()).drop(hours.loc["2024-01-04"].index)
+    table = dated(hours.assign(date=hours.index.strftime("%Y-%m-%d")).reset_index(drop=True))
+    formula = "y ~ lp(a, a1=0.9) + lag(a, '3h') + weekend"
+    fit, peer = ofc.lm(formula, table[:cut]), ofc.lm(formula, hours[:cut])
+    np.testing.assert_allclose(fit.coefficients, peer.coefficients)
+    for rows in (slice(cut, None), slice(cut, cut + 2), slice(None)):
+        np.testing.assert_allclose(fit.predict(table[rows]), peer.predict(hours[rows]))
+    with pytest.raises(ofc.OnlinefcError, match="one series at a time"):
+        ofc.lm(formula, table[::-1])
+
+
+def test_the_repeated_autumn_hour_keeps_its_order(frame):
+    times = pd.date_range("2024-10-26", periods=300, freq="15min", tz="CET").tz_localize(None)
+    lagged = ofc.lm("y ~ lag(a, 2)", frame.set_axis(times)).evaluate("lag(a, 2)")
+    np.testing.assert_allclose(lagged, frame["a"][:-2])
+
+
+def test_new_rows_need_no_times_if_their_index_follows(frame):
+    table = frame.reset_index(names="when")
+    fit = ofc.lm("y ~ lp(a, a1=0.9) + lag(a, 2)", table[:200])
+    pd.testing.assert_frame_equal(fit.predict(table[["a"]][200:]), fit.predict(table[200:]))

@@ -40,6 +40,8 @@ class Reader:
     features: Features
     past: pd.DataFrame
     """The fitted table; under its times, if those matter."""
+    index: "pd.Index[Any]"
+    """Its own."""
     calendar: Calendar
     step: int | None
     """Seconds between rows, if filters or lags need that and the rows are regular."""
@@ -63,7 +65,7 @@ class Reader:
         features = Features(trees.values())
         own = _prepared(frame, trees.values(), features, ())
         step = step_of(own) if _remembers(trees.values()) else None
-        reader = cls(trees, features, own, calendar, step)
+        reader = cls(trees, features, own, frame.index, calendar, step)
         context, places = reader._context(own)
         trees = {node: freeze(tree, context) for node, tree in trees.items()}
         frozen = {node: trees[node] for node in inputs}
@@ -92,7 +94,8 @@ class Reader:
                     f"The filters and lags were fitted on rows {describe(self.step)} apart, and "
                     f"these are {describe(step)} apart. Resample them."
                 )
-            own = among(self.past[list(self.is_text)], own[list(self.is_text)])
+            read, follows = list(self.is_text), _follows(self.index, frame.index)
+            own = among(self.past[read], own[read], self.step, follows)
         context, places = self._context(own)
         columns, _ = self.features.evaluate(context, allow_text=True)
         places = places if isinstance(places, slice) else places[len(own) - len(frame) :]
@@ -177,6 +180,14 @@ def _remembers(trees: Collection[Node]) -> bool:
 
 def _needs_times(trees: Collection[Node], features: Features, columns: Iterable[str]) -> bool:
     return bool(features.variables.keys() - columns) or _remembers(trees)
+
+
+def _follows(fitted: "pd.Index[Any]", new: "pd.Index[Any]") -> bool:
+    """Whether the new labels go on as the fitted ones end."""
+    labels = fitted[-2:].append(new[:1])
+    if labels.dtype.kind not in "iM" or len(labels) < 3:
+        return False
+    return bool(labels[2] - labels[1] == labels[1] - labels[0])
 
 
 def _on_clock_of(fitted: "pd.Index[Any]", times: "pd.Index[Any]") -> "pd.Index[Any]":

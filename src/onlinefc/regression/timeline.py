@@ -3,8 +3,8 @@
 import numpy as np
 import pandas as pd
 
-from onlinefc.arrays import Ints
-from onlinefc.data.durations import MINUTE
+from onlinefc.arrays import Bools, Ints
+from onlinefc.data.durations import DAY, HOUR, MINUTE
 from onlinefc.data.stamps import parse_stamps, time_column
 from onlinefc.data.zones import to_seconds
 from onlinefc.errors import OnlinefcError
@@ -12,6 +12,7 @@ from onlinefc.regression.limits import check_memory
 from onlinefc.transforms.lags import MAX_LAG
 
 _OFF_STEP = 0.15  # so that months, and days on which the clock changes, are one step each
+_ROWS_IN_DAY = (24, 48, 96, 144, 288)  # any other count to a date is more likely several series
 
 
 def by_time(frame: pd.DataFrame) -> pd.DataFrame:
@@ -33,9 +34,12 @@ def in_time_order(series: "pd.Series[float]") -> "pd.Series[float]":
 
 def step_of(frame: pd.DataFrame) -> int | None:
     """The seconds between rows, if they have times that are regular but for gaps."""
-    if not isinstance(frame.index, pd.DatetimeIndex) or frame.index.nunique() < 2:
+    times = frame.index
+    if not isinstance(times, pd.DatetimeIndex) or times.nunique() < 2:
         return None
-    gaps = np.diff(np.sort(to_seconds(frame.index.dropna().unique()))).clip(1)
+    if _are_dates(times) and (count := int(times.value_counts().mode().max())) in _ROWS_IN_DAY:
+        return DAY // count
+    gaps = np.diff(np.sort(to_seconds(times.dropna().unique()))).clip(1)
     step = float(np.median(gaps[gaps < 1.5 * np.quantile(gaps, 0.25)]))
     if np.mean(np.abs(gaps / step - np.rint(gaps / step)) < _OFF_STEP) < 0.9:
         return None
@@ -50,16 +54,14 @@ def lay_out(frame: pd.DataFrame, step: int | None) -> tuple[pd.DataFrame, Ints]:
     times = frame.index
     if not isinstance(times, pd.DatetimeIndex):
         return frame, np.arange(len(frame))
-    original = _originals(frame)
-    rows = np.flatnonzero((original == np.arange(len(frame))) & times.notna())
-    rows = rows[times[rows].argsort(kind="stable")]
-    if 2 * times[rows].duplicated(keep=False).sum() > len(rows):
-        raise OnlinefcError(
-            "Most times here have several rows, so a filter or lag cannot follow them. "
-            "Give one series at a time, with a time of its own for each row."
-        )
-    seconds = to_seconds(times[rows])
-    advances = np.rint(np.diff(seconds, prepend=seconds[:1]) / (step or np.inf))
+    if step and step < DAY and _are_dates(times):
+        original = rows = np.arange(len(frame))
+        days = np.rint(_gaps(to_seconds(times)) / DAY)
+        advances = 1 + (days - 1) * (DAY // step)
+    else:
+        original = _originals(frame)
+        rows, seconds = _in_order(times, original == np.arange(len(frame)))
+        advances = np.rint(_gaps(seconds) / (step or np.inf))
     places = np.zeros(len(frame), dtype=np.int64)
     places[rows] = np.cumsum(advances.clip(1, MAX_LAG + 1))
     length = int(places.max(initial=0)) + 1
@@ -70,17 +72,46 @@ def lay_out(frame: pd.DataFrame, step: int | None) -> tuple[pd.DataFrame, Ints]:
     return laid.set_axis(pd.Index(times.array.take(source, allow_fill=True))), places[original]
 
 
-def among(past: pd.DataFrame, new: pd.DataFrame) -> pd.DataFrame:
-    """The new rows after the past ones if they are of one series, and else alone."""
-    if not len(new) or past.index.dtype.kind != new.index.dtype.kind:
+def among(past: pd.DataFrame, new: pd.DataFrame, step: int | None, follows: bool) -> pd.DataFrame:
+    """The new rows after the past ones if they are of one series, and else alone.
+
+    Where times cannot tell, `follows` does.
+    """
+    if not len(new):
         return new
-    if not isinstance(new.index, pd.DatetimeIndex):
-        labels = past.index[-2:].append(new.index[:1])
-        follows = labels.dtype.kind == "i" and np.diff(labels, 2).tolist() == [0]
-        return pd.concat([past, new]) if follows else new
+    if not (isinstance(past.index, pd.DatetimeIndex) and isinstance(new.index, pd.DatetimeIndex)):
+        return pd.concat([lay_out(past, step)[0], new], ignore_index=True) if follows else new
     both = pd.concat([past, new])
+    if step and step < DAY and _are_dates(past.index):
+        return both if follows or new.index[0] > past.index[-1] else new
     is_fresh = _originals(both)[len(past) :] >= len(past)
     return new if new.index[is_fresh].dropna().isin(past.index).any() else both
+
+
+def _are_dates(times: pd.DatetimeIndex) -> bool:
+    """Whether they ascend and tell no time of day, which the order of the rows may then do."""
+    return times.is_monotonic_increasing and times.is_normalized
+
+
+def _gaps(seconds: Ints) -> Ints:
+    return np.diff(seconds, prepend=seconds[:1])
+
+
+def _in_order(times: pd.DatetimeIndex, wanted: Bools) -> tuple[Ints, Ints]:
+    """The wanted rows that have a time, sorted by it; and those times."""
+    rows = np.flatnonzero(wanted & times.notna())
+    if 2 * times[rows].duplicated(keep=False).sum() > len(rows):
+        raise OnlinefcError(
+            "Most times here have several rows, so a filter or lag cannot follow them. "
+            "Give one series at a time, with a time of its own for each row, "
+            "or drop the times to take the rows as they stand."
+        )
+    seconds = to_seconds(times[rows])
+    # When the clock goes back, the second hour stays after the first.
+    newest = np.maximum.accumulate(seconds)
+    seconds = np.where(times[rows].duplicated() & (newest - seconds < HOUR), newest, seconds)
+    order = np.argsort(seconds, kind="stable")
+    return rows[order], seconds[order]
 
 
 def _originals(frame: pd.DataFrame) -> Ints:
