@@ -59,6 +59,14 @@ def test_collinear_inputs_are_guarded_while_another_input_is_missing(copy):
     assert fit.score < 1.1 * fit_of(frame, Ta="Ta").score
 
 
+def test_a_rounding_error_in_a_copy_leaves_no_huge_coefficient():
+    frame = building(2000, horizons=3)
+    frame["copy"] = frame["Ta"] * np.where(np.arange(2000) == 500, 1 + 3e-9, 1)
+    fit = fit_of(frame, Ta="Ta", copy="copy")
+    assert fit.coefficients.abs().max(axis=None) < 100
+    assert fit.score == pytest.approx(fit_of(frame, Ta="Ta").score, rel=1e-6)
+
+
 def test_a_copy_that_goes_its_own_way_is_learnt():
     frame = building(6000, horizons=3)
     own = np.where(np.arange(6000) < 5000, 0, np.random.default_rng(1).normal(size=6000))

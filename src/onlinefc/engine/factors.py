@@ -2,7 +2,7 @@
 
 U is unit upper triangular, with the output as its last column. d starts at nothing, so there is
 no prior, and no unit matters. The past is not discounted row by row: each new row weighs more
-than the one before, and `maintain` scales d back now and then.
+than the one before, and `forget` scales d back now and then.
 docs/architecture.md explains the guards.
 """
 
@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from onlinefc.arrays import Floats
-from onlinefc.engine.jit import inlined
+from onlinefc.engine.jit import aside, inlined
 from onlinefc.engine.lanes import WIDTH as W
 from onlinefc.engine.lanes import any_above, if_above, if_number, larger, load, magnitude, store
 
@@ -25,8 +25,9 @@ D, _TOP, QUIET, _SIZE, _LAST, _EACH = range(6)
 LEFT, SIN, STEP, COS, USED, _SCRATCH = range(6)
 
 TINY = 1e-280  # keeps d from zero, and from the slow arithmetic of subnormal numbers
-_COLLINEAR = 1e-10
-_NEARLY_COLLINEAR = 1e-6
+_UNLEARNT = 1e-250
+# As shares of a regressor's size:
+_COLLINEAR, _NOISE, _NEARLY_COLLINEAR = 1e-10, 1e-8, 1e-6
 _MOVED = 1e-6
 _DORMANT_FLOOR = 0.1
 
@@ -134,6 +135,31 @@ def guarded_pivot(factor: Floats, scratch: Floats, j: int, left: Any, weight: An
     return weight * cos
 
 
+@aside
+def remove(factor: Floats, scratch: Floats, p: int, gone: int, chosen: Any) -> None:
+    """Where `chosen` is 1, unlearn a regressor: rotate its row of U into the rows below."""
+    d = load(factor, own(gone, D))
+    weight = chosen * d
+    store(factor, own(gone, D), d - weight + TINY)
+    store(factor, own(gone, _TOP), (1.0 - chosen) * load(factor, own(gone, _TOP)) + TINY)
+    for j in range(gone + 1, p + 1):
+        at = column_of(p, j) + gone * W
+        x = load(factor, at)
+        store(factor, at, x - chosen * x)
+        x = rotate(factor, column_of(p, j), scratch, gone + 1, j, x, x)[0]
+        if j < p:
+            weight = guarded_pivot(factor, scratch, j, x, weight)
+        else:
+            store(factor, SQUARES * W, load(factor, SQUARES * W) + weight * x * x)
+
+
+@inlined
+def is_noise(factor: Floats, j: int) -> Any:
+    """1 where all that regressor j has learnt is rounding error, and so its coefficient is huge."""
+    d, noise = load(factor, own(j, D)), load(factor, own(j, _SIZE)) * _NOISE
+    return if_above(noise * noise, d, if_above(d, _UNLEARNT, 1.0, 0.0), 0.0)
+
+
 @inlined
 def familiar(factor: Floats, j: int, z: Any) -> Any:
     """Hold back a step along a direction that the data has barely shown."""
@@ -151,10 +177,10 @@ def note_size(factor: Floats, j: int, x: Any) -> None:
 
 
 @inlined
-def maintain(factor: Floats, j: int, x: Any, discount: Any, due: Any) -> None:
+def forget(factor: Floats, j: int, x: Any, discount: Any, due: Any) -> bool:
     """Discount the past of regressor j, but only so far while that regressor stands still.
 
-    A lane that is not due has 0 for `due`, 1 for `discount` and no x.
+    Says whether it is nearly a copy of the earlier ones, in any lane.
     """
     last = load(factor, own(j, _LAST))
     store(factor, own(j, _LAST), if_number(x, x, last) + TINY)  # the sum avoids a masked store
@@ -169,3 +195,4 @@ def maintain(factor: Floats, j: int, x: Any, discount: Any, due: Any) -> None:
     store(factor, own(j, D), larger(d, top * _DORMANT_FLOOR))
     least = size * _NEARLY_COLLINEAR
     store(factor, own(j, QUIET), if_above(d, least * least, top, 0.0))
+    return bool(any_above(least * least, d))

@@ -4,7 +4,7 @@ from typing import Any
 
 from onlinefc.arrays import Floats, Ints
 from onlinefc.engine import factors
-from onlinefc.engine.factors import LEFT, SQUARES, TINY, USED, D, column_of, held, own
+from onlinefc.engine.factors import LEFT, SQUARES, TINY, USED, column_of, held
 from onlinefc.engine.jit import aside
 from onlinefc.engine.lanes import WIDTH as W
 from onlinefc.engine.lanes import any_nan, if_number, load, splat, store
@@ -24,22 +24,14 @@ def fall_back(
 ) -> tuple[Any, Any]:
     """Fill the lanes that have no forecast. Also gives their growth in variance, and 0 for others.
 
-    A regressor is removed by rotating its row of a copy of the factor into the rows below.
+    `reduced` gets a copy of the factor without the missing regressors.
     """
     for slot in range(0, len(factor), W):
         store(reduced, slot, load(factor, slot))
     for gone in range(p):
         z = fetch(values, source, t, gone, PRESENT)
-        if not any_nan(z):
-            continue
-        weight = if_number(z, 0.0, load(reduced, own(gone, D)))
-        for j in range(gone + 1, p + 1):
-            x = load(reduced, column_of(p, j) + gone * W)
-            x = factors.rotate(reduced, column_of(p, j), scratch, gone + 1, j, x, x)[0]
-            if j < p:
-                weight = factors.guarded_pivot(reduced, scratch, j, x, weight)
-            else:
-                store(reduced, SQUARES * W, load(reduced, SQUARES * W) + weight * x * x)
+        if any_nan(z):
+            factors.remove(reduced, scratch, p, gone, if_number(z, 0.0, 1.0))
     for j in range(p):
         z = fetch(values, source, t, j, PRESENT)
         z = factors.substitute(reduced, column_of(p, j), scratch, j, z)

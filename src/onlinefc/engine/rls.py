@@ -90,10 +90,7 @@ def run(
             if any_above(due_below, keep):
                 due = if_above(due_below, keep, 1.0, 0.0)
                 discount, fade = if_above(due, 0.0, fade, 1.0), if_above(due, 0.0, 1.0, fade)
-                for j in range(p):
-                    x = if_above(due, 0.0, fetch(values, source, t, j, PAST), np.nan)
-                    factors.maintain(factor, j, x, discount, due)
-                store(factor, SQUARES * W, discount * load(factor, SQUARES * W))
+                _maintain(factor, scratch, p, values, source, t, discount, due)
             store(factor, FADE * W, fade)
             if robust is not None:  # compiled away for a plain fit
                 error = _error(factor, scratch, p, values, source, t, readings[t])
@@ -130,6 +127,29 @@ def run(
         for slot in range(slots):
             for i in range(width):
                 state[slot, first + i] = factor[slot * W + i]
+
+
+@aside
+def _maintain(
+    factor: Floats,
+    scratch: Floats,
+    p: int,
+    values: Floats,
+    source: Ints,
+    t: int,
+    discount: Any,
+    due: Any,
+) -> None:
+    """Discount the past, and unlearn noise. A lane that is not due has 0 and a discount of 1."""
+    store(factor, SQUARES * W, discount * load(factor, SQUARES * W))
+    any_faint = False
+    for j in range(p):
+        x = if_above(due, 0.0, fetch(values, source, t, j, PAST), np.nan)
+        any_faint |= factors.forget(factor, j, x, discount, due)
+    for j in range(p if any_faint else 0):
+        noise = if_above(due, 0.0, factors.is_noise(factor, j), 0.0)
+        if any_above(noise, 0.0):
+            factors.remove(factor, scratch, p, j, noise)
 
 
 @inlined
