@@ -64,7 +64,8 @@ def test_a_rounding_error_in_a_copy_leaves_no_huge_coefficient():
     frame["copy"] = frame["Ta"] * np.where(np.arange(2000) == 500, 1 + 3e-9, 1)
     fit = fit_of(frame, Ta="Ta", copy="copy")
     assert fit.coefficients.abs().max(axis=None) < 100
-    assert fit.score == pytest.approx(fit_of(frame, Ta="Ta").score, rel=1e-6)
+    expected = fit_of(frame, Ta="Ta").forecasts
+    np.testing.assert_allclose(fit.forecasts[520:], expected[520:], atol=1e-8)
 
 
 def test_a_copy_that_goes_its_own_way_is_learnt():
