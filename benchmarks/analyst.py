@@ -140,6 +140,9 @@ def cases() -> Iterator[Case]:
     for rows in (8760, 87_600):
         job = partial(ofc.kspm, "load ~ Ta + gaussian(tday, weekend)", building(rows))
         yield Case(f"kspm, rho estimated, 48 distinct points, {rows:,} rows", job)
+        formula = "load ~ gaussian(Ta) + gaussian(tday, weekend)"
+        job = partial(ofc.kspm, formula, building(rows).round({"Ta": 1}))
+        yield Case(f"kspm, two added kernels, distinct points by term, {rows:,} rows", job)
         job = partial(
             ofc.lm,
             "load ~ lp(Ta, a1=0.9) + lag(Ta, 24)",

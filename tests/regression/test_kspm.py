@@ -194,6 +194,7 @@ def test_mistakes(formula, penalty, rows, message):
         "a + x + factor(b) + gaussian(a, rho=1) * matern32(b)",
         "x + sigmoid(a, b, rho=0.1, gamma=0.2) - 1",
         "periodic(a, period=2) - 1",
+        "x + gaussian(a) + gaussian(round(3 * x))",
         "x",
     ],
 )
@@ -218,6 +219,22 @@ def test_pooling_like_rows_changes_nothing(monkeypatch, right):
     for rows in (None, new):
         expected = whole.predict(rows, 95, "confidence")
         np.testing.assert_allclose(pooled.predict(rows, 95, "confidence"), expected, atol=1e-9)
+
+
+def test_terms_that_add_up_need_only_their_own_points():
+    frame = table(20_000).assign(hour=np.arange(20_000) % 168).round({"a": 1})
+    fit = ofc.kspm("y ~ x + gaussian(a, rho=1) + equality(hour)", frame, 5)
+    assert fit._pool.size <= 168 + frame["a"].nunique()
+    np.testing.assert_allclose(fit.predict(frame[:50])["mean"], fit.fitted[:50], atol=1e-7)
+
+
+@pytest.mark.parametrize("term", ["", "+ equality(on)"])
+def test_the_linear_part_may_hold_every_pool(capfd, term):
+    frame = table(320).assign(on=np.arange(320) % 2)
+    fit = ofc.kspm(f"y ~ x + on {term}", frame)
+    np.testing.assert_allclose(fit.coefficients, ofc.lm("y ~ x + on", frame).coefficients)
+    assert (fit.tests["p"] == 1).all()
+    assert not any(capfd.readouterr())
 
 
 def test_years_of_rows_fit_if_their_points_are_few():

@@ -37,7 +37,8 @@ def step_of(frame: pd.DataFrame) -> int | None:
     times = frame.index
     if not isinstance(times, pd.DatetimeIndex) or times.nunique() < 2:
         return None
-    if _are_dates(times) and (count := int(times.value_counts().mode().max())) in _ROWS_IN_DAY:
+    count = 1 if times.is_unique else int(times.value_counts().mode().max())
+    if count in _ROWS_IN_DAY and _are_dated(times, DAY // count):
         return DAY // count
     gaps = np.diff(np.sort(to_seconds(times.dropna().unique()))).clip(1)
     step = float(np.median(gaps[gaps < 1.5 * np.quantile(gaps, 0.25)]))
@@ -54,7 +55,7 @@ def lay_out(frame: pd.DataFrame, step: int | None) -> tuple[pd.DataFrame, Ints]:
     times = frame.index
     if not isinstance(times, pd.DatetimeIndex):
         return frame, np.arange(len(frame))
-    if step and step < DAY and _are_dates(times):
+    if _are_dated(times, step):
         original = rows = np.arange(len(frame))
         days = np.rint(_gaps(to_seconds(times)) / DAY)
         advances = 1 + (days - 1) * (DAY // step)
@@ -82,15 +83,15 @@ def among(past: pd.DataFrame, new: pd.DataFrame, step: int | None, follows: bool
     if not (isinstance(past.index, pd.DatetimeIndex) and isinstance(new.index, pd.DatetimeIndex)):
         return pd.concat([lay_out(past, step)[0], new], ignore_index=True) if follows else new
     both = pd.concat([past, new])
-    if step and step < DAY and _are_dates(past.index):
+    if _are_dated(past.index, step):
         return both if follows or new.index[0] > past.index[-1] else new
     is_fresh = _originals(both)[len(past) :] >= len(past)
     return new if new.index[is_fresh].dropna().isin(past.index).any() else both
 
 
-def _are_dates(times: pd.DatetimeIndex) -> bool:
-    """Whether they ascend and tell no time of day, which the order of the rows may then do."""
-    return times.is_monotonic_increasing and times.is_normalized
+def _are_dated(times: pd.DatetimeIndex, step: int | None) -> bool:
+    """Whether these are only dates, so that the order of the rows tells the time of day."""
+    return (step or DAY) < DAY and times.is_monotonic_increasing and times.is_normalized
 
 
 def _gaps(seconds: Ints) -> Ints:

@@ -49,9 +49,8 @@ class Complement:
     def inward(self, values: Floats) -> Floats:
         """Qᵀv of a vector, or QᵀKQ of a symmetric matrix."""
         if values.ndim == 1:
-            return self._reflect("L", "T", self.pool.reduce(values)[:, None].copy())[
-                self.width :, 0
-            ]
+            column = self.pool.reduce(values)[:, None].copy()
+            return self._reflect("L", "T", column)[self.width :, 0]
         matrix = np.array(self.pool.gram(values).T, order="F")
         both = self._reflect("R", "N", self._reflect("L", "T", matrix))
         return np.array(both[self.width :, self.width :], order="F")
@@ -66,6 +65,8 @@ class Complement:
 
     def inverse(self, matrix: Floats, floor: float = 0) -> Floats | None:
         """P = Q (I + QᵀKQ)⁻¹ Qᵀ, unless an eigenvalue of what is inverted is below `floor`."""
+        if not self.size:  # the linear part already holds every pool
+            return np.zeros((self.width, self.width))
         inner = self.inward(matrix)
         diagonal = np.diag_indices_from(inner)
         inner[diagonal] += 1

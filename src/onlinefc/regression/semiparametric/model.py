@@ -20,6 +20,7 @@ from onlinefc.regression.points import Grams, Points, variables_of
 from onlinefc.regression.reader import Reader, Table, formula_of
 from onlinefc.regression.rows import Rows
 from onlinefc.regression.semiparametric.complement import Complement
+from onlinefc.regression.semiparametric.pooling import REMEDY
 from onlinefc.regression.semiparametric.score import global_test, term_test
 from onlinefc.regression.semiparametric.search import PENALTIES_TRIED, Search
 from onlinefc.regression.semiparametric.terms import all_inputs, split
@@ -231,16 +232,12 @@ class KernelFit(FormulaFit):
 
 
 def _check_size(rows: int, distinct: int, kernels: KernelSum) -> None:
-    remedy = (
-        "Use fewer, round the kernels' variables so that rows share points, "
-        "or use lm with kernel(…, rank=)."
-    )
     is_searched = bool(kernels.unset) or len(kernels.terms) > 1
     matrices = 6 + 2 * len(kernels.kernels) + 2 * is_searched
-    check_matrices(distinct, matrices, "This kspm", remedy)
-    check_memory(3 * rows * (distinct + PENALTIES_TRIED), f"This kspm on {rows:,} rows", remedy)
+    check_matrices(distinct, matrices, "This kspm", REMEDY)
+    check_memory(3 * rows * (distinct + PENALTIES_TRIED), f"This kspm on {rows:,} rows", REMEDY)
     if is_searched:
-        warn_if_slow(distinct, remedy)
+        warn_if_slow(distinct, REMEDY)
 
 
 def _penalties(penalty: Penalty, terms: list[str]) -> Floats:

@@ -5,14 +5,21 @@ U an orthonormal basis of those directions, the matrix that turns readings into 
 I - UUᵀ + U P Uᵀ, where P is the same matrix for the small problem.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 import pandas as pd
 from scipy import sparse
+from scipy.linalg import qr
 
 from onlinefc.arrays import Floats, Ints
 from onlinefc.kernels import Gram, KernelSum
+from onlinefc.regression.limits import check_memory
+
+REMEDY = (
+    "Use fewer, round the kernels' variables so that rows share points, "
+    "or use lm with kernel(…, rank=)."
+)
 
 _FEWEST_ROWS = 300
 _MOST_DISTINCT = 0.7
@@ -117,13 +124,45 @@ class Pooled(Unpooled):
         return np.asarray(own + (self.expand(edge) * self._within).sum(axis=1))
 
 
+class PooledByTerm(Pooled):
+    """For terms that have few points each and many together, as temperature and hour have.
+
+    Each row's points are a weighted sum of those of a few rows, which stand for all the others.
+    """
+
+    def __init__(self, pools: Ints, by_term: Sequence[Ints], basis: Floats) -> None:
+        by_term = sorted(by_term, key=np.max, reverse=True)
+        width = sum(int(own.max()) + 1 for own in by_term)
+        check_memory(6 * len(pools) * width, f"This kspm on {len(pools):,} rows", REMEDY)
+        marks = [own[:, None] == np.arange(own.max() + 1) for own in by_term]
+        super().__init__(by_term[0], np.hstack([basis, *marks[1:]]))
+        rows, every = np.unique(pools, return_index=True)[1], np.hstack(marks, dtype=float)
+        r, order = qr(every[rows].T, mode="r", pivoting=True)
+        self.distinct = rows[order[: np.count_nonzero(np.abs(r.diagonal()) > _ROUNDING)]]
+        self._sums = np.linalg.lstsq(every[self.distinct].T, self.reduce(every).T)[0]
+
+    def sums(self, values: Floats) -> Floats:
+        return np.asarray(self._sums @ values)
+
+    def gram(self, matrix: Floats) -> Floats:
+        return np.asarray(self._sums.T @ matrix @ self._sums)
+
+
 def pooling(kernels: KernelSum, points: Sequence[Floats], basis: Floats) -> Unpooled:
     """Pooled where that pays. `basis` is orthonormal, and spans the linear columns."""
     rows, width = basis.shape
     if rows < _FEWEST_ROWS or any(isinstance(kernel, Gram) for kernel in kernels.kernels):
         return Unpooled(rows)
-    pools = np.zeros(rows, dtype=np.int64)
-    for kernel, own in zip(kernels.kernels, points, strict=True):
-        for variable in kernel.fold(own):
+
+    def pools_of(variables: Iterable[Floats | Ints]) -> Ints:
+        pools = np.zeros(rows, dtype=np.int64)
+        for variable in variables:
             pools = pd.factorize(pools * rows + pd.factorize(variable)[0])[0]
+        return pools
+
+    folded = [kernel.fold(own) for kernel, own in zip(kernels.kernels, points, strict=True)]
+    by_term = [pools_of(x for i in term for x in folded[i]) for term in kernels.terms]
+    pools = pools_of(by_term)
+    if 2 * sum(own.max() + 1 for own in by_term) < pools.max():
+        return PooledByTerm(pools, by_term, basis)
     return Pooled(pools, basis) if pools.max() + width < _MOST_DISTINCT * rows else Unpooled(rows)

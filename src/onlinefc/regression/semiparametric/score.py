@@ -40,7 +40,7 @@ def _score_test(search: Search, gram: Floats, rest: Floats | None) -> tuple[floa
     """For one Gram matrix. `rest` is ΣK/λ of the terms that stay, if any."""
     complement, definite = search.complement, search.kernels.is_definite
     inner, along = complement.inward(gram), complement.inward(search.y)
-    if np.abs(inner).max() <= _NEGLIGIBLE * np.abs(gram).max():
+    if np.abs(inner).max(initial=0) <= _NEGLIGIBLE * np.abs(gram).max():
         return 0.0, 1.0  # the linear part already holds all of this term
     # Pooling leaves out directions in which no kernel has any variance.
     spare = np.zeros(len(search.y) - complement.pool.size)

@@ -125,9 +125,8 @@ class Search:
         roots, basis = self.complement.spectrum(gram, self.kernels.is_definite)
         along, squares = self.y @ basis, basis**2
         residuals, slack = np.zeros((2, len(self.y), 1))
-        if (
-            len(roots) < len(self.y) - self.complement.width
-        ):  # what lies outside the basis is never fitted
+        # What lies outside the basis is never fitted.
+        if len(roots) < len(self.y) - self.complement.width:
             residuals[:, 0] = self.complement.residuals(self.y) - basis @ along
             slack[:, 0] = np.maximum(1 - self.complement.leverage - squares.sum(axis=1), 0)
 
