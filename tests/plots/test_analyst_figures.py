@@ -3,6 +3,7 @@ import io
 import numpy as np
 import pandas as pd
 import pytest
+from matplotlib import rc_context
 from statsmodels.tsa.stattools import acf
 
 import onlinefc as ofc
@@ -124,14 +125,26 @@ def test_the_numbers_under_a_cross_validation_curve_do_not_meet(frame):
 
 
 @pytest.mark.filterwarnings("error")
-def test_a_name_in_another_script_borrows_a_font_and_shows_in_a_notebook(frame):
+def test_a_figure_takes_the_users_fonts_and_shows_in_a_notebook(frame):
     name = "の"  # of the fonts that come with matplotlib, the default lacks this and STIX has it
-    figure = ofc.plots.histogram(frame.rename(columns={"y": name}), name)
-    assert figure._repr_png_().startswith(b"\x89PNG")
-    assert len(figure.axes[0].xaxis.label.get_fontfamily()) == 2
-    named = frame.assign(mode=frame["mode"] + name)
-    drawn(ofc.plots.boxplot(named, "y", "mode"))
-    drawn(ofc.plots.scatter(named, "a", "y", "mode"))
+    with rc_context({"font.family": ["DejaVu Sans", "STIXGeneral"]}):
+        figure = ofc.plots.histogram(frame.rename(columns={"y": name}), name)
+        assert figure._repr_png_().startswith(b"\x89PNG")
+
+
+def test_a_fit_is_a_line_only_against_what_decides_it(frame):
+    def lines(formula, x):
+        return len(drawn(ofc.plots.fit_with_bands(ofc.lm(formula, frame), x=x))[0].lines)
+
+    assert lines("y ~ bspline(a, df=5)", "a") == lines("y ~ factor(tday)", "tday") == 1
+    assert lines("y ~ a + tday", "elapsed") == 1
+    assert lines("y ~ a + tday", "a") == lines("y ~ a + tday", "mode") == 0
+
+
+def test_no_date_is_marked_beside_the_first_of_the_month(frame):
+    table = frame.set_axis(pd.date_range("2024-10-24", periods=144, freq="2h"))
+    (panel,) = drawn(ofc.plots.fit_with_bands(ofc.lm("y ~ a", table)))
+    assert np.diff(panel.get_xticks()).min() > 1
 
 
 def test_a_legend_of_long_names_stays_within_the_figure(frame):

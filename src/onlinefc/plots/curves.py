@@ -33,7 +33,8 @@ def fit_with_bands(
 ) -> Figure:
     """The readings and the fit with its prediction band, over the fitted rows and `new` ones.
 
-    `x` is a column or expression for the bottom axis, by default the times or the index.
+    `x` is a column or expression for the bottom axis, by default the times or the index. Where
+    other variables move the fit too, each row has a dot and a bar in place of the line and band.
     """
     from onlinefc.regression.table_fit import TableFit
 
@@ -43,10 +44,11 @@ def fit_with_bands(
     for name, colour, table in parts[: 1 if new is None else 2]:
         estimate = fit.predict(table, level)
         along = _along(fit, table, x)
-        _band(panel, along, estimate, colour, f"{name}, with {level:g}% band")
+        draw = _bars if x is not None and _zigzags(along, estimate) else _band
+        draw(panel, along, estimate, colour, f"{name}, with {level:g}% band")
         with suppress(OnlinefcError):  # new rows need have no readings
-            readings = fit.evaluate(fit.response, table)
-            dots(panel, along, readings, color=style.INK, s=6, label="Readings" * (table is None))
+            readings, label = fit.evaluate(fit.response, table), "Readings" * (table is None)
+            dots(panel, along, readings, color=style.INK, s=6, label=label)
     style.label_axes(panel, x or "", fit.response)
     style.legend(panel)
     return figure
@@ -115,6 +117,25 @@ def _along(fit: TableFit, new: Table | None, x: str | None) -> pd.Index[Any]:
     index = by_time(fit.frame if new is None else as_frame(new)).index
     first = 0 if new is None else fit.n
     return index if index.dtype.kind in "iufM" else pd.RangeIndex(first, first + len(index))
+
+
+def _zigzags(x: pd.Index[Any], estimate: pd.DataFrame) -> bool:
+    """Whether the fit is no curve in x. The rows' own order, as that of time, always gives one."""
+    if x.is_monotonic_increasing and x.is_unique:
+        return False
+    mean = estimate["mean"].set_axis(x).dropna().sort_index()
+    rises = np.diff(mean.to_numpy(), prepend=np.nan)
+    moved = np.abs(rises) > 1e-9 * mean.abs().max()
+    if 2 * x.nunique() <= len(x):
+        return bool((moved & mean.index.duplicated()).any())
+    return bool(np.count_nonzero(np.diff(np.sign(rises[moved]))) > max(4, len(mean) / 20))
+
+
+def _bars(panel: Axes, x: pd.Index[Any], estimate: pd.DataFrame, colour: str, label: str) -> None:
+    low, high = (estimate.iloc[:, column] for column in (-2, -1))
+    alpha = float(np.clip(30 / len(x), 0.03, 0.3))
+    panel.vlines(x, low, high, color=colour, alpha=alpha, zorder=1, rasterized=len(x) > 2000)
+    dots(panel, x, estimate["mean"], color=colour, label=label)
 
 
 def _band(

@@ -33,7 +33,7 @@ GREY = "#8a8a8a"
 COLOURS = (BLUE, RED, GREEN, ORANGE, PURPLE, SKY, INK, GREY)
 
 WIDTH = 9.0
-_LETTERS_ACROSS = 128
+_LETTERS_IN_INCH = 14.2
 _LONGEST_LABEL = 60
 
 
@@ -86,7 +86,7 @@ def label_axes(panel: Axes, x: object, y: object) -> None:
 def legend(panel: Axes) -> None:
     """A legend above the panel, where it covers no data, in as many columns as fit."""
     widths = sorted((len(text) + 7 for text in panel.get_legend_handles_labels()[1]), reverse=True)
-    room = _LETTERS_ACROSS * panel.get_position().width
+    room = _LETTERS_IN_INCH * panel.bbox.width / panel.figure.dpi
     columns = max(1, int(np.count_nonzero(np.cumsum(widths) <= room)))
     panel.legend(
         loc="lower left",
@@ -99,6 +99,14 @@ def legend(panel: Axes) -> None:
     )
 
 
+def set_width(figure: Figure, inches: float) -> None:
+    """Text keeps its size, so legends are laid out again."""
+    figure.set_figwidth(inches)
+    for panel in figure.axes:
+        if panel.get_legend():
+            legend(panel)
+
+
 def instants(index: pd.Index) -> NDArray[np.datetime64]:
     """Times in UTC, which matplotlib converts far faster than stamps with a zone."""
     return index.to_numpy(dtype="datetime64[us]")
@@ -106,9 +114,10 @@ def instants(index: pd.Index) -> NDArray[np.datetime64]:
 
 def time_axis(panel: Axes, tz: tzinfo | None = None, most: int = 9) -> None:
     """Short date labels along the bottom, on the clock of `tz`."""
-    from matplotlib.dates import AutoDateLocator, ConciseDateFormatter
+    from matplotlib.dates import DAILY, AutoDateLocator, ConciseDateFormatter
 
     locator = AutoDateLocator(tz=tz, minticks=min(3, most // 3), maxticks=most)
+    locator.intervald[DAILY] = [1, 4, 7, 14]  # every second day would put the 31st beside the 1st
     panel.xaxis.set_major_locator(locator)
     formats = ["%Y", "%b", "%d %b", "%H:%M", "%H:%M", "%H:%M:%S"]
     firsts = ["", "%b %Y", "%d %b", "%d %b", "%H:%M", "%H:%M"]

@@ -14,12 +14,16 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
+from onlinefc.plots import style
+
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 _POLICY = "default-src 'none'; img-src data:; style-src 'unsafe-inline'"
 _UNPRINTABLE = re.compile("[\x00-\x08\x0b-\x1f\x7f\ud800-\udfff]")
-_DOTS_PER_INCH = 150
+_INCHES_WIDE = 5.8  # so that a figure's text can be read on a phone
+_PIXELS_PER_INCH = 120
+_DOTS_PER_INCH = 180
 
 
 class Html(str):
@@ -94,13 +98,14 @@ def folded(summary: str, *children: object) -> Html:
 
 def picture(figure: Figure, caption: str) -> Html:
     """A figure, embedded. The caption also serves those who cannot see it."""
+    style.set_width(figure, _INCHES_WIDE)
     image = io.BytesIO()
     with warnings.catch_warnings():
         # A name in a script that the font lacks is still readable in the text around the figure.
         warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not support")
         figure.savefig(image, format="png", dpi=_DOTS_PER_INCH, metadata={"Software": None})
     source = "data:image/png;base64," + base64.b64encode(image.getvalue()).decode()
-    width, height = (round(100 * inches) for inches in figure.get_size_inches())
+    width, height = (round(_PIXELS_PER_INCH * inches) for inches in figure.get_size_inches())
     shown = tag("img", src=source, alt=caption, width=width, height=height)
     return tag("figure", shown, tag("figcaption", caption))
 

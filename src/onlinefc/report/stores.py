@@ -70,7 +70,8 @@ def describe_store(
             body = tag("p", str(error), class_="problem")
         anchor = f"series-{len(articles) + 1}"
         articles[standing.name] = anchor, tag("article", tag("h2", standing.name), body, id=anchor)
-    overview = _overview(ranked, {name: anchor for name, (anchor, _) in articles.items()})
+    anchors = {name: anchor for name, (anchor, _) in articles.items()}
+    overview = _overview(ranked, anchors, status["reading"].dt.tz)
     return f"Forecasts of {len(ranked):,} series", join(
         [overview, *(a for _, a in articles.values())]
     )
@@ -111,7 +112,7 @@ def _subject(store: Store, standing: Standing, temperature: str | None) -> Subje
     return Subject(store.fit(standing.name), temperature, issued, standing.problems, record)
 
 
-def _overview(ranked: list[Standing], anchors: dict[str, str]) -> Html:
+def _overview(ranked: list[Standing], anchors: dict[str, str], zone: object) -> Html:
     rows = [
         [
             tag("a", s.name, href=f"#{anchors[s.name]}") if s.name in anchors else s.name,
@@ -129,5 +130,5 @@ def _overview(ranked: list[Standing], anchors: dict[str, str]) -> Html:
     )
     if len(anchors) < sum(bool(standing.output) for standing in ranked):
         note += " Only those with a link are shown in full below."
-    heads = ["Series", *_HEADS, "Scored on", "Last reading", "Problems"]
+    heads = ["Series", *_HEADS, "Scored on", f"Last reading ({zone})", "Problems"]
     return tag("section", tag("p", note, class_="note"), table(heads, rows))
