@@ -137,12 +137,12 @@ def cases() -> Iterator[Case]:
             f"step_kspm, {rows:,} rows",
             partial(ofc.step_kspm, "load ~ gaussian(Ta, wind, hour, rho=2)", frame),
         )
+    formula = "load ~ gaussian(Ta) + gaussian(tday, weekend)"
+    job = partial(ofc.kspm, formula, building(8760).round({"Ta": 1}))
+    yield Case("kspm, two added kernels, Ta to 0.1 degrees, 8,760 rows", job)
     for rows in (8760, 87_600):
         job = partial(ofc.kspm, "load ~ Ta + gaussian(tday, weekend)", building(rows))
         yield Case(f"kspm, rho estimated, 48 distinct points, {rows:,} rows", job)
-        formula = "load ~ gaussian(Ta) + gaussian(tday, weekend)"
-        job = partial(ofc.kspm, formula, building(rows).round({"Ta": 1}))
-        yield Case(f"kspm, two added kernels, distinct points by term, {rows:,} rows", job)
         job = partial(
             ofc.lm,
             "load ~ lp(Ta, a1=0.9) + lag(Ta, 24)",

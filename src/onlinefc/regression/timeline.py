@@ -55,7 +55,7 @@ def lay_out(frame: pd.DataFrame, step: int | None) -> tuple[pd.DataFrame, Ints]:
     times = frame.index
     if not isinstance(times, pd.DatetimeIndex):
         return frame, np.arange(len(frame))
-    if _are_dated(times, step):
+    if step and _are_dated(times, step):
         original = rows = np.arange(len(frame))
         days = np.rint(_gaps(to_seconds(times)) / DAY)
         advances = 1 + (days - 1) * (DAY // step)
