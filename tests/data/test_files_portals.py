@@ -237,3 +237,89 @@ def test_a_large_file_is_read_as_it_was_when_opened(meanwhile, tmp_path, monkeyp
 
     monkeypatch.setattr(parser.Parser, "read", after_a_write)
     np.testing.assert_array_equal(ofc.read_csv(path).to_frame()["x"], np.arange(rows))
+
+
+@pytest.mark.parametrize(
+    ("header", "line"),
+    [
+        ("Meter 4, Main St\n\nTime\tHeat, kWh", "{t:%d.%m.%Y %H:%M}\t{x},5"),
+        ("Time;Heat, kWh", "{t:%b %d, %Y %H:%M};{x},5"),
+        ("Meter 4, Main St\n\nTime Heat", "{t:%Y-%m-%dT%H:%M} {x}.5"),
+        ("Time,Heat,Note", '{t:%Y-%m-%d %H:%M},{x}.5,"read; checked"'),
+    ],
+)
+def test_commas_that_separate_nothing(header, line):
+    _, ends = intervals()
+    frame = read(header, [line.format(t=t, x=x) for x, t in enumerate(ends)])
+    assert frame.iloc[:, 0].tolist() == [x + 0.5 for x in range(len(ends))]
+
+
+@pytest.mark.parametrize("name", ["t", "when"])
+def test_numbered_rows_that_end_in_a_separator_keep_their_names(name):
+    _, ends = intervals()
+    lines = [f"{x + 1},{t},{x},7," for x, t in enumerate(ends)]
+    assert_counts_up(read(f"id,{name},x,y", lines), ends)
+
+
+@pytest.mark.parametrize(
+    ("name", "step", "days"),
+    [
+        ("Settlement Hour", "1h", 1),
+        ("Settlement Period", "1h", 3),
+        ("SettlementPeriod", "15min", 3),
+    ],
+)
+def test_a_settlement_is_not_always_half_an_hour(name, step, days):
+    starts, ends = intervals(step=step, days=days)
+    rows = enumerate(zip(starts, numbers_in_the_day(starts), strict=True))
+    assert_counts_up(read(f"Date,{name},x", [f"{t:%F},{n},{x}" for x, (t, n) in rows]), ends)
+
+
+def test_a_daily_column_of_hours_is_no_clock():
+    days = pd.date_range("2026-02-13", periods=20, tz="UTC")
+    lines = [f"{t:%F},{x % 12 + 1},{x}" for x, t in enumerate(days)]
+    assert_counts_up(read("Date,Run time,x", [*lines, lines[-1]]), days)
+
+
+def test_a_counter_that_is_read_by_hand_each_day():
+    hours = [24 * day + 8 + day % 2 * 10 for day in range(20)]
+    times = pd.Timestamp("2026-02-13") + pd.to_timedelta(hours, "h")
+    lines = [f"{t:%F,%H:%M},{hour}" for t, hour in zip(times, hours, strict=True)]
+    frame = read("Date,Time,x", lines, counters="x", step="1d")
+    assert frame["x"].dropna().tolist() == [24] * 18
+
+
+def test_naming_the_time_keeps_24_numbered_meters_apart():
+    header = ",".join(["Date", *(f"P{meter}" for meter in range(1, 25))])
+    lines = [f"2026-02-{day}" + ",1" * 24 for day in range(13, 20)]
+    assert read(header, lines, time="Date").shape == (7, 24)
+
+
+@pytest.mark.parametrize("first", ["2026-03-28", "2026-10-24"])
+@pytest.mark.parametrize("step", ["1h", "15min"])
+@pytest.mark.parametrize("clock", [MADRID, "Etc/GMT-1"])
+@pytest.mark.parametrize("header", ["Time (CET),x", "Start CET,End CET,x"])
+def test_a_change_of_clock_shows_what_a_zone_name_means(first, step, clock, header):
+    starts, ends = (times.tz_convert(clock) for times in intervals(first, MADRID, step))
+    rows = enumerate(zip(starts, ends, strict=True))
+    lines = [f"{a:%F %R}," * ("End" in header) + f"{b:%F %R},{x}" for x, (a, b) in rows]
+    assert_counts_up(read(header, lines, tz=MADRID), ends)
+
+
+def test_standard_time_is_remembered_and_doubt_is_logged(caplog):
+    _, ends = intervals("2026-03-07", "Etc/GMT+8")
+    text = "\n".join(["Hour (PST),x", *(f"{t:%F %R},1" for t in ends)])
+    options = {"tz": "America/Los_Angeles"}
+    record = read_table(io.StringIO(text), **options).record
+    summer = "Hour (PST),x\n2026-07-01 12:00,1"
+    frame, _ = read_table(io.StringIO(summer), remembered=record, **options)
+    assert frame.index[0] == pd.Timestamp("2026-07-01 20:00Z")
+    assert not caplog.text
+    read_table(io.StringIO(summer), **options)
+    assert "tz='-08:00'" in caplog.text
+
+
+def test_an_empty_row_for_the_skipped_hour_is_no_sign_of_standard_time():
+    _, ends = intervals("2026-03-28", MADRID)
+    lines = sorted([*(f"{t:%F %R},{x}" for x, t in enumerate(ends)), "2026-03-29 02:00,"])
+    assert_counts_up(read("Time (CET),x", lines, tz=MADRID), ends)

@@ -8,7 +8,7 @@ import pandas as pd
 
 from onlinefc.data.files.delimited import Cells
 from onlinefc.data.files.numbered import periods_in_a_day
-from onlinefc.data.files.options import Options, label_columns
+from onlinefc.data.files.options import Options, label_columns, listed
 from onlinefc.data.files.spelling import is_stamp
 
 _CLOCK = re.compile(r"(\d\d?:\d\d(?::00)?(?: ?[AP]M)?(?: ?[-–] ?\d\d?:\d\d)?)(?:\.\d)?")
@@ -23,6 +23,8 @@ def unfolded(cells: Cells, options: Options) -> Cells:
     down = [name for name, sample in cells.sample.items() if any(map(is_stamp, sample[:3]))]
     if len(down) == 1:
         heading, across = _times_across(cells, down[0])
+        if heading == "period" and listed(options.time) == down:  # 24 meters, then, and not hours
+            return cells
     elif not down:
         down = [n for n, sample in cells.sample.items() if any(map(_CLOCK.fullmatch, sample[:1]))]
         heading, across = "date", {name: name for name in cells.columns if is_stamp(name)}

@@ -105,7 +105,11 @@ def _numbered(clock: Clock, cells: Cells, options: Options) -> Stamps | None:
         return None
     found = np.array([int(match[1]) if (match := _COUNT.fullmatch(t)) else 0 for t in texts])
     highest, named = int(found.max()), words_of(name)
-    count = options.remembered.get("periods") or (48 if "settlement" in named else None)
+    count = options.remembered.get("periods")
+    # Part of one day shows nothing, but a settlement period is usually half an hour.
+    is_one_day = len(set(cells.sample[clock.columns[0]])) == 1
+    if is_one_day and "settlement" in named and not named & words.HOUR and highest <= 50:
+        count = count or 48
     if count is None and len(found) > 0.9 * highest:
         count = periods_in_a_day(highest)
     if count is None and named & words.PERIOD and ":" not in "".join(texts):

@@ -1,4 +1,4 @@
-"""Notices stamps that follow daylight saving, before they are taken for UTC."""
+"""Tells whether stamps follow daylight saving, by the rows around a change of clock."""
 
 import numpy as np
 import pandas as pd
@@ -54,6 +54,22 @@ def check_no_clock_change(wall: Ints, groups: Ints | None) -> None:
                         "clocks do when daylight saving begins or ends. Pass their zone, such as "
                         f"tz={zone!r}, or tz='UTC' if they ignore daylight saving."
                     )
+
+
+def keeps_standard_time(wall: Ints, tz: str) -> bool | None:
+    """Whether stamps run on evenly when the zone's clocks change. None if no night shows it."""
+    hours = (wall + 30) // HOUR
+    first = hours.min()
+    counts = np.bincount(hours - first)
+    every = (first + np.arange(len(counts))) * HOUR
+    changes = to_wall(from_wall(every, tz), tz) != every
+    changes |= from_wall(every, tz) != from_wall(every, tz, second=True)
+    # The hour that is lost or gained is the third, or the fourth if it is stamped at its end.
+    nights = [counts[hour - 2 : hour + 4] for hour in np.flatnonzero(changes[2:-3]) + 2]
+    whole = [night for night in nights if night[0] and (night[[1, 4, 5]] == night[0]).all()]
+    if any(night.sum() in (5 * night[0], 7 * night[0]) for night in whole):
+        return False
+    return any((night == night[0]).all() for night in whole) or None
 
 
 def _at_night(wall: Ints) -> Ints:

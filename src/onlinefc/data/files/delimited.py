@@ -74,8 +74,11 @@ def _separator(content: bytes, remembered: str | None) -> str:
     from clevercsv import Detector
 
     sample = _COMMA_IN_A_STAMP.sub("", "\n".join(lines[:20] + lines[20:][-15:]))
-    # Stamps hold spaces, so those are offered only where nothing else is.
-    offered = [mark for mark in _SEPARATORS if mark in sample] or [" "]
+    bare = re.sub('"[^"\n]*"', "", sample).splitlines()
+    counts = {mark: sum(mark in line for line in bare) for mark in _SEPARATORS}
+    common = [m for m, n in counts.items() if n >= 0.8 * max(counts.values()) > 0.3 * len(bare)]
+    # Stamps hold spaces, and numbers hold commas: each yields to a rarer character.
+    offered = [mark for mark in common if mark != ","] or common or [" "]
     dialect = Detector().detect(sample, delimiters=offered)
     if not dialect or not dialect.delimiter:
         raise OnlinefcError(

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from onlinefc.data.files.numbers import parse_number
 from onlinefc.data.files.spelling import is_stamp
-from onlinefc.data.files.words import UNIT, tidy
+from onlinefc.data.files.words import TIME, UNIT, tidy, words_of
 from onlinefc.errors import OnlinefcError
 
 Row = list[str]
@@ -53,10 +53,18 @@ def find_header(rows: list[Row], time_columns: Collection[str] = ()) -> Header:
     place = wide.pop()
     while wide and wide.pop() == place - 1 and _holds_units(rows[place], rows[place - 1]):
         place -= 1
-    # R's write.table numbers the rows, and has no name for that column.
-    numbered = [row[:1] for row in rows[first : first + 3]] == [["1"], ["2"], ["3"]]
-    unnamed = [""] * (numbered and len(rows[place]) == len(reading) - 1)
+    unnamed = [""] * _lacks_row_names(rows[place], rows[first : first + 3])
     return Header(_names(unnamed + rows[place]), first, rows[:place])
+
+
+def _lacks_row_names(header: Row, body: list[Row]) -> bool:
+    """R's write.table numbers the rows, and has no name for that column."""
+    reading = body[0]
+    if [row[:1] for row in body] != [["1"], ["2"], ["3"]] or len(header) != len(reading) - 1:
+        return False
+    pairs = zip(header, reading, strict=False)
+    fits = any(words_of(name) & TIME and is_stamp(cell) for name, cell in pairs)
+    return any(row[-1] for row in body) and not (fits and not words_of(header[0]) & TIME)
 
 
 def _has_number(row: Row) -> bool:

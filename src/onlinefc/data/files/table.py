@@ -20,7 +20,7 @@ from onlinefc.data.files.options import Names, Options, find_columns, label_colu
 from onlinefc.data.files.parser import too_many_cells
 from onlinefc.data.files.source import Source, read_cells
 from onlinefc.data.files.stacked import spread
-from onlinefc.data.files.timeline import Timeline, find_timeline, place
+from onlinefc.data.files.timeline import Timeline, find_timeline, on_named_clock, place
 from onlinefc.data.files.values import read_values
 from onlinefc.data.zones import name_of
 from onlinefc.errors import OnlinefcError
@@ -120,7 +120,8 @@ def _read(cells: Cells, options: Options, label: str) -> FileTable:
         frame = pd.DataFrame({name: columns[name] for name in order}, copy=False)
         interval = None
     else:
-        index, interval = place(timelines[0][kept], options, numbers, groups)
+        timelines = [on_named_clock(timelines[0][kept], options, numbers)]
+        index, interval = place(timelines[0], options, numbers, groups)
         frame = pd.DataFrame(columns, index=index, copy=False)
     if options.stacked:
         frame = spread(frame, find_columns(options.stacked, columns), keys[:-1])

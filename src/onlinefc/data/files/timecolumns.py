@@ -33,7 +33,7 @@ def candidates(cells: Cells, options: Options) -> list[Clock]:
     hours = hours or (_counting(cells, days[0], options) if days else [])
     minutes = [] if clocks else _named(cells, words.MINUTE)[:1]
 
-    if days and hours and _once_a_day(cells.sample[days[0]], cells.sample[hours[0]]):
+    if days and hours and _once_a_day(cells, days[0], hours[0]):
         hours = []
     found = [Clock((name,)) for name in stamps if not (hours and name in days)]
     if days:
@@ -62,13 +62,18 @@ def _counting(cells: Cells, dates: str, options: Options) -> list[str]:
         steps = steps[steps > 0]
         counts = len(steps) > 2 and np.isin(steps, (1, 100)).mean() > 0.7
         known = [dates, name] in options.remembered.get("clocks", ())
+        counts &= 2 * len(set(cells.sample[dates])) <= len(sample)
         if known or (counts and (name[:6] != "column" or max(numbers) in (23, 24))):
             return [name]
     return []
 
 
-def _once_a_day(dates: list[str], hours: list[str]) -> bool:
+def _once_a_day(cells: Cells, day: str, hour: str) -> bool:
     """Whether rows are days, and their clock times something else, such as the time of a peak."""
+    dates, hours, names = cells.sample[day], cells.sample[hour], list(cells.sample)
+    is_beside = names.index(hour) == names.index(day) + 1
+    if is_beside and hour.lower() in words.HOUR and ":" in hours[0]:
+        return False  # Date, Time: a meter that is read by hand each day
     return len(set(filter(None, dates))) == len(dates) > 3 and len(set(hours)) > 1
 
 

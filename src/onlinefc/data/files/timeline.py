@@ -1,5 +1,6 @@
 """One time for each row: chosen among the file's clocks, at the end of the row's interval."""
 
+import logging
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -7,10 +8,10 @@ import pandas as pd
 
 from onlinefc.arrays import Bools, Floats, Ints
 from onlinefc.data.durations import DAY, HOUR, MINUTE
-from onlinefc.data.files import words
+from onlinefc.data.files import dates, words
 from onlinefc.data.files.clocks import Clock, read_clock, stated_offset
 from onlinefc.data.files.dates import Stamps
-from onlinefc.data.files.daylight import check_no_clock_change
+from onlinefc.data.files.daylight import check_no_clock_change, keeps_standard_time
 from onlinefc.data.files.delimited import Cells
 from onlinefc.data.files.options import Options
 from onlinefc.data.files.timecolumns import candidates
@@ -18,6 +19,8 @@ from onlinefc.data.grid import commonest_step
 from onlinefc.data.stamps import utc_times
 from onlinefc.data.zones import from_wall, to_index
 from onlinefc.errors import OnlinefcError, listing
+
+logger = logging.getLogger("onlinefc")
 
 
 @dataclass(frozen=True)
@@ -71,6 +74,35 @@ def find_timeline(cells: Cells, options: Options) -> Timeline:
             return Timeline(preferred[0], read[preferred[0]], used)
     names = listing(" with ".join(clock.columns) for clock in read)
     raise OnlinefcError(f"Several columns hold times: {names}. Name the right one with time=.")
+
+
+def on_named_clock(timeline: Timeline, options: Options, values: list[Floats]) -> Timeline:
+    """A name such as "Time (CET)" may mean the local clock, or standard time all year."""
+    stamps, seasons = timeline.stamps, dates.seasons(options.tz or "UTC")
+    winter, summer = sorted(hours for _, hours in seasons)
+    zones = words.ZONES | dict(seasons)
+    if winter == summer or {zones[w] for w in timeline.clock.words if w in zones} != {winter}:
+        return timeline
+    filled = ~np.isnan(values).all(axis=0) & np.isnan(stamps.offset)
+    if not options.tz or not filled.any():
+        return timeline
+    wall, standard = _seconds(stamps)[filled], options.remembered.get("standard_time")
+    if standard is None:
+        standard = keeps_standard_time(wall, options.tz)
+    if standard is None:
+        if not options.remembered and (wall - from_wall(wall, options.tz) > winter * HOUR).any():
+            logger.warning(
+                "The stamps in %r are taken to follow daylight saving, as no change of clock shows "
+                "otherwise. If they are standard time all year, pass tz='%+03d:%02d'.",
+                *(timeline.clock.columns[-1], int(winter), abs(winter) % 1 * 60),
+            )
+        return timeline
+
+    def placed(times: Stamps) -> Stamps:
+        offset = np.nan_to_num(times.offset, nan=60 * winter) if standard else times.offset
+        return replace(times, offset=offset, habits={**times.habits, "standard_time": standard})
+
+    return replace(timeline, stamps=placed(stamps), ends=timeline.ends and placed(timeline.ends))
 
 
 def _are_side_by_side(clocks: list[Clock], columns: list[str]) -> bool:
