@@ -62,7 +62,13 @@ def test_hourly_weather_may_reach_past_quarterly_readings():
 @pytest.mark.parametrize("size", [1, 7, 100])
 @pytest.mark.parametrize(
     "stretches",
-    [[(60, 60), (6, 15)], [(60, 60), (2, 10)], [(15, 15), (20, 60)], [(30, 30), (4, 15)]],
+    [
+        [(60, 60), (6, 15)],
+        [(60, 60), (2, 5)],
+        [(60, 60), (2, 10)],
+        [(15, 15), (20, 60)],
+        [(30, 30), (4, 15)],
+    ],
 )
 def test_updates_at_another_step_give_the_forecasts_of_one_fit(stretches, size, stamped):
     frame, _ = meter(*stretches, stamped=stamped)
@@ -86,3 +92,33 @@ def test_finer_rows_are_refused_if_no_step_was_given():
     frame, _ = meter((60, 60), (6, 15))
     with pytest.raises(ofc.OnlinefcError, match="step="):
         MODEL.fit(frame[:60]).forecaster.update(frame[60:])
+
+
+@pytest.mark.parametrize("minutes", [5, 15])
+@pytest.mark.parametrize("rows", [1, 3])
+def test_the_first_finer_rows_revise_no_hour(minutes, rows):
+    frame, hourly = meter((60, 60), (1, minutes))
+    data = ofc.ForecastData(frame[: 60 + rows], step="1h", sums="y")
+    np.testing.assert_allclose(data.to_frame()["y"], [*hourly["y"][:60], np.nan])
+    forecaster = MODEL.fit(ofc.ForecastData(frame[:60], step="1h", sums="y")).forecaster
+    forecaster.update(frame[60 : 60 + rows])
+    pd.testing.assert_frame_equal(forecaster.predict(), MODEL.fit(data).forecaster.predict())
+
+
+def test_an_hour_that_is_stamped_five_minutes_late_may_come_twice():
+    frame, _ = meter((62, 60))
+    late = frame[60:61].shift(freq="5min")
+    forecaster = MODEL.fit(ofc.ForecastData(frame[:60], step="1h", sums="y")).forecaster
+    for rows in (late, late, frame[61:]):
+        forecaster.update(rows)
+    pd.testing.assert_frame_equal(forecaster.predict(), MODEL.fit(frame).forecaster.predict())
+
+
+def test_a_log_of_changes_is_told_from_uneven_samples(caplog):
+    random = np.random.default_rng(0)
+    starts = np.arange(100) * 3600 + random.integers(0, 3000, 100)
+    times = pd.to_datetime(np.sort([*starts, *(starts + 400)]), unit="s")
+    ofc.ForecastData(pd.Series(random.normal(size=200), times, name="Ta"), step="1h")
+    assert not caplog.text
+    ofc.ForecastData(pd.Series([1, 0] * 100, times, name="pump"), step="1h")
+    assert "'pump' comes at uneven times" in caplog.text

@@ -8,8 +8,9 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
+from onlinefc.arrays import Ints
 from onlinefc.data.dataset import ForecastData
-from onlinefc.data.durations import describe
+from onlinefc.data.durations import MINUTE, describe
 from onlinefc.data.grid import Grid
 from onlinefc.data.intake import as_frame, end_times, rows_of
 from onlinefc.data.layout import Layout, forecast_columns
@@ -50,7 +51,7 @@ def read_arrivals(
         new = replace(new, times=end_times(new.times, replace(layout, stamped="end")))
     elif rows is not None and len(frame := as_frame(rows)):
         new = _rows_of_frame(frame, layout, held)
-        layout = refined(layout, new.times)
+        layout = refined(layout, _with_rivals(new, layout, held))
         new = replace(new, times=end_times(new.times, layout))
     else:
         return None, new_runs
@@ -69,6 +70,17 @@ def _rows_of_frame(frame: pd.DataFrame, layout: Layout, held: Records) -> Rows:
     time = layout.time if named else time_column(frame, None)
     is_text = dict.fromkeys(layout.columns, False) | dict.fromkeys(layout.text, True)
     return rows_of(frame, time, layout.grid.tz, is_text, partial(_differs, layout, held))[0]
+
+
+def _with_rivals(new: Rows, layout: Layout, held: Records) -> Ints:
+    """The new times, and that of a held row which the first would overwrite from minutes away."""
+    grid = layout.source
+    if grid is None or not len(new.times) or len(grid.misfits(new.times)):
+        return new.times
+    first = new.where(np.array([new.times.argmin()]))
+    snapped = grid.times(grid.rows(first.times))
+    is_rival = first.times[0] - snapped[0] > MINUTE and _differs(layout, held, first, snapped[0])
+    return np.append(snapped, new.times) if is_rival else new.times
 
 
 def _rows_of_data(data: ForecastData, layout: Layout) -> Rows:

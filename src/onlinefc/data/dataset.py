@@ -17,7 +17,7 @@ from onlinefc.data.layout import Layout, forecast_columns, variable_of
 from onlinefc.data.newest import densified
 from onlinefc.data.periods import period_mask
 from onlinefc.data.records import Records
-from onlinefc.data.resampling import resample
+from onlinefc.data.resampling import resample, warn_of_uneven_means
 from onlinefc.data.rows import one_row_for_each_time
 from onlinefc.data.runs import runs_of
 from onlinefc.data.stamps import Time, time_column
@@ -88,6 +88,8 @@ class ForecastData:
         numbers, rows = resample(rows, layout) if source else (layout.grid.rows(rows.times), rows)
         if step is None:
             check_one_step(numbers, rows, layout)
+        elif source and layout.source is None:
+            warn_of_uneven_means(source, rows, layout)
         self.layout = replace(
             layout,
             grid=layout.grid.starting_at(int(numbers[0])),

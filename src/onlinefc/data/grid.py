@@ -11,6 +11,8 @@ from onlinefc.data.durations import DAY, HOUR, MINUTE, describe
 from onlinefc.data.zones import from_wall, to_index, to_wall, zone_named
 from onlinefc.errors import OnlinefcError
 
+STEADY_ROWS = 8
+
 
 @dataclass(frozen=True)
 class Grid:
@@ -89,7 +91,7 @@ def commonest_step(times: Ints) -> int | None:
     return DAY if abs(step - DAY) == HOUR else step
 
 
-def steady(gaps: Ints, count: int = 8) -> Bools:
+def steady(gaps: Ints, count: int = STEADY_ROWS) -> Bools:
     """Whether each gap between rows ends a run of so many that are equal."""
     places = np.arange(len(gaps))
     begun = np.maximum.accumulate(np.where(np.diff(gaps, prepend=0) != 0, places, 0))

@@ -7,6 +7,7 @@ import numpy as np
 from onlinefc.arrays import Ints
 from onlinefc.data.durations import DAY, HOUR, MINUTE, Duration, describe, seconds
 from onlinefc.data.grid import (
+    STEADY_ROWS,
     Grid,
     commonest_step,
     exact_grid,
@@ -41,20 +42,28 @@ def choose_grids(times: Ints, tz: str, step: Duration | None) -> Layout:
     if not MINUTE <= wanted <= DAY or wanted % MINUTE:
         raise OnlinefcError(f"step must be whole minutes, and at most a day, not {step!r}.")
     if found is None or found >= wanted:
-        own = grid_through(times, wanted, tz)
-        if not len(own.misfits(times)):
+        own = _grid_of(times, wanted, tz)
+        if own.step == wanted and not len(own.misfits(times)):
             return Layout(own, (), source=own)
     resampled = Layout(resampling_grid(int(times[0]), wanted, tz), (), resampled=True)
     finest = _finest_step(times) or found
-    if finest and finest < wanted and wanted % finest == 0:
-        source = grid_through(times, finest, tz)
-        if not len(source.misfits(times)):
+    if finest and wanted % finest == 0:
+        source = _grid_of(times, finest, tz)
+        if source.step < wanted and not len(source.misfits(times)):
             return replace(resampled, source=source)
     if found is not None and found <= 2 * MINUTE:
         source = exact_grid(times, tz)
         if wanted % source.step == 0 and np.median(np.diff(np.unique(times))) == source.step:
             return replace(resampled, source=source)
     return resampled
+
+
+def _grid_of(times: Ints, step: int, tz: str) -> Grid:
+    """The grid of this step, or a finer one if the last few rows have begun to come on that."""
+    grid = grid_through(times, step, tz)
+    if _holds(grid, times) or not _holds(grid, np.sort(times)[:-STEADY_ROWS]):
+        return grid
+    return _finer(grid, times)
 
 
 def _finest_step(times: Ints) -> int:
@@ -88,15 +97,27 @@ def check_one_step(numbers: Ints, rows: Rows, layout: Layout) -> None:
 
 def refined(layout: Layout, times: Ints) -> Layout:
     """With a source fine enough for rows that come more often than the fitted ones did."""
-    old = layout.source
-    if old is None or old.step == DAY or not len(old.misfits(times)):
+    if layout.source is None or _holds(layout.source, times) or forecast_columns(layout.columns):
         return layout
-    minutes = (times - old.origin + MINUTE // 2) // MINUTE
-    step = int(np.gcd.reduce(minutes * MINUTE, initial=old.step))
+    return replace(layout, source=_finer(layout.source, times))
+
+
+def _holds(grid: Grid, times: Ints) -> bool:
+    """A row at 10:05 may be that of 10:00, stamped late, but not if that has come as well."""
+    if len(grid.misfits(times)):
+        return False
+    if not HOUR <= grid.step < DAY:
+        return True
+    minutes = np.sort(times + MINUTE // 2, kind="stable") // MINUTE
+    return not np.isin(np.diff(minutes) * MINUTE, (_ROUND_STEP, 2 * _ROUND_STEP)).any()
+
+
+def _finer(grid: Grid, times: Ints) -> Grid:
+    """The coarsest part of the grid's step that the times keep to, if they keep to one."""
+    minutes = (times - grid.origin + MINUTE // 2) // MINUTE
+    step = int(np.gcd.reduce(minutes * MINUTE, initial=grid.step))
     is_regular = step % _ROUND_STEP == 0 or step == _finest_step(times)
-    if not is_regular or forecast_columns(layout.columns):
-        return layout
-    return replace(layout, source=replace(old, step=step))
+    return replace(grid, step=step) if is_regular and grid.step < DAY else grid
 
 
 def on_source(held: Records, layout: Layout, source: Grid) -> Rows:
