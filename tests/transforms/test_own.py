@@ -89,3 +89,31 @@ def test_a_wrong_result_is_named(model_with, function, cause):
 def test_a_wrong_registration_is_named(name, given, cause):
     with pytest.raises(ofc.OnlinefcError, match=cause):
         ofc.register(name)(given)
+
+
+@pytest.mark.parametrize("opening", [np.nan, 0])
+@pytest.mark.parametrize("rows", [300, 20_000])
+def test_looking_ahead_is_seen_after_a_blank_start(model_with, opening, rows):
+    def following(x, state):
+        return x.with_values(np.hstack([x.values[:, 1:], x.values[:, -1:]])), state
+
+    frame = building(rows + 200, horizons=3)
+    frame["x"] = np.where(np.arange(len(frame)) < rows, opening, frame["y"])
+    with pytest.raises(ofc.OnlinefcError, match="other blocks"):
+        model_with(following, "own(x)").fit(frame)
+
+
+@pytest.mark.parametrize("parts", [[""], ["once", "twice"]])
+def test_it_may_combine_two_expressions(model_with, parts):
+    @ofc.register("own")
+    class Product(ofc.Transform):
+        arity = 2
+
+        def apply(self, x, state, context):
+            return x.with_values(np.stack([x.values.prod(axis=0)] * len(parts)), parts), state
+
+    model = ofc.ForecastModel("y", {"u": "own(Ta, tday)"}, 3)
+    found = model.transform(FRAME, 2)
+    expected = model.replace(inputs={"u": "Ta * tday"}).transform(FRAME, 2)
+    assert len(set(found.columns)) == len(parts)
+    np.testing.assert_allclose(found.iloc[:, -1], expected["u"])

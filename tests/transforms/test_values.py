@@ -125,3 +125,19 @@ def test_a_day_that_was_resampled_has_the_calendar_of_the_day_that_it_covers():
     frame["open"] = (frame.index - pd.Timedelta(hours=1)).day_of_week < 5
     options = {"step": "1d", "known_ahead": ["open"]}
     assert not transform("workday - open", frame, **options)["u"].dropna().any()
+
+
+@pytest.mark.parametrize("step", ["15min", "1h", "3h"])
+@pytest.mark.parametrize("x", ["tday", "tweek", "weekday"])
+def test_a_fourier_series_needs_its_period(step, x):
+    times = pd.date_range("2026-02-01 00:30", periods=400, freq=step)
+    frame = pd.DataFrame({"y": np.sin(np.arange(400))}, times)
+    with pytest.raises(ofc.OnlinefcError, match="divide x by its period"):
+        ofc.ForecastModel("y", {"d": f"fs({x}, nharmonics=2)"}, 3).fit(frame)
+    assert ofc.ForecastModel("y", {"d": f"fs({x}/24, nharmonics=2)"}, 3).fit(frame).score > 0
+
+
+def test_a_pattern_within_the_hour():
+    frame = pd.DataFrame({"y": 1.0}, pd.date_range("2026-02-01", periods=50, freq="15min"))
+    waves = transform("fs(tday %% 1, nharmonics=1)", frame)
+    np.testing.assert_allclose(waves.iloc[:4, 0], [1, 0, -1, 0], atol=1e-12)

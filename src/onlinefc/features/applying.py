@@ -21,7 +21,7 @@ def apply(
 ) -> tuple[Columns, State]:
     """The transform's result for a block, and its state for the next."""
     result, after = _on_block(transform, x, state, context)
-    if context.start == 0 and context.readings is not None and not transform.is_built_in():
+    if context.readings is not None and not transform.is_built_in():
         _check_blocks_agree(transform, x, state, context, result)
     return result, after
 
@@ -50,6 +50,13 @@ def apply_to_rows(
             values = np.asarray(result.values, dtype=float)
         case _:
             raise OnlinefcError("apply must return x.with_values(values), state.")
+    if (
+        transform.arity != 1
+        and values.ndim == 3
+        and len(values) * len(x.names) == len(result.names)
+    ):
+        # Its operands have been combined, and do not each give columns of their own.
+        result = replace(result, names=result.names[: len(values)])
     shape = values.shape[-2:]
     if x.names and result.kind is x.kind:
         shape = x.values.shape[1:]
@@ -65,10 +72,16 @@ def _check_blocks_agree(
     transform: Transform, x: Columns, state: State, context: Context, whole: Columns
 ) -> None:
     """Looking ahead, or keeping no state, would give a backtest that live use cannot match."""
-    rows = min(context.rows, _CHECKED_ROWS)
-    expected = whole.part(0, rows, context.reach).values
-    rounding = 1e-6 * np.abs(np.nan_to_num(expected)).max(axis=(1, 2), keepdims=True, initial=0)
-    ends = sorted({0, rows // 2, rows // 2 + min(1, rows), rows})
+    values = whole.values[:, : context.rows]
+    # Rows that are missing or stand still would show nothing.
+    moving = np.flatnonzero((np.abs(np.diff(values, axis=1)) > 0).any(axis=(0, 2)))
+    begun = int(moving[0]) if len(moving) else 0
+    if context.rows < 2 or (context.start > 0 and (begun == 0 or context.rows < _CHECKED_ROWS)):
+        return
+    rows = min(context.rows, begun + _CHECKED_ROWS)
+    rounding = 1e-6 * np.abs(np.nan_to_num(values)).max(axis=(1, 2), keepdims=True, initial=0)
+    middle = (begun + rows) // 2
+    ends = sorted({0, min(begun + 1, rows), middle, middle + 1, rows})
     for first, stop in pairwise(ends):
         piece = x.part(first, stop, context.reach)
         found, state = _on_block(transform, piece, state, context.part(first, stop))
