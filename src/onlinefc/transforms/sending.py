@@ -23,5 +23,5 @@ def register_packed(transforms: Mapping[str, bytes]) -> None:
     import cloudpickle
 
     for name, sent in transforms.items():
-        with suppress(ImportError):
+        with suppress(ImportError, AttributeError):  # no such module, or another version of it
             TRANSFORMS[name] = cloudpickle.loads(sent)
