@@ -87,7 +87,7 @@ def test_an_error_page_in_place_of_a_shared_file_is_reported(tmp_path):
     write(frame[["load"]], tmp_path / "meters/a.csv")
     write(frame[["Ta"]], tmp_path / "weather.csv")
     latest(job)
-    (tmp_path / "weather.csv").write_text("<html><body>502 Bad Gateway</body></html>")
+    (tmp_path / "weather.csv").write_text("Service unavailable\n")
     result = ofc.run_job(job, "latest")
     assert "weather.csv" in result.errors[0]
     assert_same(result.forecasts, one_fit(frame), "a")

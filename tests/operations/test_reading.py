@@ -109,3 +109,23 @@ def test_local_stamps_that_are_taken_for_utc_are_pointed_out(tmp_path, caplog):
     write(frame, tmp_path / "readings.csv")
     ofc.run_job(write_job(tmp_path, tz=None))
     assert "Check tz" in caplog.text
+
+
+@pytest.mark.parametrize("zones", [["Europe/Copenhagen"], ["Europe/Copenhagen", "Europe/London"]])
+@pytest.mark.parametrize("stops", [[345], [337, 338, 339, 340, 341, 345]])
+@pytest.mark.parametrize("order", ["time", "sensor"])
+def test_a_stacked_file_keeps_both_autumn_hours(tmp_path, zones, stops, order):
+    frames = {zone[7:]: building(seed=seed).tz_convert(zone) for seed, zone in enumerate(zones)}
+    own = {zone[7:]: {"tz": zone} for zone in zones}
+    keys = {"stacked": ["sensor", "value"], "rename": {"out": "Ta"}}
+    job = write_job(tmp_path, series="meter", own=own, **keys)
+    for first, stop in zip([0, *stops], stops, strict=False):
+        parts = [
+            frame[first:stop].tz_localize(None).rename(columns={"Ta": "out"}).assign(meter=name)
+            for name, frame in frames.items()
+        ]
+        table = pd.concat(parts).melt("meter", var_name="sensor", ignore_index=False)
+        table.sort_values(order, kind="stable").to_csv(tmp_path / "readings.csv")
+        result = ofc.run_job(job, "latest")
+    for name, frame in frames.items():
+        assert_same(result.forecasts, one_fit(frame[:stop]), name)

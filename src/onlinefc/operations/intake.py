@@ -3,28 +3,24 @@
 import time
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
-from functools import lru_cache
 
 import numpy as np
 import pandas as pd
 
 from onlinefc.arrays import Ints
-from onlinefc.data.durations import DAY, MINUTE, seconds
+from onlinefc.data.durations import DAY, seconds
 from onlinefc.data.intake import check_span
-from onlinefc.data.layout import variable_of
 from onlinefc.data.rows import Rows, cells_of, one_row_for_each_time
-from onlinefc.data.runs import Runs, runs_of
-from onlinefc.data.stamps import utc_times
-from onlinefc.data.zones import from_wall, name_of, to_index, to_seconds, to_wall
+from onlinefc.data.runs import runs_of
+from onlinefc.data.zones import name_of, to_index, to_seconds
 from onlinefc.errors import OnlinefcError, listing
 from onlinefc.operations.database import Database
-from onlinefc.operations.history import NUMBERS, RUNS, SHARED, TEXT, History, Variable
+from onlinefc.operations.history import NUMBERS, RUNS, SHARED, History, Variable
 from onlinefc.operations.ledger import Ledger
 from onlinefc.operations.messages import Messages, held_warnings, logger
+from onlinefc.operations.placing import Placer, variables_of
 from onlinefc.operations.plan import check_on_grid
 from onlinefc.operations.settings import SINGLE, Rules, Settings
-
-Known = dict[tuple[str, str], Variable]
 
 _MOST_LABELS = 1000
 _LONGEST_LEAP, _LONGEST_LEAP_AHEAD = 14 * DAY, 180 * DAY
@@ -45,8 +41,8 @@ class Delivery:
     stamped: str | None = None
     interval: int = 0
     """The seconds to add to stamps with no offset, once they are placed."""
-    is_placed: bool = False
-    """Whether the stamps may have had no offset, although the index has a zone."""
+    stacked: list[str] | None = None
+    """The columns of names and of values, if the frame has yet to be spread."""
     run_columns: tuple[str, str] | None = None
     damaged: Mapping[str, str] = field(default_factory=dict)
     """By series, why some of its rows could not be read."""
@@ -79,7 +75,7 @@ class Intake:
     def _parts(self, delivery: Delivery) -> Iterator[tuple[str | None, Rows | pd.DataFrame]]:
         frame, column = delivery.frame, delivery.series_column
         table: Rows | pd.DataFrame = frame if column is None else frame.drop(columns=column)
-        if delivery.run_columns is None:
+        if delivery.run_columns is None and delivery.stacked is None:
             is_text = {self._settings.recipe.output: False}
             table = cells_of(frame, [] if column is None else [column], is_text)
             for name, labels in table.labels.items():
@@ -111,18 +107,21 @@ class Intake:
         rules = settings.rules_of(name, entry.zone if entry else None)
         owner, tz = entry.id if entry else SHARED, delivery.tz or rules.tz or "UTC"
         output = settings.recipe_of(name).output
+        known = {(v.name, v.kind): v for v in history.variables(owner)}
+        placer = Placer(history, known, tz, delivery.interval)
+        if isinstance(table, Rows) and written is None:
+            table = placer.placed(table)
+        elif isinstance(table, pd.DataFrame) and delivery.stacked:
+            table = placer.unstacked(table, delivery.stacked)
         if name is None and isinstance(table, Rows) and output in table.names:
             raise OnlinefcError(
                 "It holds the output, but does not say of which series. Check `series`. "
                 f"Found: {listing(delivery.frame.columns)}."
             )
-        known = {(v.name, v.kind): v for v in history.variables(owner)}
         if isinstance(table, Rows):
-            was_naive = written is None or delivery.is_placed
-            if written is None:
-                table = self._placed(table, delivery.interval, tz, known)
+            was_naive = written is None
             table = one_row_for_each_time(table, tz, is_update=bool(known))
-            parts = _variables_of_rows(table)
+            parts = variables_of(table)
         else:
             assert delivery.run_columns is not None
             runs = runs_of(table, *delivery.run_columns, tz)
@@ -151,38 +150,6 @@ class Intake:
         if times := [change for change in changes if change is not None]:
             self._ledger.mark_pending(owner, min(times))
 
-    def _placed(self, rows: Rows, interval: int, tz: str, known: Known) -> Rows:
-        """Rows in UTC. If they begin in the repeated autumn hour, the history says in which."""
-        wall = rows.times
-        if not len(wall) or (interval and interval % DAY == 0):
-            return replace(rows, times=from_wall(wall + interval, tz))
-        if (times := _plainly_placed(wall.tobytes(), tz)) is not None:
-            return replace(rows, times=times + interval)
-
-        def differs(position: int, first_hour: int) -> bool:
-            start, time = wall.min(keepdims=True), first_hour + interval
-            begins_inside = from_wall(start, tz) != from_wall(start, tz, second=True)
-            if not begins_inside or (wall == wall[position]).sum() > 1:
-                return False
-            for key, new in _variables_of_rows(rows.where(np.array([position]))).items():
-                if key in known:
-                    held = self._history.load(known[key], time, time)
-                    held = held.where(np.abs(held.issued - time) < MINUTE).select(new.names)
-                    if (np.abs(held.values - new.values) > 0).any():
-                        return True
-            return False
-
-        return replace(rows, times=utc_times(wall, tz, rows.values, differs) + interval)
-
-
-@lru_cache(maxsize=8)
-def _plainly_placed(stamps: bytes, tz: str) -> Ints | None:
-    """In UTC, unless the clocks skip or repeat one. The series of a fleet often share them all."""
-    wall = np.frombuffer(stamps, np.int64)
-    times = from_wall(wall, tz)
-    is_plain = (times == from_wall(wall, tz, second=True)) & (to_wall(times, tz) == wall)
-    return times if is_plain.all() else None
-
 
 def _check_stamped(new: Variable, old: Variable, usual: str) -> None:
     starts = [v.source for v in (old, new) if (v.stamped or usual) == "start"]
@@ -191,17 +158,6 @@ def _check_stamped(new: Variable, old: Variable, usual: str) -> None:
             f"{new.name!r} is stamped at the start in {starts[0]}, and at the end elsewhere. "
             "All the files of one column must be stamped alike."
         )
-
-
-def _variables_of_rows(rows: Rows) -> dict[tuple[str, str], Runs]:
-    positions: dict[tuple[str, str], list[int]] = {}
-    for position, column in enumerate(rows.names):
-        kind = TEXT if column in rows.labels else NUMBERS
-        positions.setdefault((variable_of(column), kind), []).append(position)
-    return {
-        key: Runs(rows.times, rows.times, tuple(rows.names[i] for i in found), rows.values[found])
-        for key, found in positions.items()
-    }
 
 
 def _longest_leap(name: str, rules: Rules) -> int:

@@ -32,6 +32,8 @@ class FileReader:
         self._source, self.path, self._series = source, path, series
         self.tz = source.reading.get("tz") or settings.rules_of(series).tz
         self._zones = {self.tz, *settings.own_zones}
+        # Each series places its own stamps. With no zone at all, the reader may ask for one.
+        self._has_zone = self._zones != {None}
         self.record: dict[str, Any] = record or {}
         """How the entry's files have been read so far."""
         self.ready: dict[bytes, FileTable] = {}
@@ -62,7 +64,7 @@ class FileReader:
                 f"{self.path} is a table of forecasts that onlinefc printed. Save those where "
                 "the job's paths do not match them."
             )
-        # A portal's error page, saved in place of the export, reads as a header with no rows.
+        # A portal's error message, saved in place of the export, reads as a header with no rows.
         if frame.shape == (0, 1) and "numbers" in self.record:
             (header,) = frame.columns
             known = [*self.record["numbers"], *self.record["text"], *self.record["time_columns"]]
@@ -111,15 +113,12 @@ class FileReader:
     def parse(self, content: bytes, series_column: str | None) -> FileTable:
         source, file = self._source, io.BytesIO(content)
         file.name = str(self.path)
-        # Each series places its own stamps. The reader does so only where it needs the order
-        # of the rows, which stacking loses, or to ask for a zone where none is given.
-        naive = len(self._zones) > 1 or (self.tz is not None and "stacked" not in source.reading)
         table = read_table(
             file,
             **{**source.reading, "tz": self.tz},
             series=series_column,
             times=source.run_columns,
-            naive=naive,
+            naive=self._has_zone,
             remembered=self.record,
         )
         table.record["zoned"] = getattr(table.frame.index, "tz", None) is not None
@@ -134,8 +133,14 @@ class FileReader:
             runs = issued, valid
         matching = [c for c in frame.columns if column and c.casefold() == tidy(column).casefold()]
         rename = {tidy(old): new for old, new in source.rename.items()}
+        stacked = None
+        if "stacked" in source.reading and self._has_zone and len(frame):
+            stacked = find_columns(source.reading["stacked"], frame.columns)
+            frame = frame.replace({stacked[0]: rename})
+        elif rename:
+            frame = frame.rename(columns=rename)
         return Delivery(
-            frame.rename(columns=rename) if rename else frame,
+            frame,
             source.pattern,
             label=f"{self.path}: ",
             series_column=matching[0] if matching else None,
@@ -143,7 +148,7 @@ class FileReader:
             tz=source.reading.get("tz"),
             stamped="interval" if "interval" in record else source.stamped,
             interval=record["interval"] if record.get("stamped") == "start" else 0,
-            is_placed="stacked" in source.reading,
+            stacked=stacked,
             run_columns=runs,
             damaged=damaged,
         )

@@ -60,7 +60,8 @@ def read_table(
             `record["damaged"]` has a message for each series that has one.
         times: Columns of stamps to parse in place, as in a table of weather runs. No index is set.
         naive: Leave all stamps with no offset as written. If that leaves them at the start of
-            their intervals, `record["stamped"]` is "start".
+            their intervals, `record["stamped"]` is "start". A stacked table is not spread, as
+            only the order of its rows tells the two autumn hours apart.
         remembered: The record of an earlier file, which settles what this one leaves open.
     """
     options = Options(
@@ -123,7 +124,7 @@ def _read(cells: Cells, options: Options, label: str) -> FileTable:
         timelines = [on_named_clock(timelines[0][kept], options, numbers)]
         index, interval = place(timelines[0], options, numbers, groups)
         frame = pd.DataFrame(columns, index=index, copy=False)
-    if options.stacked:
+    if options.stacked and not options.naive:
         frame = spread(frame, find_columns(options.stacked, columns), keys[:-1])
 
     learnt = {
