@@ -65,14 +65,14 @@ class FileReader:
                 "the job's paths do not match them."
             )
         # A portal's error message, saved in place of the export, reads as a header with no rows.
-        if frame.shape == (0, 1) and "numbers" in self.record:
-            (header,) = frame.columns
-            known = [*self.record["numbers"], *self.record["text"], *self.record["time_columns"]]
-            if header not in known and "stacked" not in self._source.reading:
-                raise OnlinefcError(
-                    f"{self.path} holds no table, only {header[:80]!r}. Export it again, "
-                    "or remove it."
-                )
+        if len(frame) or "stacked" in self._source.reading or not self.record.get("numbers"):
+            return
+        known = {*self.record["numbers"], *self.record["text"], *self.record["time_columns"]}
+        if len(frame.columns) and known.isdisjoint(frame.columns):
+            raise OnlinefcError(
+                f"{self.path} holds no table, only {' '.join(frame.columns)[:80]!r}. "
+                "Export it again, or remove it."
+            )
 
     def _piece(self, content: bytes, line: int) -> Delivery | None:
         """None unless the lines read just as those before them did."""
