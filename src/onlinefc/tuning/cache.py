@@ -30,7 +30,9 @@ class Cache:
 
             try:
                 path = Path(folder).expanduser()
-                self._store = diskcache.Cache(path, timeout=_WAIT_SECONDS, disk=_text_disk())
+                # Held before it opens, or a damaged database would leave its connection unclosed.
+                self._store = store = diskcache.Cache.__new__(diskcache.Cache)
+                store.__init__(path, timeout=_WAIT_SECONDS, disk=_text_disk())
             except Exception as error:  # a damaged database can fail in any way
                 self._give_up(error)
 
