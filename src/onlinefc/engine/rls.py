@@ -129,7 +129,7 @@ def run(
                 state[slot, first + i] = factor[slot * W + i]
 
 
-@aside
+@inlined
 def _maintain(
     factor: Floats,
     scratch: Floats,

@@ -53,17 +53,17 @@ class Fit:
         self._readings, self._rejected = scores.screened_output(data, model.output)
         self._scored = scores.scored_rows(data, self._readings, score_period)
         self._window = checked_window(accept_late, layout)
-        pause = min(len(data), checkpoint_row(stream, records.newest(layout)[0], self._window))
+        unsettled = checkpoint_row(stream, records.newest(layout)[0], self._window)
         shape = (len(data), len(stream.horizons))
         self._mean = np.empty(shape)
         self._checkpoint = Snapshot(0, {})
-        for block in stream.blocks(records, self._checkpoint, pause, len(data)):
+        for block in stream.blocks(records, self._checkpoint, len(data)):
             rows = slice(block.context.start, block.after.row)
             self._mean[rows] = block.issued.mean
             if block.issued.widening.max() > 0:
                 self._widening[rows] = block.issued.widening
             self._rejected += [item for item in block.rejected if item.column != model.output]
-            if block.after.row == pause:
+            if block.after.row <= unsettled:
                 self._checkpoint = block.after
             if block.after.row == len(data):
                 self._last = block.design.without_values(), block.after.state["model"]

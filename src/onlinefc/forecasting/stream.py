@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 
 CLIPPED = "(clipped)"
 _FIRST_BLOCK_CELLS = 4096
-_LEAST_BLOCK_CELLS, _MOST_BLOCK_CELLS = 50_000, 220_000
+_LEAST_BLOCK_CELLS, _MOST_BLOCK_CELLS = 50_000, 230_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,25 +51,23 @@ class Stream:
         self.reader = Reader(layout, records, model.output, model.features.variables, self.horizons)
 
     def blocks(
-        self, records: Records, snapshot: Snapshot, *stops: int, explain: bool = False
+        self, records: Records, snapshot: Snapshot, stop: int, explain: bool = False
     ) -> Iterator[Block]:
-        """Run from a snapshot, with a block ending at each of the ascending stops."""
+        """Run from a snapshot up to the row `stop`."""
         lanes, reach = len(self.horizons), int(self.horizons[-1])
         # Blocks bound the memory: the regressors of one stay well below the size of the tables.
-        tables = (stops[-1] - snapshot.row) * (len(records.table.names) + lanes)
+        tables = (stop - snapshot.row) * (len(records.table.names) + lanes)
         cells = min(max(tables // 3, _LEAST_BLOCK_CELLS), _MOST_BLOCK_CELLS)
         size = max(_FIRST_BLOCK_CELLS // lanes, 2 * reach)
-        for stop in stops:
-            while snapshot.row < stop:
-                # Blocks of equal size leave no small one over, and each costs time in Python.
-                left = stop - snapshot.row
-                rows = math.ceil(left / max(1, round(left / size)))
-                block = self._block(records, snapshot, rows, explain)
-                design, snapshot = block.design, block.after
-                yield block
-                per_row = sum(len(n) * s for n, s in zip(design.names, design.strides, strict=True))
-                size = max(cells // (per_row + lanes), 2 * reach)
-                del block, design
+        while left := max(0, stop - snapshot.row):
+            # Blocks of equal size leave no small one over, and each costs time in Python.
+            rows = math.ceil(left / max(1, round(left / size)))
+            block = self._block(records, snapshot, rows, explain)
+            design, snapshot = block.design, block.after
+            yield block
+            per_row = sum(len(n) * s for n, s in zip(design.names, design.strides, strict=True))
+            size = max(cells // (per_row + lanes), 2 * reach)
+            del block, design
 
     def widened(self, records: Records, snapshot: Snapshot) -> State:
         """The state, made ready for variables that were known ahead to have forecasts too."""
