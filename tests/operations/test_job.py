@@ -97,6 +97,16 @@ def test_late_revised_and_missing_readings(tmp_path):
     assert_same(latest(job), one_fit(frame))
 
 
+def test_a_revision_stands_when_a_new_option_has_every_file_read_again(tmp_path):
+    frame, job = building(), write_job(tmp_path, data="*.csv")
+    write(frame.assign(load=frame["load"] + 5 * (np.arange(400) == 390)), tmp_path / "readings.csv")
+    latest(job)
+    write(frame[390:391], tmp_path / "corrections.csv")
+    assert_same(latest(job), one_fit(frame))
+    job = write_job(tmp_path, data=[{"path": "*.csv", "decimal": "."}])
+    assert_same(latest(job), one_fit(frame))
+
+
 def test_readings_that_are_too_late_wait_for_a_refit(tmp_path, caplog):
     frame, job = building(700), write_job(tmp_path)
     write(frame.drop(frame.index[100:110]), tmp_path / "readings.csv")

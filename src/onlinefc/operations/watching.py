@@ -3,6 +3,7 @@
 import hashlib
 import io
 import json
+import math
 import os
 import stat
 import time
@@ -62,6 +63,8 @@ class Watcher:
         if not files and not self._records:
             where = source.folder / source.pattern
             self._messages.errors.append((SINGLE, f"No file matches {where}. Check the path."))
+        if not known:
+            files = self._in_order_of_arrival(files)
         before, count = dict(self._records), len(self._messages.errors)
         seen, failed = self._read_all(files, known)
         # A later file may have shown what an earlier one left open, such as day from month.
@@ -71,13 +74,22 @@ class Watcher:
         # Times alone are not worth a write: a run with nothing new leaves the store as it is.
         if any(new[2:] != known.get(path, Seen())[2:] for path, new in seen.items()):
             for path, new in seen.items():
-                if new != known.get(path):
-                    values = [self._key, os.fsencode(path), *new]
-                    execute("REPLACE INTO files VALUES (?, ?, ?, ?, ?, ?, ?)", values)
+                values = [self._key, os.fsencode(path)]
+                if new[2:] != known.get(path, Seen())[2:]:
+                    execute("REPLACE INTO files VALUES (?, ?, ?, ?, ?, ?, ?)", [*values, *new])
+                elif new != known.get(path):
+                    query = "UPDATE files SET mark = ? WHERE source = ? AND path = ?"
+                    execute(query, [new.mark, *values])
             for path in known.keys() - files.keys():
                 gone = [self._key, os.fsencode(path)]
                 execute("DELETE FROM files WHERE source = ? AND path = ?", gone)
             self._database.set_note(self._note, self._records)
+
+    def _in_order_of_arrival(self, files: dict[str, str | None]) -> dict[str, str | None]:
+        """When other options have all the files read again, a revision must still come last."""
+        stored = self._database.execute("SELECT path, max(rowid) FROM files GROUP BY path")
+        arrived = {os.fsdecode(path): order for path, order in stored}
+        return dict(sorted(files.items(), key=lambda item: arrived.get(item[0], math.inf)))
 
     def _read_all(
         self, files: dict[str, str | None], known: dict[str, Seen]
