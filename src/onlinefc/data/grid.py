@@ -62,9 +62,11 @@ class Grid:
     def rows(self, times: Ints) -> Ints:
         """The row of each time."""
         if not self.local_days:
-            since = times - self.origin
-            rows = since // self.step
-            if (rows * self.step == since).all():  # several times quicker than a remainder
+            rows = times - self.origin
+            before = rows.sum()
+            rows //= self.step
+            # Rounding down only loses, so equal sums mean no remainder, and need no large array.
+            if rows.sum() * self.step == before:
                 return rows
         if len(off := self.misfits(times)):
             daily = " Daily rows need the tz= of their midnights." * (self.step == DAY)

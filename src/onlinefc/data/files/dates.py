@@ -48,7 +48,7 @@ class Stamps:
     @property
     def instants(self) -> Times:
         """UTC where there is an offset, and the clock as written elsewhere."""
-        if not (np.abs(self.offset) > 0).any():
+        if not ((self.offset > 0) | (self.offset < 0)).any():
             return self.wall
         seconds = (60 * np.nan_to_num(self.offset)).astype(np.int64)
         instants: Times = self.wall - seconds.astype("timedelta64[s]")
@@ -87,7 +87,7 @@ def from_numbers(values: Floats | Ints, kind: str) -> Stamps:
         seconds = (values - _SERIAL_DAYS[0]) * 86_400
     impossible = ~((seconds > 0) & (seconds < _UNIX_SECONDS[1]))
     with np.errstate(invalid="ignore"):
-        wall = seconds.round().astype(np.int64, copy=False) * 1_000_000
+        wall = (seconds if seconds.dtype.kind == "i" else seconds.round().astype(np.int64)) * 10**6
     wall[impossible] = _NAT
     offset = np.full(len(values), 0.0 if kind == "unix" else np.nan)
     return Stamps(wall.view("datetime64[us]"), offset)
