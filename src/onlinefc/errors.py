@@ -34,3 +34,7 @@ def unknown(what: str, name: object, known: Iterable[str]) -> OnlinefcError:
     return OnlinefcError(
         f"Unknown {what} {name!r}.{suggestion(name, names)} Found: {listing(names)}."
     )
+
+
+def named_twice(column: object) -> OnlinefcError:
+    return OnlinefcError(f"Two columns are named {column!r}. Rename one.")

@@ -14,7 +14,7 @@ from onlinefc.data.layout import Layout
 from onlinefc.data.rows import Rows, cells_of
 from onlinefc.data.stamps import parse_stamps, utc_times
 from onlinefc.data.zones import name_of, to_index, to_seconds
-from onlinefc.errors import OnlinefcError
+from onlinefc.errors import OnlinefcError, named_twice
 
 MAX_GAP_DAYS = 5 * 366
 _LONE_GAP_DAYS = 360
@@ -64,7 +64,7 @@ def rows_of(
 def _column(frame: pd.DataFrame, name: str) -> "pd.Series[Any]":
     found = [i for i, column in enumerate(frame.columns.tolist()) if str(column) == name]
     if len(found) > 1:
-        raise OnlinefcError(f"Two columns are named {name!r}. Rename one.")
+        raise named_twice(name)
     return frame.iloc[:, found[0]]
 
 

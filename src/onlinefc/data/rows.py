@@ -11,7 +11,7 @@ from onlinefc.arrays import Bools, Floats, Ints
 from onlinefc.data.cells import read_column
 from onlinefc.data.zones import to_index
 from onlinefc.engine.screening import copy_finite
-from onlinefc.errors import OnlinefcError
+from onlinefc.errors import OnlinefcError, named_twice
 
 logger = logging.getLogger("onlinefc")
 
@@ -56,7 +56,7 @@ def cells_of(
     names = [str(name) for name in frame.columns.tolist()]
     if len(set(names)) < len(names):
         twice = next(name for name in names if names.count(name) > 1)
-        raise OnlinefcError(f"Two columns are named {twice!r}. Rename one.")
+        raise named_twice(twice)
     kept = [i for i, name in enumerate(names) if name not in skip]
     if len(kept) < len(names):
         frame, names = frame.take(kept, axis=1), [names[i] for i in kept]

@@ -9,7 +9,7 @@ from functools import lru_cache, partial
 import numpy as np
 import pandas as pd
 
-from onlinefc.arrays import Ints
+from onlinefc.arrays import Bools, Ints
 from onlinefc.data.durations import DAY
 from onlinefc.errors import OnlinefcError, suggestion
 
@@ -89,6 +89,12 @@ def from_wall(wall: Ints, tz: str, *, second: bool = False) -> Ints:
         return to_seconds(naive.tz_localize(zone_named(tz), first, nonexistent="shift_forward"))
 
     return convert(wall) if len(wall) <= _FEW_TIMES else _day_by_day(convert, wall)
+
+
+def is_skipped_or_repeated(wall: Ints, tz: str) -> Bools:
+    """Whether the local clock shows each of these times never, or twice."""
+    times = from_wall(wall, tz)
+    return np.asarray((to_wall(times, tz) != wall) | (times != from_wall(wall, tz, second=True)))
 
 
 def _day_by_day(convert: Callable[[Ints], Ints], times: Ints) -> Ints:

@@ -92,11 +92,10 @@ def run(
                 discount, fade = if_above(due, 0.0, fade, 1.0), if_above(due, 0.0, 1.0, fade)
                 _maintain(factor, scratch, p, values, source, t, discount, due)
             store(factor, FADE * W, fade)
-            if robust is not None:  # compiled away for a plain fit
-                error = _error(factor, scratch, p, values, source, t, readings[t])
-                weight = _huber_weight(factor, p, error, robust, weight)
 
             row = values, source, t, readings[t]
+            if robust is not None:  # compiled away for a plain fit
+                weight = _huber_weight(factor, p, _error(factor, scratch, p, row), robust, weight)
             forecast = _sweep(factor, scratch, p, needed, row, weight / fade, any_nan(total))
             degraded = False
             if any_nan(forecast):
@@ -190,16 +189,12 @@ def _entries(row: Any, p: int, j: int) -> tuple[Any, Any]:
 
 
 @aside
-def _error(
-    factor: Floats, scratch: Floats, p: int, values: Floats, source: Ints, t: int, reading: float
-) -> Any:
+def _error(factor: Floats, scratch: Floats, p: int, row: Any) -> Any:
     """The error of a row before it is learnt from."""
-    left = splat(reading)
     for j in range(p + 1):
-        left = fetch(values, source, t, j, PAST) if j < p else splat(reading)
-        left = factors.substitute(factor, factors.column_of(p, j), scratch, j, left)
-        store(scratch, held(j, LEFT), left)
-    return left
+        x, column = _entries(row, p, j)[0], factors.column_of(p, j)
+        store(scratch, held(j, LEFT), factors.substitute(factor, column, scratch, j, x))
+    return load(scratch, held(p, LEFT))
 
 
 @inlined

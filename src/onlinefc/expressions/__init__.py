@@ -3,7 +3,17 @@
 from onlinefc.expressions.constants import Constant, constant, literal
 from onlinefc.expressions.parser import parse
 from onlinefc.expressions.printer import unparse
-from onlinefc.expressions.tree import Call, Name, Node, Number, Operation, Reserved, Text, Vector
+from onlinefc.expressions.tree import (
+    Call,
+    Name,
+    Node,
+    Number,
+    Operation,
+    Reserved,
+    Text,
+    Vector,
+    called,
+)
 
 __all__ = [
     "Call",
@@ -15,6 +25,7 @@ __all__ = [
     "Reserved",
     "Text",
     "Vector",
+    "called",
     "constant",
     "literal",
     "parse",

@@ -1,6 +1,6 @@
 """The frozen tree of an expression. Nodes are equal when they mean the same."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field, replace
 
 from onlinefc.errors import OnlinefcError
@@ -119,3 +119,8 @@ class Call(Node):
             arguments=tuple(map(change, self.arguments)),
             keywords=tuple((key, change(value)) for key, value in self.keywords),
         )
+
+
+def called(trees: Iterable[Node]) -> set[str]:
+    """The names of the functions and transforms that these trees call."""
+    return {node.name for tree in trees for node in tree.walk() if isinstance(node, Call)}

@@ -8,7 +8,7 @@ import pandas as pd
 from onlinefc.arrays import Floats
 from onlinefc.data.calendar import calendar_values
 from onlinefc.data.cells import read_column
-from onlinefc.errors import OnlinefcError
+from onlinefc.errors import named_twice
 from onlinefc.transforms import Columns, Context, Kind
 
 
@@ -30,7 +30,7 @@ def context_of(
     for name, column in frame.items():
         if wanted is None or str(name) in wanted:
             if str(name) in variables:
-                raise OnlinefcError(f"Two columns are named {name!r}. Rename one.")
+                raise named_twice(name)
             values, found = read_column(column)
             variables[str(name)] = Columns.of(values, Kind.OBSERVED, is_text=found is not None)
             labels |= found or {}

@@ -13,7 +13,7 @@ from onlinefc.arrays import Floats, State
 from onlinefc.data.dataset import ForecastData, as_data
 from onlinefc.data.durations import HOUR, Duration
 from onlinefc.errors import OnlinefcError, unknown
-from onlinefc.expressions import Call, Node, parse, unparse
+from onlinefc.expressions import Node, called, parse, unparse
 from onlinefc.features import Features, parameters, with_parameters
 from onlinefc.forecasting.base import Model
 from onlinefc.forecasting.design import Design
@@ -107,8 +107,7 @@ class ForecastModel(Model):
 
     @property
     def horizons_are_independent(self) -> bool:  # type: ignore[override]
-        calls = {node.name for tree in self.trees for node in tree.walk() if isinstance(node, Call)}
-        return calls.isdisjoint(SHARE_HORIZONS)
+        return called(self.trees).isdisjoint(SHARE_HORIZONS)
 
     @property
     def parameters(self) -> dict[str, Any]:

@@ -13,7 +13,7 @@ from onlinefc.data.layout import variable_of
 from onlinefc.data.rows import Rows, cells_of
 from onlinefc.data.runs import Runs
 from onlinefc.data.stamps import utc_times
-from onlinefc.data.zones import from_wall, to_index, to_seconds, to_wall
+from onlinefc.data.zones import from_wall, is_skipped_or_repeated, to_index, to_seconds
 from onlinefc.operations.history import NUMBERS, TEXT, History, Variable
 
 
@@ -66,9 +66,7 @@ class Placer:
 def _plainly_placed(stamps: bytes, tz: str) -> Ints | None:
     """In UTC, unless the clocks skip or repeat one. The series of a fleet often share them all."""
     wall = np.frombuffer(stamps, np.int64)
-    times = from_wall(wall, tz)
-    is_plain = (times == from_wall(wall, tz, second=True)) & (to_wall(times, tz) == wall)
-    return times if is_plain.all() else None
+    return None if is_skipped_or_repeated(wall, tz).any() else from_wall(wall, tz)
 
 
 def variables_of(rows: Rows) -> dict[tuple[str, str], Runs]:

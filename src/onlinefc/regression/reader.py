@@ -11,8 +11,8 @@ from onlinefc.arrays import Ints
 from onlinefc.data.calendar import NAMES as CALENDAR_NAMES
 from onlinefc.data.dataset import ForecastData
 from onlinefc.data.durations import describe
-from onlinefc.errors import OnlinefcError, unknown
-from onlinefc.expressions import Call, Name, Node, parse
+from onlinefc.errors import OnlinefcError, named_twice, unknown
+from onlinefc.expressions import Name, Node, called, parse
 from onlinefc.expressions.formula import Formula, arithmetic, parse_formula
 from onlinefc.features import Features, context_of, freeze
 from onlinefc.features.binding import placed
@@ -160,7 +160,7 @@ def _prepared(
                 unknown("column", name, [*names, *([] if fitted else CALENDAR_NAMES)]), node
             )
         if names.count(name) > 1:
-            raise OnlinefcError(f"Two columns are named {name!r}. Rename one.")
+            raise named_twice(name)
     frame = frame if names == labels else frame.set_axis(names, axis=1)
     frame = by_time(frame) if _needs_times(trees, features, names) else frame
     # Categories that are numbers are read as numbers, so that 2 and 2.0 are one level.
@@ -174,8 +174,7 @@ def _prepared(
 
 def _remembers(trees: Collection[Node]) -> bool:
     """Whether a row's values depend on the rows before it."""
-    calls = {node.name for tree in trees for node in tree.walk() if isinstance(node, Call)}
-    return any(TRANSFORMS[name].stateful for name in calls & TRANSFORMS.keys())
+    return any(TRANSFORMS[name].stateful for name in called(trees) & TRANSFORMS.keys())
 
 
 def _needs_times(trees: Collection[Node], features: Features, columns: Iterable[str]) -> bool:

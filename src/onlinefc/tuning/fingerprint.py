@@ -15,9 +15,9 @@ import pandas as pd
 
 from onlinefc.data.dataset import ForecastData
 from onlinefc.errors import OnlinefcError
+from onlinefc.expressions import called
 from onlinefc.forecasting import ForecastModel
 from onlinefc.tuning.backtests import Backtests
-from onlinefc.tuning.inputs import calls
 
 _NUMERICS = (
     "data",
@@ -44,7 +44,7 @@ def job_key(backtests: Backtests, model: ForecastModel, data: ForecastData) -> s
     """Covers the data that the model reads, the criterion, the transforms and the numerics."""
     inputs, criterion, layout = backtests.inputs, backtests.criterion, data.layout
     context = inputs.context
-    own = [tree for tree in model.trees if not calls(tree).isdisjoint(inputs.transforms)]
+    own = [tree for tree in model.trees if not called([tree]).isdisjoint(inputs.transforms)]
     # Code may depend on what cannot be seen in it, such as a file, so its results count too.
     results: list[object] = []
     for tree in own:

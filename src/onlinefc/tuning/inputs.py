@@ -9,7 +9,7 @@ from typing import Any, Self
 from onlinefc.arrays import Ints, State
 from onlinefc.data.dataset import ForecastData
 from onlinefc.errors import OnlinefcError, listing
-from onlinefc.expressions import Call, Node, unparse
+from onlinefc.expressions import Node, called, unparse
 from onlinefc.features import Features, freeze
 from onlinefc.forecasting import ForecastModel
 from onlinefc.forecasting.reader import Reader
@@ -40,8 +40,8 @@ class Inputs:
     def of(cls, model: ForecastModel, data: ForecastData, horizons: Ints) -> Self:
         reader = Reader(data.layout, data.records, model.output, model.features.variables, horizons)
         opening = reader.read(data.records, 0, 1, {}, reader.both)[0] if reader.both else None
-        called = set().union(*map(calls, model.trees))
-        own = {name: kind for name, kind in sending.own_transforms().items() if name in called}
+        used = called(model.trees)
+        own = {name: kind for name, kind in sending.own_transforms().items() if name in used}
         return cls(reader.read_all(data.records), reader.both, opening, own)
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -94,10 +94,6 @@ class Inputs:
         if self.opening is not None:
             state = features.widen(self.opening, state, self.both)[1]
         return features.evaluate(self.context, state)[0][0]
-
-
-def calls(tree: Node) -> set[str]:
-    return {node.name for node in tree.walk() if isinstance(node, Call)}
 
 
 def _received(

@@ -6,7 +6,7 @@ import pandas as pd
 from onlinefc.arrays import Ints
 from onlinefc.data.durations import DAY, HOUR
 from onlinefc.data.grid import commonest_step
-from onlinefc.data.zones import from_wall, to_wall
+from onlinefc.data.zones import from_wall, is_skipped_or_repeated, to_wall
 from onlinefc.errors import OnlinefcError
 
 # One zone for each rule about when the clocks change.
@@ -62,8 +62,7 @@ def keeps_standard_time(wall: Ints, tz: str) -> bool | None:
     first = hours.min()
     counts = np.bincount(hours - first)
     every = (first + np.arange(len(counts))) * HOUR
-    changes = to_wall(from_wall(every, tz), tz) != every
-    changes |= from_wall(every, tz) != from_wall(every, tz, second=True)
+    changes = is_skipped_or_repeated(every, tz)
     # The hour that is lost or gained is the third, or the fourth if it is stamped at its end.
     nights = [counts[hour - 2 : hour + 4] for hour in np.flatnonzero(changes[2:-3]) + 2]
     whole = [night for night in nights if night[0] and (night[[1, 4, 5]] == night[0]).all()]
