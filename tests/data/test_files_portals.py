@@ -10,7 +10,8 @@ import pandas as pd
 import pytest
 
 import onlinefc as ofc
-from onlinefc.data.files import parser, read_table
+from onlinefc.data.files import read_table
+from onlinefc.data.files.cells import body as parser
 
 MADRID, NEW_YORK = "Europe/Madrid", "America/New_York"
 

@@ -13,7 +13,7 @@ from contextlib import closing
 from pathlib import Path
 
 import onlinefc as ofc
-from onlinefc.operations import issuing
+from onlinefc.operations import runner as issuing
 
 
 def run(job, seconds):

@@ -22,7 +22,7 @@ from operations.jobs import (
 
 import onlinefc as ofc
 from onlinefc.cli import main
-from onlinefc.operations import issuing
+from onlinefc.operations import runner as issuing
 
 FRAMES = {name: building(345, seed=seed) for seed, name in enumerate("abcd")}
 

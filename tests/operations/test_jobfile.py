@@ -2,7 +2,7 @@ import pytest
 from operations.jobs import MODEL, assert_same, building, one_fit, write, write_job
 
 import onlinefc as ofc
-from onlinefc.operations.jobfile import read_job
+from onlinefc.operations.config.job_file import read_job
 
 
 @pytest.mark.parametrize(

@@ -11,7 +11,7 @@ from operations.jobs import (
 )
 
 import onlinefc as ofc
-from onlinefc.operations import reading
+from onlinefc.operations.sources import file_tail as reading
 
 
 @pytest.mark.parametrize("order", ["time", "series", "newest first"])

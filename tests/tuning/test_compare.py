@@ -4,7 +4,7 @@ import statsmodels.api as sm
 from scipy.signal import lfilter
 
 import onlinefc as ofc
-from onlinefc.tuning.diebold_mariano import diebold_mariano
+from onlinefc.evaluation.diebold_mariano import diebold_mariano
 
 DATA = ofc.simulate_building(days=60, seed=5)
 INPUTS = {"Ta": "lp(Ta, a1=0.93)", "day": "fs(tday/24, nharmonics=4)", "mu": "one()"}

@@ -5,8 +5,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from onlinefc.tuning.scales import Scale
-from onlinefc.tuning.search import Search
+from onlinefc.tuning.search.scales import Scale
+from onlinefc.tuning.search.trust_region import Search
 
 
 def minimise(function, start, low=-4.0, high=4.0, rival=np.inf):

@@ -1,0 +1,114 @@
+"""Chooses the variables that `auto` lets drive its forecasts."""
+
+import logging
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from onlinefc.automatic.experts import Recipe
+from onlinefc.automatic.quick_backtest import Trial
+from onlinefc.data.column_names import is_outdoor_temperature
+from onlinefc.data.dataset import ForecastData
+from onlinefc.data.layout import forecast_columns
+from onlinefc.errors import OnlinefcError
+from onlinefc.expressions import Name, Operation, Text, unparse
+from onlinefc.forecasting import Ensemble
+from onlinefc.forecasting.models.settings import Horizons
+
+logger = logging.getLogger("onlinefc")
+
+_MOST_DRIVERS, _MOST_TRIED, _MOST_LEVELS = 4, 8, 8
+_LEAST_PRESENT = 0.25
+
+_GAIN_AHEAD, _GAIN_OBSERVED = 0.003, 0.01
+# The first thermometer is taken unless it makes the errors this many times as large, since a short
+# history may not reach the season in which it matters.
+_FOR_TEMPERATURE = 1.03
+
+
+@dataclass(frozen=True)
+class _Candidate:
+    text: str
+    observed: bool
+    is_temperature: bool
+
+
+def given_drivers(data: ForecastData, given: Iterable[str]) -> tuple[str, ...]:
+    """The expression for each column or expression that the user named."""
+    names = list(given) if isinstance(given, Iterable) and not isinstance(given, str) else [given]
+    if not all(isinstance(name, str) for name in names):
+        raise OnlinefcError('drivers lists columns or expressions, as in ["Ta", "I"].')
+    return tuple(_expression(data, name) if name in data.variables else name for name in names)
+
+
+def choose_drivers(trial: Trial, recipe: Recipe) -> Recipe:
+    """The recipe with the drivers that pay, the one that gets a curved response first."""
+    candidates = _shortlist(trial, recipe, _candidates(trial.data, recipe.output, recipe.horizons))
+    if not candidates:
+        return recipe
+
+    def adding(candidate: _Candidate) -> Recipe:
+        return replace(recipe, drivers=(*recipe.drivers, candidate.text))
+
+    candidates.sort(key=lambda candidate: trial.error(adding(candidate)))
+    if thermometers := [candidate for candidate in candidates if candidate.is_temperature]:
+        first = adding(min(thermometers, key=lambda candidate: candidate.observed))
+        if not trial.error(first) > _FOR_TEMPERATURE * trial.error(recipe):
+            recipe = first
+    for candidate in candidates:
+        if candidate.text not in recipe.drivers and len(recipe.drivers) < _MOST_DRIVERS:
+            gain = _GAIN_OBSERVED if candidate.observed else _GAIN_AHEAD
+            if trial.is_better(adding(candidate), recipe, gain):
+                recipe = adding(candidate)
+    return recipe
+
+
+def _shortlist(trial: Trial, recipe: Recipe, candidates: list[_Candidate]) -> list[_Candidate]:
+    """The temperatures, and those whose anomalies best match the errors made without them."""
+    if len(candidates) <= _MOST_TRIED:
+        return candidates
+    errors = np.nan_to_num(trial.errors(recipe))
+
+    def rank(candidate: _Candidate) -> tuple[bool, float]:
+        x = np.nan_to_num(trial.values(f"anomaly({candidate.text})"))
+        match = abs(np.vdot(x, errors)) / (np.linalg.norm(x) or 1)
+        return not candidate.is_temperature, -float(match)
+
+    return sorted(candidates, key=rank)[:_MOST_TRIED]
+
+
+def _candidates(data: ForecastData, output: str, horizons: Horizons) -> list[_Candidate]:
+    """The variables that vary, are mostly there, and reach the horizons."""
+    found = []
+    table, runs = data.records.table, data.records.runs.names
+    columns = forecast_columns(table.names)
+    for name, kind in data.variables.items():
+        if name == output:
+            continue
+        if kind == "forecast" and name not in runs and not set(horizons) <= set(columns[name]):
+            logger.warning("%r is not used, since its forecasts lack some of the horizons.", name)
+            continue
+        if name in data.layout.text:
+            codes, counts = np.unique(table.values[table.names.index(name)], return_counts=True)
+            if kind != "observed" and len(codes) <= _MOST_LEVELS:
+                for code in codes[np.argsort(-counts, kind="stable")][1:]:
+                    if not np.isnan(code):
+                        test = Operation("==", (Name(name), Text(data.records.labels[code])))
+                        found.append(_Candidate(unparse(test), False, False))
+            continue
+        model = Ensemble(output, {"x": unparse(Name(name))}, horizons[:1])
+        values = model.context(data).variable(name).values
+        present = values[~np.isnan(values)]
+        # A forecast that began lately is worth having; a sensor that has stopped is not.
+        lately = ~np.isnan(values[0, len(data) * 9 // 10 :])
+        enough = len(present) >= _LEAST_PRESENT * len(data) or kind != "observed"
+        if enough and lately.any() and np.ptp(present) > 0:
+            outdoors = is_outdoor_temperature(name)
+            found.append(_Candidate(_expression(data, name), kind == "observed", outdoors))
+    return found
+
+
+def _expression(data: ForecastData, name: str) -> str:
+    text = unparse(Name(name))
+    return f"outlook({text})" if data.variables[name] == "observed" else text

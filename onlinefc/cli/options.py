@@ -1,0 +1,151 @@
+"""The options that commands share. They are the keys of a job file, under the same names."""
+
+import re
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, TypeVar
+
+import click
+
+from onlinefc.cli.console import tell
+from onlinefc.errors import OnlinefcError, listing
+
+if TYPE_CHECKING:
+    from onlinefc.forecasting import Fit
+    from onlinefc.operations.job import Job
+
+Command = TypeVar("Command", bound=Callable[..., Any])
+
+_ANY_MODEL = {"model": {"output": "(any)"}}
+_FLAGS = "time|tz|dayfirst|decimal|separator|encoding|sheet|stacked|counters|step|sums|stamped"
+
+
+def together(*options: Callable[[Any], Any]) -> Callable[[Command], Command]:
+    def decorate(command: Command) -> Command:
+        for option in reversed(options):
+            command = option(command)
+        return command
+
+    return decorate
+
+
+def _columns(flag: str, text: str) -> Callable[[Any], Any]:
+    return click.option(flag, metavar="COLUMN", multiple=True, help=f"{text} May be repeated.")
+
+
+def pairs(context: click.Context, option: click.Parameter, given: list[str]) -> dict[str, str]:
+    if not all("=" in text for text in given):
+        raise click.BadParameter(f"write it as {option.metavar}.")
+    return {name.strip(): value for name, _, value in (text.rpartition("=") for text in given)}
+
+
+data_options = together(
+    click.argument("files", nargs=-1, required=True),
+    click.option("--tz", metavar="ZONE", help="The local zone, such as Europe/Copenhagen."),
+    click.option("--country", metavar="CODE", help="Whose holidays to use, such as DK or US-CA."),
+    click.option("--series", metavar="COLUMN", help="The column that tells several series apart."),
+    click.option("--runs", metavar="FILE", multiple=True, help="Weather runs: issued, valid, ..."),
+    _columns("--known-ahead", "A column whose future is known."),
+    click.option(
+        "--delay",
+        metavar="COLUMN=DURATION",
+        multiple=True,
+        callback=pairs,
+        help="How late a column arrives, such as load=48h.",
+    ),
+    click.option("--step", metavar="DURATION", help="Resample to this step, such as 1h."),
+    _columns("--sums", "A column that resampling adds up."),
+    _columns("--counters", "A cumulative column."),
+    _columns("--ignore", "A column to leave out."),
+    click.option("--stamped", type=click.Choice(["end", "start"]), help="Of its interval."),
+    _columns("--time", "The column of stamps."),
+    click.option("--dayfirst/--monthfirst", default=None, help="How to read 01/02/2026."),
+    click.option("--decimal", metavar="MARK", help="The decimal mark."),
+    click.option("--separator", metavar="CHARACTER", help="What stands between cells."),
+    click.option("--encoding", metavar="NAME", help="Such as cp1250."),
+    click.option("--sheet", metavar="NAME", help="The sheet of a workbook."),
+    click.option("--stacked", metavar="NAMES VALUES", nargs=2, help="Two columns to spread out."),
+)
+
+model_options = together(
+    click.option("--output", metavar="COLUMN", help="The column to forecast."),
+    click.option("--horizons", metavar="N", help="How far ahead: 36 rows, 36h, or 3,18. [24]"),
+    click.option("--model", metavar="FILE", help="A model file. Without inputs, auto chooses."),
+    click.option("--plugin", "plugins", metavar="MODULE", multiple=True, help="Own transforms."),
+)
+
+parallel_options = together(
+    click.option("--jobs", "n_jobs", type=int, metavar="N", help="Processes. [all, if it pays]"),
+    click.option("--scheduler", metavar="ADDRESS", help="A Dask scheduler to send the work to."),
+)
+
+
+def job_of(options: Mapping[str, Any]) -> "Job":
+    """The job that data and model options describe. A job file may stand for the data files."""
+    from onlinefc.operations.config import job_file
+    from onlinefc.operations.config.schema import JOB_KEYS, read_toml
+
+    files = options["files"]
+    given = {
+        key: list(value) if isinstance(value, tuple) else value
+        for key, value in options.items()
+        if key in JOB_KEYS and value not in (None, (), {})
+    }
+    keys: dict[str, Any] = {"data": list(files)}
+    path, folder = None, Path()
+    if len(files) == 1 and files[0].lower().endswith(".toml"):
+        path = Path(files[0])
+        keys, folder = read_toml(path), path.parent
+        if "runs" in given:
+            given["runs"] = [str(Path(path).absolute()) for path in given["runs"]]
+    model = read_toml(Path(options["model"])) if "model" in given else keys.get("model", {})
+    model = read_toml(folder / model) if isinstance(model, str) else model
+    changes = {key: options[key] for key in ("output", "horizons") if options.get(key)}
+    if "," in changes.get("horizons", ""):
+        parts = map(str.strip, changes["horizons"].split(","))
+        changes["horizons"] = [int(part) if part.isdecimal() else part for part in parts if part]
+    if isinstance(model, dict):
+        model = model | changes
+        if "output" not in model:
+            model["output"] = _only_column(job_file.job_of(keys | given | _ANY_MODEL, path))
+    return job_file.job_of(keys | given | {"model": model}, path)
+
+
+def _only_column(job: "Job") -> str:
+    names = job.columns()
+    if len(names) != 1:
+        found = f" Found: {listing(names)}." if names else ""
+        raise click.UsageError(
+            f"Name the column to forecast with --output, or give --model.{found}"
+        )
+    tell(f"Forecasting {names[0]!r}, the only column of numbers.")
+    return names[0]
+
+
+def fit_of(options: Mapping[str, Any]) -> "Fit":
+    """The backtest that data and model options describe."""
+    with naming_flags():
+        job = job_of(options)
+        data = job.data(options.get("only"))
+        return job.settings.recipe_of(options.get("only")).model_for(data).fit(data)
+
+
+def in_flags(text: str) -> str:
+    """A message about Python's arguments, as one about the command line's.
+
+    >>> in_flags("Pass dayfirst=True or dayfirst=False, and tz='UTC'; or give step=.")
+    "Pass --dayfirst or --monthfirst, and --tz 'UTC'; or give --step."
+    """
+    text = text.replace("dayfirst=True", "--dayfirst").replace("dayfirst=False", "--monthfirst")
+    text = text.replace("known_ahead", "--known-ahead")
+    text = re.sub(rf"\b({_FLAGS})=(?=['\"])", r"--\1 ", text)
+    return re.sub(rf"\b({_FLAGS})=(?![\w\[(])", r"--\1", text)
+
+
+@contextmanager
+def naming_flags() -> Iterator[None]:
+    try:
+        yield
+    except OnlinefcError as error:
+        raise OnlinefcError(in_flags(str(error))) from None

@@ -1,0 +1,47 @@
+"""`onlinefc run`."""
+
+import click
+
+from onlinefc.cli.console import announcing_compilation, print_result
+from onlinefc.cli.options import parallel_options
+
+
+@click.command()
+@click.argument("job_file")
+@click.option("--at", default="now", metavar="TIME", help="The issue time, or latest. [now]")
+@click.option("--refit", is_flag=True, help="Choose and fit each model again, from the history.")
+@click.option(
+    "--wait",
+    type=click.FloatRange(0, 86_400),
+    default=60,
+    metavar="SECONDS",
+    help="How long to wait for another run. [60]",
+)
+@parallel_options
+def run(
+    job_file: str, at: str, refit: bool, wait: float, n_jobs: int | None, scheduler: str | None
+) -> None:
+    """The hourly job: read what is new, update, store and forecast.
+
+    The exit status is 0 if all went well, 1 if there is no forecast, 3 if some series or files
+    failed, and 75 if another run holds the store.
+
+    \b
+    Examples:
+      onlinefc run job.toml > forecast.csv
+      onlinefc run job.toml --at latest
+
+    \b
+    The least that a job file holds:
+      data = "readings.csv"
+      tz = "Europe/Copenhagen"
+      [model]
+      output = "load"
+    """
+    from onlinefc.operations.config.job_file import read_job
+    from onlinefc.operations.workers import cluster
+
+    job = read_job(job_file)
+    with announcing_compilation(), cluster(scheduler):
+        result = job.run(at, refit=refit, n_jobs=n_jobs, wait=wait)
+    print_result(result)

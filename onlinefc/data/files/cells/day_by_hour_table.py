@@ -1,0 +1,75 @@
+"""Unfolds a table of days against times of day, either way round."""
+
+import re
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from onlinefc.data.files.cells.delimited import Cells
+from onlinefc.data.files.options import Options, label_columns, listed
+from onlinefc.data.files.times.date_formats import is_stamp
+from onlinefc.data.files.times.hour_numbers import periods_in_a_day
+
+_CLOCK = re.compile(r"(\d\d?:\d\d(?::00)?(?: ?[AP]M)?(?: ?[-–] ?\d\d?:\d\d)?)(?:\.\d)?")
+_NUMBERED = re.compile(r"(?i)(?:h[her]?|hour|s?p|period|interval|kwh)?[ _]?(\d{1,3})")
+_LEAST_TIMES = 4
+
+
+def unfolded(cells: Cells, options: Options) -> Cells:
+    """The table with a row for each reading, in a column "value". Any other is left as it is."""
+    if cells.as_text is None or len(cells.columns) <= _LEAST_TIMES:
+        return cells
+    down = [name for name, sample in cells.sample.items() if any(map(is_stamp, sample[:3]))]
+    if len(down) == 1:
+        heading, across = _times_across(cells, down[0])
+        if heading == "period" and listed(options.time) == down:  # 24 meters, then, and not hours
+            return cells
+    elif not down:
+        down = [n for n, sample in cells.sample.items() if any(map(_CLOCK.fullmatch, sample[:1]))]
+        heading, across = "date", {name: name for name in cells.columns if is_stamp(name)}
+    if len(down) != 1 or len(across) < _LEAST_TIMES:
+        return cells
+    keys = [*down, *label_columns(options, cells.columns)]
+    text = cells.as_text([*keys, *across])
+    if heading == "date":
+        text[down[0]] = _ending_at_24(text[down[0]].fillna("").str.strip().tolist())
+    arrays = {name: np.repeat(text[name].to_numpy(), len(across)) for name in keys}
+    arrays[heading] = np.tile(np.array(list(across.values()), dtype=object), cells.length)
+    arrays["value"] = text[list(across)].to_numpy().ravel()
+    arrays[heading][pd.isna(arrays[down[0]])] = None
+    if heading == "period":  # there are columns for the longest day, which others leave empty
+        arrays[heading][pd.isna(arrays["value"])] = None
+    columns = {name: pd.Series(values, dtype=object) for name, values in arrays.items()}
+    return replace(
+        cells,
+        columns=columns,
+        sample={name: column.iloc[:200].fillna("").tolist() for name, column in columns.items()},
+        length=cells.length * len(across),
+        rows_per_line=len(across),
+        surplus=[],
+        as_text=None,
+    )
+
+
+def _times_across(cells: Cells, dates: str) -> tuple[str, dict[str, str]]:
+    """What to call the times of day that head columns, and the time of each such column."""
+    if clocks := {name: match[1] for name in cells.columns if (match := _CLOCK.fullmatch(name))}:
+        return "time of day", dict(zip(clocks, _ending_at_24([*clocks.values()]), strict=True))
+    numbers = {
+        name: int(match[1]) for name in cells.columns if (match := _NUMBERED.fullmatch(name))
+    }
+    counted = list(numbers.values())
+    whole = counted == list(range(24)) or counted == list(range(1, len(counted) + 1))
+    times = {found for cell in cells.sample[dates] for found in re.findall(r"\d+:\d\d", cell)}
+    if whole and periods_in_a_day(len(counted)) and len(counted) >= 24 and len(times) <= 1:
+        return "period", {name: str(number) for name, number in numbers.items()}
+    return "", {}
+
+
+def _ending_at_24(clocks: list[str]) -> list[str]:
+    """A midnight that comes last ends the day."""
+    last = max(place for place, clock in enumerate(clocks) if _CLOCK.fullmatch(clock))
+    if clocks[last].strip("0:") == "" or clocks[last] == "12:00 AM":
+        clocks[last] = "24:00"
+    return clocks

@@ -1,0 +1,194 @@
+"""A file as a plain DataFrame, with a record of how it was read."""
+
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import replace
+from datetime import tzinfo
+from os import PathLike
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from onlinefc.arrays import Bools
+from onlinefc.data.files.cells.body import too_many_cells
+from onlinefc.data.files.cells.day_by_hour_table import unfolded
+from onlinefc.data.files.cells.delimited import HEAD_ROWS, Cells
+from onlinefc.data.files.cells.opening import Source, read_cells
+from onlinefc.data.files.cells.stacked import spread
+from onlinefc.data.files.options import Names, Options, find_columns, label_columns, listed
+from onlinefc.data.files.times.day_or_month import Stamps
+from onlinefc.data.files.times.interval_ends import Timeline, find_timeline, on_named_clock, place
+from onlinefc.data.files.times.row_times import Clock, read_clock
+from onlinefc.data.files.times.unstamped_rows import stamped_rows
+from onlinefc.data.files.values import read_values
+from onlinefc.errors import OnlinefcError
+from onlinefc.timebase.zones import name_of
+
+
+class FileTable(NamedTuple):
+    frame: pd.DataFrame
+    record: dict[str, Any]
+    """What the file showed of its conventions, fit for JSON. Pass it back as `remembered`."""
+
+
+def read_table(
+    path: Source,
+    *,
+    time: Names = None,
+    tz: str | tzinfo | None = None,
+    dayfirst: bool | None = None,
+    decimal: str | None = None,
+    separator: str | None = None,
+    encoding: str | None = None,
+    sheet: str | int | None = None,
+    stacked: Names = None,
+    series: str | None = None,
+    times: Names = None,
+    naive: bool = False,
+    remembered: Mapping[str, Any] | None = None,
+) -> FileTable:
+    """The rows of a file in its own order, indexed by time. See `read_csv` for shared arguments.
+
+    Stamps with no offset stay so, for `ForecastData` or a forecaster to place. Only where the
+    file gives starts and ends, or is stacked, are they placed in `tz` here. `record["interval"]`
+    is set when stamps have been moved to the end of their interval.
+
+    Args:
+        series: A column of names, kept as written, that tells the series of a long table apart.
+            A file without it is read all the same. Rows with a damaged stamp are then no error:
+            `record["damaged"]` has a message for each series that has one.
+        times: Columns of stamps to parse in place, as in a table of weather runs. No index is set.
+        naive: Leave all stamps with no offset as written. If that leaves them at the start of
+            their intervals, `record["stamped"]` is "start". A stacked table is not spread, as
+            only the order of its rows tells the two autumn hours apart.
+        remembered: The record of an earlier file, which settles what this one leaves open.
+    """
+    options = Options(
+        time=time,
+        tz=None if tz is None else name_of(tz),
+        dayfirst=dayfirst,
+        decimal=decimal,
+        separator=separator,
+        encoding=encoding,
+        sheet=sheet,
+        stacked=stacked,
+        series=series,
+        times=times,
+        naive=naive,
+        remembered=remembered or {},
+    )
+    with naming(path):
+        return _read(unfolded(read_cells(path, options), options), options, _label(path))
+
+
+def _label(path: Source) -> str:
+    return str(path if isinstance(path, str | PathLike) else getattr(path, "name", "The table"))
+
+
+@contextmanager
+def naming(path: Source) -> Iterator[None]:
+    """Put the file's name in front of any error."""
+    try:
+        yield
+    except OnlinefcError as error:
+        raise OnlinefcError(f"{_label(path)}: {error}") from None
+
+
+def _read(cells: Cells, options: Options, label: str) -> FileTable:
+    record = {key: value for key, value in options.remembered.items() if key != "damaged"}
+    options = replace(options, tz=options.tz or cells.zone)
+    if not any(any(sample) for sample in cells.sample.values()) and cells.length < HEAD_ROWS:
+        return FileTable(_no_rows(cells, options), record)
+    if options.times:
+        clocks = [Clock((name,)) for name in find_columns(options.times, cells.columns)]
+        timelines = _timelines_of(clocks, cells, options)
+    else:
+        timelines = [find_timeline(cells, options)]
+    used = frozenset().union(*(timeline.used for timeline in timelines))
+    kept, damaged = _readings(timelines, used, cells, options, label)
+    columns, decimal = read_values(cells, used | set(cells.surplus), kept, options, label)
+    keys = label_columns(options, columns)
+    groups = None
+    for key in keys:
+        codes = pd.factorize(columns[key])[0] + 1
+        groups = codes if groups is None else groups * (codes.max(initial=0) + 1) + codes
+    numbers = [column for column in columns.values() if column.dtype.kind == "f"]
+    if options.times:
+        for timeline in timelines:
+            columns[timeline.clock.columns[0]] = _in_place(timeline.stamps[kept], options)
+        order = [name for name in cells.columns if name in columns]
+        frame = pd.DataFrame({name: columns[name] for name in order}, copy=False)
+        interval = None
+    else:
+        timelines = [on_named_clock(timelines[0][kept], options, numbers)]
+        index, interval = place(timelines[0], options, numbers, groups)
+        frame = pd.DataFrame(columns, index=index, copy=False)
+    if options.stacked and not options.naive:
+        frame = spread(frame, find_columns(options.stacked, columns), keys[:-1])
+
+    learnt = {
+        "separator": cells.separator,
+        "decimal": decimal,
+        "dayfirst": timelines[0].stamps.dayfirst,
+        **timelines[0].stamps.habits,
+        "interval": interval,
+        "damaged": damaged or None,
+        "time_columns": sorted(used),
+        "clocks": None if interval else [list(t.clock.columns) for t in timelines],
+    }
+    # Too few rows cannot tell a column of words from a meter at fault.
+    text = [name for name, c in columns.items() if c.dtype.kind == "O" and len(frame) >= 24]
+    numeric = [name for name, c in columns.items() if c.dtype.kind == "f" and not np.isnan(c).all()]
+    record.pop("interval", None)
+    record["stamped"] = "start" if interval and options.naive and index.tz is None else "end"
+    record["text"] = sorted({*record.get("text", ()), *text})
+    record["numbers"] = sorted({*record.get("numbers", ()), *numeric})
+    return FileTable(frame, record | {key: v for key, v in learnt.items() if v is not None})
+
+
+def _readings(
+    timelines: list[Timeline], used: frozenset[str], cells: Cells, options: Options, label: str
+) -> tuple[Bools, dict[str, str]]:
+    """The rows that have every time, and a message for each series with a damaged stamp."""
+    series = label_columns(replace(options, stacked=None), cells.columns)
+    kept = np.ones(cells.length, dtype=bool)
+    damaged: dict[str, str] = {}
+    for timeline in timelines:
+        stamped, messages = stamped_rows(replace(timeline, used=used), cells, label, *series)
+        kept &= stamped
+        damaged |= messages
+    for name in cells.surplus:
+        filled = kept & cells.columns[name].notna().to_numpy()
+        if name not in used and filled.any():
+            raise too_many_cells(cells.line(filled.argmax()))
+    return kept, damaged
+
+
+def _timelines_of(clocks: list[Clock], cells: Cells, options: Options) -> list[Timeline]:
+    """Columns that share a spelling, so that one which spans days settles it for the others."""
+    timelines = {}
+    for clock in sorted(clocks, key=lambda clock: -len(set(cells.sample[clock.columns[0]]))):
+        stamps = read_clock(clock, cells, options)
+        if stamps.dayfirst is not None:
+            options = replace(options, dayfirst=stamps.dayfirst)
+        timelines[clock] = Timeline(clock, stamps, frozenset(clock.columns))
+    return list(timelines.values())
+
+
+def _in_place(stamps: Stamps, options: Options) -> pd.DatetimeIndex:
+    naive = np.isnan(stamps.offset)
+    if naive.all():
+        return pd.DatetimeIndex(stamps.wall)
+    return place(Timeline(Clock(()), stamps, frozenset()), options, [], None)[0]
+
+
+def _no_rows(cells: Cells, options: Options) -> pd.DataFrame:
+    times = find_columns(options.times, cells.columns)
+    dropped = [*listed(options.time), *options.remembered.get("time_columns", ())]
+    dropped += listed(options.stacked)
+    text = [*label_columns(options, cells.columns), *options.remembered.get("text", ())]
+    types = dict.fromkeys(text, "object") | dict.fromkeys(times, "datetime64[us]")
+    names = [name for name in cells.columns if name in times or name not in dropped]
+    index = None if times else pd.DatetimeIndex([], dtype="datetime64[us]", name="time")
+    return pd.DataFrame({name: np.array([], types.get(name, "float")) for name in names}, index)

@@ -1,0 +1,216 @@
+"""One time for each row: chosen among the file's clocks, at the end of the row's interval."""
+
+import logging
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pandas as pd
+
+from onlinefc.arrays import Bools, Floats, Ints
+from onlinefc.data.files import vocabulary
+from onlinefc.data.files.cells.delimited import Cells
+from onlinefc.data.files.options import Options
+from onlinefc.data.files.times import day_or_month
+from onlinefc.data.files.times.day_or_month import Stamps
+from onlinefc.data.files.times.daylight import check_no_clock_change, keeps_standard_time
+from onlinefc.data.files.times.find_columns import candidates
+from onlinefc.data.files.times.row_times import Clock, read_clock, stated_offset
+from onlinefc.errors import OnlinefcError, listing
+from onlinefc.timebase.durations import DAY, HOUR, MINUTE
+from onlinefc.timebase.grid import commonest_step
+from onlinefc.timebase.stamps import utc_times
+from onlinefc.timebase.zones import from_wall, to_index
+
+logger = logging.getLogger("onlinefc")
+
+
+@dataclass(frozen=True)
+class Timeline:
+    clock: Clock
+    stamps: Stamps
+    used: frozenset[str]  # every column that only tells the time
+    ends: Stamps | None = None  # where `stamps` are the starts of intervals
+
+    def __getitem__(self, rows: Bools) -> "Timeline":
+        if rows.all():
+            return self
+        return replace(self, stamps=self.stamps[rows], ends=self.ends and self.ends[rows])
+
+
+def find_timeline(cells: Cells, options: Options) -> Timeline:
+    """The clock to go by, with the end of each interval if the file gives it."""
+    clocks = candidates(cells, options)
+    used = frozenset(name for clock in clocks for name in (*clock.columns, clock.suffix) if name)
+    if len(clocks) > 1:
+        known = [c for c in clocks if list(c.columns) in options.remembered.get("clocks", ())]
+        in_utc = [clock for clock in clocks if stated_offset(clock, cells) is not None]
+        clocks = known or in_utc or clocks
+    read: dict[Clock, Stamps] = {}
+    for clock in clocks[:8]:
+        read[clock] = read_clock(clock, cells, options)
+        if read[clock].dayfirst is not None:
+            remembered = {**options.remembered, "dayfirst": read[clock].dayfirst}
+            options = replace(options, remembered=remembered)
+    if len(read) > 1:
+        # The date of the export, or of each day's bill, says less than the time of the reading.
+        variety = {clock: len(pd.unique(stamps.wall[:5000])) for clock, stamps in read.items()}
+        read = {c: stamps for c, stamps in read.items() if 2 * variety[c] > max(variety.values())}
+    clock, *others = read
+    if not others:
+        return Timeline(clock, read[clock], used)
+    side_by_side = _are_side_by_side(list(read), list(cells.columns))
+    if not side_by_side and (pair := _start_and_end(read)):
+        return Timeline(pair[0], read[pair[0]], used, read[pair[1]])
+    if all(_same(read[clock], read[other]) for other in others):
+        return Timeline(clock, read[clock], used)
+    if side_by_side:
+        raise OnlinefcError(
+            f"Each column of readings has its own {clock.columns[0]!r}, and they differ. Export "
+            "them on the same times, or each in its own file."
+        )
+    zoned = [c for c in read if not np.isnan(read[c].offset).all()]
+    plain = [c for c in read if c.words <= vocabulary.TIME]
+    for preferred in (plain, zoned):
+        if len(preferred) == 1:
+            return Timeline(preferred[0], read[preferred[0]], used)
+    names = listing(" with ".join(clock.columns) for clock in read)
+    raise OnlinefcError(f"Several columns hold times: {names}. Name the right one with time=.")
+
+
+def on_named_clock(timeline: Timeline, options: Options, values: list[Floats]) -> Timeline:
+    """A name such as "Time (CET)" may mean the local clock, or standard time all year."""
+    stamps, seasons = timeline.stamps, day_or_month.seasons(options.tz or "UTC")
+    winter, summer = sorted(hours for _, hours in seasons)
+    zones = vocabulary.ZONES | dict(seasons)
+    if winter == summer or {zones[w] for w in timeline.clock.words if w in zones} != {winter}:
+        return timeline
+    filled = ~np.isnan(values).all(axis=0) & np.isnan(stamps.offset)
+    if not options.tz or not filled.any():
+        return timeline
+    wall, standard = _seconds(stamps)[filled], options.remembered.get("standard_time")
+    if standard is None:
+        standard = keeps_standard_time(wall, options.tz)
+    if standard is None:
+        if not options.remembered and (wall - from_wall(wall, options.tz) > winter * HOUR).any():
+            logger.warning(
+                "The stamps in %r are taken to follow daylight saving, as no change of clock shows "
+                "otherwise. If they are standard time all year, pass tz='%+03d:%02d'.",
+                *(timeline.clock.columns[-1], int(winter), abs(winter) % 1 * 60),
+            )
+        return timeline
+
+    def placed(times: Stamps) -> Stamps:
+        offset = np.nan_to_num(times.offset, nan=60 * winter) if standard else times.offset
+        return replace(times, offset=offset, habits={**times.habits, "standard_time": standard})
+
+    return replace(timeline, stamps=placed(stamps), ends=timeline.ends and placed(timeline.ends))
+
+
+def _are_side_by_side(clocks: list[Clock], columns: list[str]) -> bool:
+    """Whether the file has several logs in a row, as in Time, Heat, Time, Power."""
+    first, second = (clock.columns for clock in clocks[:2])
+    apart = columns.index(second[0]) - columns.index(first[-1]) > 1
+    return apart and second == tuple(f"{name}.1" for name in first)
+
+
+def _same(one: Stamps, other: Stamps) -> bool:
+    """Whether two clocks agree to within half a minute, in each row where the second has a time."""
+    near = np.abs(one.instants - other.instants) < np.timedelta64(30, "s")
+    return bool((near | np.isnat(other.wall)).all())
+
+
+def _start_and_end(read: dict[Clock, Stamps]) -> tuple[Clock, Clock] | None:
+    starts = [c for c in read if c.side == 0 or (c.side is None and c.words & vocabulary.START)]
+    ends = [c for c in read if c.side == 1 or (c.side is None and c.words & vocabulary.END)]
+    if starts and ends and starts[0] != ends[0]:
+        return starts[0], ends[0]
+    if len(read) != 2:
+        return None
+    first, second = read
+    for start, end in [(first, second), (second, first)]:
+        if np.isnan(read[start].offset[:5]).all() != np.isnan(read[end].offset[:5]).all():
+            return None
+        both = ~np.isnat(read[start].wall) & ~np.isnat(read[end].wall)
+        times = _seconds(read[start][both])
+        lengths = _whole_minutes(_seconds(read[end][both]) - times)
+        if len(times) and np.median(lengths) == commonest_step(times):
+            return start, end
+    return None
+
+
+def _seconds(stamps: Stamps) -> Ints:
+    seconds: Ints = stamps.instants.view(np.int64) + 500_000
+    seconds //= 1_000_000
+    return seconds
+
+
+def _whole_minutes(seconds: Ints) -> Ints:
+    """Lengths rounded up, and longer by the minute that an end such as 00:59 leaves out."""
+    minutes = -(-seconds // MINUTE)
+    return np.where(minutes % 5 == 4, minutes + 1, minutes) * MINUTE
+
+
+def _lengths(starts: Stamps, ends: Stamps, remembered: int | None) -> Ints:
+    """The length of each interval, undisturbed by what the clocks did during it."""
+    times, known = _seconds(starts), ~np.isnat(ends.wall)
+    lengths = np.where(known, _seconds(ends) - times, 0)
+    # An end that is only a clock time falls on the next day at midnight.
+    lengths = _whole_minutes(np.where(lengths < -2 * HOUR, lengths + DAY, lengths))
+    found, counts = np.unique(lengths[lengths > 0], return_counts=True)
+    usual = int(found[counts.argmax()]) if len(found) else commonest_step(times) or DAY
+    if remembered and len(times) < 4:
+        usual = remembered
+    return np.where((lengths <= 0) | (np.abs(lengths - usual) == HOUR), usual, lengths)
+
+
+def place(
+    timeline: Timeline, options: Options, values: list[Floats], groups: Ints | None
+) -> tuple[pd.DatetimeIndex, int | None]:
+    """The index of the table, and the length of its intervals if the file gives it.
+
+    `groups` numbers the series of a long table, each of which has its own autumn hour.
+    """
+    stamps, tz = timeline.stamps, options.tz
+    times, naive = _seconds(stamps), np.isnan(stamps.offset)
+    lengths = None
+    if timeline.ends is not None and len(times):
+        lengths = _lengths(stamps, timeline.ends, options.remembered.get("interval"))
+    interval = None if lengths is None else int(np.median(lengths))
+    if naive.all() and options.naive:
+        return _naive_index(times), interval
+    if naive.all() and tz is None:
+        check_no_clock_change(times, groups)
+    if naive.all() and (tz is None or (lengths is None and not options.stacked)):
+        return _naive_index(times if lengths is None else times + lengths), interval
+    if naive.any():
+        if tz is None:
+            raise OnlinefcError(
+                "Some stamps have an offset from UTC and some do not. Pass tz= for the latter."
+            )
+        wall = times.copy()
+        for rows in _by_group(np.flatnonzero(naive), groups):
+            readings = np.array([column[rows] for column in values]).reshape(-1, len(rows))
+            times[rows] = utc_times(wall[rows], tz, readings)
+        if lengths is not None:
+            days = naive & (lengths % DAY == 0)
+            lengths[days] = from_wall(wall[days] + lengths[days], tz) - times[days]
+    return to_index(times if lengths is None else times + lengths, tz or _zone(stamps)), interval
+
+
+def _naive_index(wall: Ints) -> pd.DatetimeIndex:
+    return pd.DatetimeIndex((wall * 1_000_000).view("datetime64[us]"), name="time")
+
+
+def _by_group(rows: Ints, groups: Ints | None) -> list[Ints]:
+    if groups is None:
+        return [rows]
+    rows = rows[np.argsort(groups[rows], kind="stable")]
+    return np.split(rows, np.flatnonzero(np.diff(groups[rows])) + 1)
+
+
+def _zone(stamps: Stamps) -> str:
+    """The stamps' own offset if they keep to one, and otherwise UTC."""
+    east = int(stamps.offset[0])
+    if not east or abs(east) > 14 * 60 or (stamps.offset != east).any():
+        return "UTC"
+    return f"UTC{'-' if east < 0 else '+'}{abs(east) // 60:02d}:{abs(east) % 60:02d}"

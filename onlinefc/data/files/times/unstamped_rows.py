@@ -1,0 +1,81 @@
+"""Rows with no readable time. Remarks and totals are left out; damage is never passed over."""
+
+import logging
+import re
+from dataclasses import replace
+
+import numpy as np
+
+from onlinefc.arrays import Bools
+from onlinefc.data.files.cells.delimited import Cells
+from onlinefc.data.files.times.interval_ends import Timeline
+from onlinefc.data.files.times.row_times import written
+from onlinefc.data.files.vocabulary import tidy
+from onlinefc.errors import OnlinefcError
+
+logger = logging.getLogger("onlinefc")
+
+_MEANT_AS_TIME = re.compile(r"(?!.*(?:total|sum))(?:\s*\d|(?:\D*\d+\D){2}\D*\d)", re.IGNORECASE)
+
+
+def stamped_rows(
+    timeline: Timeline, cells: Cells, label: str, series: str | None = None
+) -> tuple[Bools, dict[str, str]]:
+    """The rows that have a time, and a message for each series with a damaged stamp.
+
+    With no column of series, a damaged stamp is an error.
+    """
+    stamped = ~np.isnat(timeline.stamps.wall)
+    damaged: dict[str, str] = {}
+    if stamped.all():
+        return stamped, damaged
+    rows = np.flatnonzero(~stamped)
+    rest = replace(cells, columns={name: c.iloc[rows] for name, c in cells.columns.items()})
+    has_number = _has_number(rest, timeline.used | {series or ""}, len(rows))
+    texts = [text.strip()[:80] for text in written(timeline.clock, rest)]
+    last, mostly = np.flatnonzero(stamped).max(initial=-1), stamped.mean() > 0.5
+    # Below the table, a row with no date is a total, even if it adds up the hours.
+    totals = (rows > last) & (last >= 0) & rest.columns[timeline.clock.columns[0]].isna().to_numpy()
+    for place in np.flatnonzero(np.array(list(map(bool, texts))) & ~totals):
+        text, line = texts[place], cells.line(rows[place])
+        if last < 0 or (has_number[place] and _MEANT_AS_TIME.match(text)):
+            message = (
+                f"Line {line} has {text!r} in {' and '.join(map(repr, timeline.clock.columns))}, "
+                "which is not a time. Correct it, or check time= and dayfirst=."
+            )
+            owner = rest.columns[series].iloc[place] if series and mostly else None
+            if not isinstance(owner, str):
+                raise OnlinefcError(message)
+            damaged.setdefault(tidy(owner), f"{label}: {message}")
+            has_number[place] = False
+        elif rows[place] < last and _heads_another_table(rest, int(place), text):
+            raise OnlinefcError(
+                f"Line {line} starts another table, with other columns. Give each its own file."
+            )
+    if has_number.any():
+        logger.warning(
+            "%s: %d row(s) have no time, and are left out. The first is on line %d.",
+            *(label, has_number.sum(), cells.line(rows[has_number][0])),
+        )
+    return stamped, damaged
+
+
+def _has_number(cells: Cells, left_out: frozenset[str], count: int) -> Bools:
+    found = np.zeros(count, dtype=bool)
+    for name in cells.columns.keys() - left_out:
+        column = cells.columns[name]
+        if column.dtype.kind == "O":
+            column = column.map(lambda cell: re.match(r"\W*\d", cell) and 1, na_action="ignore")
+        if column.dtype.kind != "S":
+            found |= column.notna().to_numpy()
+    return found
+
+
+def _heads_another_table(cells: Cells, place: int, stamp: str) -> bool:
+    """Whether a row shares a name with the header, but is not the header again."""
+    if cells.rows_per_line > 1:
+        return False
+    row = {name: column.iloc[place] for name, column in cells.columns.items()}
+    row = {name: tidy(cell) for name, cell in row.items() if isinstance(cell, str)}
+    shares = any(cell in cells.columns for cell in [stamp, *row.values()])
+    return shares and any(not name.startswith(cell.lstrip("# ")) for name, cell in row.items())

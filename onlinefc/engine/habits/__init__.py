@@ -1,0 +1,1 @@
+"""What a building usually does, and the mixing of experts."""

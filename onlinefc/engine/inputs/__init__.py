@@ -1,0 +1,1 @@
+"""Filters, bases and kernel features."""

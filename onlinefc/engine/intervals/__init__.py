@@ -1,0 +1,1 @@
+"""The calibration of prediction intervals."""

@@ -1,0 +1,1 @@
+"""Raw values, before any model sees them."""

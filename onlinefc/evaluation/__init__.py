@@ -1,0 +1,5 @@
+"""Compares fits with each other and with naive baselines."""
+
+from onlinefc.evaluation.comparison import Comparison, compare
+
+__all__ = ["Comparison", "compare"]

@@ -1,0 +1,136 @@
+"""Runs the steps of some trees over a block of rows."""
+
+from collections.abc import Collection, Iterable, Sequence
+
+import numpy as np
+
+from onlinefc.arrays import State
+from onlinefc.errors import OnlinefcError
+from onlinefc.expressions import Node, Operation
+from onlinefc.features.binding import placed
+from onlinefc.features.elementwise import combine
+from onlinefc.features.steps import Plan, Step
+from onlinefc.features.user_transform_checks import apply, apply_to_rows
+from onlinefc.transforms import Columns, Context, Kind, Transform
+from onlinefc.transforms.columns import check_width, common_kind
+
+_NOTHING = Columns(np.empty((0, 0, 1)), Kind.OBSERVED, ())
+_TEXT_AS_NUMBER = 'This is text. Use it in factor(…), or compare it, as in mode == "on".'
+
+
+class Features:
+    """Trees that are checked, and ready to be evaluated block by block."""
+
+    def __init__(self, trees: Iterable[Node]) -> None:
+        plan = Plan()
+        self._results = [plan.add(tree) for tree in trees]
+        self._steps = plan.steps
+        last_use = {operand: i for i, s in enumerate(self._steps) for operand in s.operands}
+        self._finished: list[list[int]] = [[] for _ in self._steps]
+        for operand in last_use.keys() - self._results:
+            self._finished[last_use[operand]].append(operand)
+
+    @property
+    def variables(self) -> dict[str, Node]:
+        """The names that the trees read, and where each first stands."""
+        return {step.action: step.node for step in self._steps if isinstance(step.action, str)}
+
+    @property
+    def is_frozen(self) -> bool:
+        return all(s.action.is_frozen for s in self._steps if isinstance(s.action, Transform))
+
+    def evaluate(
+        self, context: Context, state: State | None = None, *, allow_text: bool = False
+    ) -> tuple[list[Columns], State]:
+        """The columns of each tree, and the state for the next block."""
+        values, state = self._run(context, state or {}, release=True)
+        for position in self._results:
+            if values[position].is_text and not allow_text:
+                raise self._steps[position].node.error(_TEXT_AS_NUMBER)
+        return [values[position] for position in self._results], state
+
+    def widen(
+        self, context: Context, state: State, variables: Collection[str]
+    ) -> tuple[list[Columns | None], State]:
+        """Prepare for variables that have been known ahead to have forecasts from now on.
+
+        Each horizon then needs a state of its own: the shared one, run on to its target.
+        Also gives the columns of each tree that will change kind.
+        """
+        values, _ = self._run(context, state, release=False)
+        widened = dict(state)
+        for position, step in enumerate(self._steps):
+            transform, key = step.action, str(position)
+            if isinstance(transform, Transform) and not step.variables.isdisjoint(variables):
+                x = side_by_side([values[i] for i in step.operands], context)
+                if transform.stateful and x.kind is Kind.AHEAD:
+                    lanes = [
+                        apply_to_rows(transform, x.rows(0, horizon), state.get(key, {}), context)[1]
+                        for horizon in context.horizons
+                    ]
+                    widened[key] = {
+                        name: np.concatenate([lane[name] for lane in lanes], axis=-1)
+                        for name in lanes[0]
+                    }
+        changing = [
+            values[i]
+            if values[i].kind is Kind.AHEAD and not self._steps[i].variables.isdisjoint(variables)
+            else None
+            for i in self._results
+        ]
+        return changing, widened
+
+    def _run(self, context: Context, state: State, release: bool) -> tuple[list[Columns], State]:
+        values: list[Columns] = []
+        after: State = {}
+        for position, step in enumerate(self._steps):
+            key = str(position)
+            operands = [values[i] for i in step.operands]
+            try:
+                result, kept = _run_step(step, operands, state.get(key, {}), context)
+            except OnlinefcError as error:
+                raise placed(error, step.node) from None
+            values.append(result)
+            if kept:
+                after[key] = kept
+            if release:
+                for finished in self._finished[position]:
+                    values[finished] = _NOTHING
+        return values, after
+
+
+def side_by_side(operands: Sequence[Columns], context: Context) -> Columns:
+    """A transform's operands as one set of columns, with a row for each time."""
+    if not operands:
+        return _NOTHING
+    if len(operands) == 1 and operands[0].kind is not Kind.CONSTANT:
+        return operands[0]
+    kind = common_kind(operands)
+    if kind is Kind.CONSTANT:
+        kind = Kind.OBSERVED if context.readings is None else Kind.AHEAD
+    spread = [x.spread(kind, context.rows, context.horizons) for x in operands]
+    names = tuple(name for x in spread for name in x.names)
+    check_width(len(names))
+    values = np.concatenate([x.values for x in spread])
+    return Columns(values, kind, names, is_text=any(x.is_text for x in spread))
+
+
+def _run_step(
+    step: Step, operands: list[Columns], state: State, context: Context
+) -> tuple[Columns, State]:
+    action = step.action
+    if isinstance(action, Columns):
+        return action, state
+    if isinstance(action, str):
+        return context.variable(action), state
+    if any(x.is_text for x in operands):
+        compared = isinstance(step.node, Operation) and step.node.operator in ("==", "!=")
+        if not (all(x.is_text for x in operands) if compared else _takes_text(action)):
+            raise OnlinefcError(_TEXT_AS_NUMBER)
+    if not isinstance(action, Transform):
+        return combine(action, operands, context), state
+    return apply(action, side_by_side(operands, context), state, context)
+
+
+def _takes_text(action: object) -> bool:
+    return isinstance(action, Transform) and action.takes_text

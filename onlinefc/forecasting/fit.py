@@ -1,0 +1,241 @@
+"""The result of running a model through a history."""
+
+import logging
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from onlinefc.arrays import Bools, Floats, State
+from onlinefc.data.dataset import ForecastData
+from onlinefc.data.screening import describe_rejected, rejected_frame
+from onlinefc.errors import OnlinefcError, listing
+from onlinefc.forecasting import scores
+from onlinefc.forecasting.forecaster import Forecaster
+from onlinefc.forecasting.intervals import Calibrator, interval_ends
+from onlinefc.forecasting.pipeline.learner import Issued
+from onlinefc.forecasting.pipeline.stream import Snapshot, Stream
+from onlinefc.forecasting.state.replay import Replay, checked_window, checkpoint_row
+from onlinefc.forecasting.summary import Summary, summarize
+from onlinefc.timebase.durations import Duration, count_rows
+from onlinefc.timebase.periods import Period
+
+if TYPE_CHECKING:
+    from onlinefc.forecasting.models.base import Model
+
+logger = logging.getLogger("onlinefc")
+
+_SCORED_AT_ONCE = 20_000
+
+
+class Fit:
+    """Every forecast as it would have been issued. What costs time is computed when asked for.
+
+    Attributes:
+        model: The model, with its knots frozen.
+        data: The history.
+    """
+
+    def __init__(
+        self,
+        model: "Model",
+        data: ForecastData,
+        score_period: "Period | None",
+        accept_late: int | Duration,
+    ) -> None:
+        self.model, self.data = model, data
+        layout, records = data.layout, data.records
+        self._stream = stream = Stream(model, layout, records)
+        self._readings, self._rejected = scores.screened_output(data, model.output)
+        self._scored = scores.scored_rows(data, self._readings, score_period)
+        self._window = checked_window(accept_late, layout)
+        unsettled = checkpoint_row(stream, records.newest(layout)[0], self._window)
+        shape = (len(data), len(stream.horizons))
+        self._mean = np.empty(shape)
+        self._checkpoint = Snapshot(0, {})
+        for block in stream.blocks(records, self._checkpoint, len(data)):
+            rows = slice(block.context.start, block.after.row)
+            self._mean[rows] = block.issued.mean
+            if block.issued.widening.max() > 0:
+                self._widening[rows] = block.issued.widening
+            self._rejected += [item for item in block.rejected if item.column != model.output]
+            if block.after.row <= unsettled:
+                self._checkpoint = block.after
+            if block.after.row == len(data):
+                self._last = block.design.without_values(), block.after.state["model"]
+            del block
+        if self._rejected:
+            logger.warning("%s See fit.rejected.", describe_rejected(self._rejected, layout.grid))
+        if np.isnan(self._mean[-1]).all():
+            raise scores.too_few_rows(model, data, self._readings)
+
+    def __repr__(self) -> str:
+        return f"<Fit of {self.model.output!r} on {len(self.data):,} rows; see .summary()>"
+
+    @cached_property
+    def forecasts(self) -> pd.DataFrame:
+        """Issue time × horizon."""
+        # While another frame shares the array, pandas copies it before any write to this one.
+        self._shared = self._by_issue(self._mean)
+        return self._shared.copy(deep=False)
+
+    @cached_property
+    def degraded(self) -> pd.DataFrame:
+        """Issue time × horizon: True where an input was missing."""
+        return self._by_issue(self._widening > 0)
+
+    @cached_property
+    def readings(self) -> "pd.Series[float]":
+        """The output, without the values that were set aside."""
+        return pd.Series(self._readings, self.data.index, name=self.model.output, copy=True)
+
+    @cached_property
+    def scored(self) -> "pd.Series[bool]":
+        """True at the target times in the score period."""
+        return pd.Series(self._scored, self.data.index, name="scored", copy=True)
+
+    @cached_property
+    def residuals(self) -> pd.DataFrame:
+        """Target time × horizon: the reading minus its forecast."""
+        forecasts = scores.by_target(self._mean, self._stream.horizons)
+        return self._by_issue(self._readings[:, None] - forecasts).rename_axis(index="target")
+
+    @cached_property
+    def score(self) -> float:
+        """The sum over horizons of the RMSE."""
+        rmse, count = scores.rmse(self._mean, self._targets, self._stream.horizons)
+        if not count.all():
+            empty = listing(self._stream.horizons[count == 0])
+            raise OnlinefcError(
+                f"There is nothing to score at horizon {empty}: "
+                "no forecast has a reading in the score period. Give more rows, or a later period."
+            )
+        return float(rmse.sum())
+
+    @cached_property
+    def scores(self) -> pd.DataFrame:
+        """By horizon: rmse, mae, bias, n, cv_rmse, nmbe, skill, coverage and pinball loss."""
+        table = scores.table(
+            self._mean,
+            self._readings,
+            self._scored,
+            self._stream.horizons,
+            self.data.layout,
+            self.model.output,
+            self._quantile_blocks,
+        )
+        return pd.DataFrame(table, index=self._horizons)
+
+    @cached_property
+    def coefficients(self) -> pd.DataFrame:
+        """Horizon × regressor, after the last row."""
+        return pd.DataFrame(self.model.coefficients(*self._last), index=self._horizons)
+
+    @cached_property
+    def rejected(self) -> pd.DataFrame:
+        """The absurd values that were set aside: time, column and value."""
+        return rejected_frame(self._rejected, self.data.layout.grid)
+
+    @cached_property
+    def forecaster(self) -> Forecaster:
+        """The live state after the last row."""
+        layout, records = self.data.layout, self.data.records
+        row, state = self._checkpoint.row, self._checkpoint.state
+        if row:
+            state = state | {"intervals": self._track(slice(0, row), {}, ())[1]}
+        layout = replace(layout, run_variables=records.runs.names)
+        replay = Replay(self.model, layout, records.select(self._stream.reader.variables))
+        return Forecaster.starting(
+            replay, Snapshot(row, state), *records.newest(layout), self._window, self._rejected
+        )
+
+    def quantile(self, q: float) -> pd.DataFrame:
+        """Issue time × horizon: the q-quantile as it would have been issued."""
+        return self._by_issue(self._quantiles([q])[0])
+
+    def coefficient_history(self, horizon: int | Duration) -> pd.DataFrame:
+        """Issue time × regressor."""
+        return self._explained(horizon, "coefficients")
+
+    def contributions(self, horizon: int | Duration) -> pd.DataFrame:
+        """Issue time × input. Each row adds up to the forecast."""
+        return self._explained(horizon, "contributions")
+
+    def to_long(self, level: float | Iterable[float] = ()) -> pd.DataFrame:
+        """A row for each forecast: issued, target, horizon, forecast, reading, degraded."""
+        horizons, grid = self._stream.horizons, self.data.layout.grid
+        rows, lanes = np.nonzero(~np.isnan(self._mean))
+        targets = rows + horizons[lanes]
+        times = grid.index(np.arange(len(self.data) + horizons[-1]))
+        ends = interval_ends(level)
+        quantiles = self._quantiles(list(ends.values()))[:, rows, lanes] if ends else np.empty(0)
+        return pd.DataFrame(
+            {
+                "issued": times[rows],
+                "target": times[targets],
+                "horizon": horizons[lanes],
+                "forecast": self._mean[rows, lanes],
+                "reading": np.append(self._readings, np.full(horizons[-1], np.nan))[targets],
+                "degraded": self._widening[rows, lanes] > 0,
+                **dict(zip(ends, quantiles, strict=True)),
+            }
+        )
+
+    def summary(self) -> Summary:
+        """The model, its scores and its coefficients, as text."""
+        return summarize(self)
+
+    @cached_property
+    def _widening(self) -> NDArray[np.float32]:
+        return np.zeros(self._mean.shape, dtype=np.float32)
+
+    @property
+    def _targets(self) -> Floats:
+        return np.where(self._scored, self._readings, np.nan)
+
+    @property
+    def _horizons(self) -> "pd.Index[int]":
+        return pd.Index(self._stream.horizons, name="horizon")
+
+    def _by_issue(self, values: Floats | Bools) -> pd.DataFrame:
+        index = self.data.layout.grid.index(np.arange(len(values)), "issued")
+        return pd.DataFrame(values, index=index, columns=self._horizons, copy=False)
+
+    def _quantiles(self, levels: Sequence[float]) -> Floats:
+        return self._track(slice(0, len(self.data)), {}, levels)[0]
+
+    def _quantile_blocks(self, levels: Sequence[float]) -> Iterator[tuple[slice, Floats]]:
+        size, state = _SCORED_AT_ONCE // len(self._stream.horizons), State()
+        for start in range(0, len(self.data), size):
+            rows = slice(start, min(start + size, len(self.data)))
+            quantiles, state = self._track(rows, state, levels)
+            yield rows, quantiles
+
+    def _track(self, rows: slice, state: State, levels: Sequence[float]) -> tuple[Floats, State]:
+        layout, model = self.data.layout, self.model
+        own_rows = np.arange(rows.start, rows.stop) - layout.due(model.output)
+        due = np.where(own_rows >= 0, self._readings[own_rows.clip(0)], np.nan)
+        issued = Issued(self._mean[rows], self._widening[rows])
+        calibrator = Calibrator(layout, model, self._stream.horizons)
+        return calibrator.track(issued, due, rows.start, state, levels)
+
+    def _explained(self, horizon: int | Duration, part: str) -> pd.DataFrame:
+        rows = count_rows(horizon, self.data.layout.grid.step)
+        if rows not in self._stream.horizons:
+            raise OnlinefcError(f"The horizons are {listing(self.model.horizons)}, not {horizon}.")
+        model, records = self.model, self.data.records
+        if model.horizons_are_independent:
+            model = model.with_trees(model.trees, (rows,))
+        stream = Stream(model, self.data.layout, records)
+        lane = stream.horizons.tolist().index(rows)
+        blocks = stream.blocks(records, Snapshot(0, {}), len(self.data), explain=True)
+        parts = [
+            pd.DataFrame({name: v[:, lane] for name, v in getattr(block.issued, part).items()})
+            for block in blocks
+        ]
+        table = pd.concat(parts).set_axis(self.forecasts.index)
+        return table.fillna(0.0).where(self.forecasts[rows].notna(), axis=0)

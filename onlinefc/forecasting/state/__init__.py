@@ -1,0 +1,1 @@
+"""What a forecaster holds, in memory and on disk."""

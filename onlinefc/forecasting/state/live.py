@@ -1,0 +1,86 @@
+"""All that a forecaster holds, as one value that an update replaces whole."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+
+from onlinefc.data.records import Records
+from onlinefc.data.screening import Rejected
+from onlinefc.forecasting.pipeline.stream import Snapshot
+from onlinefc.forecasting.state.replay import Replay, checkpoint_row
+from onlinefc.timebase.durations import DAY
+
+_MOST_REJECTED = 1000
+_ROWS_WORTH_A_SNAPSHOT = 8
+
+
+@dataclass(frozen=True, eq=False)
+class Live:
+    replay: Replay
+    snapshots: tuple[Snapshot, ...]
+    """Ascending. The first, the checkpoint, is before any row that may yet change, and the last
+    is after the clock's row. One between them is near where the last late data went in."""
+    window: int
+    """How many rows late a value may be."""
+    clock: int
+    seen: Mapping[str, int]
+    """The newest row of each variable."""
+    rejected: tuple[Rejected, ...]
+    """What was set aside within the window."""
+
+    @property
+    def earliest(self) -> int:
+        """The first row that can still be issued from."""
+        return self.snapshots[0].row
+
+    def after(self, row: int) -> Snapshot:
+        """The snapshot after a row, from `earliest - 1` on."""
+        before = [snapshot for snapshot in self.snapshots if snapshot.row <= row + 1][-1]
+        return self.replay.run(before, row + 1)[0]
+
+    def advanced(
+        self, records: Records, first_affected: int, clock: int, seen: Mapping[str, int]
+    ) -> tuple["Live", list[Rejected]]:
+        """The state with these records, and the values that are newly set aside."""
+        replay, layout = self.replay.on(records), self.replay.layout
+        clock = max(clock, self.clock)
+        checkpoint, head = self.snapshots[0], self.snapshots[-1]
+        valid = [checkpoint, *(s for s in self.snapshots[1:] if s.row <= first_affected)]
+        since = valid[-1].row
+        rejected = [item for item in self.rejected if item.row + layout.due(item.column) < since]
+
+        def reach(row: int) -> Snapshot:
+            start = max((s for s in valid if s.row <= row), key=lambda s: s.row)
+            snapshot, found = replay.run(start, row)
+            valid.append(snapshot)
+            if start.row >= since:
+                rejected.extend(found)
+            return snapshot
+
+        # The checkpoint moves a day at a time, so that most updates make one pass only.
+        oldest = checkpoint_row(replay.stream, clock, self.window)
+        middle = [s for s in valid[1:] if s is not head]
+        if (oldest - checkpoint.row) * layout.grid.step >= DAY or len(self.snapshots) == 1:
+            checkpoint = reach(max(oldest, checkpoint.row))
+            replay = replay.on(records.since(checkpoint.row, layout))
+        if max(since, checkpoint.row) + _ROWS_WORTH_A_SNAPSHOT <= first_affected < head.row:
+            middle = [reach(first_affected)]
+        middle = [s for s in middle if s.row > checkpoint.row]
+        snapshots = (checkpoint, *middle, reach(clock + 1))
+
+        known = set(self.rejected)
+        recent = [item for item in rejected if item.row + layout.due(item.column) >= oldest]
+        variables = replay.stream.reader.variables
+        newest = {
+            name: max(rows[name] for rows in (seen, self.seen) if name in rows)
+            for name in variables
+            if name in seen or name in self.seen
+        }
+        live = replace(
+            self,
+            replay=replay,
+            snapshots=snapshots,
+            clock=clock,
+            seen=newest,
+            rejected=tuple(sorted(set(recent))[-_MOST_REJECTED:]),
+        )
+        return live, [item for item in rejected if item not in known]

@@ -1,0 +1,8 @@
+"""Jobs, their stores, and fleets."""
+
+from onlinefc.operations.config.job_file import run_job
+from onlinefc.operations.fleet import Fleet
+from onlinefc.operations.job import JobResult
+from onlinefc.operations.store.queries import Store, open_store
+
+__all__ = ["Fleet", "JobResult", "Store", "open_store", "run_job"]

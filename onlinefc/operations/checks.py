@@ -1,0 +1,92 @@
+"""Whether a series' data are fit to forecast from, and what its operator should hear of."""
+
+import numpy as np
+
+from onlinefc.errors import OnlinefcError, listing
+from onlinefc.operations.assembly import Assembly
+from onlinefc.operations.messages import logger
+from onlinefc.operations.plan import Plan
+from onlinefc.operations.store.readings import NUMBERS, RUNS, Variable
+from onlinefc.operations.store.series import Entry
+from onlinefc.timebase.durations import DAY, HOUR, MINUTE, describe, roughly
+from onlinefc.timebase.zones import to_index
+
+_USUAL_LEAD = 2 * HOUR
+_CLOCKS_DIFFER = 10 * MINUTE
+
+
+def check_age(output: Variable, plan: Plan, at: int | None, limit: int) -> None:
+    due = output.last + plan.delay(output.name) * plan.grid.step
+    if at is not None and plan.time(plan.row(at)) - due > limit:
+        newest, wanted = to_index(np.array([output.last, at]), plan.grid.tz)
+        raise OnlinefcError(
+            f"The data are too old to forecast from {wanted:%Y-%m-%d %H:%M}: the newest "
+            f"reading is from {newest:%Y-%m-%d %H:%M}, and max_age is {describe(limit)}. "
+            "Supply newer data, or use --at latest to forecast from their end."
+        )
+
+
+def check_present(output: Variable, plan: Plan, now: int) -> None:
+    if output.last > now + _CLOCKS_DIFFER and plan.grid.step < DAY:
+        logger.warning(
+            "There are readings up to %s, which is yet to come, and they are held back. Check tz.",
+            to_index(np.array([output.last]), plan.grid.tz)[0],
+        )
+
+
+def stale(variables: list[Variable], plan: Plan, issued: int) -> list[str]:
+    """A warning for each variable that is more than a day overdue."""
+    # A measured column may be history alone, once runs have taken over.
+    feeds = {v.name: v for v in sorted(variables, key=lambda v: v.kind == RUNS)}
+    return [
+        f"The newest {'run' if v.kind == RUNS else 'value'} of {name!r} is "
+        f"{roughly(issued - v.last)} old."
+        for name, v in feeds.items()
+        if issued - v.last - plan.delay(name) * plan.grid.step > DAY
+    ]
+
+
+def check_reach(plan: Plan, entry: Entry, at: int | None) -> None:
+    """A forecaster can go back only so far, to take a late value or to issue a forecast."""
+    assert entry.clock is not None
+    oldest = plan.row(entry.clock) - plan.window
+    if at is not None and plan.row(at) < max(oldest, 0):
+        raise OnlinefcError(
+            f"The store has moved on, and can issue from {plan.grid.stamp(max(oldest, 0))} on. "
+            "To forecast from an earlier time, use --refit or another store."
+        )
+    oldest = max(oldest - max(map(plan.delay, plan.own)), 0)
+    if entry.pending is not None and plan.row(entry.pending) + 1 < oldest:
+        logger.warning(
+            "Values from before %s came too late for the forecaster. They are stored: "
+            "use --refit to learn from them.",
+            plan.grid.stamp(oldest),
+        )
+
+
+def check_end(assembly: Assembly, plan: Plan) -> None:
+    """A weather file that holds the coming days would move the end of the data past them."""
+    if plan.delay(plan.output):
+        return
+    for name, variable in assembly.plain.items():
+        beyond = variable.last - assembly.output.last
+        is_measured = variable.kind == NUMBERS and name not in plan.rules.known_ahead
+        if is_measured and beyond > max(_USUAL_LEAD, plan.grid.step):
+            logger.warning(
+                "%r goes on after the last reading, and the forecast is from its end. If its "
+                "future is known, put it in known_ahead; if the readings come late, give a delay.",
+                name,
+            )
+            return
+
+
+def what_changed(old: Plan, new: Plan) -> str:
+    """Why a series is fitted again."""
+    if keys := [key for key, value in vars(new.rules).items() if value != vars(old.rules)[key]]:
+        return f"The job's {listing(keys)} changed"
+    if names := sorted(old.own.keys() ^ new.own.keys()):
+        return f"The columns changed ({listing(names)})"
+    steps = {name: grid.step for name, grid in old.own.items() if grid}
+    if names := [n for n, grid in new.own.items() if grid and grid.step < steps.get(n, 0)]:
+        return f"The step of {listing(names)} changed"
+    return "The model, a plugin or what the job reads changed"

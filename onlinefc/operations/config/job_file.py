@@ -1,0 +1,160 @@
+"""Reads and checks a job file."""
+
+import importlib
+import os
+import sys
+from collections.abc import Mapping
+from dataclasses import fields, replace
+from pathlib import Path
+from typing import Any
+
+from onlinefc.data.files.options import Options, listed
+from onlinefc.data.files.table import naming
+from onlinefc.errors import OnlinefcError
+from onlinefc.forecasting.intervals import interval_ends
+from onlinefc.operations.config.model_choice import Recipe, digest_of
+from onlinefc.operations.config.schema import (
+    FILE_KEYS,
+    JOB_KEYS,
+    OWN_KEYS,
+    READING_KEYS,
+    RUNS_KEYS,
+    check_keys,
+    read_toml,
+)
+from onlinefc.operations.config.series_settings import Rules, Settings, checked_stamped, retention
+from onlinefc.operations.job import Job, JobResult
+from onlinefc.operations.messages import describe_error
+from onlinefc.operations.runner import NOW
+from onlinefc.operations.sources.file_entry import PLACEHOLDER, Source
+from onlinefc.timebase.durations import seconds
+from onlinefc.timebase.stamps import Time
+from onlinefc.timebase.zones import name_of
+
+LEVEL = (80, 95)
+
+
+def read_job(path: str | os.PathLike[str]) -> Job:
+    path = Path(path)
+    keys = read_toml(path)
+    with naming(path):
+        return job_of(keys, path)
+
+
+def job_of(keys: Mapping[str, Any], path: Path | None = None) -> Job:
+    """From the keys of the job file at `path`. With no file, the job has no store."""
+    check_keys(keys, JOB_KEYS, "key")
+    folder = path.parent if path else Path()
+    for key in ("data", "model"):
+        if not keys.get(key):
+            example = 'data = "readings.csv"' if key == "data" else '[model] with output = "load"'
+            raise OnlinefcError(f"The job needs the key {key!r}, as in {example}.")
+    if keys.get("store") in ("", ":memory:"):
+        raise OnlinefcError('store is the path of a file, such as "forecasts.sqlite".')
+    plugins = [_import_plugin(name, folder) for name in listed(keys.get("plugins"))]
+    files, run_files = _entries(keys["data"]), _entries(keys.get("runs", []))
+    sources = (
+        *(_source(entry, keys, folder, is_runs=False) for entry in files),
+        *(_source(entry, keys, folder, is_runs=True) for entry in run_files),
+    )
+    given = {field.name: keys[field.name] for field in fields(Rules) if field.name in keys}
+    for key in ("sums", "counters"):
+        given[key] = [name for entry in (keys, *files) for name in listed(entry.get(key))]
+    rules, tune = Rules(**given).checked(), keys.get("tune", False)
+    recipe = _recipe(keys["model"], folder, tune)
+    own_rules, own_recipes = {}, {}
+    for name, own in keys.get("own", {}).items():
+        check_keys(own, OWN_KEYS, f"key of [own.{name}]:")
+        own_rules[name] = replace(rules, **{k: v for k, v in own.items() if k != "model"}).checked()
+        if "model" in own:
+            own_recipes[name] = _recipe(own["model"], folder, tune)
+    settings = Settings(
+        recipe,
+        rules,
+        is_fleet=any(source.series_column or PLACEHOLDER in source.pattern for source in sources),
+        own_rules=own_rules,
+        own_recipes=own_recipes,
+        skip=frozenset(listed(keys.get("skip"))),
+        max_age=seconds(keys["max_age"]) if "max_age" in keys else Settings.max_age,
+        keep=retention(keys.get("keep")),
+        edition=digest_of([plugins, sorted({digest_of(source.options) for source in sources})]),
+    )
+    level = keys.get("level", LEVEL)
+    interval_ends(level)
+    level = tuple(level) if isinstance(level, list | tuple) else (level,)
+    store = path and folder / Path(keys.get("store", f"{path.stem}.sqlite")).expanduser()
+    return Job(sources, settings, level, store)
+
+
+def _entries(given: Any) -> list[Mapping[str, Any]]:
+    entries = given if isinstance(given, list) else [given]
+    return [{"path": entry} if isinstance(entry, str) else entry for entry in entries]
+
+
+def _source(
+    entry: Mapping[str, Any], keys: Mapping[str, Any], folder: Path, is_runs: bool
+) -> Source:
+    name = "runs" if is_runs else "data"
+    check_keys(entry, RUNS_KEYS if is_runs else FILE_KEYS, f"key of [[{name}]]:")
+    if not entry.get("path"):
+        raise OnlinefcError(f'Each [[{name}]] needs a path, as in path = "{name}/*.csv".')
+    # The job's own reading options are for its data. Its tz goes by series, so it is not one.
+    shared = {} if is_runs else {key: value for key, value in keys.items() if key != "tz"}
+    reading = {key: value for key, value in {**shared, **entry}.items() if key in READING_KEYS}
+    Options(**reading)
+    if "tz" in reading:
+        name_of(reading["tz"])
+    return Source(
+        entry["path"],
+        folder,
+        reading,
+        series_column=entry.get("series", keys.get("series")) or None,
+        rename={**shared.get("rename", {}), **entry.get("rename", {})},
+        stamped=checked_stamped(entry["stamped"]) if "stamped" in entry else None,
+        run_columns=(entry.get("issued", "issued"), entry.get("valid", "valid"))
+        if is_runs
+        else None,
+    )
+
+
+def _recipe(model: str | Mapping[str, Any], folder: Path, tune: bool) -> Recipe:
+    if isinstance(model, str):
+        keys = read_toml(folder / Path(model).expanduser())
+        with naming(model):
+            return Recipe.of(keys, tune)
+    if misplaced := sorted(model.keys() & JOB_KEYS.keys()):
+        raise OnlinefcError(f"{misplaced[0]!r} is a key of the job: move it above [model].")
+    return Recipe.of(model, tune)
+
+
+def _import_plugin(name: str, folder: Path) -> str:
+    """Gives a digest of its text, as a changed transform does not fit the old state."""
+    if str(folder.resolve()) not in sys.path:
+        sys.path.append(str(folder.resolve()))
+    try:
+        module = importlib.import_module(name.removesuffix(".py"))
+    except Exception as error:
+        raise OnlinefcError(
+            f"Cannot import the plugin {name!r}: {describe_error(error)}. "
+            "A plugin is a module beside the job file, or an installed one."
+        ) from None
+    file = getattr(module, "__file__", None)
+    return digest_of(Path(file).read_bytes() if file else name)
+
+
+def run_job(
+    path: str | os.PathLike[str],
+    at: Time = NOW,
+    *,
+    refit: bool = False,
+    n_jobs: int | None = None,
+) -> JobResult:
+    """Run a job file once, as `onlinefc run` does.
+
+    Args:
+        path: The job file.
+        at: The issue time: "now", "latest" for the end of each series' data, or a time.
+        refit: Choose and fit every model again, from the stored history.
+        n_jobs: How many processes to use. By default, all cores when that pays.
+    """
+    return read_job(path).run(at, refit=refit, n_jobs=n_jobs)

@@ -1,0 +1,77 @@
+"""Mends the stored history when the job file comes to read its files in another way."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from onlinefc.data.files.vocabulary import tidy
+from onlinefc.errors import OnlinefcError
+from onlinefc.operations.config.series_settings import Settings
+from onlinefc.operations.sources.file_entry import Source
+from onlinefc.operations.store.database import Database
+from onlinefc.operations.store.readings import History, Variable
+from onlinefc.timebase.durations import DAY
+from onlinefc.timebase.zones import to_index
+
+
+def forget_misplaced(
+    database: Database, sources: Sequence[Source], settings: Settings
+) -> list[Variable]:
+    """Drop the history whose stamps would now be read as other times."""
+    history = History(database)
+    clocks = {
+        source.pattern: [source.reading.get(key) for key in ("tz", "dayfirst", "time")]
+        for source in sources
+    }
+    zones = {name: rules.tz for name, rules in settings.own_rules.items() if rules.tz}
+    now = {"tz": settings.rules.tz, "own": zones, "sources": clocks}
+    before = database.note("clocks")
+    database.set_note("clocks", now)
+    if before in (None, now):
+        return []
+    series = {row[0]: row[1:] for row in database.execute("SELECT id, name, zone FROM series")}
+    misplaced = []
+    for variable in history.variables():
+        old = before["sources"].get(variable.source, [None] * 3)
+        new = clocks.get(variable.source, old)
+        zone = new[0] or settings.rules_of(*series.get(variable.series, [None])).tz or "UTC"
+        was_wrong = any(a not in (None, b) for a, b in zip(old[1:], new[1:], strict=True))
+        if was_wrong or variable.zone not in (None, zone):
+            history.forget(variable)
+            misplaced.append(variable)
+    if misplaced:
+        database.execute("DELETE FROM files")
+    return misplaced
+
+
+def check_restored(forgotten: list[Variable], history: History) -> None:
+    """Refuse to go on unless the files have given back what was dropped."""
+    if not forgotten:
+        return
+    firsts = {(v.series, v.name, v.kind): v.first for v in history.variables()}
+    for old in forgotten:
+        if firsts.get((old.series, old.name, old.kind), np.inf) > old.first + 2 * DAY:
+            first = to_index(np.array([old.first]), old.zone or "UTC")[0]
+            raise OnlinefcError(
+                f"tz, dayfirst or time has changed, so the stamps of {old.name!r} must be read "
+                f"again, but the files no longer reach back to {first:%Y-%m-%d}. Restore the "
+                "files, undo the change, or name a new store."
+            )
+
+
+def follow_renames(database: Database, sources: Sequence[Source]) -> None:
+    """Give a stored column the new name that `rename` has for it, so that it keeps its past."""
+    now = {s.pattern: {tidy(old): new for old, new in s.rename.items()} for s in sources}
+    before, history = database.note("renames"), History(database)
+    database.set_note("renames", now)
+    if before in (None, now):
+        return
+    # A name that is still given to a column stays, as does one whose values are not one entry's.
+    staying = {*history.mixed, *(name for names in now.values() for name in names.values())}
+    for variable in history.variables():
+        old, new = before.get(variable.source, {}), now.get(variable.source, {})
+        if variable.name not in staying:
+            for column, name in new.items():
+                if old.get(column, column) == variable.name:
+                    history.rename(variable, name)
+                    break

@@ -1,0 +1,178 @@
+"""Many series at once, from long DataFrames."""
+
+import os
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
+from pathlib import Path
+from typing import Any, Literal
+
+import pandas as pd
+
+from onlinefc.data.dataset import ForecastData
+from onlinefc.errors import OnlinefcError, unknown
+from onlinefc.forecasting import Model
+from onlinefc.operations.assembly import Assembly
+from onlinefc.operations.config.model_choice import Recipe
+from onlinefc.operations.config.series_settings import Rules, Settings, names_of, retention
+from onlinefc.operations.fleet_comparison import compare_models
+from onlinefc.operations.intake import Delivery, Intake
+from onlinefc.operations.messages import Messages, grouped, logger
+from onlinefc.operations.runner import LATEST, Issuer
+from onlinefc.operations.store.database import Database
+from onlinefc.operations.store.queries import Store
+from onlinefc.timebase.durations import Duration, seconds
+from onlinefc.timebase.stamps import Time, parse_stamps, time_column
+
+
+class Fleet(Store):
+    """A forecaster for each series of a long table. A series that fails does not stop the rest.
+
+    It has every method of a store, and the arguments from `tz` on are those of `ForecastData`.
+
+    Args:
+        model: The model of every series. With none, `auto` chooses one for each.
+        output, horizons: What `auto` forecasts. By default, the column "y" for 24 rows.
+        series: The column that tells the series apart. Names are kept as text.
+        time: The column of stamps. By default the index, or a column such as "ds".
+        tune: Whether to `optimize` the model for each series.
+        store: An SQLite file to keep everything in. By default, it is in memory.
+        n_jobs: How many processes to use. By default, all cores when that pays.
+        max_age, keep: As in a job file.
+        tz, country: One for all series, or a mapping by name, in which None is for the others.
+
+    Attributes:
+        errors: By series, why the last `update` or `predict` left it out.
+    """
+
+    def __init__(
+        self,
+        model: Model | None = None,
+        *,
+        output: str | None = None,
+        horizons: int | Duration | Iterable[int] | None = None,
+        series: str = "unique_id",
+        time: str | None = None,
+        tune: bool = False,
+        store: str | os.PathLike[str] | None = None,
+        n_jobs: int | None = None,
+        max_age: Duration = "7d",
+        keep: Duration | None = None,
+        tz: str | Mapping[Any, str] | None = None,
+        country: str | Mapping[Any, str] | None = None,
+        known_ahead: Iterable[str] = (),
+        delay: Mapping[str, int | Duration] | None = None,
+        step: Duration | None = None,
+        sums: Iterable[str] = (),
+        stamped: Literal["end", "start"] = "end",
+    ) -> None:
+        if model is not None and (output is not None or horizons is not None):
+            raise OnlinefcError("A model has its own output and horizons. Give one or the other.")
+        wanted = {"output": output or "y"} | ({} if horizons is None else {"horizons": horizons})
+        rules = Rules(None, None, names_of(known_ahead), delay or {}, step, names_of(sums))
+        rules, own = _by_series(replace(rules, stamped=stamped), tz=tz, country=country)
+        recipe = Recipe.of(wanted if model is None else model, tune)
+        self._settings = Settings(
+            recipe, rules, True, own, max_age=seconds(max_age), keep=retention(keep)
+        )
+        self._series, self._time, self._n_jobs = series, time, n_jobs
+        self._refused: list[tuple[str, str]] = []
+        self.errors: dict[str, str] = {}
+        super().__init__(Database(None if store is None else Path(store).expanduser()))
+
+    def __repr__(self) -> str:
+        return f"<Fleet of {len(self.names):,} series of {self._settings.recipe.output!r}>"
+
+    def update(self, *tables: pd.DataFrame, runs: pd.DataFrame | None = None) -> None:
+        """Take history, or new, late and revised rows. Tables are joined on time.
+
+        One without the series column, such as the weather, belongs to every series. `runs` has
+        the columns "issued" and "valid".
+        """
+        deliveries = [self._delivery(table) for table in tables]
+        if runs is not None:
+            column = self._series if self._series in runs else None
+            deliveries.append(Delivery(runs, "", "", column, run_columns=("issued", "valid")))
+        messages = Messages()
+        with self._database.transaction():
+            intake = Intake(self._database, self._settings, messages)
+            for delivery in deliveries:
+                intake.take(delivery)
+        self._refused += messages.errors
+        self._tell(messages)
+
+    def predict(
+        self, level: float | Iterable[float] = (), at: Time | None = None, *, refit: bool = False
+    ) -> pd.DataFrame:
+        """Fit each series that is new, update the others, and store their forecasts.
+
+        The columns are the series and the time, under their own names, and those of
+        `Forecaster.predict`. `at` is by default the end of each series' data.
+        """
+        messages, self._refused = Messages(self._refused), []
+        issuer = Issuer(self._database, self._settings, messages, level, at or LATEST, refit)
+        table = issuer.issue(self._n_jobs)
+        self._tell(messages)
+        if not len(table):
+            reasons = grouped(messages.errors) or ["There are no rows yet: give some to update."]
+            raise OnlinefcError(f"No series could be forecast. {reasons[0]}")
+        return table.rename(columns={"series": self._series, "time": self._time or "time"})
+
+    def compare(
+        self, models: Mapping[str, Model | None], holdout: Duration = "14d", metric: str = "rmse"
+    ) -> pd.DataFrame:
+        """Series × model: a score over the last `holdout` of each series, averaged over horizons.
+
+        What a model takes from the data before it runs (the choices of `auto`, for None; knots;
+        parameters, if the fleet tunes) comes from before that period. `metric` is a column of
+        `fit.scores`.
+        """
+        settings, messages = self._settings, Messages()
+        wanted = {key: settings.recipe.keys[key] for key in ("output", "horizons")}
+        recipes = {
+            name: Recipe.of(wanted if model is None else model, settings.recipe.tune)
+            for name, model in models.items()
+        }
+
+        def data_of(name: str) -> ForecastData:
+            with self._database.transaction(write=False):
+                entry = self._entry(name)
+                rules = settings.rules_of(name, entry.zone)
+                return Assembly.of(self._history, entry.id, settings.recipe.output, rules).data()
+
+        options = (seconds(holdout), metric, self._n_jobs, messages)
+        table = compare_models(recipes, self.names, data_of, *options)
+        self._tell(messages)
+        return table.rename_axis(self._series)
+
+    def _delivery(self, table: pd.DataFrame) -> Delivery:
+        if not isinstance(table, pd.DataFrame):
+            raise OnlinefcError(f"New rows must be a DataFrame, not {type(table).__name__}.")
+        if self._series in table.index.names:
+            table = table.reset_index(self._series)
+        column = self._series if self._series in table else None
+        if column is None and self._settings.recipe.output in table:
+            raise unknown("series column", self._series, map(str, table.columns))
+        time = time_column(table, self._time if self._time in table else None)
+        stamps = parse_stamps(table.index if time is None else table[time])
+        if stamps.hasnans:
+            raise OnlinefcError(f"Row {stamps.isna().argmax()} (from 0) has no time stamp.")
+        if column is not None:
+            self._time = self._time or time
+        table = table if time is None else table.drop(columns=time)
+        return Delivery(table.set_axis(stamps), "", series_column=column)
+
+    def _tell(self, messages: Messages) -> None:
+        messages.log_warnings()
+        self.errors = dict(messages.errors)
+        for text in grouped(messages.errors):
+            logger.error("%s", text)
+
+
+def _by_series(rules: Rules, **options: Any) -> tuple[Rules, dict[str, Rules]]:
+    """The rules for all series, and for those that have their own."""
+    own: dict[str | None, dict[str, Any]] = {None: {}}
+    for key, given in options.items():
+        for name, value in given.items() if hasattr(given, "items") else [(None, given)]:
+            own.setdefault(None if name is None else str(name), {})[key] = value
+    rules = replace(rules, **own[None]).checked()
+    return rules, {name: replace(rules, **keys).checked() for name, keys in own.items() if name}

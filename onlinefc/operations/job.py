@@ -1,0 +1,114 @@
+"""The hourly job: reads what is new in its files, updates, stores, and forecasts."""
+
+from contextlib import closing
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from onlinefc.data.dataset import ForecastData
+from onlinefc.errors import OnlinefcError, listing, suggestion, unknown
+from onlinefc.operations.assembly import Assembly
+from onlinefc.operations.config.series_settings import SINGLE, Settings
+from onlinefc.operations.config_changes import check_restored, follow_renames, forget_misplaced
+from onlinefc.operations.messages import Messages, grouped, held_warnings
+from onlinefc.operations.runner import NOW, Issuer
+from onlinefc.operations.sources.changed_files import Watcher
+from onlinefc.operations.sources.file_entry import Source
+from onlinefc.operations.store.database import WAIT_SECONDS, Database
+from onlinefc.operations.store.readings import NUMBERS, History
+from onlinefc.operations.store.series import Ledger
+from onlinefc.timebase.stamps import Time
+
+_NO_ROWS = "There are no rows with a time and a reading. Check the files, or export them again."
+
+
+@dataclass(frozen=True, eq=False)
+class JobResult:
+    forecasts: pd.DataFrame
+    """time, horizon, mean, degraded and the intervals, after a `series` column for a fleet."""
+    errors: list[str]
+    """One message for each series or file that failed."""
+
+
+@dataclass(frozen=True)
+class Job:
+    sources: tuple[Source, ...]
+    settings: Settings
+    level: tuple[float, ...] = ()
+    store: Path | None = None
+
+    def run(
+        self,
+        at: Time = NOW,
+        *,
+        refit: bool = False,
+        n_jobs: int | None = None,
+        wait: float = WAIT_SECONDS,
+    ) -> JobResult:
+        """Read what is new, update, store and forecast."""
+        with closing(Database(self.store, wait)) as database:
+            return self._run(database, at, refit, n_jobs)
+
+    def forecast(self, at: Time, n_jobs: int | None = None) -> JobResult:
+        """Fit on the stored history and the files, forecast, and keep nothing."""
+        with closing(Database.copy_of(self.store)) as database:
+            return self._run(database, at, True, n_jobs)
+
+    def _run(self, database: Database, at: Time, refit: bool, n_jobs: int | None) -> JobResult:
+        messages = Messages()
+        issuer = Issuer(database, self.settings, messages, self.level, at, refit)
+        self._read(database, messages)
+        forecasts = issuer.issue(n_jobs)
+        messages.log_warnings()
+        if not len(forecasts) and not messages.errors:
+            raise OnlinefcError(_NO_ROWS)
+        return JobResult(forecasts, grouped(messages.errors))
+
+    def data(self, series: str | None = None) -> ForecastData:
+        """One series, from the stored history and the files. Nothing is kept."""
+        messages, settings = Messages(), self.settings
+        with closing(Database.copy_of(self.store)) as database:
+            self._read(database, messages)
+            ledger, history = Ledger(database), History(database)
+            names = ledger.names()
+            if series is None and len(names) > 1:
+                raise OnlinefcError(f"Choose one series with --only. Found: {listing(names)}.")
+            name = series or next(iter(names), SINGLE)
+            if errors := [text for whose, text in messages.errors if whose in (name, SINGLE)]:
+                raise OnlinefcError(errors[0])
+            entry = ledger.entry(name)
+            if entry is None:
+                raise unknown("series", name, names) if names else OnlinefcError(_NO_ROWS)
+            messages.warnings = [item for item in messages.warnings if item[0] in (name, SINGLE)]
+            messages.log_warnings()
+            rules = settings.rules_of(name, entry.zone)
+            return Assembly.of(history, entry.id, settings.recipe_of(name).output, rules).data()
+
+    def columns(self) -> list[str]:
+        """The columns of numbers that vary, in files that can be read more than once."""
+        if any((s.folder / s.pattern).is_fifo() for s in self.sources):
+            return []
+        with closing(Database.copy_of(self.store)) as database, held_warnings():
+            self._read(database, Messages())
+            history = History(database)
+            numbers = {v.name: v for v in history.variables() if v.kind == NUMBERS}
+            varying = [n for n, v in numbers.items() if np.ptp(history.load(v).values) > 0]
+        return [name for name in varying if name not in self.settings.rules.ignore]
+
+    def _read(self, database: Database, messages: Messages) -> None:
+        with database.transaction():
+            misplaced = forget_misplaced(database, self.sources, self.settings)
+            follow_renames(database, self.sources)
+            for source in self.sources:
+                Watcher(source, database, self.settings, messages).read_changes()
+            check_restored(misplaced, History(database))
+            names = Ledger(database).names()
+            database.set_note("skip", [name for name in names if not self.settings.covers(name)])
+            is_new = not database.execute("SELECT 1 FROM states LIMIT 1").fetchall()
+        if messages.errors and is_new and not self.settings.is_fleet:
+            raise OnlinefcError(messages.errors[0][1])
+        for name in sorted(self.settings.own_rules.keys() - {*names, *self.settings.skip}):
+            text = f"[own] has settings for {name!r}, but no series has that name."
+            messages.warnings.append((SINGLE, text + suggestion(name, names)))

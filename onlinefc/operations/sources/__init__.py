@@ -1,0 +1,1 @@
+"""Where a job's readings and weather come from."""

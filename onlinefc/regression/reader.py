@@ -1,0 +1,200 @@
+"""Evaluates expressions on a table's own rows, and later on new rows in the same way."""
+
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any, NamedTuple, Self, TypeAlias
+
+import numpy as np
+import pandas as pd
+
+from onlinefc.arrays import Ints
+from onlinefc.data.dataset import ForecastData
+from onlinefc.errors import OnlinefcError, named_twice, unknown
+from onlinefc.expressions import Name, Node, called, parse
+from onlinefc.expressions.formula import Formula, arithmetic, parse_formula
+from onlinefc.features import Features, context_of, freeze
+from onlinefc.features.binding import placed
+from onlinefc.regression.rows import Rows
+from onlinefc.regression.timeline import among, by_time, lay_out, step_of
+from onlinefc.timebase.calendar import NAMES as CALENDAR_NAMES
+from onlinefc.timebase.durations import describe
+from onlinefc.transforms import TRANSFORMS, Context
+
+Table: TypeAlias = pd.DataFrame | ForecastData | Mapping[str, Any]
+
+
+class Calendar(NamedTuple):
+    country: str | None = None
+    days_back: int = 0
+
+
+_PLAIN = Calendar()
+
+
+@dataclass(frozen=True, eq=False)
+class Reader:
+    """What was learnt from the fitted table: knots, the clock, and the past that filters need."""
+
+    trees: Mapping[Node, Node]
+    """Each expression as written, and as frozen."""
+    features: Features
+    past: pd.DataFrame
+    """The fitted table; under its times, if those matter."""
+    index: "pd.Index[Any]"
+    """Its own."""
+    calendar: Calendar
+    step: int | None
+    """Seconds between rows, if filters or lags need that and the rows are regular."""
+    is_text: Mapping[str, bool] = field(default_factory=dict)
+
+    @classmethod
+    def fit(
+        cls,
+        table: Table,
+        response: Node | None,
+        inputs: Sequence[Node],
+        calendar: Calendar = _PLAIN,
+    ) -> tuple[Self, Rows]:
+        """The reader, which needs no response of new rows, and the rows that have everything."""
+        frame = as_frame(table)
+        if isinstance(table, ForecastData):
+            calendar = Calendar(table.layout.country, table.layout.days_back)
+        trees = {node: arithmetic(node) for node in [response, *inputs] if node is not None}
+        if Name("holiday") in trees and "holiday" not in frame and not calendar.country:
+            raise OnlinefcError("holiday needs a country: give ForecastData(frame, country=…).")
+        features = Features(trees.values())
+        own = _prepared(frame, trees.values(), features, ())
+        step = step_of(own) if _remembers(trees.values()) else None
+        reader = cls(trees, features, own, frame.index, calendar, step)
+        context, places = reader._context(own)
+        trees = {node: freeze(tree, context) for node, tree in trees.items()}
+        frozen = {node: trees[node] for node in inputs}
+        features = Features(frozen.values())
+        columns = dict(zip(frozen, features.evaluate(context, allow_text=True)[0], strict=True))
+        if response is not None:
+            columns[response] = Features([trees[response]]).evaluate(context)[0][0]
+            if len(columns[response].names) != 1:
+                raise response.error("The response must be one column.")
+        rows = Rows.of(frame, columns, context, places)
+        if not len(rows):
+            empty = [name for name, x in context.variables.items() if np.isnan(x.values).all()]
+            cause = f" The column {empty[0]!r} is empty." if empty and len(frame) else ""
+            raise OnlinefcError(f"There are too few rows: none has every variable.{cause}")
+        is_text = {n: x.is_text for n, x in context.variables.items() if n in features.variables}
+        return replace(reader, trees=frozen, features=features, is_text=is_text), rows
+
+    def read(self, table: Table) -> Rows:
+        frame, trees = as_frame(table), self.trees.values()
+        own = _prepared(frame, trees, self.features, self.is_text)
+        if _needs_times(trees, self.features, self.is_text):
+            own = own.set_axis(_on_clock_of(self.past.index, own.index))
+        if _remembers(trees):
+            if self.step and 2 * (step := step_of(own) or self.step) <= self.step:
+                raise OnlinefcError(
+                    f"The filters and lags were fitted on rows {describe(self.step)} apart, and "
+                    f"these are {describe(step)} apart. Resample them."
+                )
+            read, follows = list(self.is_text), _follows(self.index, frame.index)
+            own = among(self.past[read], own[read], self.step, follows)
+        context, places = self._context(own)
+        columns, _ = self.features.evaluate(context, allow_text=True)
+        places = places if isinstance(places, slice) else places[len(own) - len(frame) :]
+        return Rows.of(frame, dict(zip(self.trees, columns, strict=True)), context, places)
+
+    def _context(self, frame: pd.DataFrame) -> tuple[Context, Ints | slice]:
+        """What to evaluate on, and where the frame's rows are in it."""
+        places: Ints | slice = slice(None)
+        if _remembers(self.trees.values()):
+            read = frame.loc[:, frame.columns.isin(self.features.variables)]
+            frame, places = lay_out(read, self.step)
+        if text := [name for name, is_text in self.is_text.items() if is_text]:
+            frame = frame.astype(dict.fromkeys(text, "category"))
+        times = self.past.index
+        origin = times.min() if isinstance(times, pd.DatetimeIndex) else None
+        context = context_of(
+            frame, self.features.variables, origin=origin, **self.calendar._asdict()
+        )
+        for name, x in context.variables.items():
+            if x.is_text and not self.is_text.get(name, True):
+                raise OnlinefcError(
+                    f"The column {name!r} holds text here, but was fitted as numbers."
+                )
+        return replace(context, step=self.step), places
+
+
+def formula_of(text: str, table: Table) -> Formula:
+    """A formula in which `.` stands for the table's other columns."""
+    return parse_formula(text, map(str, as_frame(table).columns.tolist()))
+
+
+def expression_of(text: str, frame: pd.DataFrame) -> Node:
+    """A column's name, whatever characters it has, or else an expression."""
+    return Name(str(text)) if isinstance(text, str | int) and text in frame.columns else parse(text)
+
+
+def as_frame(table: Table) -> pd.DataFrame:
+    if isinstance(table, ForecastData):
+        return table.to_frame()
+    if isinstance(table, pd.DataFrame):
+        return table.copy(deep=False)
+    if not isinstance(table, Mapping):
+        raise OnlinefcError(f"The table must be a DataFrame, not {type(table).__name__}.")
+    try:
+        return pd.DataFrame(dict(table), None if any(map(np.ndim, table.values())) else [0])
+    except ValueError as error:
+        raise OnlinefcError(f"These columns make no table: {error}.") from None
+
+
+def _prepared(
+    frame: pd.DataFrame, trees: Collection[Node], features: Features, fitted: Collection[str]
+) -> pd.DataFrame:
+    """The table with text for names, and its times for an index if those are needed.
+
+    A column that was `fitted` must be here, even if the calendar has one of its name.
+    """
+    labels = frame.columns.tolist()
+    names = list(map(str, labels))
+    for name, node in features.variables.items():
+        if name not in names and (name in fitted or name not in CALENDAR_NAMES):
+            raise placed(
+                unknown("column", name, [*names, *([] if fitted else CALENDAR_NAMES)]), node
+            )
+        if names.count(name) > 1:
+            raise named_twice(name)
+    frame = frame if names == labels else frame.set_axis(names, axis=1)
+    frame = by_time(frame) if _needs_times(trees, features, names) else frame
+    # Categories that are numbers are read as numbers, so that 2 and 2.0 are one level.
+    numeric = [
+        name
+        for name, kind in frame.dtypes.items()
+        if isinstance(kind, pd.CategoricalDtype) and kind.categories.dtype.kind in "biuf"
+    ]
+    return frame.astype(dict.fromkeys(numeric, float)) if numeric else frame
+
+
+def _remembers(trees: Collection[Node]) -> bool:
+    """Whether a row's values depend on the rows before it."""
+    return any(TRANSFORMS[name].stateful for name in called(trees) & TRANSFORMS.keys())
+
+
+def _needs_times(trees: Collection[Node], features: Features, columns: Iterable[str]) -> bool:
+    return bool(features.variables.keys() - columns) or _remembers(trees)
+
+
+def _follows(fitted: "pd.Index[Any]", new: "pd.Index[Any]") -> bool:
+    """Whether the new labels go on as the fitted ones end."""
+    labels = fitted[-2:].append(new[:1])
+    if labels.dtype.kind not in "iM" or len(labels) < 3:
+        return False
+    return bool(labels[2] - labels[1] == labels[1] - labels[0])
+
+
+def _on_clock_of(fitted: "pd.Index[Any]", times: "pd.Index[Any]") -> "pd.Index[Any]":
+    if not (isinstance(fitted, pd.DatetimeIndex) and isinstance(times, pd.DatetimeIndex)):
+        return times
+    if (fitted.tz is None) != (times.tz is None):
+        raise OnlinefcError(
+            f"The fitted rows have the time zone {fitted.tz}, and these have {times.tz}. "
+            "Make them alike with tz_localize."
+        )
+    return times if fitted.tz is None else times.tz_convert(fitted.tz)

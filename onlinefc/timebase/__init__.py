@@ -1,0 +1,1 @@
+"""Durations, zones, stamps, the grid and the calendar."""

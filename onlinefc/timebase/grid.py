@@ -1,0 +1,140 @@
+"""The regular grid that rows sit on. Times are whole seconds since 1970, in UTC."""
+
+from dataclasses import dataclass, replace
+from datetime import tzinfo
+
+import numpy as np
+import pandas as pd
+
+from onlinefc.arrays import Bools, Floats, Ints
+from onlinefc.errors import OnlinefcError
+from onlinefc.timebase.durations import DAY, HOUR, MINUTE, describe
+from onlinefc.timebase.zones import from_wall, to_index, to_wall, zone_named
+
+STEADY_ROWS = 8
+
+
+@dataclass(frozen=True)
+class Grid:
+    origin: int
+    """The time of row 0: on the local clock if `local_days`, and otherwise in UTC."""
+    step: int
+    tz: str
+    local_days: bool = False
+
+    @property
+    def zone(self) -> tzinfo:
+        return zone_named(self.tz)
+
+    def times(self, rows: Ints) -> Ints:
+        regular = self.origin + rows * self.step
+        return from_wall(regular, self.tz) if self.local_days else regular
+
+    def wall(self, rows: Ints) -> Ints:
+        """The rows' times on the local clock."""
+        regular = self.origin + rows * self.step
+        return regular if self.local_days else to_wall(regular, self.tz)
+
+    def index(self, rows: Ints, name: str | None = "time") -> pd.DatetimeIndex:
+        return to_index(self.times(rows), self.tz, name)
+
+    def stamp(self, row: int) -> pd.Timestamp:
+        return self.index(np.array([row]))[0]
+
+    def positions(self, times: Ints) -> Floats:
+        """Times as row numbers, with fractions."""
+        if not self.local_days:
+            return (times - self.origin) / self.step
+        positions = (to_wall(times, self.tz) - self.origin) / self.step
+        nearest = np.rint(positions)
+        # Some zones skip midnight once a year, and that day begins at one o'clock.
+        return np.where(self.times(nearest.astype(np.int64)) == times, nearest, positions)
+
+    def starting_at(self, row: int) -> "Grid":
+        return replace(self, origin=self.origin + row * self.step)
+
+    def misfits(self, times: Ints) -> Ints:
+        """The times that are more than a little off the grid."""
+        positions = self.positions(times)
+        tolerance = min(max(25, self.step / 12), self.step / 4, 10 * MINUTE)
+        return times[np.abs(positions - np.rint(positions)) * self.step > tolerance]
+
+    def rows(self, times: Ints) -> Ints:
+        """The row of each time."""
+        if not self.local_days:
+            rows = times - self.origin
+            before = rows.sum()
+            rows //= self.step
+            # Rounding down only loses, so equal sums mean no remainder, and need no large array.
+            if rows.sum() * self.step == before:
+                return rows
+        if len(off := self.misfits(times)):
+            daily = " Daily rows need the tz= of their midnights." * (self.step == DAY)
+            raise OnlinefcError(
+                f"{len(off):,} stamp(s) are off the grid of one row every {describe(self.step)}, "
+                f"the first being {to_index(off[:1], self.tz)[0]}. Correct them, or read the data "
+                f"with a step= to resample to, and with sums= for columns that add up.{daily}"
+            )
+        return np.rint(self.positions(times)).astype(np.int64)
+
+
+def commonest_step(times: Ints) -> int | None:
+    """The commonest distance between stamps, to the minute. 0 if they are closer than that."""
+    gaps = np.diff(times)
+    gaps = gaps[:1] if (gaps == gaps[:1]).all() else np.diff(np.unique(times))
+    gaps = np.abs(gaps[gaps != 0])
+    if not len(gaps):
+        return None
+    minutes = (gaps + MINUTE // 2) // MINUTE
+    # Rows that are sent twice may differ by a second or two.
+    if np.count_nonzero(minutes) * 3 >= len(minutes):
+        minutes = minutes[minutes > 0]
+    step = _commonest(minutes) * MINUTE
+    return DAY if abs(step - DAY) == HOUR else step
+
+
+def steady(gaps: Ints, count: int = STEADY_ROWS) -> Bools:
+    """Whether each gap between rows ends a run of so many that are equal."""
+    places = np.arange(len(gaps))
+    begun = np.maximum.accumulate(np.where(np.diff(gaps, prepend=0) != 0, places, 0))
+    return places - begun + 1 >= count
+
+
+def exact_grid(times: Ints, tz: str) -> Grid:
+    """The coarsest grid that holds every one of several times, to the second."""
+    step = int(np.gcd.reduce(times - times[0]))
+    return Grid(int(times[0] % step), step, tz)
+
+
+def grid_through(times: Ints, step: int, tz: str) -> Grid:
+    """The grid of this step on which most of the times lie."""
+    in_utc = Grid(_offset(times, step), step, tz)
+    if step != DAY:
+        return in_utc
+    local = Grid(_offset(to_wall(times, tz), step), step, tz, local_days=True)
+    misfits = len(local.misfits(times)) - len(in_utc.misfits(times))
+    if misfits == 0:
+        return in_utc if in_utc.origin == 0 and local.origin != 0 else local
+    return local if misfits < 0 else in_utc
+
+
+def resampling_grid(time: int, step: int, tz: str) -> Grid:
+    """The grid of round times: local midnights, or multiples of the step on whole local hours."""
+    if step == DAY:
+        return Grid(0, step, tz, local_days=True)
+    zone_offset = int(to_wall(np.array([time]), tz)[0]) - time
+    return Grid(-zone_offset % min(step, HOUR), step, tz)
+
+
+def _offset(times: Ints, step: int) -> int:
+    if (np.diff(times) == step).all():
+        times = times[:1]
+    minutes, period = (times + MINUTE // 2) // MINUTE, step // MINUTE
+    return _commonest(minutes - minutes // period * period) * MINUTE
+
+
+def _commonest(values: Ints) -> int:
+    if (values == values[0]).all():
+        return int(values[0])
+    distinct, counts = np.unique(values, return_counts=True)
+    return int(distinct[counts.argmax()])

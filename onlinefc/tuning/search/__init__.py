@@ -1,0 +1,1 @@
+"""Bounded minimisation in few trials."""

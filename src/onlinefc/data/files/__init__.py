@@ -1,6 +1,0 @@
-"""Meter and weather exports, read as people really save them."""
-
-from onlinefc.data.files.reader import read_csv
-from onlinefc.data.files.table import FileTable, read_table
-
-__all__ = ["FileTable", "read_csv", "read_table"]
