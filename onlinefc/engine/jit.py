@@ -1,0 +1,35 @@
+"""The one way in which loops are compiled."""
+
+from collections.abc import Callable
+from contextlib import suppress
+from typing import Any, TypeVar, cast
+
+import numba
+from numba.extending import register_jitable
+
+from onlinefc.engine.machine_code import MachineCodeCache
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+# Serial and without the GIL, so that joblib's threads and processes are both safe.
+_OPTIONS = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
+# Without numba's runtime a function counts no references to its arrays, which is slow in a loop.
+_PIECE = _OPTIONS | {"_nrt": False}
+
+
+def compiled(function: Function) -> Function:
+    """Compile on first use, and keep the result on disk if any folder is writable."""
+    dispatcher = numba.njit(**_OPTIONS)(function)
+    with suppress(RuntimeError):  # no folder is writable
+        dispatcher._cache = MachineCodeCache(function)
+    return cast(Function, dispatcher)
+
+
+def aside(function: Function) -> Function:
+    """Compile a piece of another compiled loop. It can make no array."""
+    return cast(Function, register_jitable(**_PIECE)(function))
+
+
+def inlined(function: Function) -> Function:
+    """Like `aside`, but merged into its caller. A large, rare piece would slow that caller."""
+    return cast(Function, register_jitable(forceinline=True, **_PIECE)(function))

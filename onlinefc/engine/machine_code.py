@@ -1,0 +1,55 @@
+"""numba's cache of machine code, made safe against upgrades and damage.
+
+numba checks an entry against the function's own file only, though the code of its callees is
+compiled into it. It also runs whatever bytes it finds.
+"""
+
+import functools
+import hashlib
+from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from numba.core.caching import FunctionCache, IndexDataCacheFile
+
+
+@functools.cache
+def engine_digest() -> bytes:
+    """The SHA-256 of the whole engine's source."""
+    paths = sorted(Path(__file__).parent.rglob("*.py"))
+    return hashlib.sha256(b"\0".join(path.read_bytes() for path in paths)).digest()
+
+
+class _CheckedFiles(IndexDataCacheFile):  # type: ignore[misc]
+    """Keeps a checksum beside each entry. What fails to load counts as absent."""
+
+    def _load_index(self) -> Any:
+        with suppress(Exception):
+            return super()._load_index()
+        return {}
+
+    def _load_data(self, name: str) -> Any:
+        stored = Path(self._data_path(f"{name}.sha256")).read_bytes()
+        return super()._load_data(name) if stored == self._checksum(name) else None
+
+    def _save_data(self, name: str, data: Any) -> None:
+        super()._save_data(name, data)
+        Path(self._data_path(f"{name}.sha256")).write_bytes(self._checksum(name))
+
+    def _checksum(self, name: str) -> bytes:
+        contents = Path(self._data_path(name)).read_bytes()
+        return hashlib.sha256(self._source_stamp + contents).digest()
+
+
+class MachineCodeCache(FunctionCache):  # type: ignore[misc]
+    """A function's cache. A stale, damaged or unwritable one costs only a compile."""
+
+    def __init__(self, function: Callable[..., Any]) -> None:
+        super().__init__(function)
+        name = self._impl.filename_base
+        self._cache_file = _CheckedFiles(self.cache_path, name, engine_digest())
+
+    def save_overload(self, sig: Any, data: Any) -> None:
+        with suppress(OSError):
+            super().save_overload(sig, data)
