@@ -1,7 +1,12 @@
 """The errors that bad input raises, and help in wording them."""
 
 import difflib
-from collections.abc import Iterable
+import json
+import shlex
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from contextvars import ContextVar
+from dataclasses import dataclass, field
 
 _MOST_LISTED = 20
 
@@ -65,3 +70,60 @@ def unknown(what: str, name: object, known: Iterable[str]) -> UnknownNameError:
 
 def named_twice(column: object) -> OnlinefcError:
     return OnlinefcError(f"Two columns are named {column!r}. Rename one.")
+
+
+@dataclass(frozen=True)
+class Interface:
+    """Where a user gives options. One that is neither a flag nor a key is a Python argument."""
+
+    flags: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
+    """By option, its flag, and for a switch also the flag that turns it off."""
+    keys: frozenset[str] = frozenset()
+    """The options that are keys of a job file."""
+
+
+_interface: ContextVar[Interface] = ContextVar("interface")
+
+
+def current_interface() -> Interface:
+    """The interface in force, which work that is sent to another process must take along."""
+    return _interface.get(Interface())
+
+
+@contextmanager
+def worded_for(interface: Interface) -> Iterator[None]:
+    """Have `spelled` name options as this interface does."""
+    token = _interface.set(interface)
+    try:
+        yield
+    finally:
+        _interface.reset(token)
+
+
+def spelled(option: str, value: object = None) -> str:
+    """An option, and perhaps a value, as the user would write it. Call it when wording a message.
+
+    >>> spelled("step"), spelled("step", "1h")
+    ('step=', "step='1h'")
+    >>> with worded_for(Interface(keys=frozenset(["step"]))):
+    ...     spelled("step"), spelled("step", "1h")
+    ('`step`', 'step = "1h"')
+    >>> with worded_for(Interface({"step": ("--step",)})):
+    ...     spelled("step"), spelled("step", "1h")
+    ('--step', '--step 1h')
+    """
+    interface = current_interface()
+    if flags := interface.flags.get(option):
+        if value is None or isinstance(value, bool):
+            return flags[-1] if value is False else flags[0]
+        values = value if isinstance(value, list | tuple) else [value]
+        return " ".join(f"{flags[0]} {shlex.quote(str(one))}" for one in values)
+    if option in interface.keys:
+        written = json.dumps(value, ensure_ascii=False, default=str)
+        return f"`{option}`" if value is None else f"{option} = {written}"
+    return f"{option}=" if value is None else f"{option}={value!r}"
+
+
+def in_python(advice: str) -> str:
+    """Advice such as " See fit.rejected.", or nothing for the user of a job or a command."""
+    return advice if current_interface() == Interface() else ""
