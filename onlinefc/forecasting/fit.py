@@ -16,11 +16,11 @@ from onlinefc.data.screening import describe_rejected, rejected_frame
 from onlinefc.errors import OnlinefcError, listing
 from onlinefc.forecasting import scores
 from onlinefc.forecasting.forecaster import Forecaster
-from onlinefc.forecasting.intervals import Calibrator, interval_ends
 from onlinefc.forecasting.pipeline.learner import Issued
 from onlinefc.forecasting.pipeline.stream import Snapshot, Stream
 from onlinefc.forecasting.state.replay import Replay, checked_window, checkpoint_row
 from onlinefc.forecasting.summary import Summary, summarize
+from onlinefc.levels import checked_quantiles, quantile_columns
 from onlinefc.timebase.durations import Duration, count_rows
 from onlinefc.timebase.periods import Period
 
@@ -56,12 +56,17 @@ class Fit:
         unsettled = checkpoint_row(stream, records.newest(layout)[0], self._window)
         shape = (len(data), len(stream.horizons))
         self._mean = np.empty(shape)
+        self._spread: NDArray[np.float32] | None = None
         self._checkpoint = Snapshot(0, {})
         for block in stream.blocks(records, self._checkpoint, len(data)):
             rows = slice(block.context.start, block.after.row)
             self._mean[rows] = block.issued.mean
             if block.issued.widening.max() > 0:
                 self._widening[rows] = block.issued.widening
+            if (spread := block.issued.spread) is not None:
+                if self._spread is None:
+                    self._spread = np.empty((*shape, spread.shape[2]), dtype=np.float32)
+                self._spread[rows] = spread
             self._rejected += [item for item in block.rejected if item.column != model.output]
             if block.after.row <= unsettled:
                 self._checkpoint = block.after
@@ -155,7 +160,7 @@ class Fit:
 
     def quantile(self, q: float) -> pd.DataFrame:
         """Issue time × horizon: the q-quantile as it would have been issued."""
-        return self._by_issue(self._quantiles([q])[0])
+        return self._by_issue(self._quantiles(checked_quantiles([q]))[0])
 
     def coefficient_history(self, horizon: int | Duration) -> pd.DataFrame:
         """Issue time × regressor."""
@@ -171,7 +176,7 @@ class Fit:
         rows, lanes = np.nonzero(~np.isnan(self._mean))
         targets = rows + horizons[lanes]
         times = grid.index(np.arange(len(self.data) + horizons[-1]))
-        ends = interval_ends(level)
+        ends = quantile_columns(level)
         quantiles = self._quantiles(list(ends.values()))[:, rows, lanes] if ends else np.empty(0)
         return pd.DataFrame(
             {
@@ -219,8 +224,9 @@ class Fit:
         layout, model = self.data.layout, self.model
         own_rows = np.arange(rows.start, rows.stop) - layout.due(model.output)
         due = np.where(own_rows >= 0, self._readings[own_rows.clip(0)], np.nan)
-        issued = Issued(self._mean[rows], self._widening[rows])
-        calibrator = Calibrator(layout, model, self._stream.horizons)
+        spread = None if self._spread is None else self._spread[rows]
+        issued = Issued(self._mean[rows], self._widening[rows], spread=spread)
+        calibrator = model.calibrator(layout, self._stream.horizons)
         return calibrator.track(issued, due, rows.start, state, levels)
 
     def _explained(self, horizon: int | Duration, part: str) -> pd.DataFrame:

@@ -13,13 +13,14 @@ from onlinefc.data.arrivals import read_arrivals
 from onlinefc.data.dataset import ForecastData
 from onlinefc.data.merging import Limits, merge
 from onlinefc.data.screening import Rejected, describe_rejected
+from onlinefc.engine.intervals.ranks import MISSING
 from onlinefc.errors import OnlinefcError
 from onlinefc.forecasting.health import Health, health_of
-from onlinefc.forecasting.intervals import interval_ends
 from onlinefc.forecasting.pipeline.stream import Snapshot
 from onlinefc.forecasting.state import container, state_file
 from onlinefc.forecasting.state.live import Live
 from onlinefc.forecasting.state.replay import Replay
+from onlinefc.levels import quantile_columns
 from onlinefc.timebase.durations import DAY, Duration, rows_covering
 from onlinefc.timebase.stamps import Time, moment
 
@@ -102,7 +103,7 @@ class Forecaster:
             level: Percentages, such as [80, 95].
             at: The issue time, which nothing later affects. By default, `time`.
         """
-        replay, ends = self._live.replay, interval_ends(level)
+        replay, ends = self._live.replay, quantile_columns(level)
         row = self._row(at)
         state = self._live.after(row).state["intervals"]
         mean, degraded, quantiles = replay.calibrator.latest(state, row, list(ends.values()))
@@ -122,7 +123,7 @@ class Forecaster:
         at: Time | None = None,
     ) -> "pd.Series[float]":
         """The sum over the target times in (start, end], with intervals. By default, all."""
-        replay, ends = self._live.replay, interval_ends(level)
+        replay, ends = self._live.replay, quantile_columns(level)
         row, horizons = self._row(at), replay.stream.horizons
         first = horizons[0] if start is None else self._floor(start) + 1 - row
         last = horizons[-1] if end is None else self._floor(end) - row
@@ -135,7 +136,12 @@ class Forecaster:
             )
         state = self._live.after(row).state["intervals"]
         total = replay.calibrator.latest(state, row, ())[0][lanes].sum()
-        quantiles = replay.calibrator.total(state, row, lanes, list(ends.values()))
+        ring = state["ranks"][:, lanes]
+        ring = ring[(ring != MISSING).all(axis=1)]
+        levels = (np.arange(len(ring)) + 0.5) / len(ring)
+        margins = replay.calibrator.latest(state, row, levels).quantiles[:, lanes]
+        totals = np.take_along_axis(margins, ring.argsort(0).argsort(0), 0).sum(axis=1)
+        quantiles = np.quantile(totals if len(ring) else [np.nan], list(ends.values()))
         return pd.Series([total, *quantiles], index=["mean", *ends], name="total")
 
     def contributions(self, at: Time | None = None) -> pd.DataFrame:

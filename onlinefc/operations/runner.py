@@ -11,7 +11,7 @@ from dataclasses import dataclass, replace
 import pandas as pd
 
 from onlinefc.errors import OnlinefcError
-from onlinefc.forecasting.intervals import interval_ends
+from onlinefc.levels import checked_levels, quantile_columns
 from onlinefc.operations import checks
 from onlinefc.operations.assembly import Assembled, Assembly
 from onlinefc.operations.config.model_choice import Recipe, digest_of
@@ -55,8 +55,8 @@ class Issuer:
     ) -> None:
         self._database, self._settings, self._messages = database, settings, messages
         self._history, self._ledger = History(database), Ledger(database)
-        self._level = tuple(level) if isinstance(level, Iterable) else (level,)
-        self._ends = list(interval_ends(self._level))
+        self._level = checked_levels(level)
+        self._ends = list(quantile_columns(self._level))
         self._at, self._refit, self._now = at, refit, int(time.time())
         self._moments: dict[str, int | None] = {}
         self._refused: dict[str, str] = {}

@@ -5,7 +5,6 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
-from numbers import Real
 from typing import Any, Literal, TypeAlias
 
 import numpy as np
@@ -14,6 +13,7 @@ from scipy import special
 
 from onlinefc.arrays import Bools, Floats
 from onlinefc.errors import OnlinefcError
+from onlinefc.levels import checked_levels
 from onlinefc.regression.summaries import Summary
 from onlinefc.regression.timeline import in_time_order
 
@@ -48,10 +48,8 @@ class Moments:
 def bounds(mean: Floats, sd: Floats, level: Level, df: float) -> dict[str, Floats]:
     """The columns `lo-95`, `hi-95` and so on, by Student's t."""
     columns: dict[str, Floats] = {}
-    for percent in [] if level is None else level if isinstance(level, Iterable) else [level]:
-        if not isinstance(percent, Real) or not 1 <= float(percent) < 100:
-            raise OnlinefcError(f"A level is a percentage, such as 95, not {level!r}.")
-        share = 0.5 + float(percent) / 200
+    for percent in checked_levels(level):
+        share = 0.5 + percent / 200
         half = sd * (special.ndtri(share) if math.isinf(df) else special.stdtrit(df, share))
         columns |= {f"lo-{percent:g}": mean - half, f"hi-{percent:g}": mean + half}
     return columns

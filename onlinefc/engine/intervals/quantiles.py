@@ -38,16 +38,15 @@ MEAN, SCALE, WIDENING = range(3)
 _HEALTH_RATE = 1 / 168
 RECOVERY = 0.7
 """A dropout that has lasted n rows goes on for k more with a chance of n / (n + RECOVERY × k)."""
-SAMPLES = 256
 
 
-def new_state(lanes: int, longest_lead: int) -> tuple[Floats, Floats, Any]:
-    """The lanes' state, the forecasts that wait for a reading, and samples of scaled errors."""
+def new_state(lanes: int, longest_lead: int) -> tuple[Floats, Floats]:
+    """The lanes' state, and the forecasts that wait for a reading."""
     state = np.zeros((lanes, _RING + 3 * (longest_lead + 1)))
     state[:, _QUANTILES:_RING] = NORMAL * (0.95 + 0.22 * np.abs(NORMAL))  # with heavy tails
     error_scale.prepare(state)
     waiting = np.full((3, longest_lead + 1, lanes), np.nan)
-    return state, waiting, np.full((SAMPLES, lanes), np.nan, dtype=np.float32)
+    return state, waiting
 
 
 @compiled
@@ -60,12 +59,11 @@ def track(
     horizons: Ints,
     delay: int,
     pace: float,
-    sample_every: int,
     state: Floats,
     waiting: Floats,
-    samples: Any,
     wanted: Floats,
     out: Floats,
+    ranks: Any,
 ) -> None:
     """Learn from each reading as it falls due, and then issue that row's quantiles.
 
@@ -76,19 +74,19 @@ def track(
     ordered = np.empty(len(LEVELS))
     for t in range(len(mean)):
         row, reading = start + t, readings[t]
-        place, phase = row % ring, row % sample_every
+        place = row % ring
         for lane in range(len(horizons)):
             lead = horizons[lane] + delay
             then = place - lead if place >= lead else place - lead + ring
             error, scale = reading - waiting[MEAN, then, lane], waiting[SCALE, then, lane]
             kept = _RING + 3 * then
+            ranks[t, lane] = np.nan
             if reading == reading:
                 follow_level(state, lane, reading, error, scale, pace)
             # What was issued during a dropout says nothing of the usual errors.
             if error == error and state[lane, kept] >= 0:
-                if (lead - phase) % sample_every == 0 and (scale > 0 or error == 0):
-                    sample = (row - lead) // sample_every % SAMPLES
-                    samples[sample, lane] = error / scale if scale > 0 else 0.0
+                if scale > 0:
+                    ranks[t, lane] = _normal_score(state, lane, error / scale)
                 _learn_quantiles(state, lane, reading, error, scale, kept, pace)
                 if not state[lane, DROPOUT]:
                     size = abs(error) / max(1.0, waiting[WIDENING, then, lane])
@@ -105,8 +103,6 @@ def track(
             state[lane, _RING + 3 * place + 1], state[lane, _RING + 3 * place + 2] = below, above
             waiting[MEAN, place, lane], waiting[SCALE, place, lane] = mean[t, lane], scale
             waiting[WIDENING, place, lane] = widening[t, lane]
-            if phase == 0:
-                samples[row // sample_every % SAMPLES, lane] = np.nan
             if len(wanted):
                 _issue(state, mean[t, lane], scale, wanted, ordered, out, t, lane)
 
@@ -117,6 +113,16 @@ def latest(state: Floats, mean: Floats, scale: Floats, wanted: Floats, out: Floa
     ordered = np.empty(len(LEVELS))
     for lane in range(len(state)):
         _issue(state, mean[lane], scale[lane], wanted, ordered, out, 0, lane)
+
+
+@inlined
+def _normal_score(state: Floats, lane: int, scaled: float) -> float:
+    i = _QUANTILES + 1
+    while i < _RING - 1 and state[lane, i] < scaled:
+        i += 1
+    share = (scaled - state[lane, i - 1]) / (state[lane, i] - state[lane, i - 1])
+    i -= _QUANTILES
+    return float(NORMAL[i - 1] + share * (NORMAL[i] - NORMAL[i - 1]))
 
 
 @inlined

@@ -10,12 +10,15 @@ from typing import Any, ClassVar, Self
 import numpy as np
 import pandas as pd
 
-from onlinefc.arrays import Floats, State
+from onlinefc.arrays import Floats, Ints, State
 from onlinefc.data.dataset import ForecastData, as_data
+from onlinefc.data.layout import Layout
 from onlinefc.errors import OnlinefcError, unknown
 from onlinefc.expressions import Node
 from onlinefc.features import Features, freeze
+from onlinefc.forecasting.calibrator import Calibrator
 from onlinefc.forecasting.fit import Fit
+from onlinefc.forecasting.intervals import ErrorCalibrator
 from onlinefc.forecasting.models.model_file import FORMAT, KINDS
 from onlinefc.forecasting.models.settings import Horizons, checked_horizons, written_horizons
 from onlinefc.forecasting.pipeline.design import Design
@@ -80,6 +83,11 @@ class Model(ABC):
     @abstractmethod
     def settings(self) -> dict[str, Any]:
         """The keys of its model file, but for `format` and `kind`."""
+
+    def calibrator(self, layout: Layout, horizons: Ints) -> Calibrator:
+        """What gives the quantiles of its forecasts."""
+        delay = layout.due(self.output)
+        return ErrorCalibrator(layout.grid, horizons, delay, self.output_range, self.keep_sign)
 
     @classmethod
     def from_settings(cls, settings: Mapping[str, Any]) -> Self:

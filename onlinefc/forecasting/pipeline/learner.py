@@ -28,6 +28,8 @@ class Issued:
     coefficients: Mapping[str, Floats] = field(default_factory=dict)
     contributions: Mapping[str, Floats] = field(default_factory=dict)
     """They add up to the mean. These and the coefficients are there only when asked for."""
+    spread: NDArray[np.float32] | None = None
+    """(rows, lanes, any): what else the model's own calibrator needs. A fit keeps it."""
 
 
 class Learner:

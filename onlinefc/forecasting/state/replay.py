@@ -7,7 +7,6 @@ from onlinefc.data.layout import Layout
 from onlinefc.data.records import Records
 from onlinefc.data.screening import Rejected
 from onlinefc.errors import OnlinefcError
-from onlinefc.forecasting.intervals import Calibrator
 from onlinefc.forecasting.pipeline.stream import Block, Snapshot, Stream
 from onlinefc.timebase.durations import DAY, Duration, rows_covering
 
@@ -25,7 +24,7 @@ class Replay:
     ) -> None:
         self.model, self.layout, self.records = model, layout, records
         self.stream = stream or Stream(model, layout, records)
-        self.calibrator = Calibrator(layout, model, self.stream.horizons)
+        self.calibrator = model.calibrator(layout, self.stream.horizons)
 
     def on(self, records: Records) -> "Replay":
         same_variables = records.runs.names == self.records.runs.names

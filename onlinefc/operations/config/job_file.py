@@ -11,7 +11,7 @@ from typing import Any
 from onlinefc.data.files.options import Options, listed
 from onlinefc.data.files.table import naming
 from onlinefc.errors import OnlinefcError
-from onlinefc.forecasting.intervals import interval_ends
+from onlinefc.levels import checked_levels
 from onlinefc.operations.config.model_choice import Recipe, digest_of
 from onlinefc.operations.config.schema import (
     FILE_KEYS,
@@ -79,9 +79,7 @@ def job_of(keys: Mapping[str, Any], path: Path | None = None) -> Job:
         keep=retention(keys.get("keep")),
         edition=digest_of([plugins, sorted({digest_of(source.options) for source in sources})]),
     )
-    level = keys.get("level", LEVEL)
-    interval_ends(level)
-    level = tuple(level) if isinstance(level, list | tuple) else (level,)
+    level = checked_levels(keys.get("level", LEVEL))
     store = path and folder / Path(keys.get("store", f"{path.stem}.sqlite")).expanduser()
     return Job(sources, settings, level, store)
 
