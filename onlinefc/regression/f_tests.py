@@ -20,6 +20,11 @@ def anova(*fits: LinearFit) -> pd.DataFrame:
     """
     if not fits or not all(isinstance(fit, LinearFit) for fit in fits):
         raise OnlinefcError("anova takes results of lm. For kspm, see its tests.")
+    if any(fit.lags is not None for fit in fits):
+        raise OnlinefcError(
+            "anova takes the errors as independent. With autocorrelated=, see each fit's "
+            "coefficients and f_p."
+        )
     ordered = sorted(fits, key=lambda fit: fit.df)
     full = ordered[-1]
     if len(fits) == 1:
@@ -45,6 +50,8 @@ def _step(reduced: LinearFit, full: LinearFit) -> dict[str, float]:
             f"{reduced.response} on {reduced.n:,} rows and {full.response} on {full.n:,}. "
             "Drop the rows with missing values before fitting either."
         )
+    if not np.array_equal(reduced._roots, full._roots):
+        raise OnlinefcError("The models must have the same weights.")
     # Any column of the smaller model that the larger does not span shows in a mix of them all.
     mix = (reduced._inverse @ np.random.default_rng(0).uniform(1, 2, len(reduced._x))) @ reduced._x
     for _ in range(2):
@@ -56,7 +63,7 @@ def _step(reduced: LinearFit, full: LinearFit) -> dict[str, float]:
         )
     return {
         "df": full.df - reduced.df,
-        "sum_sq": float(np.sum((full._fitted - reduced._fitted) ** 2)),
+        "sum_sq": float(np.sum((full._weighted_errors - reduced._weighted_errors) ** 2)),
         "df_residual": full.df_residual,
         "rss": full.rss,
     }

@@ -36,7 +36,7 @@ class FormulaFit(TableFit, LinearSmoother):
     @property
     @abstractmethod
     def _unscaled_covariance(self) -> Floats:
-        """That of the coefficients, over σ²."""
+        """The covariance of the coefficients, over σ²."""
 
     @abstractmethod
     def _mean_and_spread(self, rows: Rows) -> tuple[Floats, Floats]:
@@ -57,7 +57,7 @@ class FormulaFit(TableFit, LinearSmoother):
 
     @property
     def covariance(self) -> pd.DataFrame:
-        """That of the linear coefficients."""
+        """The covariance of the linear coefficients."""
         names = self._design.names
         return pd.DataFrame(self.sigma**2 * self._unscaled_covariance, names, names)
 
@@ -103,7 +103,7 @@ class FormulaFit(TableFit, LinearSmoother):
         return self._placed(rows, mean, self.sigma**2 * spread, self.sigma**2)
 
     def _opening(self, kind: str) -> list[str | list[str]]:
-        quartiles = np.quantile(self._errors, [[0, 0.25, 0.5, 0.75, 1]])
+        quartiles = np.quantile(self._weighted_errors, [[0, 0.25, 0.5, 0.75, 1]])
         spread = pd.DataFrame(quartiles, [""], ["Min", "1Q", "Median", "3Q", "Max"])
         return [
             [f"{kind}: {self.formula}", self._rows_line()],
@@ -113,11 +113,15 @@ class FormulaFit(TableFit, LinearSmoother):
 
     def _closing(self, *lines: str) -> list[str]:
         alike = self.durbin_watson < 2 - 6 / math.sqrt(self.n)  # three standard errors
+        kind = "R-squared" if self._design.intercept else "Uncentred R-squared (no intercept)"
         return [
             f"Residual standard error: {self.sigma:.5g} on {round(self.df_residual, 2):,} DF",
-            f"R-squared: {self.r2:.4f}, adjusted: {self.adj_r2:.4f}",
+            f"{kind}: {self.r2:.4f}, adjusted: {self.adj_r2:.4f}",
             *lines,
             f"AIC: {self.aic:.2f}, BIC: {self.bic:.2f}, leave-one-out MSE: {self.loo_mse:.5g}",
-            f"Durbin-Watson: {self.durbin_watson:.3f}"
-            + " (neighbouring residuals are alike, so tests and intervals are too sure)" * alike,
+            f"Durbin-Watson: {self.durbin_watson:.3f}" + (self._if_alike if alike else ""),
         ]
+
+    @property
+    def _if_alike(self) -> str:
+        return " (neighbouring residuals are alike, so tests and intervals are too sure)"

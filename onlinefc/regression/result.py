@@ -107,7 +107,7 @@ class Result(ABC):
 
     @property
     def rss(self) -> float:
-        return float(self._errors @ self._errors)
+        return float(self._weighted_errors @ self._weighted_errors)
 
     @property
     def r2(self) -> float:
@@ -116,11 +116,17 @@ class Result(ABC):
     @property
     def durbin_watson(self) -> float:
         """Near 2 if neighbouring rows have unrelated residuals, and lower if they are alike."""
-        return ratio(float(np.sum(np.diff(in_time_order(self.residuals)) ** 2)), self.rss)
+        errors = in_time_order(self._series(self._weighted_errors, "residual"))
+        return ratio(float(np.sum(np.diff(errors) ** 2)), self.rss)
 
     @cached_property
     def _errors(self) -> Floats:
         return self._y - self._fitted
+
+    @property
+    def _weighted_errors(self) -> Floats:
+        """The errors, scaled so that all have the same variance."""
+        return self._errors
 
     @property
     def _tss(self) -> float:
@@ -130,9 +136,8 @@ class Result(ABC):
         return pd.Series(values, self._index, name=name, copy=True)
 
     def _rows_line(self) -> str:
-        return f"Rows: {self.n:,}" + (
-            f" ({self.dropped:,} dropped for missing values)" * bool(self.dropped)
-        )
+        dropped = f" ({self.dropped:,} dropped for missing values)" if self.dropped else ""
+        return f"Rows: {self.n:,}{dropped}"
 
 
 class LinearSmoother(Result):
@@ -141,7 +146,7 @@ class LinearSmoother(Result):
     @property
     @abstractmethod
     def _leverage(self) -> Floats:
-        """The diagonal of that matrix."""
+        """The diagonal of the hat matrix."""
 
     @cached_property
     def sigma(self) -> float:  # type: ignore[override]
@@ -168,7 +173,7 @@ class LinearSmoother(Result):
     @property
     def loo_mse(self) -> float:
         """The mean squared error of predicting each row from all the others."""
-        return float(np.mean((self._errors / self._slack) ** 2))
+        return float(np.mean((self._weighted_errors / self._slack) ** 2))
 
     @property
     def _slack(self) -> Floats:
@@ -177,7 +182,7 @@ class LinearSmoother(Result):
 
     @property
     def _standardized(self) -> Floats:
-        return self._errors / ((self.sigma or math.nan) * np.sqrt(self._slack))
+        return self._weighted_errors / ((self.sigma or math.nan) * np.sqrt(self._slack))
 
 
 def ratio(top: float, bottom: float) -> float:
