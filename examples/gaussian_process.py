@@ -23,5 +23,5 @@ predicted = fit.predict(test, level=95)
 covered = test["heatload"].between(predicted["lo-95"], predicted["hi-95"]).mean()
 print(f"\nThe 95% interval holds {covered:.0%} of the next week's readings.")
 
-ofc.plots.components(fit).savefig("components.png")
+ofc.plots.components(fit, test).savefig("components.png")
 ofc.plots.fit_with_bands(fit, test).savefig("fit_with_bands.png")

@@ -40,14 +40,13 @@ def fit_with_bands(
 
     style.require(fit, TableFit, "lm, kspm or gp")
     figure, (panel,) = style.panels(height=3.8)
-    parts = [("Fitted", style.BLUE, None), ("Predicted", style.RED, new)]
-    for name, colour, table in parts[: 1 if new is None else 2]:
+    for name, colour, table in _parts(new):
         estimate = fit.predict(table, level)
         along = _along(fit, table, x)
         draw = _bars if x is not None and _zigzags(along, estimate) else _band
         draw(panel, along, estimate, colour, f"{name}, with {level:g}% band")
         with suppress(OnlinefcError):  # new rows need have no readings
-            readings, label = fit.evaluate(fit.response, table), "Readings" * (table is None)
+            readings, label = fit.evaluate(fit.response, table), "Readings" if table is None else ""
             dots(panel, along, readings, color=style.INK, s=6, label=label)
     style.label_axes(panel, x or "", fit.response)
     style.legend(panel)
@@ -57,19 +56,25 @@ def fit_with_bands(
 def components(
     fit: ProcessFit, new: Table | None = None, names: Iterable[str] | None = None, level: float = 95
 ) -> Figure:
-    """Each component of a `gp` with its band: against its variable if it has just one."""
+    """Each component of a `gp` with its band, over the fitted rows and `new` ones.
+
+    A component of one variable is drawn against it, and any other against time.
+    """
     from onlinefc.regression import ProcessFit
 
     style.require(fit, ProcessFit, "gp")
     names = list(fit.components if names is None else [names] if isinstance(names, str) else names)
     figure, axes = style.panels(len(names), height=2.3)
     for panel, name in zip(axes, names, strict=True):
-        estimate = fit.predict(new, level, "confidence", [name]).drop(columns="sd") - fit.mean
         own = fit.variables[name]
         x = own[0] if len(own) == 1 and own != ["elapsed"] else None
-        _band(panel, _along(fit, new, x), estimate, style.BLUE)
+        for label, colour, table in _parts(new):
+            estimate = fit.predict(table, level, "confidence", [name]).drop(columns="sd")
+            _band(panel, _along(fit, table, x), estimate - fit.mean, colour, label)
         panel.axhline(0, color=style.GREY, linewidth=0.8)
         style.label_axes(panel, x or "", name)
+    if new is not None:
+        style.legend(axes[0])
     return figure
 
 
@@ -104,6 +109,12 @@ def smoother(fit: LocalMeanFit | SplineFit, level: float = 95) -> Figure:
             axes[1], cv.index.name, "GCV score" if cv.name == "gcv" else "Leave-one-out MSE"
         )
     return figure
+
+
+def _parts(new: Table | None) -> list[tuple[str, str, Table | None]]:
+    """The label, colour and table of the fitted rows, and of the new ones if there are any."""
+    fitted = ("Fitted", style.BLUE, None)
+    return [fitted] if new is None else [fitted, ("Predicted", style.RED, new)]
 
 
 def _along(fit: TableFit, new: Table | None, x: str | None) -> pd.Index[Any]:

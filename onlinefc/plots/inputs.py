@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from typing import TYPE_CHECKING
+from weakref import WeakKeyDictionary
 
 import numpy as np
 import pandas as pd
@@ -17,10 +18,14 @@ from onlinefc.timebase.periods import period_mask
 
 if TYPE_CHECKING:
     from onlinefc.data.dataset import ForecastData
+    from onlinefc.evaluation.comparison import Comparison
     from onlinefc.forecasting import Fit
     from onlinefc.timebase.stamps import Time
 
 WEEKDAYS = ("Mon", "Tue", "Wed", "Thu", "Fri", "Sat", "Sun")
+
+# A report needs each comparison for a figure and for a table.
+_comparisons: WeakKeyDictionary[Fit, Comparison] = WeakKeyDictionary()
 
 
 def require_backtest(fit: object) -> None:
@@ -93,7 +98,9 @@ def against_naive(fit: Fit, measure: str = "rmse") -> pd.DataFrame:
     from onlinefc.evaluation import compare
 
     scored_errors(fit)
-    return pd.DataFrame(getattr(compare({"model": fit}), measure))
+    if fit not in _comparisons:
+        _comparisons[fit] = compare({"model": fit})
+    return pd.DataFrame(getattr(_comparisons[fit], measure), copy=True)
 
 
 def seen_at(data: ForecastData, frame: pd.DataFrame, name: str, horizon: int) -> pd.Series[float]:

@@ -114,10 +114,11 @@ def instants(index: pd.Index) -> NDArray[np.datetime64]:
 
 def time_axis(panel: Axes, tz: tzinfo | None = None, most: int = 9) -> None:
     """Short date labels along the bottom, on the clock of `tz`."""
-    from matplotlib.dates import DAILY, AutoDateLocator, ConciseDateFormatter
+    from matplotlib.dates import ConciseDateFormatter
 
-    locator = AutoDateLocator(tz=tz, minticks=min(3, most // 3), maxticks=most)
-    locator.intervald[DAILY] = [1, 4, 7, 14]  # every second day would put the 31st beside the 1st
+    from onlinefc.plots.chart import SpacedDates
+
+    locator = SpacedDates(tz, most)
     panel.xaxis.set_major_locator(locator)
     formats = ["%Y", "%b", "%d %b", "%H:%M", "%H:%M", "%H:%M:%S"]
     firsts = ["", "%b %Y", "%d %b", "%d %b", "%H:%M", "%H:%M"]

@@ -1,4 +1,5 @@
 import io
+from itertools import pairwise
 
 import numpy as np
 import pandas as pd
@@ -74,6 +75,17 @@ def test_components_are_drawn_about_zero_against_their_variable(frame):
     assert [panel.get_xlabel() for panel in axes] == ["tday", "a", ""]
     x, y = axes[0].lines[0].get_data()
     np.testing.assert_allclose(y, np.cos(x * np.pi / 12), atol=0.5)
+
+
+def test_components_show_fitted_and_new_rows_with_dates_that_do_not_overlap():
+    times = pd.date_range("2024-02-12", periods=31, freq="D")
+    month = pd.DataFrame({"y": np.sin(np.arange(31) / 3) + np.arange(31) % 2 / 9}, times)
+    fit = ofc.gp("y", month[:24], {"slow": "matern32(elapsed)"})
+    (panel,) = drawn(ofc.plots.components(fit, month[24:]))
+    assert [len(line.get_xdata()) for line in panel.lines[:2]] == [24, 7]
+    boxes = [label.get_window_extent() for label in panel.get_xticklabels()]
+    assert len(boxes) > 3
+    assert all(left.x1 < right.x0 for left, right in pairwise(boxes))
 
 
 def test_smoothers(frame):
