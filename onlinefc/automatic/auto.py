@@ -16,7 +16,7 @@ from onlinefc.forecasting import Ensemble
 from onlinefc.forecasting.models.settings import HorizonsLike, checked_horizons
 from onlinefc.timebase.calendar import NAMES as CALENDAR_NAMES
 from onlinefc.timebase.durations import DAY
-from onlinefc.transforms.days import WEEKEND
+from onlinefc.transforms.days import DaysOff
 
 _LEAST_READINGS = 3
 _GAIN_DAYS_OFF = 0.02
@@ -63,20 +63,24 @@ def auto(
     return recipe.ensemble().freeze(data)
 
 
-def _quiet_days(trial: Trial) -> tuple[int, ...]:
-    """The quieter of the two groups into which the weekdays' usual shapes split best."""
+def _quiet_days(trial: Trial) -> DaysOff:
+    """The quieter of the two groups into which the weekdays' usual shapes split best.
+
+    None if that is the country's weekend.
+    """
     index, days_back = trial.data.index, trial.data.layout.days_back
     weekdays = (np.asarray(index.day_of_week) - days_back) % 7
     table = pd.Series(trial.readings).groupby([weekdays, np.asarray(index.hour)]).median()
     shapes = table.unstack().reindex(range(7)).dropna(axis=1).to_numpy()
     if not shapes.size:
-        return WEEKEND
+        return None
 
     def spread(days: tuple[int, ...]) -> float:
         groups = shapes[list(days)], np.delete(shapes, days, axis=0)
         is_quieter = groups[0].mean() <= groups[1].mean()
         return sum(len(g) * g.var(axis=0).sum() for g in groups) if is_quieter else np.inf
 
-    return min(
+    quiet = min(
         (days for count in range(1, 7) for days in combinations(range(7), count)), key=spread
     )
+    return None if quiet == trial.data.layout.calendar.weekend(index[-1].date()) else quiet

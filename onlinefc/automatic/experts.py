@@ -6,7 +6,7 @@ from onlinefc.forecasting import Ensemble, ForecastModel
 from onlinefc.forecasting.models.ensemble import Expert
 from onlinefc.forecasting.models.settings import Horizons
 from onlinefc.timebase.durations import HOUR
-from onlinefc.transforms.days import WEEKEND
+from onlinefc.transforms.days import DaysOff
 
 _SLOW, _QUICK = 0.9995, 0.997  # forgetting, per hour
 _LONGEST_HOURS_FORGOTTEN = 4
@@ -24,7 +24,7 @@ class Recipe:
     drivers: tuple[str, ...] = ()
     hidden: tuple[str, ...] = ()
     """The calendar variables whose names are taken by columns."""
-    days_off: tuple[int, ...] = WEEKEND
+    days_off: DaysOff = None
 
     def ensemble(self) -> Ensemble:
         """Filters for a usual, a smooth and a noisy meter; two regressions; and a plain profile."""
@@ -85,7 +85,7 @@ class Recipe:
         return few
 
     def _call(self, name: str, *arguments: str) -> str:
-        off = [] if self.days_off == WEEKEND else [f"days_off={list(self.days_off)}"]
+        off = [] if self.days_off is None else [f"days_off={list(self.days_off)}"]
         return f"{name}({', '.join([*arguments, *off])})"
 
 

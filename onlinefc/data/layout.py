@@ -5,6 +5,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from functools import lru_cache
 
+from onlinefc.timebase.calendar import OWN_DAY_COLUMNS, Calendar, Closures
 from onlinefc.timebase.grid import Grid
 
 _FORECAST_COLUMN = re.compile(r"(.+)\.k(\d{1,5})", re.DOTALL)
@@ -28,6 +29,16 @@ class Layout:
     run_columns: tuple[str, str] = ("issued", "valid")
     run_variables: tuple[str, ...] = ()
     """In a forecaster: all that the fitted runs had, whether the model reads them or not."""
+    closed: Closures = ()
+
+    @property
+    def calendar(self) -> Calendar:
+        return Calendar(self.country, self.closed, self.days_back)
+
+    @property
+    def read_ahead(self) -> tuple[str, ...]:
+        """The columns that may be read before their row. Day types do so, declared or not."""
+        return (*self.known_ahead, *OWN_DAY_COLUMNS)
 
     @property
     def days_back(self) -> int:

@@ -101,7 +101,7 @@ def _on_grid(rows: Rows, source: Rows | None, layout: Layout) -> tuple[Ints, Row
 def _check_gaps(numbers: Ints, rows: Rows, table: Table, layout: Layout, limits: Limits) -> None:
     if numbers[-1] - limits.clock <= 1:
         return
-    others = ~np.isin(rows.names, layout.known_ahead)
+    others = ~np.isin(rows.names, layout.read_ahead)
     measured = (~np.isnan(rows.values[others])).sum(axis=0) > 0
     _check_gap(numbers[measured], limits.clock, layout, limits, is_ahead=False)
     _check_gap(numbers, max(limits.clock, table.stop - 1), layout, limits, is_ahead=True)
@@ -151,7 +151,7 @@ def _merge_rows(
     merged = table.between(table.first, max(table.stop, int(targets.max()) + 1))
     merged.values[columns, targets - table.first] = new[columns, positions]
     first_use = np.broadcast_to(due, len(table.names)).copy()
-    for name in layout.known_ahead:
+    for name in layout.read_ahead:
         if name in table.names:
             first_use[table.names.index(name)] = -limits.reach
     return merged, max(0, int((targets + first_use[columns]).min()))

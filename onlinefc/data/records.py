@@ -22,7 +22,7 @@ class Records:
     def newest(self, layout: Layout) -> tuple[int, dict[str, int]]:
         """The last row at which a measurement or a forecast falls due, and each variable's last."""
         # Text, such as a meter's name, tends to be filled in on the rows of the future too.
-        timeless = (*layout.known_ahead, *layout.text)
+        timeless = (*layout.read_ahead, *layout.text)
         finished = self._last_finished(layout, timeless)
         lasts = [
             (name, row, None if name in timeless else min(row, finished))

@@ -8,7 +8,7 @@ import pandas as pd
 from onlinefc.arrays import Floats
 from onlinefc.data.to_floats import read_column
 from onlinefc.errors import named_twice
-from onlinefc.timebase.calendar import calendar_values
+from onlinefc.timebase.calendar import OWN_DAY_COLUMNS, Calendar
 from onlinefc.transforms import Columns, Context, Kind
 
 
@@ -16,9 +16,8 @@ def context_of(
     frame: pd.DataFrame,
     names: Iterable[str] | None = None,
     *,
-    country: str | None = None,
+    calendar: Calendar | None = None,
     origin: pd.Timestamp | None = None,
-    days_back: int = 0,
 ) -> Context:
     """A context in which each column is observed, and a DatetimeIndex gives the calendar.
 
@@ -40,7 +39,9 @@ def context_of(
         assert isinstance(index, pd.DatetimeIndex)
         wall = index.tz_localize(None).to_numpy().astype("datetime64[s]").astype(np.int64)
         since = (index - (index.min() if origin is None else origin)).total_seconds().to_numpy()
-        values = calendar_values(name, wall, lambda: since, country, days_back)
+        given = frame.loc[:, frame.columns.isin(OWN_DAY_COLUMNS)].select_dtypes(["number", "bool"])
+        own = {str(column): read_column(flags)[0] for column, flags in given.items()}
+        values = (calendar or Calendar()).values(name, wall, lambda: since, own)
         return np.where(index.isna(), np.nan, values)[start:stop]
 
     return Context(

@@ -153,7 +153,9 @@ class Fit:
         if row:
             state = state | {"intervals": self._track(slice(0, row), {}, ())[1]}
         layout = replace(layout, run_variables=records.runs.names)
-        replay = Replay(self.model, layout, records.select(self._stream.reader.variables))
+        reader = self._stream.reader
+        kept = records.select([*reader.variables, *reader.day_columns])
+        replay = Replay(self.model, layout, kept)
         return Forecaster.starting(
             replay, Snapshot(row, state), *records.newest(layout), self._window, self._rejected
         )

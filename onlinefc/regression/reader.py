@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any, NamedTuple, Self, TypeAlias
+from typing import Any, Self, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -17,15 +17,11 @@ from onlinefc.features.binding import placed
 from onlinefc.regression.rows import Rows
 from onlinefc.regression.timeline import among, by_time, lay_out, step_of
 from onlinefc.timebase.calendar import NAMES as CALENDAR_NAMES
+from onlinefc.timebase.calendar import Calendar
 from onlinefc.timebase.durations import describe
 from onlinefc.transforms import TRANSFORMS, Context
 
 Table: TypeAlias = pd.DataFrame | ForecastData | Mapping[str, Any]
-
-
-class Calendar(NamedTuple):
-    country: str | None = None
-    days_back: int = 0
 
 
 _PLAIN = Calendar()
@@ -58,9 +54,13 @@ class Reader:
         """The reader, which needs no response of new rows, and the rows that have everything."""
         frame = as_frame(table)
         if isinstance(table, ForecastData):
-            calendar = Calendar(table.layout.country, table.layout.days_back)
+            calendar = table.layout.calendar
         trees = {node: arithmetic(node) for node in [response, *inputs] if node is not None}
-        if Name("holiday") in trees and "holiday" not in frame and not calendar.country:
+        if (
+            Name("holiday") in trees
+            and "holiday" not in frame
+            and not (calendar.country or calendar.closed)
+        ):
             raise OnlinefcError("holiday needs a country: give ForecastData(frame, country=…).")
         features = Features(trees.values())
         own = _prepared(frame, trees.values(), features, ())
@@ -111,9 +111,7 @@ class Reader:
             frame = frame.astype(dict.fromkeys(text, "category"))
         times = self.past.index
         origin = times.min() if isinstance(times, pd.DatetimeIndex) else None
-        context = context_of(
-            frame, self.features.variables, origin=origin, **self.calendar._asdict()
-        )
+        context = context_of(frame, self.features.variables, origin=origin, calendar=self.calendar)
         for name, x in context.variables.items():
             if x.is_text and not self.is_text.get(name, True):
                 raise OnlinefcError(

@@ -2,20 +2,25 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import TypeAlias
 
 import numpy as np
 
-from onlinefc.arrays import Floats, Ints
+from onlinefc.arrays import Bools, Floats, Ints
+from onlinefc.timebase.calendar import EXCEPTION, LAST_DAY_OFF
 from onlinefc.timebase.durations import DAY, HOUR
 from onlinefc.transforms.base import require
 from onlinefc.transforms.context import Context
 
 _MOST_SLOTS = 96
-WEEKEND = (5, 6)
+_WORKDAYS_FIRST = (2, 1, 3, 0, 4, 5, 6)  # the most ordinary working day comes first
+
+DaysOff: TypeAlias = tuple[int, ...] | None
+"""Weekdays from 0 for Monday, or None for the country's weekend."""
 
 
-def check_days_off(days_off: tuple[int, ...]) -> None:
-    valid = len(days_off) > 0 and all(0 <= day <= 6 for day in days_off)
+def check_days_off(days_off: DaysOff) -> None:
+    valid = days_off is None or (len(days_off) > 0 and all(0 <= day <= 6 for day in days_off))
     require(valid, "days_off lists one or more weekdays, from 0 for Monday to 6 for Sunday.")
 
 
@@ -24,7 +29,7 @@ class Days:
     """The calendar from the row of a block's first reading to its last target."""
 
     context: Context
-    days_off: tuple[int, ...] = WEEKEND
+    days_off: DaysOff = None
 
     def __post_init__(self) -> None:
         on_grid = self.context.clock is not None and self.context.step is not None
@@ -32,12 +37,12 @@ class Days:
 
     @property
     def hours(self) -> float:
-        """In one row."""
+        """The hours in one row."""
         return (self.context.step or HOUR) / HOUR
 
     @property
     def rows(self) -> int:
-        """In one day."""
+        """The rows in one day."""
         return round(DAY / HOUR / self.hours)
 
     @property
@@ -61,16 +66,38 @@ class Days:
         return self.slot_of(self._calendar("tday"))
 
     def off(self) -> Floats:
-        """1 on days off and holidays."""
-        is_off = np.zeros(7)
-        is_off[list(self.days_off)] = 1
-        return is_off[self.weekday]
+        """1 on days off, holidays and closures. The user's own columns win over the calendar."""
+        return np.where(np.isnan(self.exception), self._usually_off, self.exception)
 
     @cached_property
     def weekday(self) -> Ints:
-        """From 0 for Monday. A holiday counts as the last of the days off."""
-        holiday = self._calendar("holiday") > 0
-        return np.where(holiday, self.days_off[-1], self._calendar("weekday")).astype(np.int64)
+        """From 0 for Monday.
+
+        A holiday counts as the last of the days off, and a day off that is worked as a working
+        day, so that no weekday's habits mix the two.
+        """
+        weekday, exception = self._calendar("weekday"), self.exception
+        if np.isnan(exception).all():
+            return weekday.astype(np.int64)
+        last_off = self.days_off[-1] if self.days_off else self._calendar(LAST_DAY_OFF)
+        working = next((day for day in _WORKDAYS_FIRST if day not in (self.days_off or ())), 0)
+        # A workday column marks every weekend as off, and Saturdays must stay Saturdays.
+        is_holiday = (exception == 1) & (~self._usually_off | (self._calendar("holiday") > 0))
+        weekday = np.where((exception == 0) & self._usually_off, working, weekday)
+        return np.where(is_holiday, last_off, weekday).astype(np.int64)
+
+    @cached_property
+    def exception(self) -> Floats:
+        """1 where a day is off whatever its weekday, 0 where it is worked, and else missing."""
+        return self._calendar(EXCEPTION)
+
+    @cached_property
+    def _usually_off(self) -> Bools:
+        if self.days_off is None:
+            return self._calendar("weekend") > 0
+        is_off = np.zeros(7, dtype=bool)
+        is_off[list(self.days_off)] = True
+        return is_off[self._calendar("weekday").astype(np.int64)]
 
     def year_end(self) -> Ints:
         """2 on 25 December and 1 January, 1 on the other days from 24 December, and else 0."""

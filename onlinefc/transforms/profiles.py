@@ -10,7 +10,7 @@ from onlinefc.expressions import Call, Node
 from onlinefc.transforms.base import Transform, register, require
 from onlinefc.transforms.columns import Columns, Kind
 from onlinefc.transforms.context import Context
-from onlinefc.transforms.days import WEEKEND, Days, check_days_off
+from onlinefc.transforms.days import Days, DaysOff, check_days_off
 
 METERED = Call("metered")
 _KINDS_OF_DAY = {"day": 1, "daytype": 2, "week": 7}
@@ -63,7 +63,7 @@ class Profile(Transform):
 
     by: str = "daytype"
     rate: float = 0.15
-    days_off: tuple[int, ...] = WEEKEND
+    days_off: DaysOff = None
 
     arity = 0
     example = 'profile("week", rate=0.25)'

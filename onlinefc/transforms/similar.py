@@ -10,7 +10,7 @@ from onlinefc.expressions import Node
 from onlinefc.transforms.base import Transform, register, require
 from onlinefc.transforms.columns import Columns, Kind
 from onlinefc.transforms.context import Context
-from onlinefc.transforms.days import WEEKEND, Days, check_days_off
+from onlinefc.transforms.days import Days, DaysOff, check_days_off
 from onlinefc.transforms.drivers import NO_DRIVERS, drivers_and_readings, with_readings
 from onlinefc.transforms.lags import with_past
 
@@ -28,7 +28,7 @@ class Similar(Transform):
 
     drivers: Node = NO_DRIVERS
     days: int = 56
-    days_off: tuple[int, ...] = WEEKEND
+    days_off: DaysOff = None
 
     arity = 0
     example = "similar(x, days=56)"

@@ -14,7 +14,7 @@ from onlinefc.expressions import Node
 from onlinefc.transforms.base import Transform, register, require
 from onlinefc.transforms.columns import Columns, Kind
 from onlinefc.transforms.context import Context
-from onlinefc.transforms.days import WEEKEND, Days, check_days_off
+from onlinefc.transforms.days import Days, DaysOff, check_days_off
 from onlinefc.transforms.drivers import NO_DRIVERS, drivers_and_readings, with_readings
 
 MAX_DRIVERS = 20
@@ -38,7 +38,7 @@ class Structural(Transform):
     shape_drift: float = 1.0
     response_drift: float = 1.0
     root: bool = False
-    days_off: tuple[int, ...] = WEEKEND
+    days_off: DaysOff = None
     centre: tuple[float, ...] | None = None
     scale: tuple[float, ...] | None = None
 

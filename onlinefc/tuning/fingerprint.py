@@ -17,6 +17,8 @@ from onlinefc.data.dataset import ForecastData
 from onlinefc.errors import OnlinefcError
 from onlinefc.expressions import called
 from onlinefc.forecasting import ForecastModel
+from onlinefc.transforms import Context
+from onlinefc.transforms.days import Days
 from onlinefc.tuning.backtests import Backtests
 
 _NUMERICS = (
@@ -58,11 +60,18 @@ def job_key(backtests: Backtests, model: ForecastModel, data: ForecastData) -> s
         _numerics(),
         {name: context.variable(name) for name in [model.output, *model.features.variables]},
         inputs.opening and inputs.opening.variables,
-        (layout.grid, layout.country, layout.days_back, context.delay),
+        (layout.grid, layout.days_back, context.delay),
+        _day_types(context),
         criterion,
         sorted(inputs.transforms.items()),
         results,
     )
+
+
+def _day_types(context: Context) -> list[object]:
+    """The values, as they follow the holidays' release, closures and the user's own columns."""
+    days = Days(context)
+    return [days.off(), days.weekday, days.exception]
 
 
 @functools.cache

@@ -52,6 +52,7 @@ def test_whatever_can_matter_misses(tmp_path, monkeypatch):
         {"data": FRAME.shift(freq="1h")},
         {"data": FRAME.tz_convert("UTC")},
         {"data": ofc.ForecastData(FRAME, country="DK")},
+        {"data": FRAME.assign(workday=FRAME.index.day != 7)},
         {"data": ofc.ForecastData(FRAME, delay={"heatload": 2})},
         {"data": ofc.ForecastData(FRAME, delay={"Ta": 2})},
         {"model": MODEL.replace(bounds={"Ta__a1": (0.5, 0.99)})},

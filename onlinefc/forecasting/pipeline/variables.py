@@ -10,10 +10,11 @@ from onlinefc.data.forecast_variable import ForecastVariable
 from onlinefc.data.layout import Layout, forecast_columns, variable_of
 from onlinefc.data.records import Records
 from onlinefc.data.screening import Rejected, screened
+from onlinefc.data.table import Table
 from onlinefc.errors import OnlinefcError, listing, unknown
 from onlinefc.expressions import Node
 from onlinefc.timebase.calendar import NAMES as CALENDAR_NAMES
-from onlinefc.timebase.calendar import calendar_values
+from onlinefc.timebase.calendar import OWN_DAY_COLUMNS
 from onlinefc.transforms import Columns, Context, Kind
 
 
@@ -54,7 +55,9 @@ class Reader:
         self.variables = tuple(dict.fromkeys([*self._plain, *forecast]))
         self.both = tuple(name for name in forecast if name in self._plain)
         """The variables that are known ahead and also forecast."""
-        self.reads_ahead = any(name in layout.known_ahead for name in self._plain)
+        self.day_columns = [n for n in OWN_DAY_COLUMNS if n in names and n not in layout.text]
+        """The user's own columns that the calendar reads, whether a tree names them or not."""
+        self.reads_ahead = bool(self.day_columns or self._plain.keys() & layout.known_ahead)
 
     def read(
         self, records: Records, start: int, rows: int, state: State, hold_back: tuple[str, ...] = ()
@@ -85,12 +88,13 @@ class Reader:
                     values = np.where(np.isnan(values), known, values)
                 variables[name] = Columns.of(values, Kind.BY_HORIZON)
         delay = layout.due(self._output)
+        own_days = records.table.select(self.day_columns) if self.day_columns else None
         context = Context(
             start=start,
             rows=rows,
             horizons=horizons,
             variables=variables,
-            clock=_Clock(layout, start - delay, start + rows + int(horizons[-1])),
+            clock=_Clock(layout, own_days, start - delay, start + rows + int(horizons[-1])),
             step=layout.grid.step,
             readings=variables[self._output].values[0, :, 0],
             delay=delay,
@@ -126,15 +130,16 @@ class Reader:
 class _Clock:
     """The calendar of one block, whose steps ask for the same rows again and again."""
 
-    def __init__(self, layout: Layout, start: int, stop: int) -> None:
-        self._layout, self._start, self._stop = layout, start, stop
+    def __init__(self, layout: Layout, own_days: Table | None, start: int, stop: int) -> None:
+        self._calendar, self._grid, self._own_days = layout.calendar, layout.grid, own_days
+        self._start, self._stop = start, stop
 
     @cached_property
     def _wall(self) -> Ints:
-        return self._layout.grid.wall(np.arange(self._start, self._stop))
+        return self._grid.wall(np.arange(self._start, self._stop))
 
     def __call__(self, name: str, start: int, stop: int) -> Floats:
-        layout, grid = self._layout, self._layout.grid
+        grid = self._grid
         if self._start <= start and stop <= self._stop:
             wall = self._wall[start - self._start : stop - self._start]
         else:
@@ -143,7 +148,9 @@ class _Clock:
         def elapsed() -> Ints:
             return grid.times(np.arange(start, stop)) - grid.times(np.zeros(1, np.int64))
 
-        return calendar_values(name, wall, elapsed, layout.country, layout.days_back)
+        table = self._own_days and self._own_days.between(start, stop)
+        own = dict(zip(table.names, table.values, strict=True)) if table else {}
+        return self._calendar.values(name, wall, elapsed, own)
 
 
 def _check_output(output: str, layout: Layout, names: tuple[str, ...], found: list[str]) -> None:
