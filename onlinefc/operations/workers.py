@@ -7,6 +7,7 @@ from contextlib import contextmanager
 from typing import TypeVar
 
 from onlinefc.errors import OnlinefcError
+from onlinefc.parallel import checked_jobs
 from onlinefc.transforms.to_workers import own_transforms, packed, register_packed
 
 Task = TypeVar("Task")
@@ -23,8 +24,7 @@ class Workers:
     """With `n_jobs=None`, work starts here, and moves to all cores once that is seen to pay."""
 
     def __init__(self, n_jobs: int | None, total: int) -> None:
-        if n_jobs is not None and (not isinstance(n_jobs, int) or not n_jobs):
-            raise OnlinefcError(f"n_jobs is a number of processes, or -1 for all, not {n_jobs!r}.")
+        n_jobs = checked_jobs(n_jobs)
         self._n_jobs = -1 if n_jobs is None and _has_own_backend() else n_jobs
         self._left, self._timed, self._seconds = total, -1, 0.0
 

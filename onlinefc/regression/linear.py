@@ -13,6 +13,7 @@ from onlinefc.arrays import Floats, Ints
 from onlinefc.errors import OnlinefcError
 from onlinefc.expressions.formula import Formula
 from onlinefc.kernels import is_kernel
+from onlinefc.parallel import one_blas_thread
 from onlinefc.regression.autocorrelation import covariance_of_sum, lags_for
 from onlinefc.regression.design import Design, inputs_of
 from onlinefc.regression.factorisations import triangle
@@ -23,12 +24,11 @@ from onlinefc.regression.result import Level, Moments, bounds, ratio
 from onlinefc.regression.rows import Rows
 from onlinefc.regression.summaries import Summary, p_text, summary_of
 from onlinefc.regression.table_fit import response_of
-from onlinefc.regression.threads import one_thread
 from onlinefc.regression.timeline import by_time, in_time_order
 from onlinefc.regression.weights import Weights, weights_of, with_weight
 
 
-@one_thread()
+@one_blas_thread()
 def lm(
     formula: str,
     frame: Table,
@@ -187,7 +187,7 @@ class LinearFit(FormulaFit):
     def _inverse(self) -> Floats:
         return np.asarray(solve_triangular(self._r, np.eye(len(self._r)), check_finite=False))
 
-    @one_thread()
+    @one_blas_thread()
     def _newey_west(self, lags: int) -> Floats:
         """The covariance of the effects, which are the coefficients times R."""
         scores = self._inverse.T @ (self._x * self._weighted_errors)[:, self._order]
@@ -233,7 +233,7 @@ class LinearFit(FormulaFit):
         covariance = None if self.lags is None else self._effects_covariance
         return self._beta @ x, self._spread(x, covariance)
 
-    @one_thread()
+    @one_blas_thread()
     def _spread(self, x: Floats, covariance: Floats | None) -> Floats:
         """The variance of each row's estimate, given the effects' covariance if it is not I."""
         spread = np.empty(x.shape[1])

@@ -9,8 +9,9 @@ import pandas as pd
 from onlinefc.data.dataset import ForecastData, as_data
 from onlinefc.forecasting import ForecastModel
 from onlinefc.forecasting.models.settings import HorizonsLike
+from onlinefc.parallel import checked_jobs
 from onlinefc.timebase.periods import Period
-from onlinefc.tuning import workers
+from onlinefc.tuning import threads
 from onlinefc.tuning.cache import Cache, Folder
 from onlinefc.tuning.criterion import Loss
 from onlinefc.tuning.fingerprint import digest, job_key
@@ -105,7 +106,7 @@ def optimize(
         progress: Whether to show a bar. By default, on a terminal or in a notebook.
     """
     check_model(model)
-    workers.check_jobs(n_jobs)
+    n_jobs = checked_jobs(n_jobs)
     data, per_horizon = as_data(data), bool(per_horizon)
     backtests = prepare(model, data, score_period, loss, weights, horizons, issued_at)
     with Cache(cache) as store:
@@ -114,9 +115,9 @@ def optimize(
         if stored := store.get(key):
             outcome, start_score = Outcome(**stored["outcome"]), stored["start_score"]
         else:
-            pays = workers.pays(len(data), len(backtests.criterion.tuned))
+            pays = threads.pays(len(data), len(backtests.criterion.tuned))
             with (
-                workers.threads(workers.cores(n_jobs) if pays else 1) as mapper,
+                threads.mapper_on(threads.cores(n_jobs) if pays else 1) as mapper,
                 progress_bar("Tuning", "trials", progress) as advance,
             ):
                 tuner = Tuner(backtests, model, per_horizon, mapper=mapper, on_trials=advance)

@@ -12,6 +12,7 @@ from scipy.linalg import LinAlgError
 from onlinefc.errors import OnlinefcError, unknown
 from onlinefc.expressions import Node, unparse
 from onlinefc.kernels import Gram, written
+from onlinefc.parallel import one_blas_thread
 from onlinefc.regression.factorisations import square_root
 from onlinefc.regression.limits import blocks, check_matrices
 from onlinefc.regression.points import Grams, Points, variables_of
@@ -22,7 +23,6 @@ from onlinefc.regression.result import Interval, Level, Moments
 from onlinefc.regression.rows import Rows
 from onlinefc.regression.summaries import Summary, summary_of, table_text
 from onlinefc.regression.table_fit import TableFit, response_of
-from onlinefc.regression.threads import one_thread
 
 _FEWEST_ROWS = 3
 
@@ -91,7 +91,7 @@ class ProcessFit(TableFit):
             self._points, y - self.mean
         )
         try:
-            with one_thread():
+            with one_blas_thread():
                 self._solution = self._posterior.solve(self._kernels, self.sigma)
         except LinAlgError:
             raise OnlinefcError(
@@ -149,7 +149,7 @@ class ProcessFit(TableFit):
         """
         return self._moments(new, components).table(level, interval, math.inf)
 
-    @one_thread()
+    @one_blas_thread()
     def sample(
         self,
         new: Table | None = None,
@@ -212,7 +212,7 @@ class ProcessFit(TableFit):
             raise unknown("component", name, known)
         return sorted({term for name in names for term in known[name]})
 
-    @one_thread()
+    @one_blas_thread()
     def _moments(self, new: Table | None, components: Iterable[str] | None = None) -> Moments:
         terms = self._terms(components)
         rows = self._read(new)

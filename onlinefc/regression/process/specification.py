@@ -13,13 +13,13 @@ from onlinefc.arrays import Floats
 from onlinefc.errors import OnlinefcError, unknown
 from onlinefc.expressions import Node, parse
 from onlinefc.kernels import KernelSum, Parameter, read_sum
+from onlinefc.parallel import one_blas_thread
 from onlinefc.regression.limits import positive
 from onlinefc.regression.process.posterior import SIGMA, Posterior
 from onlinefc.regression.process.solver import dense_solver
 from onlinefc.regression.process.starts import first_guess, free_amplitudes
 from onlinefc.regression.process.structure import find_structure
 from onlinefc.regression.process.structured import StructuredSolution
-from onlinefc.regression.threads import one_thread
 
 _SMALL, _LARGE = 300, 2000
 _DEGREES = (1.0, 2.0, 3.0)
@@ -92,7 +92,7 @@ class Specification:
             )
             posterior = Posterior(solver, self.free, self.priors, jitter, max(1e-3, 2e-6 * len(y)))
             if self.free or len(starts) > 1:
-                with one_thread(0 if structure else len(y)):
+                with one_blas_thread(0 if structure else len(y)):
                     modes = [posterior.climb(*start) for start in starts]
                 starts = [max(modes, key=lambda mode: mode[0])[1:]]
             kernels, sigma = starts[0]

@@ -12,6 +12,7 @@ from onlinefc.arrays import Floats
 from onlinefc.errors import OnlinefcError, listing
 from onlinefc.expressions.formula import Formula, label
 from onlinefc.kernels import KernelSum, written
+from onlinefc.parallel import one_blas_thread
 from onlinefc.regression.design import Design
 from onlinefc.regression.factorisations import triangle
 from onlinefc.regression.formula_fit import FormulaFit
@@ -26,7 +27,6 @@ from onlinefc.regression.semiparametric.search import PENALTIES_TRIED, Search
 from onlinefc.regression.semiparametric.terms import all_inputs, split
 from onlinefc.regression.summaries import Summary, p_text, summary_of, table_text
 from onlinefc.regression.table_fit import response_of
-from onlinefc.regression.threads import one_thread
 
 Penalty = float | Iterable[float | None] | None
 
@@ -83,7 +83,7 @@ class KernelFit(FormulaFit):
             )
         search = Search(complement, y, points, kernels, _penalties(penalty, self.terms))
         self._points = search.distinct
-        with one_thread(pool.size):
+        with one_blas_thread(pool.size):
             # The search is a copy, so that the matrices that it keeps are freed.
             _, self._kernels, self._penalties = replace(search).best()
             count = len(y[pool.distinct])
@@ -135,7 +135,7 @@ class KernelFit(FormulaFit):
     @cached_property
     def tests(self) -> pd.DataFrame:
         """For each kernel term, the score test of no effect beyond the other terms."""
-        with one_thread(self._pool.size):
+        with one_blas_thread(self._pool.size):
             found = [term_test(self._search, term) for term in range(len(self.terms))]
         table = pd.DataFrame(found, self.terms, ["q", "p"])
         table.insert(0, "penalty", self._penalties)
@@ -147,7 +147,7 @@ class KernelFit(FormulaFit):
         """`q` and `p` of the score test that no kernel term has an effect."""
         if not self.terms:
             raise OnlinefcError("This model has no kernel term to test.")
-        with one_thread(self._pool.size):
+        with one_blas_thread(self._pool.size):
             return pd.Series(global_test(self._search), ["q", "p"])
 
     def derivatives(self, new: Table | None = None) -> pd.DataFrame:

@@ -11,17 +11,17 @@ from scipy.optimize import brentq
 from onlinefc.arrays import Floats
 from onlinefc.engine.analyst.bands import apply_rows, back_substitute, triangulate
 from onlinefc.errors import OnlinefcError
+from onlinefc.parallel import one_blas_thread
 from onlinefc.regression.descent import refine, valleys
 from onlinefc.regression.limits import positive
 from onlinefc.regression.smoothers.knots import Basis
 from onlinefc.regression.smoothers.scatter import Scatter, ScatterFit
 from onlinefc.regression.summaries import Summary, summary_of
-from onlinefc.regression.threads import one_thread
 
 _NEAR_INTERPOLATION = 0.9
 
 
-@one_thread()
+@one_blas_thread()
 def smooth_spline(x: Any, y: Any, df: float | None = None, all_knots: bool = False) -> "SplineFit":
     """Smooth y against x by the cubic spline that minimises RSS + λ∫f''².
 

@@ -13,7 +13,8 @@ import numpy as np
 from onlinefc.arrays import Ints
 from onlinefc.errors import OnlinefcError
 from onlinefc.forecasting import ForecastModel
-from onlinefc.tuning import workers
+from onlinefc.parallel import one_blas_thread
+from onlinefc.tuning import threads
 from onlinefc.tuning.backtests import Backtests, Mapper
 from onlinefc.tuning.cache import Cache
 from onlinefc.tuning.fingerprint import digest
@@ -116,11 +117,11 @@ class Contest:
     ) -> Generator[tuple[str, Outcome], None, None]:
         judge = self._judge
         rows, lanes = judge.backtests.inputs.context.rows, judge.backtests.criterion.tuned
-        pays = workers.pays(rows, len(lanes))
-        n_jobs = workers.for_tasks(self._n_jobs, len(tasks), pays)
+        pays = threads.pays(rows, len(lanes))
+        n_jobs = threads.for_tasks(self._n_jobs, len(tasks), pays)
         if n_jobs == 1:
             # A candidate on its own shares its trials among the cores instead.
-            with workers.threads(workers.cores(self._n_jobs) if pays and tasks else 1) as mapper:
+            with threads.mapper_on(threads.cores(self._n_jobs) if pays and tasks else 1) as mapper:
                 yield from (judge(*task, mapper) for task in tasks)
             return
         import joblib
@@ -128,7 +129,7 @@ class Contest:
         parallel = joblib.Parallel(
             n_jobs, prefer="threads", batch_size=1, return_as="generator_unordered"
         )
-        with workers.one_blas_thread(n_jobs):
+        with one_blas_thread():
             results = parallel(joblib.delayed(judge)(*task) for task in tasks)
             try:
                 for result in results:  # noqa: UP028 (yield from would close it, with a warning)

@@ -12,8 +12,8 @@ from onlinefc.data.dataset import ForecastData, as_data
 from onlinefc.errors import OnlinefcError, listing
 from onlinefc.forecasting import ForecastModel
 from onlinefc.forecasting.models.settings import HorizonsLike
+from onlinefc.parallel import checked_jobs
 from onlinefc.timebase.periods import Period
-from onlinefc.tuning import workers
 from onlinefc.tuning.backtests import Backtests, Trial
 from onlinefc.tuning.cache import Cache, Folder
 from onlinefc.tuning.criterion import Loss
@@ -65,7 +65,7 @@ def step_optim(
     The other arguments are those of `optimize`.
     """
     check_model(model)
-    workers.check_jobs(n_jobs)
+    n_jobs = checked_jobs(n_jobs)
     moves = Moves(model, integers, direction, start, keep)
     data, per_horizon = as_data(data), bool(per_horizon)
     backtests = prepare(model, data, score_period, loss, weights, horizons, issued_at)

@@ -1,6 +1,6 @@
 from threadpoolctl import threadpool_info, threadpool_limits
 
-from onlinefc.regression.threads import one_thread
+from onlinefc.parallel import one_blas_thread
 
 
 def threads():
@@ -10,11 +10,11 @@ def threads():
 def test_the_limit_is_lifted_by_the_last_caller_in_any_order():
     with threadpool_limits(2, user_api="blas"):
         before = threads()
-        first, second = one_thread(), one_thread()
+        first, second = one_blas_thread(), one_blas_thread()
         first.__enter__()
         second.__enter__()
         first.__exit__(None, None, None)
         assert threads() <= {1}
         second.__exit__(None, None, None)
-        with one_thread(10_000):
+        with one_blas_thread(10_000):
             assert threads() == before

@@ -2,21 +2,15 @@
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import AbstractContextManager, contextmanager, nullcontext
-from numbers import Integral
+from contextlib import contextmanager
 from typing import Any
 
 from onlinefc.engine.lanes import WIDTH
-from onlinefc.errors import OnlinefcError
+from onlinefc.parallel import one_blas_thread
 from onlinefc.tuning.backtests import Mapper
 
 _LEAST_CELLS = 50_000
 """Rows × lanes below which a pass is mostly Python, which threads cannot share."""
-
-
-def check_jobs(n_jobs: object) -> None:
-    if n_jobs is not None and (not isinstance(n_jobs, Integral) or n_jobs == 0):
-        raise OnlinefcError(f"n_jobs is a count of cores, -1 for all, or None, not {n_jobs!r}.")
 
 
 def pays(rows: int, horizons: int) -> bool:
@@ -50,17 +44,8 @@ def _wanted(n_jobs: int | None) -> int:
     return int(n_jobs or get_active_backend()[1] or -1)
 
 
-def one_blas_thread(workers: int) -> AbstractContextManager[Any]:
-    if workers == 1:
-        return nullcontext()
-    from threadpoolctl import threadpool_limits
-
-    limits: AbstractContextManager[Any] = threadpool_limits(1, user_api="blas")
-    return limits
-
-
 @contextmanager
-def threads(count: int) -> Iterator[Mapper]:
+def mapper_on(count: int) -> Iterator[Mapper]:
     """A `map` on threads. A pass takes milliseconds, which joblib's polling would double."""
     if count == 1:
         yield map
@@ -71,7 +56,7 @@ def threads(count: int) -> Iterator[Mapper]:
         return pool.map(function, items) if len(items) > 1 else map(function, items)
 
     try:
-        with one_blas_thread(count):
+        with one_blas_thread():
             yield mapper
     finally:
         pool.shutdown(wait=False, cancel_futures=True)
