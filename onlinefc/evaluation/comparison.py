@@ -11,6 +11,7 @@ from onlinefc.arrays import Floats, Ints
 from onlinefc.errors import OnlinefcError, listing, unknown
 from onlinefc.evaluation.diebold_mariano import diebold_mariano
 from onlinefc.forecasting import Fit
+from onlinefc.forecasting.scores import naive_errors
 from onlinefc.timebase.durations import DAY, describe
 from onlinefc.timebase.periods import Period, period_mask
 from onlinefc.tuning.printing import aligned, describe_horizons
@@ -111,7 +112,7 @@ def compare(
     delay = max(fit.data.layout.due(fit.model.output) for fit in named.values())
     naive = np.full(common.shape, np.nan)
     for name, period in _periods(step).items() if baselines else ():
-        own = _naive_errors(first.readings, horizons + delay, period)
+        own = naive_errors(_on(times, first.readings), horizons + delay, period)
         # Until a baseline has a reading that old, the one before stands in, so it costs no rows.
         naive = np.where(np.isnan(own), naive, own)
         if name not in errors and np.isnan(own[common]).sum() <= _MOST_STOOD_IN * common.sum():
@@ -163,12 +164,3 @@ def _periods(step: int) -> dict[str, int]:
     seasons = {"naive: day before": DAY, "naive: week before": 7 * DAY}
     whole = {name: s // step for name, s in seasons.items() if s > step and s % step == 0}
     return {"naive: newest reading": 1, **whole}
-
-
-def _naive_errors(readings: "pd.Series[float]", leads: Ints, period: int) -> Floats:
-    """(target rows, horizons), from the newest reading a whole number of periods before."""
-    rows = np.arange(len(readings))
-    filled = readings.groupby(rows % period).ffill().to_numpy()
-    earlier = rows[:, None] + leads // -period * period
-    forecasts = np.where(earlier >= 0, filled[earlier.clip(0)], np.nan)
-    return np.asarray(readings.to_numpy()[:, None] - forecasts)

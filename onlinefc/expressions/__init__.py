@@ -5,6 +5,7 @@ from onlinefc.expressions.parser import parse
 from onlinefc.expressions.printer import unparse
 from onlinefc.expressions.tree import (
     Call,
+    ExpressionError,
     Name,
     Node,
     Number,
@@ -18,6 +19,7 @@ from onlinefc.expressions.tree import (
 __all__ = [
     "Call",
     "Constant",
+    "ExpressionError",
     "Name",
     "Node",
     "Number",

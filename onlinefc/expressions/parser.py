@@ -1,6 +1,7 @@
 """Text to tree, by precedence climbing. Nothing is ever run as Python."""
 
 import math
+import re
 from functools import lru_cache
 
 from onlinefc.errors import OnlinefcError
@@ -19,6 +20,7 @@ from onlinefc.expressions.tree import (
 
 MAX_LENGTH = 200_000
 MAX_DEPTH = 100
+_SURROGATE = re.compile("[\ud800-\udfff]")
 
 
 def parse(text: str) -> Node:
@@ -32,6 +34,8 @@ def parse(text: str) -> Node:
         raise OnlinefcError(f"An expression or a formula is text, in quotes, not {kind}.")
     if len(text) > MAX_LENGTH:
         raise OnlinefcError(f"An expression may have at most {MAX_LENGTH:,} characters.")
+    if _SURROGATE.search(text):
+        raise OnlinefcError(f"The expression {text[:80]!r} holds something that is no character.")
     return _parse(text)
 
 
@@ -117,7 +121,11 @@ class _Parser:
         while not self.skip(closing):
             token = self.next
             is_name = token.kind in ("name", "reserved")
-            if name != "c" and is_name and self.tokens[self.position + 1].is_symbol("="):
+            is_named = is_name and self.tokens[self.position + 1].is_symbol("=")
+            if is_named and name == "c":  # R lets a list's items have names, which mean nothing
+                self.position += 2
+                arguments.append(self.expression(0, depth + 1))
+            elif is_named:
                 if token.value in keywords:
                     raise token.place.error(f"The argument {token.value!r} is given twice.")
                 self.position += 2

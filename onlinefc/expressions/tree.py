@@ -9,6 +9,10 @@ _SHOWN_EACH_SIDE = 60
 _BLANKS = str.maketrans("\n\r\t", "   ")
 
 
+class ExpressionError(OnlinefcError):
+    """A mistake whose message quotes the expression and marks the place."""
+
+
 @dataclass(frozen=True)
 class Place:
     """Where in the user's text something stands."""
@@ -24,7 +28,7 @@ class Place:
         first = max(0, self.start - _SHOWN_EACH_SIDE)
         shown = self.text[first : self.start + _SHOWN_EACH_SIDE].translate(_BLANKS)
         marks = "^" * max(1, min(self.end - self.start, _SHOWN_EACH_SIDE))
-        return OnlinefcError(f"{message}\n    {shown}\n    {' ' * (self.start - first)}{marks}")
+        return ExpressionError(f"{message}\n    {shown}\n    {' ' * (self.start - first)}{marks}")
 
 
 @dataclass(frozen=True)

@@ -3,6 +3,6 @@
 from onlinefc.features.evaluation import Features
 from onlinefc.features.frames import context_of
 from onlinefc.features.freezing import freeze
-from onlinefc.features.parameters import parameters, with_parameters
+from onlinefc.features.parameters import InputParameters, parameters, with_parameters
 
-__all__ = ["Features", "context_of", "freeze", "parameters", "with_parameters"]
+__all__ = ["Features", "InputParameters", "context_of", "freeze", "parameters", "with_parameters"]

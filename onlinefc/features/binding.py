@@ -8,23 +8,13 @@ from functools import cache, lru_cache
 from typing import Any
 
 from onlinefc.errors import OnlinefcError, listing, suggestion
-from onlinefc.expressions import Call, Constant, Node, constant, literal
+from onlinefc.expressions import Call, Constant, ExpressionError, Node, constant, literal
 from onlinefc.expressions.functions import FUNCTIONS
+from onlinefc.features import r_syntax
 from onlinefc.kernels import KERNELS
 from onlinefc.transforms import TRANSFORMS, Transform
 
 _KINDS = {float: "a number", int: "a whole number", bool: "TRUE or FALSE", str: "text in quotes"}
-_R_SPELLINGS = {"Boundary.knots": "boundary_knots", "bknots": "boundary_knots", "perlen": "period"}
-_R_FUNCTIONS = {
-    **dict.fromkeys(["bs", "ns"], " Write bspline(x, df=4)."),
-    **dict.fromkeys(["C", "as.factor"], " Write factor(x)."),
-    "poly": " Give x, x^2 and so on a term each, or write bspline(x, df=4).",
-    "offset": " Subtract it from the response instead: I(y - x) ~ ….",
-    **dict.fromkeys(["list", "cbind"], " Give each column an input of its own."),
-    "make_tday": " Write tday: it is built in.",
-    "make_periodic": " Write tday, tweek or elapsed: they are built in.",
-    "make_input": " Write the column's name alone.",
-}
 _NO_MATCH = object()
 
 
@@ -32,9 +22,10 @@ def split_call(call: Call) -> tuple[tuple[Node, ...], dict[str, Node]]:
     """The expressions that a transform is applied to, and its arguments by name."""
     if call.name not in TRANSFORMS:
         raise call.error(f"Unknown function {call.name!r}.{_hint(call)}")
+    call = r_syntax.translated(call)
     transform = TRANSFORMS[call.name]
     names = list(_annotations(transform))
-    named = {_R_SPELLINGS.get(key, key): value for key, value in call.keywords}
+    named = dict(call.keywords)
     arguments = call.arguments
     for key in ("x", "X"):
         if key in named and key not in names:
@@ -57,7 +48,7 @@ def split_call(call: Call) -> tuple[tuple[Node, ...], dict[str, Node]]:
 def bind(call: Call) -> tuple[Transform, tuple[Node, ...]]:
     """The transform that a call stands for, and the expressions that make its `x`."""
     operands, arguments = split_call(call)
-    kind = TRANSFORMS[call.name]
+    kind = TRANSFORMS[r_syntax.translated(call).name]
     for field in fields(kind):
         if field.name not in arguments and field.default is field.default_factory is MISSING:
             raise call.error(f"{call.name} needs the argument {field.name!r}.{_example(kind)}")
@@ -88,12 +79,13 @@ def unbind(call: Call, old: Transform, new: Transform) -> Call:
     first = next(iter(_annotations(type(new))))
     if _annotations(type(new))[first] is Node and new.arity is not None:
         operands = (*operands, arguments.pop(first))
-    return replace(call, arguments=operands, keywords=tuple(arguments.items()))
+    name = r_syntax.translated(call).name
+    return replace(call, name=name, arguments=operands, keywords=tuple(arguments.items()))
 
 
 def placed(error: OnlinefcError, node: Node) -> OnlinefcError:
     """The error with the node's place marked, unless it marks a place already."""
-    return error if str(error).endswith("^") else node.error(str(error))
+    return error if isinstance(error, ExpressionError) else node.error(str(error))
 
 
 @cache
@@ -104,8 +96,8 @@ def _annotations(transform: type[Transform]) -> dict[str, Any]:
 
 def _hint(call: Call) -> str:
     name, known = call.name, sorted([*TRANSFORMS, *FUNCTIONS], key=str.casefold)
-    if name in _R_FUNCTIONS:
-        return _R_FUNCTIONS[name]
+    if name in r_syntax.HINTS:
+        return r_syntax.HINTS[name]
     if name in KERNELS:
         return f" As an input, a kernel is written kernel({name}(…), rank=16)."
     if call.place.text.startswith(f"{name} (", call.place.start):

@@ -7,7 +7,35 @@ from dataclasses import replace
 from onlinefc.errors import OnlinefcError
 from onlinefc.expressions import Call, Node, constant, literal
 from onlinefc.features.binding import split_call
+from onlinefc.features.evaluation import Features
+from onlinefc.kernels import is_kernel, split_kernel
 from onlinefc.transforms import TRANSFORMS
+
+
+class InputParameters:
+    """The parameters of named inputs, by their full names, such as "Ta__a1"."""
+
+    def __init__(self, trees: Mapping[str, Node]) -> None:
+        self.trees = trees
+        self.values: dict[str, float] = {}
+        self.owners: dict[str, str] = {}
+        """The input that each parameter is in."""
+        for name, tree in trees.items():
+            for key, value in parameters(tree).items():
+                self.values[f"{name}__{key}"], self.owners[f"{name}__{key}"] = value, name
+
+    def tree(self, name: str, values: Mapping[str, float]) -> Node:
+        """An input with those of these parameters that are its own."""
+        own = {k.removeprefix(f"{name}__"): v for k, v in values.items() if self.owners[k] == name}
+        return with_parameters(self.trees[name], own) if own else self.trees[name]
+
+    def objection(self, parameter: str, value: float) -> OnlinefcError | None:
+        """Why a parameter cannot have this value, if it cannot."""
+        try:
+            Features([self.tree(self.owners[parameter], {parameter: value})])
+        except OnlinefcError as error:
+            return error
+        return None
 
 
 def parameters(tree: Node) -> dict[str, float]:
@@ -30,8 +58,7 @@ def with_parameters(tree: Node, values: Mapping[str, float]) -> Node:
 def _rewrite(node: Node, choose: Callable[[str, float], float], seen: Counter[str]) -> Node:
     if not isinstance(node, Call):
         return node.map(lambda child: _rewrite(child, choose, seen))
-    named = split_call(node)[1].items() if node.name in TRANSFORMS else node.keywords
-    keys = {id(argument): key for key, argument in named}
+    keys = {id(argument): key for key, argument in _named_arguments(node).items()}
 
     def change(child: Node) -> Node:
         key = keys.get(id(child))
@@ -43,6 +70,12 @@ def _rewrite(node: Node, choose: Callable[[str, float], float], seen: Counter[st
         return child if new == old else replace(literal(float(new)), place=child.place)
 
     return node.map(change)
+
+
+def _named_arguments(call: Call) -> dict[str, Node]:
+    if call.name in TRANSFORMS:
+        return split_call(call)[1]
+    return split_kernel(call)[1] if is_kernel(call) else dict(call.keywords)
 
 
 def _number(node: Node) -> float | None:

@@ -6,6 +6,7 @@ from functools import reduce
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
+import pandas as pd
 
 from onlinefc import metrics
 from onlinefc.arrays import Bools, Floats, Ints
@@ -78,6 +79,16 @@ def naive_period(step: int) -> int:
     return 7 if step == DAY else max(1, round(DAY / step))
 
 
+def naive_errors(readings: Floats, leads: Ints, period: int) -> Floats:
+    """(target rows, leads), from the newest reading a whole number of periods before the target."""
+    rows = np.arange(len(readings))
+    filled = pd.Series(readings).groupby(rows % period).ffill().to_numpy()
+    backs, lanes = np.unique(-(leads // -period) * period, return_inverse=True)
+    earlier = rows[:, None] - backs
+    errors = readings[:, None] - np.where(earlier >= 0, filled[earlier.clip(0)], np.nan)
+    return np.asarray(errors[:, lanes])
+
+
 def table(
     mean: Floats,
     readings: Floats,
@@ -89,22 +100,21 @@ def table(
 ) -> dict[str, Any]:
     targets = np.where(scored, readings, np.nan)
     padded = np.append(targets, np.full(horizons[-1], np.nan))
-    period = naive_period(layout.grid.step)
-    seasons_back = -(-(horizons + layout.due(output)) // period) * period
+    naive = naive_errors(readings, horizons + layout.due(output), naive_period(layout.grid.step))
     means: defaultdict[str, metrics.ColumnMean] = defaultdict(metrics.ColumnMean)
     for block, (lowest, *deciles, highest) in quantile_blocks([0.025, *_DECILES, 0.975]):
         rows = np.arange(block.start, block.stop)[:, None] + horizons
-        actual, earlier = padded[rows], rows - seasons_back
+        actual = padded[rows]
         errors = actual - mean[block]
-        naive_errors = actual - np.where(earlier >= 0, readings[earlier.clip(0)], np.nan)
+        naive_error = np.take_along_axis(naive, rows.clip(max=len(naive) - 1), axis=0)
         losses = map(metrics.pinball, [actual] * len(deciles), deciles, _DECILES)
         # Adding 0 times a value keeps only the rows that have it.
         for name, values in {
             "mae": np.abs(errors),
             "bias": errors,
             "level": actual + 0 * errors,
-            "squares": errors**2 + 0 * naive_errors,
-            "naive squares": naive_errors**2 + 0 * errors,
+            "squares": errors**2 + 0 * naive_error,
+            "naive squares": naive_error**2 + 0 * errors,
             "coverage_80": metrics.covered(actual, deciles[0], deciles[-1]),
             "coverage_95": metrics.covered(actual, lowest, highest),
             "pinball": reduce(np.add, losses) / len(deciles),

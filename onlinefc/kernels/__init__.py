@@ -3,7 +3,14 @@
 from onlinefc.kernels.algebra import Evaluated, KernelSum, Parameter
 from onlinefc.kernels.base import Kernel
 from onlinefc.kernels.gram import Gram
-from onlinefc.kernels.reading import KERNELS, is_kernel, read_kernel, read_sum, written
+from onlinefc.kernels.reading import (
+    KERNELS,
+    is_kernel,
+    read_kernel,
+    read_sum,
+    split_kernel,
+    written,
+)
 
 __all__ = [
     "KERNELS",
@@ -15,5 +22,6 @@ __all__ = [
     "is_kernel",
     "read_kernel",
     "read_sum",
+    "split_kernel",
     "written",
 ]

@@ -34,6 +34,20 @@ def is_kernel(node: Node) -> bool:
     return isinstance(node, Call) and node.name in KERNELS
 
 
+def split_kernel(call: Call) -> tuple[list[Node], dict[str, Node]]:
+    """A kernel's variables, and its other arguments by name."""
+    kind, variables, named = KERNELS[call.name], [], dict(call.keywords)
+    unnamed = (name for name in kind.parameters if name not in named)
+    for argument in call.arguments:
+        if kind is Gram or not _is_constant(argument):
+            variables.append(argument)
+        elif name := next(unnamed, None):
+            named[name] = argument
+        else:
+            raise argument.error(f"Expected a variable. {call.name} takes no further number.")
+    return variables, named
+
+
 def read_kernel(node: Node) -> Kernel:
     """One kernel, such as `gaussian(Ta, tday, rho=2)`."""
     if not isinstance(node, Call) or node.name not in KERNELS:
@@ -42,23 +56,15 @@ def read_kernel(node: Node) -> Kernel:
             f"Expected a kernel, such as gaussian(Ta), or a sum or product of kernels.{hint} "
             f"Known: {listing(KERNELS)}."
         )
-    kind, named = KERNELS[node.name], dict(node.keywords)
+    kind, (variables, named) = KERNELS[node.name], split_kernel(node)
     scale = constant(named.pop("scale")) if "scale" in named else kind.standardises
     if not isinstance(scale, bool):
         raise node.error("scale must be TRUE or FALSE.")
-    variables = list(node.arguments)
     if kind is Gram:
         if len(variables) != 1 or not isinstance(variables.pop(), Name | Text):
             raise node.error("gram takes one name, as in gram(K) with grams={'K': matrix}.")
-    else:
-        unnamed = (name for name in kind.parameters if name not in named)
-        for argument in filter(_is_constant, node.arguments):
-            variables.remove(argument)
-            if (name := next(unnamed, None)) is None:
-                raise argument.error(f"Expected a variable. {node.name} takes no further number.")
-            named[name] = argument
-        if not variables:
-            raise node.error(f"{node.name} needs a variable, as in {node.name}(Ta).")
+    elif not variables:
+        raise node.error(f"{node.name} needs a variable, as in {node.name}(Ta).")
     if kind is Periodic and len(variables) > 1:
         raise node.error("periodic takes one variable. Multiply two for more.")
     values = {name: _value(node, name, argument) for name, argument in named.items()}

@@ -40,6 +40,10 @@ class Factor(Transform):
             f"This has {len(seen):,} levels, and the limit is {MAX_COLUMNS:,}. "
             "For a continuous variable, use bspline.",
         )
+        require(
+            not x.is_text or context.labels.keys() >= set(seen),
+            "factor takes a column. Write its name without quotes, or in `backticks`.",
+        )
         levels = sorted(context.labels[code] for code in seen) if x.is_text else seen
         return replace(self, levels=tuple(levels))
 

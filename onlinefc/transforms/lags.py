@@ -11,12 +11,18 @@ from onlinefc.transforms.columns import Columns, Kind, check_width, pair_names
 from onlinefc.transforms.context import Context
 
 MAX_LAG = 100_000
+MAX_PAST_VALUES = 50_000_000
 
 
 def with_past(x: Columns, state: State, rows: int) -> tuple[Floats, State]:
     """The values of `x` after the `rows` rows before them, and the state that keeps those."""
     require(rows <= MAX_LAG, f"A lag or period may be at most {MAX_LAG:,} rows, not {rows:,}.")
     columns, _, lanes = x.values.shape
+    require(
+        columns * rows * lanes <= MAX_PAST_VALUES,
+        f"This keeps {rows:,} rows of {columns:,} column(s) at {lanes:,} horizon(s). The limit for "
+        f"their product is {MAX_PAST_VALUES:,}.",
+    )
     past = state["past"] if state else np.full((columns, rows, lanes), np.nan)
     joined = np.concatenate([past, x.values], axis=1)
     return joined, {"past": joined[:, joined.shape[1] - rows :].copy()}

@@ -30,9 +30,7 @@ class Cache:
 
             try:
                 path = Path(folder).expanduser()
-                # Held before it opens, or a damaged database would leave its connection unclosed.
-                self._store = store = diskcache.Cache.__new__(diskcache.Cache)
-                store.__init__(path, timeout=_WAIT_SECONDS, disk=_text_disk())
+                self._store = diskcache.Cache(path, timeout=_WAIT_SECONDS, disk=_text_disk())
             except Exception as error:  # a damaged database can fail in any way
                 self._give_up(error)
 

@@ -21,7 +21,6 @@ from onlinefc.timebase.periods import Period
 from onlinefc.tuning.backtests import Backtests
 from onlinefc.tuning.criterion import Criterion, Loss
 from onlinefc.tuning.input_columns import Inputs
-from onlinefc.tuning.parameters import Parameters
 
 Weights: TypeAlias = Mapping[int | Duration, float] | Iterable[float]
 TimeOfDay: TypeAlias = str | float | datetime.time
@@ -40,10 +39,10 @@ def check_model(model: object) -> None:
         raise OnlinefcError(
             f"The first argument is a ForecastModel, not a {type(model).__name__}.{hint}"
         )
-    parameters = Parameters(model)
+    parameters = model.input_parameters
     for name, (low, high) in model.bounds.items():
         has_whole_ends = low.is_integer() and high.is_integer() and low < high
-        if name != "forgetting" and has_whole_ends and not parameters.accepts(name, low + 0.5):
+        if name != "forgetting" and has_whole_ends and parameters.objection(name, low + 0.5):
             raise OnlinefcError(
                 f"{name!r} takes whole numbers, so it cannot be in bounds. Give it to "
                 f"step_optim instead, as integers={{{name!r}: ({low:.0f}, {high:.0f})}}, or to "

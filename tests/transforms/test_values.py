@@ -141,3 +141,43 @@ def test_a_pattern_within_the_hour():
     frame = pd.DataFrame({"y": 1.0}, pd.date_range("2026-02-01", periods=50, freq="15min"))
     waves = transform("fs(tday %% 1, nharmonics=1)", frame)
     np.testing.assert_allclose(waves.iloc[:4, 0], [1, 0, -1, 0], atol=1e-12)
+
+
+@pytest.mark.parametrize(
+    ("in_r", "ours"),
+    [
+        ("bspline(tday, df=4, bknots=c(0,24), periodic=TRUE)", "pbspline(tday, 4, bknots=[0, 24])"),
+        ("bspline(Ta, df=5, periodic=FALSE)", "bspline(Ta, 5)"),
+        ("bspline(Ta, c(-9, 30), TRUE, 6)", "bspline(Ta, 6, intercept=TRUE, bknots=[-9, 30])"),
+        ("bspline(Ta, NA, FALSE, NULL, c(4, 6), 2)", "bspline(Ta, knots=[4, 6], degree=2)"),
+        ("bspline(X=Ta, c(-9, 30), df=5)", "bspline(Ta, df=5, bknots=[-9, 30])"),
+        ("bspline(Ta, bknots=c(-9, 30), Boundary.knots=NA)", "bspline(Ta, bknots=[-9, 30])"),
+        ("pbspline(tday, c(min=0, max=24), df=4)", "pbspline(tday, df=4, bknots=[0, 24])"),
+        ("lp(Ta, a1=0.9, usestate=FALSE)", "lp(Ta, 0.9)"),
+        ("lp(Ta, 0.9, TRUE)", "lp(Ta, 0.9)"),
+        ("AR(c(now=0, before=1))", "AR([0, 1])"),
+    ],
+)
+def test_r_arguments_paste(in_r, ours):
+    frame = building(100)
+    pd.testing.assert_frame_equal(transform(in_r, frame), transform(ours, frame))
+
+
+@pytest.mark.parametrize(
+    ("expression", "horizons", "cause"),
+    [
+        ('factor("week")', 1, "takes a column"),
+        ('Ta == "\ud800"', 1, "no character"),
+        ("lp(Ta, 0.9, usestate=0.5)", 1, "usestate must be"),
+        ("lag(Ta * fs(tday/24, 5), 100000)", 200, "limit for their product"),
+    ],
+)
+def test_odd_expressions_name_their_cause(expression, horizons, cause):
+    with pytest.raises(ofc.OnlinefcError, match=cause):
+        ofc.ForecastModel("y", {"u": expression}, horizons).fit(building(300))
+
+
+def test_a_kernels_unnamed_argument_is_a_parameter():
+    model = ofc.ForecastModel("y", {"k": "kernel(gaussian(Ta, 2), rank=4)"}, 1)
+    assert model.parameters["k__rho"] == 2
+    assert model.with_parameters({"k__rho": 3}).inputs["k"] == "kernel(gaussian(Ta, 3), rank=4)"

@@ -85,3 +85,11 @@ def test_what_cannot_be_compared_is_named():
             ofc.compare(fit, other)
     with pytest.raises(ofc.OnlinefcError, match="Did you mean 'model 1'"):
         ofc.compare(fit).test("model1", "model 1")
+
+
+def test_skill_and_compare_have_the_same_naive_forecast_across_gaps():
+    frame = DATA.to_frame()
+    frame.loc[np.random.default_rng(0).random(len(frame)) < 0.2, "heatload"] = np.nan
+    fit = GOOD.fit(frame)
+    rmse = ofc.compare({"good": fit}).rmse
+    np.testing.assert_allclose(fit.scores["skill"], 1 - rmse["good"] / rmse["naive: day before"])

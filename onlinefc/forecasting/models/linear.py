@@ -13,7 +13,7 @@ from onlinefc.arrays import Floats, State
 from onlinefc.data.dataset import ForecastData, as_data
 from onlinefc.errors import OnlinefcError, unknown
 from onlinefc.expressions import Node, called, parse, unparse
-from onlinefc.features import Features, parameters, with_parameters
+from onlinefc.features import InputParameters
 from onlinefc.forecasting.models.base import Model
 from onlinefc.forecasting.models.settings import (
     Forgetting,
@@ -112,31 +112,20 @@ class ForecastModel(Model):
     @property
     def parameters(self) -> dict[str, Any]:
         """Every number that can be named, such as "Ta__a1", and "forgetting"."""
-        found = {name: value for name, (_, _, value) in self._parameters.items()}
+        found = self.input_parameters.values
         whole = {name: int(value) for name, value in found.items() if value.is_integer()}
         return found | whole | {"forgetting": self.forgetting}
 
     @cached_property
-    def _parameters(self) -> dict[str, tuple[str, str, float]]:
-        return {
-            f"{name}__{key}": (name, key, value)
-            for name, tree in zip(self.inputs, self.trees, strict=True)
-            for key, value in parameters(tree).items()
-        }
+    def input_parameters(self) -> InputParameters:
+        return InputParameters(dict(zip(self.inputs, self.trees, strict=True)))
 
     def with_parameters(self, values: Mapping[str, Any]) -> Self:
         """A copy with these parameters changed."""
         if not hasattr(values, "items"):
             raise OnlinefcError('Parameters are given by name, as in {"Ta__a1": 0.8}.')
-        changes: dict[str, dict[str, float]] = {}
-        for name, value in values.items():
-            if name != "forgetting":
-                owner, key = self._locate(name, value)
-                changes.setdefault(owner, {})[key] = float(value)
-        trees = [
-            with_parameters(tree, changes[name]) if name in changes else tree
-            for name, tree in zip(self.inputs, self.trees, strict=True)
-        ]
+        changes = {k: self._checked_value(k, v) for k, v in values.items() if k != "forgetting"}
+        trees = [self.input_parameters.tree(name, changes) for name in self.inputs]
         forgetting = values.get("forgetting", self.forgetting)
         return self.replace(inputs=self._texts(trees), forgetting=forgetting)
 
@@ -147,7 +136,7 @@ class ForecastModel(Model):
             changes["bounds"] = {
                 name: pair
                 for name, pair in self.bounds.items()
-                if name == "forgetting" or self._parameters[name][0] in kept
+                if name == "forgetting" or self.input_parameters.owners[name] in kept
             }
         return super().replace(**changes)
 
@@ -216,27 +205,24 @@ class ForecastModel(Model):
             for (name, text), old, new in zip(self.inputs.items(), self.trees, trees, strict=True)
         }
 
-    def _locate(self, name: str, value: object) -> tuple[str, str]:
+    def _checked_value(self, name: str, value: object) -> float:
         if name == "lambda":
             raise OnlinefcError("Unknown parameter 'lambda'. Here it is named 'forgetting'.")
-        if name not in self._parameters:
+        if name not in self.input_parameters.values:
             raise OnlinefcError(
                 f"{unknown('parameter', name, self.parameters)} Only an argument that is written "
                 "in an input, as one number, can be named."
             )
         if not isinstance(value, Real) or not np.isfinite(float(value)):
             raise OnlinefcError(f"The parameter {name!r} must be a number, not {value!r}.")
-        return self._parameters[name][:2]
+        return float(value)
 
     def _check_parameter(self, name: str, value: float) -> None:
         if name == "forgetting":
             checked_forgetting(value, self.horizons)
             return
-        owner, key = self._locate(name, value)
-        try:
-            Features([with_parameters(parse(self.inputs[owner]), {key: value})])
-        except OnlinefcError as error:
-            raise OnlinefcError(f"The bound of {name!r} is out of range: {error}") from None
+        if error := self.input_parameters.objection(name, self._checked_value(name, value)):
+            raise OnlinefcError(f"The bound of {name!r} is out of range: {error}")
 
 
 def _checked_robust(robust: object) -> float | None:

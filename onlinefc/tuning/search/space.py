@@ -8,7 +8,6 @@ import numpy as np
 from onlinefc.arrays import Floats, Ints
 from onlinefc.forecasting import ForecastModel
 from onlinefc.tuning.backtests import Trial
-from onlinefc.tuning.parameters import Parameters
 from onlinefc.tuning.search.scales import Scale
 
 FORGETTING_BOUNDS = (0.9, 0.9999)
@@ -28,7 +27,7 @@ class Space:
         self, model: ForecastModel, horizons: Ints, tuned: Ints, step: int, per_horizon: bool
     ) -> None:
         self._horizons, self._tuned = horizons, horizons[tuned]
-        self._parameters, self._bounds = Parameters(model), model.bounds
+        self._parameters, self._bounds = model.input_parameters, model.bounds
         bounds = {name: pair for name, pair in model.bounds.items() if name != "forgetting"}
         self.names = list(bounds)
         self.scales = [Scale(*pair) for pair in bounds.values()]

@@ -8,7 +8,6 @@ from typing import Any
 from onlinefc.errors import OnlinefcError, unknown
 from onlinefc.expressions import unparse
 from onlinefc.forecasting import ForecastModel
-from onlinefc.tuning.parameters import Parameters
 
 DIRECTIONS = ("both", "forward", "backward", "backwardboth", "forwardboth")
 MAX_INTEGER_RANGE = 1000
@@ -37,7 +36,7 @@ class Moves:
             raise unknown("direction", direction, DIRECTIONS)
         if not isinstance(integers, Mapping | None):
             raise OnlinefcError('integers names each range, as in {"day__nharmonics": (2, 6)}.')
-        self.model, self.parameters = model, Parameters(model)
+        self.model, self.parameters = model, model.input_parameters
         self.direction, self.keep = direction, self._names("keep", keep)
         self.ranges: dict[str, range] = {}
         self._initial: dict[str, int] = {}
@@ -89,7 +88,7 @@ class Moves:
 
     def valid(self, name: str, values: Iterable[int]) -> int | None:
         """The first of these values that the integer's transform accepts."""
-        return next((v for v in values if self.parameters.accepts(name, v)), None)
+        return next((v for v in values if not self.parameters.objection(name, v)), None)
 
     def _names(self, option: str, given: Any) -> tuple[str, ...]:
         if isinstance(given, ForecastModel):
