@@ -9,7 +9,7 @@ from typing import Any
 import click
 
 from onlinefc.cli.console import Failure, Messages
-from onlinefc.errors import OnlinefcError, suggestion
+from onlinefc.errors import Interface, OnlinefcError, suggestion, worded_for
 
 _COMMANDS = ("demo", "forecast", "optimize", "select", "run", "status", "report")
 _ALLOCATIONS_TO_COLLECT = 100_000
@@ -28,6 +28,16 @@ class _Commands(click.Group):
             importlib.import_module(f"{__name__}.{cmd_name}"), cmd_name
         )
         return command
+
+    def resolve_command(self, ctx: click.Context, args: list[str]) -> Any:
+        name, command, rest = super().resolve_command(ctx, args)
+        flags = {
+            str(option.name): (option.opts[0], *option.secondary_opts)
+            for option in getattr(command, "params", ())
+            if isinstance(option, click.Option)
+        }
+        ctx.with_resource(worded_for(Interface(flags)))
+        return name, command, rest
 
     def invoke(self, ctx: click.Context) -> Any:
         logger, handler = logging.getLogger("onlinefc"), Messages()

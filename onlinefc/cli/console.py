@@ -1,11 +1,11 @@
 """What the commands write: tables as CSV, messages, and exit statuses."""
 
-import csv
-import io
 import logging
 import re
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -18,7 +18,6 @@ if TYPE_CHECKING:
     from onlinefc.operations import JobResult
 
 FAILED, PARTLY_FAILED, BUSY = 1, 3, 75
-_STARTS_A_FORMULA = re.compile(r"\s*[-+=@]|[\t\r]")
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 
 
@@ -29,8 +28,7 @@ def tell(text: str) -> None:
 
 class Messages(logging.Handler):
     def emit(self, record: logging.LogRecord) -> None:
-        text = record.getMessage().removesuffix(" See fit.rejected.")
-        tell(f"{record.levelname.capitalize()}: {text}")
+        tell(f"{record.levelname.capitalize()}: {record.getMessage()}")
 
 
 class Failure(click.ClickException):
@@ -62,43 +60,37 @@ def announcing_compilation() -> Iterator[None]:
         yield
 
 
-def print_table(table: "pd.DataFrame") -> None:
-    """CSV in UTF-8, with numbers in full and times in ISO 8601."""
-    text = io.StringIO()
-    writer = csv.writer(text, lineterminator="\n")
-    writer.writerow(map(_as_text, table.columns))
-    writer.writerows(zip(*(_cells(column) for _, column in table.items()), strict=True))
+def print_bytes(content: bytes) -> None:
+    """Write to standard output, and fail unless all of it was taken."""
+    if sys.stdout is None:
+        raise OnlinefcError("Cannot write to standard output: it is closed.")
+    # Past Python's buffer, which would try the failed write again at exit.
+    stream = getattr(sys.stdout.buffer, "raw", sys.stdout.buffer)
+    rest = memoryview(content)
     try:
-        click.echo(text.getvalue().encode(errors="replace"), nl=False)
+        sys.stdout.flush()
+        while rest:
+            rest = rest[stream.write(rest) or 0 :]
+        stream.flush()
     except BrokenPipeError:
         raise
     except OSError as error:
         raise OnlinefcError(f"Cannot write to standard output: {error.strerror}.") from None
 
 
-def print_result(result: "JobResult") -> None:
-    if len(result.forecasts):
-        print_table(result.forecasts)
+def print_table(table: "pd.DataFrame", out: Path | None = None) -> None:
+    """CSV on standard output, or in the file `out`."""
+    from onlinefc.operations.output import as_csv, write_table
+
+    if out is None:
+        print_bytes(as_csv(table))
+    else:
+        write_table(table, out)
+
+
+def exit_with_errors(result: "JobResult") -> None:
+    """If a series or a file failed, say so and end with the status for it."""
     for text in result.errors:
         tell(f"Error: {text}")
     if result.errors:
         raise SystemExit(PARTLY_FAILED if len(result.forecasts) else FAILED)
-
-
-def _cells(column: "pd.Series[Any]") -> list[Any]:
-    if column.dtype.kind in "biuf":
-        return [value if value == value else "" for value in column.tolist()]
-    codes, distinct = column.factorize()
-    written = [v.isoformat() if column.dtype.kind == "M" else _as_text(v) for v in distinct]
-    written.append("")
-    return [written[code] for code in codes.tolist()]
-
-
-def _as_text(value: object) -> str:
-    """An apostrophe keeps a spreadsheet from running a name as a formula.
-
-    >>> _as_text("=1+1"), _as_text("north")
-    ("'=1+1", 'north')
-    """
-    text = str(value).replace("\r", "\n")
-    return f"'{text}" if _STARTS_A_FORMULA.match(text) else text

@@ -1,17 +1,16 @@
 """`onlinefc forecast`."""
 
-from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
 import click
 
-from onlinefc.cli.console import announcing_compilation, print_result
+from onlinefc.cli.console import announcing_compilation, exit_with_errors, print_table
 from onlinefc.cli.options import (
     data_options,
-    in_flags,
     job_of,
     model_options,
-    naming_flags,
+    out_option,
     parallel_options,
 )
 
@@ -20,9 +19,12 @@ from onlinefc.cli.options import (
 @model_options
 @click.option("--level", type=float, metavar="PERCENT", multiple=True, help="Intervals. [80, 95]")
 @click.option("--at", default="latest", metavar="TIME", help="The issue time, or now. [latest]")
+@out_option
 @data_options
 @parallel_options
-def forecast(at: str, n_jobs: int | None, scheduler: str | None, **options: Any) -> None:
+def forecast(
+    at: str, out: Path | None, n_jobs: int | None, scheduler: str | None, **options: Any
+) -> None:
     """Forecast once from the end of the data, and keep nothing.
 
     FILES are exports to join on time, or one job file, whose stored history is used too.
@@ -34,8 +36,12 @@ def forecast(at: str, n_jobs: int | None, scheduler: str | None, **options: Any)
     """
     from onlinefc.operations.workers import cluster
 
-    with naming_flags(), announcing_compilation():
+    with announcing_compilation():
         job = job_of(options)
+        if out:
+            job.check_out(out)
         with cluster(scheduler):
             result = job.forecast(at, n_jobs)
-    print_result(replace(result, errors=list(map(in_flags, result.errors))))
+    if len(result.forecasts):
+        print_table(result.forecasts, out)
+    exit_with_errors(result)

@@ -1,15 +1,14 @@
 """The options that commands share. They are the keys of a job file, under the same names."""
 
 import re
-from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
 import click
 
 from onlinefc.cli.console import tell
-from onlinefc.errors import OnlinefcError, listing
+from onlinefc.errors import listing
 
 if TYPE_CHECKING:
     from onlinefc.forecasting import Fit
@@ -18,7 +17,6 @@ if TYPE_CHECKING:
 Command = TypeVar("Command", bound=Callable[..., Any])
 
 _ANY_MODEL = {"model": {"output": "(any)"}}
-_FLAGS = "time|tz|dayfirst|decimal|separator|encoding|sheet|stacked|counters|step|sums|stamped"
 
 
 def together(*options: Callable[[Any], Any]) -> Callable[[Command], Command]:
@@ -38,6 +36,15 @@ def pairs(context: click.Context, option: click.Parameter, given: list[str]) -> 
     if not all("=" in text for text in given):
         raise click.BadParameter(f"write it as {option.metavar}.")
     return {name.strip(): value for name, _, value in (text.rpartition("=") for text in given)}
+
+
+def _horizons(context: click.Context, option: click.Parameter, given: str | None) -> Any:
+    """As a model file has them: a count, a duration, or a list of either."""
+    if not given:
+        return None
+    parts = filter(None, map(str.strip, given.split(",")))
+    horizons = [int(part) if re.fullmatch(r"-?\d{1,9}", part) else part for part in parts]
+    return horizons[0] if horizons and "," not in given else horizons
 
 
 data_options = together(
@@ -70,9 +77,18 @@ data_options = together(
 
 model_options = together(
     click.option("--output", metavar="COLUMN", help="The column to forecast."),
-    click.option("--horizons", metavar="N", help="How far ahead: 36 rows, 36h, or 3,18. [24]"),
+    click.option(
+        "--horizons",
+        metavar="N",
+        callback=_horizons,
+        help="How far ahead: 36 rows, 36h, or 3,18. [24]",
+    ),
     click.option("--model", metavar="FILE", help="A model file. Without inputs, auto chooses."),
     click.option("--plugin", "plugins", metavar="MODULE", multiple=True, help="Own transforms."),
+)
+
+out_option = click.option(
+    "--out", type=Path, metavar="FILE", help="Write the table here, whole or not at all."
 )
 
 parallel_options = together(
@@ -83,14 +99,15 @@ parallel_options = together(
 
 def job_of(options: Mapping[str, Any]) -> "Job":
     """The job that data and model options describe. A job file may stand for the data files."""
+    from onlinefc.data.text_files import read_toml
     from onlinefc.operations.config import job_file
-    from onlinefc.operations.config.schema import JOB_KEYS, read_toml
+    from onlinefc.operations.config.schema import JOB_KEYS
 
     files = options["files"]
     given = {
         key: list(value) if isinstance(value, tuple) else value
         for key, value in options.items()
-        if key in JOB_KEYS and value not in (None, (), {})
+        if key in JOB_KEYS - {"out"} and value not in (None, (), {})
     }
     keys: dict[str, Any] = {"data": list(files)}
     path, folder = None, Path()
@@ -99,14 +116,10 @@ def job_of(options: Mapping[str, Any]) -> "Job":
         keys, folder = read_toml(path), path.parent
         if "runs" in given:
             given["runs"] = [str(Path(path).absolute()) for path in given["runs"]]
-    model = read_toml(Path(options["model"])) if "model" in given else keys.get("model", {})
-    model = read_toml(folder / model) if isinstance(model, str) else model
-    changes = {key: options[key] for key in ("output", "horizons") if options.get(key)}
-    if "," in changes.get("horizons", ""):
-        parts = map(str.strip, changes["horizons"].split(","))
-        changes["horizons"] = [int(part) if part.isdecimal() else part for part in parts if part]
+    model = given.get("model") or keys.get("model", {})
+    model = job_file.model_keys(model, Path() if "model" in given else folder)
     if isinstance(model, dict):
-        model = model | changes
+        model |= {k: options[k] for k in ("output", "horizons") if options.get(k) is not None}
         if "output" not in model:
             model["output"] = _only_column(job_file.job_of(keys | given | _ANY_MODEL, path))
     return job_file.job_of(keys | given | {"model": model}, path)
@@ -125,27 +138,6 @@ def _only_column(job: "Job") -> str:
 
 def fit_of(options: Mapping[str, Any]) -> "Fit":
     """The backtest that data and model options describe."""
-    with naming_flags():
-        job = job_of(options)
-        data = job.data(options.get("only"))
-        return job.settings.recipe_of(options.get("only")).model_for(data).fit(data)
-
-
-def in_flags(text: str) -> str:
-    """A message about Python's arguments, as one about the command line's.
-
-    >>> in_flags("Pass dayfirst=True or dayfirst=False, and tz='UTC'; or give step=.")
-    "Pass --dayfirst or --monthfirst, and --tz 'UTC'; or give --step."
-    """
-    text = text.replace("dayfirst=True", "--dayfirst").replace("dayfirst=False", "--monthfirst")
-    text = text.replace("known_ahead", "--known-ahead")
-    text = re.sub(rf"\b({_FLAGS})=(?=['\"])", r"--\1 ", text)
-    return re.sub(rf"\b({_FLAGS})=(?![\w\[(])", r"--\1", text)
-
-
-@contextmanager
-def naming_flags() -> Iterator[None]:
-    try:
-        yield
-    except OnlinefcError as error:
-        raise OnlinefcError(in_flags(str(error))) from None
+    job = job_of(options)
+    data = job.data(options.get("only"))
+    return job.settings.recipe_of(options.get("only")).model_for(data).fit(data)

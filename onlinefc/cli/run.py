@@ -1,9 +1,12 @@
 """`onlinefc run`."""
 
+from dataclasses import replace
+from pathlib import Path
+
 import click
 
-from onlinefc.cli.console import announcing_compilation, print_result
-from onlinefc.cli.options import parallel_options
+from onlinefc.cli.console import announcing_compilation, exit_with_errors, print_table
+from onlinefc.cli.options import out_option, parallel_options
 
 
 @click.command()
@@ -17,9 +20,16 @@ from onlinefc.cli.options import parallel_options
     metavar="SECONDS",
     help="How long to wait for another run. [60]",
 )
+@out_option
 @parallel_options
 def run(
-    job_file: str, at: str, refit: bool, wait: float, n_jobs: int | None, scheduler: str | None
+    job_file: str,
+    at: str,
+    refit: bool,
+    wait: float,
+    out: Path | None,
+    n_jobs: int | None,
+    scheduler: str | None,
 ) -> None:
     """The hourly job: read what is new, update, store and forecast.
 
@@ -28,7 +38,7 @@ def run(
 
     \b
     Examples:
-      onlinefc run job.toml > forecast.csv
+      onlinefc run job.toml --out forecast.csv
       onlinefc run job.toml --at latest
 
     \b
@@ -42,6 +52,9 @@ def run(
     from onlinefc.operations.workers import cluster
 
     job = read_job(job_file)
+    job = replace(job, out=out or job.out)
     with announcing_compilation(), cluster(scheduler):
         result = job.run(at, refit=refit, n_jobs=n_jobs, wait=wait)
-    print_result(result)
+    if len(result.forecasts) and job.out is None:
+        print_table(result.forecasts)
+    exit_with_errors(result)

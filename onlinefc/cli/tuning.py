@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from onlinefc.cli.console import announcing_compilation, print_table, tell
-from onlinefc.cli.options import job_of, naming_flags, together
+from onlinefc.cli.options import job_of, together
 from onlinefc.errors import OnlinefcError
 
 if TYPE_CHECKING:
@@ -44,7 +44,7 @@ def tune(options: Mapping[str, Any], search: Callable[..., tuple[Any, "pd.DataFr
     from onlinefc.operations.workers import cluster
 
     out = _checked_out(options["out"])
-    with naming_flags(), announcing_compilation():
+    with announcing_compilation():
         job = job_of(options)
         data, recipe = job.data(options["only"]), job.settings.recipe_of(options["only"])
         if recipe.is_auto:
@@ -71,7 +71,7 @@ def tune(options: Mapping[str, Any], search: Callable[..., tuple[Any, "pd.DataFr
 
 
 def _checked_out(given: Path | None) -> Path:
-    from onlinefc.operations.config.schema import read_toml
+    from onlinefc.data.text_files import read_toml
 
     out = given or _USUAL_FILE
     if out.is_dir() or not out.parent.is_dir():

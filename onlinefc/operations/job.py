@@ -10,9 +10,11 @@ import pandas as pd
 from onlinefc.data.dataset import ForecastData
 from onlinefc.errors import OnlinefcError, listing, suggestion, unknown
 from onlinefc.operations.assembly import Assembly
+from onlinefc.operations.config.schema import worded_for_a_job
 from onlinefc.operations.config.series_settings import SINGLE, Settings
 from onlinefc.operations.config_changes import check_restored, follow_renames, forget_misplaced
 from onlinefc.operations.messages import Messages, grouped, held_warnings
+from onlinefc.operations.output import check_out, write_table
 from onlinefc.operations.runner import NOW, Issuer
 from onlinefc.operations.sources.changed_files import Watcher
 from onlinefc.operations.sources.file_entry import Source
@@ -38,6 +40,8 @@ class Job:
     settings: Settings
     level: tuple[float, ...] = ()
     store: Path | None = None
+    out: Path | None = None
+    """The file that each run's forecasts replace."""
 
     def run(
         self,
@@ -48,12 +52,23 @@ class Job:
         wait: float = WAIT_SECONDS,
     ) -> JobResult:
         """Read what is new, update, store and forecast."""
-        with closing(Database(self.store, wait)) as database:
-            return self._run(database, at, refit, n_jobs)
+        with worded_for_a_job():
+            if self.out:
+                self.check_out(self.out)
+            with closing(Database(self.store, wait)) as database:
+                result = self._run(database, at, refit, n_jobs)
+                if self.out and len(result.forecasts):
+                    write_table(result.forecasts, self.out)
+        return result
+
+    def check_out(self, out: Path) -> None:
+        """Refuse a file for the forecasts that cannot be written, or that the job needs."""
+        read = [source.folder / name for source in self.sources for name, _ in source.files()]
+        check_out(out, [*read, self.store] if isinstance(self.store, Path) else read)
 
     def forecast(self, at: Time, n_jobs: int | None = None) -> JobResult:
         """Fit on the stored history and the files, forecast, and keep nothing."""
-        with closing(Database.copy_of(self.store)) as database:
+        with worded_for_a_job(), closing(Database.copy_of(self.store)) as database:
             return self._run(database, at, True, n_jobs)
 
     def _run(self, database: Database, at: Time, refit: bool, n_jobs: int | None) -> JobResult:
@@ -69,7 +84,7 @@ class Job:
     def data(self, series: str | None = None) -> ForecastData:
         """One series, from the stored history and the files. Nothing is kept."""
         messages, settings = Messages(), self.settings
-        with closing(Database.copy_of(self.store)) as database:
+        with worded_for_a_job(), closing(Database.copy_of(self.store)) as database:
             self._read(database, messages)
             ledger, history = Ledger(database), History(database)
             names = ledger.names()

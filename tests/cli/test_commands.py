@@ -1,5 +1,6 @@
 import io
 import json
+import os
 import subprocess
 import sys
 
@@ -187,3 +188,34 @@ def test_the_only_column_of_numbers_needs_no_name(folder):
     assert "'load'" in result.stderr
     assert result.stdout == call("forecast", *DATA, "--horizons=3,18", "--output=load").stdout
     assert table_of(result)["horizon"].tolist() == [3, 18]
+
+
+def test_out_takes_the_place_of_standard_output(folder):
+    job = str(write_job(folder))
+    printed = call("run", job, "--at=latest").stdout
+    assert not call("run", job, "--at=latest", "--out=a.csv").stdout
+    assert not call("forecast", job, "--out=b.csv").stdout
+    ofc.run_job(write_job(folder, out="c.csv"), "latest")
+    assert {(folder / f"{name}.csv").read_text() for name in "abc"} == {printed}
+    call("run", job, status=1)
+    assert (folder / "c.csv").read_text() == printed
+
+
+@pytest.mark.parametrize(("out", "unbuffered"), [([], ""), ([], "1"), (["--out=old.csv"], "")])
+def test_a_table_that_does_not_fit_is_a_failure(folder, out, unbuffered):
+    resource = pytest.importorskip("resource")
+    (folder / "old.csv").write_text("the last table")
+    line = [sys.executable, "-m", "onlinefc", "forecast", *DATA, "--model=start.toml", *out]
+    with (folder / "printed.csv").open("wb") as printed:
+        result = subprocess.run(
+            line,
+            stdout=printed,
+            stderr=subprocess.PIPE,
+            text=True,
+            env=os.environ | {"PYTHONUNBUFFERED": unbuffered, "PYTHONDONTWRITEBYTECODE": "1"},
+            preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (300, 300)),
+        )
+    assert result.returncode == 1
+    assert result.stderr.splitlines()[-1].startswith("Error: Cannot write")
+    assert (folder / "old.csv").read_text() == "the last table"
+    assert not list(folder.glob(".*.tmp"))

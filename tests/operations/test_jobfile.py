@@ -33,6 +33,13 @@ from onlinefc.operations.config.job_file import read_job
         ({"stamped": "middle"}, "'end' or 'start'"),
         ({"plugins": ["no_such_plugin"]}, "Cannot import"),
         ({"store": ""}, "path of a file"),
+        ({"store": "a\0"}, "NUL"),
+        ({"out": "no/forecast.csv"}, "folder that exists"),
+        ({"out": "readings.csv"}, "one of the job's own files"),
+        ({"out": "store.sqlite"}, "one of the job's own files"),
+        ({"out": "job.toml"}, "one of the job's own files"),
+        ({"data": "${NO_SUCH_FOLDER}/a.csv"}, "NO_SUCH_FOLDER is not set"),
+        ({"data": "postgresql://ann:hunter2@db/a"}, r"ann:\*\*\*@db"),
     ],
 )
 def test_a_mistake_is_named_before_anything_is_written(tmp_path, keys, message):

@@ -1,9 +1,9 @@
 """Reads a model file of any kind of model."""
 
-import tomllib
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
+from onlinefc.data.text_files import parse_toml
 from onlinefc.errors import OnlinefcError, unknown
 
 if TYPE_CHECKING:
@@ -32,7 +32,4 @@ def from_toml(text: str) -> "Model":
     """The model in the text of a model file."""
     if not isinstance(text, str):
         raise OnlinefcError("from_toml takes the text of a model file: use path.read_text().")
-    try:
-        return from_dict(tomllib.loads(text.removeprefix("\ufeff")))
-    except tomllib.TOMLDecodeError as error:
-        raise OnlinefcError(f"The model is not valid TOML: {error}.") from None
+    return from_dict(parse_toml(text, "The model"))

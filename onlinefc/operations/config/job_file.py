@@ -10,22 +10,26 @@ from typing import Any
 
 from onlinefc.data.files.options import Options, listed
 from onlinefc.data.files.table import naming
+from onlinefc.data.text_files import read_toml
 from onlinefc.errors import OnlinefcError
 from onlinefc.levels import checked_levels
 from onlinefc.operations.config.model_choice import Recipe, digest_of
 from onlinefc.operations.config.schema import (
-    FILE_KEYS,
     JOB_KEYS,
-    OWN_KEYS,
     READING_KEYS,
-    RUNS_KEYS,
+    SECRET_KEYS,
+    DataKeys,
+    JobKeys,
+    OwnKeys,
+    RunsKeys,
     check_keys,
-    read_toml,
+    worded_for_a_job,
 )
 from onlinefc.operations.config.series_settings import Rules, Settings, checked_stamped, retention
 from onlinefc.operations.job import Job, JobResult
 from onlinefc.operations.messages import describe_error
 from onlinefc.operations.runner import NOW
+from onlinefc.operations.secrets import Secret, expand
 from onlinefc.operations.sources.file_entry import PLACEHOLDER, Source
 from onlinefc.timebase.durations import seconds
 from onlinefc.timebase.stamps import Time
@@ -43,7 +47,29 @@ def read_job(path: str | os.PathLike[str]) -> Job:
 
 def job_of(keys: Mapping[str, Any], path: Path | None = None) -> Job:
     """From the keys of the job file at `path`. With no file, the job has no store."""
-    check_keys(keys, JOB_KEYS, "key")
+    with worded_for_a_job():
+        check_keys(keys, JobKeys, "key")
+        return _job(_expanded(keys), path)
+
+
+def _expanded(value: Any, key: str = "") -> Any:
+    """With each `${NAME}` read from the environment. A secret is read only when it is used."""
+    if isinstance(value, Mapping) and key != "model":
+        return {name: _expanded(inner, name) for name, inner in value.items()}
+    if isinstance(value, list):
+        return [_expanded(inner, key) for inner in value]
+    if not isinstance(value, str):
+        return value
+    if "\0" in value:
+        raise OnlinefcError(f"{key} holds a NUL character. Remove it.", option=key)
+    if key in (*SECRET_KEYS, "sql"):
+        return value
+    if "://" in expand(value):
+        raise OnlinefcError(f"{key} cannot be a URL, as {Secret(value)} is.", option=key)
+    return expand(value)
+
+
+def _job(keys: Mapping[str, Any], path: Path | None) -> Job:
     folder = path.parent if path else Path()
     for key in ("data", "model"):
         if not keys.get(key):
@@ -64,7 +90,7 @@ def job_of(keys: Mapping[str, Any], path: Path | None = None) -> Job:
     recipe = _recipe(keys["model"], folder, tune)
     own_rules, own_recipes = {}, {}
     for name, own in keys.get("own", {}).items():
-        check_keys(own, OWN_KEYS, f"key of [own.{name}]:")
+        check_keys(own, OwnKeys, f"key of [own.{name}]:")
         own_rules[name] = replace(rules, **{k: v for k, v in own.items() if k != "model"}).checked()
         if "model" in own:
             own_recipes[name] = _recipe(own["model"], folder, tune)
@@ -80,8 +106,19 @@ def job_of(keys: Mapping[str, Any], path: Path | None = None) -> Job:
         edition=digest_of([plugins, sorted({digest_of(source.options) for source in sources})]),
     )
     level = checked_levels(keys.get("level", LEVEL))
-    store = path and folder / Path(keys.get("store", f"{path.stem}.sqlite")).expanduser()
-    return Job(sources, settings, level, store)
+    store = path and _path(expand(keys.get("store", "")) or f"{path.stem}.sqlite", folder)
+    out = _path(keys["out"], folder) if "out" in keys else None
+    return Job(sources, settings, level, store, out)
+
+
+def _path(written: str, folder: Path) -> Path:
+    # Path.expanduser raises for a user who does not exist.
+    return folder / os.path.expanduser(written)  # noqa: PTH111
+
+
+def model_keys(model: str | Mapping[str, Any], folder: Path) -> Mapping[str, Any]:
+    """A `[model]` table, or the keys of the model file at a path."""
+    return read_toml(_path(model, folder)) if isinstance(model, str) else model
 
 
 def _entries(given: Any) -> list[Mapping[str, Any]]:
@@ -93,7 +130,7 @@ def _source(
     entry: Mapping[str, Any], keys: Mapping[str, Any], folder: Path, is_runs: bool
 ) -> Source:
     name = "runs" if is_runs else "data"
-    check_keys(entry, RUNS_KEYS if is_runs else FILE_KEYS, f"key of [[{name}]]:")
+    check_keys(entry, RunsKeys if is_runs else DataKeys, f"key of [[{name}]]:")
     if not entry.get("path"):
         raise OnlinefcError(f'Each [[{name}]] needs a path, as in path = "{name}/*.csv".')
     # The job's own reading options are for its data. Its tz goes by series, so it is not one.
@@ -117,10 +154,10 @@ def _source(
 
 def _recipe(model: str | Mapping[str, Any], folder: Path, tune: bool) -> Recipe:
     if isinstance(model, str):
-        keys = read_toml(folder / Path(model).expanduser())
+        keys = model_keys(model, folder)
         with naming(model):
             return Recipe.of(keys, tune)
-    if misplaced := sorted(model.keys() & JOB_KEYS.keys()):
+    if misplaced := sorted(model.keys() & JOB_KEYS):
         raise OnlinefcError(f"{misplaced[0]!r} is a key of the job: move it above [model].")
     return Recipe.of(model, tune)
 

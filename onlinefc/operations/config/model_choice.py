@@ -2,7 +2,6 @@
 
 import hashlib
 import json
-import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
@@ -33,8 +32,6 @@ class Recipe:
         if not isinstance(model, Mapping):
             raise OnlinefcError(f"Expected a model or the keys of a model file, not {model!r}.")
         keys = {"horizons": HORIZONS, **model}
-        if isinstance(keys["horizons"], str) and re.fullmatch(r"-?\d{1,9}", keys["horizons"]):
-            keys["horizons"] = int(keys["horizons"])
         if keys.get("inputs") or keys.get("kind", "regression") != "regression":
             return cls(from_dict(keys).to_dict(), tune)
         for key in keys:

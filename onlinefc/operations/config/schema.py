@@ -1,81 +1,109 @@
-"""The keys of a job file and their types, and the reading of TOML."""
+"""The keys of a job file, and their types."""
 
-import json
-import re
-import tomllib
-from collections.abc import Callable, Mapping
-from pathlib import Path
-from typing import Any, NamedTuple
+from collections.abc import Mapping
+from contextlib import AbstractContextManager
+from dataclasses import replace
+from typing import Annotated, Any, TypedDict
 
-from onlinefc.errors import OnlinefcError, unknown
+import msgspec
 
-_MOST_BYTES = 2**24
+from onlinefc.errors import OnlinefcError, current_interface, unknown, worded_for
+from onlinefc.operations.secrets import Secret
 
-
-class Kind(NamedTuple):
-    example: str
-    fits: Callable[[Any], bool]
-
-
-def _one(*types: type) -> Callable[[Any], bool]:
-    return lambda value: type(value) in types
-
-
-def _several(*types: type) -> Callable[[Any], bool]:
-    return lambda value: all(map(_one(*types), value if isinstance(value, list) else [value]))
+# Each type comes with the words that an error describes it in.
+Text = Annotated[str, "text in quotes"]
+Switch = Annotated[bool, "true or false, with no quotes"]
+Names = Annotated[str | list[str], 'a name or a list of names, such as ["Ta"]']
+DurationText = Annotated[str, 'a duration such as "1h" or "90d"']
+Table = dict[str, Any]
+Entries = Annotated[
+    str | Table | list[str | Table], "a path, a list of paths, or tables with a path or a url"
+]
 
 
-def _table(*types: type) -> Callable[[Any], bool]:
-    return lambda value: isinstance(value, dict) and all(map(_one(*types), value.values()))
+class FormatKeys(TypedDict, total=False):
+    """How any file is written."""
+
+    tz: Text
+    dayfirst: Switch
+    decimal: Text
+    separator: Text
+    encoding: Text
+    sheet: Annotated[str | int, "a name, or a number from 0"]
 
 
-_TEXT = Kind("text in quotes", _one(str))
-_FLAG = Kind("true or false, with no quotes", _one(bool))
-_NAMES = Kind('a name or a list of names, such as ["Ta"]', _several(str))
-_DURATION = Kind('a duration such as "1h" or "90d"', _one(str))
-_FILES = Kind("a path, a list of paths, or tables with a path", _several(str, dict))
-_MODEL = Kind("a [model] table, or the path of a model file", _one(str, dict))
-_RENAME = Kind('a table such as {"Temperature" = "Ta"}', _table(str))
+class ReadingKeys(FormatKeys, total=False):
+    """The arguments of `read_table`."""
 
-_SPELLING = {
-    "tz": _TEXT,
-    "dayfirst": _FLAG,
-    "decimal": _TEXT,
-    "separator": _TEXT,
-    "encoding": _TEXT,
-    "sheet": Kind("a name, or a number from 0", _one(str, int)),
-}
-READING_KEYS = _SPELLING | {"time": _NAMES, "stacked": _NAMES}
-_COLUMNS = {"series": _TEXT, "rename": _RENAME}
-_VALUES = {"stamped": _TEXT, "sums": _NAMES, "counters": _NAMES}
-FILE_KEYS = {"path": _TEXT} | READING_KEYS | _COLUMNS | _VALUES
-RUNS_KEYS = {"path": _TEXT, "issued": _TEXT, "valid": _TEXT} | _SPELLING | _COLUMNS
-OWN_KEYS = {
-    "tz": _TEXT,
-    "country": _TEXT,
-    "known_ahead": _NAMES,
-    "delay": Kind('a table such as {load = "48h"}', _table(str, int)),
-    "step": _DURATION,
-    "ignore": _NAMES,
-    "model": _MODEL,
-    **_VALUES,
-}
-JOB_KEYS = {
-    "data": _FILES,
-    "runs": _FILES,
-    "store": _TEXT,
-    "level": Kind("a list of percentages, such as [80, 95]", _several(int, float)),
-    "plugins": _NAMES,
-    "tune": _FLAG,
-    "keep": _DURATION,
-    "max_age": _DURATION,
-    "accept_late": _DURATION,
-    "skip": _NAMES,
-    "own": Kind("a table for each series, such as [own.school]", _table(dict)),
-    **OWN_KEYS,
-    **_COLUMNS,
-    **READING_KEYS,
-}
+    time: Names
+    stacked: Names
+
+
+class ColumnKeys(TypedDict, total=False):
+    series: Text
+    rename: Annotated[dict[str, str], 'a table such as {"Temperature" = "Ta"}']
+
+
+class ValueKeys(TypedDict, total=False):
+    stamped: Text
+    sums: Names
+    counters: Names
+
+
+class PlaceKeys(TypedDict, total=False):
+    """Where an entry's rows come from."""
+
+    path: Text
+
+
+class DataKeys(PlaceKeys, ReadingKeys, ColumnKeys, ValueKeys):
+    """A `[[data]]` table."""
+
+
+class RunsKeys(PlaceKeys, FormatKeys, ColumnKeys, total=False):
+    """A `[[runs]]` table."""
+
+    issued: Text
+    valid: Text
+
+
+class SeriesKeys(ValueKeys, total=False):
+    """What the job says of all its series, and an `[own.NAME]` table of one."""
+
+    country: Text
+    known_ahead: Names
+    delay: Annotated[dict[str, str | int], 'a table such as {load = "48h"}']
+    step: DurationText
+    ignore: Names
+    model: Annotated[str | Table, "a [model] table, or the path of a model file"]
+
+
+class OwnKeys(SeriesKeys, total=False):
+    tz: Text
+
+
+class JobKeys(SeriesKeys, ReadingKeys, ColumnKeys, total=False):
+    """The top of a job file. A flag of the same name gives a key on the command line."""
+
+    data: Entries
+    runs: Entries
+    store: Text
+    out: Text
+    level: Annotated[float | list[float], "a list of percentages, such as [80, 95]"]
+    plugins: Names
+    tune: Switch
+    keep: DurationText
+    max_age: DurationText
+    accept_late: DurationText
+    skip: Names
+    own: Annotated[dict[str, Table], "a table for each series, such as [own.school]"]
+
+
+JOB_KEYS = frozenset(JobKeys.__annotations__)
+READING_KEYS = frozenset(ReadingKeys.__annotations__)
+SECRET_KEYS = ("store", "url", "api_key")
+_ALL_KEYS = JOB_KEYS.union(DataKeys.__annotations__, RunsKeys.__annotations__)
+_MODEL_KEYS = ("output", "horizons", "forgetting", "inputs", "bounds", "output_range")
 _OTHER_NAMES = {
     **dict.fromkeys(["timezone", "time_zone", "zone"], "tz"),
     **dict.fromkeys(["retention", "retain"], "keep"),
@@ -83,14 +111,14 @@ _OTHER_NAMES = {
     **dict.fromkeys(["sep", "delimiter"], "separator"),
     **dict.fromkeys(["file", "files"], "path"),
 }
-_MODEL_KEYS = ("output", "horizons", "forgetting", "inputs", "bounds", "output_range")
 
 
-def check_keys(table: Mapping[str, Any], known: Mapping[str, Kind], what: str) -> None:
+def check_keys(table: Mapping[str, Any], schema: type, what: str) -> None:
+    """Refuse a key that the schema lacks, and a value of another type."""
+    known = schema.__annotations__
     for key, value in table.items():
         if key in known:
-            if not known[key].fits(value):
-                raise OnlinefcError(f"{key} is {known[key].example}, not {value!r}.")
+            _check_type(key, value, known[key])
         elif key in _MODEL_KEYS:
             raise OnlinefcError(f"{key!r} is a key of the model: put it under [model].")
         elif key in JOB_KEYS:
@@ -101,29 +129,17 @@ def check_keys(table: Mapping[str, Any], known: Mapping[str, Kind], what: str) -
             raise unknown(what, key, known)
 
 
-def read_toml(path: Path) -> dict[str, Any]:
-    """A job file or a model file, as any editor saves it."""
+def _check_type(key: str, value: object, wanted: Any) -> None:
     try:
-        if path.stat().st_size > _MOST_BYTES:
-            raise OnlinefcError(f"{path} is larger than 16 MiB, so it is no job or model file.")
-        content = path.read_bytes()
-        text = content.decode(json.detect_encoding(content))
-    except UnicodeError:
-        raise OnlinefcError(f"{path} is not text in UTF-8. Save it in that encoding.") from None
-    except OSError as error:
-        raise OnlinefcError(f"Cannot open {path}: {error.strerror}. Check the path.") from None
-    text = "\n".join(re.split(r"\r\n?|\n", text))
-    try:
-        return tomllib.loads(text)
-    except (tomllib.TOMLDecodeError, RecursionError) as error:
-        found = re.search(r"line (\d+)", str(error))
-        line = text.split("\n")[int(found[1]) - 1].strip()[:120] if found else ""
-        hint = ""
-        if "\\" in line:
-            hint = " Write a path with / or in 'single quotes'."
-        elif re.search("[“”‘’\u00a0]", line):
-            hint = ' Type plain quotes (") and spaces.'
-        elif "Invalid value" in str(error):
-            hint = " Text goes in quotes, and true and false are in lower case."
-        shown = f": {line}" if line else ""
-        raise OnlinefcError(f"{path} is not valid TOML. {error}{shown}.{hint}") from None
+        msgspec.convert(value, wanted)
+    except msgspec.ValidationError:
+        # A table or a list may hold a password anywhere.
+        shown = "" if key in SECRET_KEYS or isinstance(value, dict | list) else f", not {value!r}"
+        if isinstance(value, str) and "://" in value:
+            shown = f", not {Secret(value)}"
+        raise OnlinefcError(f"{key} is {wanted.__metadata__[0]}{shown}.", option=key) from None
+
+
+def worded_for_a_job() -> AbstractContextManager[None]:
+    """Have messages name an option as a key of the job file, unless the command has a flag."""
+    return worded_for(replace(current_interface(), keys=_ALL_KEYS))

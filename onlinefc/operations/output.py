@@ -1,0 +1,74 @@
+"""Tables as CSV, and the file that `out` names."""
+
+import csv
+import io
+import re
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from onlinefc.errors import OnlinefcError, spelled
+from onlinefc.forecasting.state.container import write_atomically
+
+_STARTS_A_FORMULA = re.compile(r"\s*[-+=@]|[\t\r]")
+
+
+def as_csv(table: pd.DataFrame) -> bytes:
+    """CSV in UTF-8, with numbers in full and times in ISO 8601."""
+    text = io.StringIO()
+    writer = csv.writer(text, lineterminator="\n")
+    writer.writerow(map(_as_text, table.columns))
+    writer.writerows(zip(*(_cells(column) for _, column in table.items()), strict=True))
+    return text.getvalue().encode(errors="replace")
+
+
+def check_out(out: Path, needed: Iterable[Path] = ()) -> None:
+    """Refuse, before any work is done, a path that a table cannot or must not replace."""
+    try:
+        can_be_written = out.is_file() if out.exists() else out.parent.is_dir()
+        is_needed = any(
+            path.name == out.name and path.resolve() == out.resolve() for path in needed
+        )
+    except OSError as error:
+        raise OnlinefcError(f"Cannot write {out}: {error.strerror}.", option="out") from None
+    if not can_be_written:
+        raise OnlinefcError(
+            f"Cannot write {out}. Name a plain file in a folder that exists.", option="out"
+        )
+    if is_needed or out.suffix.lower() == ".toml":
+        raise OnlinefcError(
+            f"{out} is one of the job's own files, or matches its paths. Name another with "
+            f"{spelled('out')}.",
+            option="out",
+        )
+
+
+def write_table(table: pd.DataFrame, out: Path) -> None:
+    """Replace a file with the whole table, or leave it as it is."""
+    try:
+        write_atomically(out, as_csv(table))
+    except OSError as error:
+        raise OnlinefcError(
+            f"Cannot write {out}: {error.strerror}. It is left as it was.", option="out"
+        ) from None
+
+
+def _cells(column: "pd.Series[Any]") -> list[Any]:
+    if column.dtype.kind in "biuf":
+        return [value if value == value else "" for value in column.tolist()]
+    codes, distinct = column.factorize()
+    written = [v.isoformat() if column.dtype.kind == "M" else _as_text(v) for v in distinct]
+    written.append("")
+    return [written[code] for code in codes.tolist()]
+
+
+def _as_text(value: object) -> str:
+    """An apostrophe keeps a spreadsheet from running a name as a formula.
+
+    >>> _as_text("=1+1"), _as_text("north")
+    ("'=1+1", 'north')
+    """
+    text = str(value).replace("\r", "\n")
+    return f"'{text}" if _STARTS_A_FORMULA.match(text) else text
