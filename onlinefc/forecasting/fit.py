@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from onlinefc.arrays import Bools, Floats, State
 from onlinefc.data.dataset import ForecastData
 from onlinefc.data.screening import describe_rejected, rejected_frame
-from onlinefc.errors import OnlinefcError, listing
+from onlinefc.errors import OnlinefcError, in_python, listing
 from onlinefc.forecasting import scores
 from onlinefc.forecasting.forecaster import Forecaster
 from onlinefc.forecasting.pipeline.learner import Issued
@@ -74,7 +74,8 @@ class Fit:
                 self._last = block.design.without_values(), block.after.state["model"]
             del block
         if self._rejected:
-            logger.warning("%s See fit.rejected.", describe_rejected(self._rejected, layout.grid))
+            said = describe_rejected(self._rejected, layout.grid)
+            logger.warning("%s%s", said, in_python(" See fit.rejected."))
         if np.isnan(self._mean[-1]).all():
             raise scores.too_few_rows(model, data, self._readings)
 

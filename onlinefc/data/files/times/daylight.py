@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from onlinefc.arrays import Ints
-from onlinefc.errors import OnlinefcError
+from onlinefc.errors import OnlinefcError, spelled
 from onlinefc.timebase.durations import DAY, HOUR
 from onlinefc.timebase.grid import commonest_step
 from onlinefc.timebase.zones import from_wall, is_skipped_or_repeated, to_wall
@@ -52,7 +52,8 @@ def check_no_clock_change(wall: Ints, groups: Ints | None) -> None:
                     raise OnlinefcError(
                         f"The stamps {verb} {pd.Timestamp(found[0], unit='s'):%Y-%m-%d %H:%M}, as "
                         "clocks do when daylight saving begins or ends. Pass their zone, such as "
-                        f"tz={zone!r}, or tz='UTC' if they ignore daylight saving."
+                        f"{spelled('tz', zone)}, or {spelled('tz', 'UTC')} if they ignore "
+                        "daylight saving."
                     )
 
 
