@@ -11,6 +11,7 @@ from onlinefc.regression.factorisations import square_root
 from onlinefc.regression.semiparametric.pooling import pooling
 
 _SMALL = 300
+_ROUNDING = 1e-12
 
 
 class Complement:
@@ -30,6 +31,10 @@ class Complement:
 
     def residuals(self, y: Floats) -> Floats:
         return y - self.basis @ (y @ self.basis)
+
+    def misses(self, gram: Floats) -> bool:
+        """Whether the linear part already holds all of a term, so that QᵀKQ is rounding error."""
+        return bool(np.abs(self.inward(gram)).max(initial=0) <= _ROUNDING * np.abs(gram).max())
 
     def spectrum(self, gram: Floats, definite: bool) -> tuple[Floats, Floats]:
         """The eigenvalues of QᵀKQ, and Q times its eigenvectors. Those of 0 may be left out."""

@@ -12,7 +12,6 @@ from onlinefc.arrays import Floats
 from onlinefc.regression.factorisations import square_root
 from onlinefc.regression.semiparametric.search import Search
 
-_NEGLIGIBLE = 1e-12
 _STEP = 0.04
 _PATH = np.arange(0, 36, _STEP)
 
@@ -39,9 +38,9 @@ def _gram(search: Search, terms: Iterable[int], weights: Floats | None = None) -
 def _score_test(search: Search, gram: Floats, rest: Floats | None) -> tuple[float, float]:
     """For one Gram matrix. `rest` is ΣK/λ of the terms that stay, if any."""
     complement, definite = search.complement, search.kernels.is_definite
+    if complement.misses(gram):
+        return 0.0, 1.0
     inner, along = complement.inward(gram), complement.inward(search.y)
-    if np.abs(inner).max(initial=0) <= _NEGLIGIBLE * np.abs(gram).max():
-        return 0.0, 1.0  # the linear part already holds all of this term
     # Pooling leaves out directions in which no kernel has any variance.
     spare = np.zeros(len(search.y) - complement.pool.size)
     rss = float(np.square(complement.residuals(search.y)).sum())

@@ -148,6 +148,10 @@ class Search:
         terms = np.flatnonzero(np.isnan(self.given))
         values = start.kernels.at(self._measures)
         sizes = np.array([self._size(values.term(term)) for term in terms.tolist()])
+        # With a small penalty, the rounding error of a term that has no effect would fit a little.
+        least = [
+            _MOST if self.complement.misses(values.term(i)) else _LEAST for i in terms.tolist()
+        ]
         logs = np.log([start.kernels[parameter] for parameter in self._free])
         del values
 
@@ -164,7 +168,7 @@ class Search:
         log_error, place = descend(
             loss,
             np.concatenate([np.log(start.penalties[terms]), logs]),
-            np.concatenate([np.log(_LEAST * sizes), logs - _REACH]),
+            np.concatenate([np.log(sizes * least), logs - _REACH]),
             np.concatenate([np.log(_MOST * sizes), logs + _REACH]),
             tolerance=1e-7,
         )
