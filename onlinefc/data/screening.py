@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from onlinefc.arrays import Floats, Ints
+from onlinefc.arrays import Bools, Floats, Ints
 from onlinefc.data.table import Table
 from onlinefc.engine.readings import screening
 from onlinefc.timebase.grid import Grid
@@ -40,6 +40,15 @@ def screened(table: Table, columns: Ints, start: int, rows: int, state: Floats |
             for row, i in np.argwhere(np.isnan(values) & ~np.isnan(raw)).tolist()
         ]
     return Screened(values, state, not has_gaps, rejected)
+
+
+def scorable(readings: Floats, step: int, reach: int) -> Bools:
+    """Which of an output's raw readings count for scoring.
+
+    They are on consecutive rows, `step` seconds apart, and `reach` is the longest horizon.
+    """
+    table = Table(0, ("",), np.ascontiguousarray(readings, dtype=float)[None])
+    return ~np.isnan(screened(table, np.zeros(1, np.int64), 0, len(readings), None).values[:, 0])
 
 
 def rejected_frame(rejected: Sequence[Rejected], grid: Grid) -> pd.DataFrame:

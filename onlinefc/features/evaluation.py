@@ -1,12 +1,14 @@
 """Runs the steps of some trees over a block of rows."""
 
+import hashlib
 from collections.abc import Collection, Iterable, Sequence
+from functools import cached_property
 
 import numpy as np
 
 from onlinefc.arrays import State
 from onlinefc.errors import OnlinefcError
-from onlinefc.expressions import Node, Operation
+from onlinefc.expressions import Node, Operation, unparse
 from onlinefc.features.binding import placed
 from onlinefc.features.elementwise import combine
 from onlinefc.features.steps import Plan, Step
@@ -16,6 +18,8 @@ from onlinefc.transforms.columns import check_width, common_kind
 
 _NOTHING = Columns(np.empty((0, 0, 1)), Kind.OBSERVED, ())
 _TEXT_AS_NUMBER = 'This is text. Use it in factor(…), or compare it, as in mode == "on".'
+
+_LONGEST_KEY = 80
 
 
 class Features:
@@ -39,6 +43,15 @@ class Features:
     def is_frozen(self) -> bool:
         return all(s.action.is_frozen for s in self._steps if isinstance(s.action, Transform))
 
+    @cached_property
+    def state_keys(self) -> dict[int, str]:
+        """The key of each transform's state, by its place in the order of evaluation."""
+        return {
+            position: _state_key(step.node)
+            for position, step in enumerate(self._steps)
+            if isinstance(step.action, Transform)
+        }
+
     def evaluate(
         self, context: Context, state: State | None = None, *, allow_text: bool = False
     ) -> tuple[list[Columns], State]:
@@ -60,7 +73,7 @@ class Features:
         values, _ = self._run(context, state, release=False)
         widened = dict(state)
         for position, step in enumerate(self._steps):
-            transform, key = step.action, str(position)
+            transform, key = step.action, self.state_keys.get(position, "")
             if isinstance(transform, Transform) and not step.variables.isdisjoint(variables):
                 x = side_by_side([values[i] for i in step.operands], context)
                 if transform.stateful and x.kind is Kind.AHEAD:
@@ -84,7 +97,7 @@ class Features:
         values: list[Columns] = []
         after: State = {}
         for position, step in enumerate(self._steps):
-            key = str(position)
+            key = self.state_keys.get(position, "")
             operands = [values[i] for i in step.operands]
             try:
                 result, kept = _run_step(step, operands, state.get(key, {}), context)
@@ -113,6 +126,14 @@ def side_by_side(operands: Sequence[Columns], context: Context) -> Columns:
     check_width(len(names))
     values = np.concatenate([x.values for x in spread])
     return Columns(values, kind, names, is_text=any(x.is_text for x in spread))
+
+
+def _state_key(node: Node) -> str:
+    """The expression's text. Knots and landmarks make it long, and then a digest ends it."""
+    text = unparse(node)
+    if len(text) <= _LONGEST_KEY:
+        return text
+    return f"{text[:_LONGEST_KEY]}#{hashlib.sha256(text.encode()).hexdigest()[:16]}"
 
 
 def _run_step(

@@ -6,7 +6,7 @@ import struct
 import numpy as np
 import pandas as pd
 import pytest
-from forecasting import format_1
+from forecasting import format_1, release_0_1
 from oracles import building
 
 import onlinefc as ofc
@@ -31,6 +31,18 @@ def test_a_file_of_format_1_loads_and_continues(name):
     expected = json.loads((format_1.FOLDER / "expected.json").read_text())[name]
     found = format_1.carry_on(ofc.load(format_1.FOLDER / f"{name}.ofc"))
     np.testing.assert_allclose(found, expected, rtol=1e-9)
+
+
+@pytest.mark.parametrize("name", release_0_1.NAMES)
+def test_what_the_first_release_stored_gives_its_forecasts(name):
+    folder = release_0_1.FOLDER
+    expected = json.loads((folder / "expected.json").read_text())[name]
+    loaded = ofc.load(folder / f"{name}.ofc")
+    saved_again = ofc.Forecaster.from_bytes(loaded.to_bytes())
+    model = ofc.from_toml((folder / f"{name}.toml").read_text())
+    refitted = model.fit(release_0_1.saved_data(name), accept_late="1d").forecaster
+    for forecaster in (loaded, saved_again, refitted):
+        np.testing.assert_allclose(release_0_1.carry_on(name, forecaster), expected, rtol=1e-9)
 
 
 def test_a_failed_save_leaves_the_old_file(forecaster, tmp_path, monkeypatch):
@@ -61,7 +73,7 @@ def test_any_cut_or_changed_byte_is_refused(forecaster):
     [
         (pickle.dumps({"a": 1}), "not a state file"),
         (b"", "empty"),
-        (b"onlinefc" + struct.pack("<II", 2, 0) + bytes(50), "newer version"),
+        (b"onlinefc" + struct.pack("<II", 3, 0) + bytes(50), "newer version"),
         (None, "Cannot read"),
     ],
 )

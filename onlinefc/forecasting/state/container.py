@@ -15,7 +15,7 @@ import numpy as np
 from onlinefc.errors import OnlinefcError
 
 MAGIC = b"onlinefc"
-FORMAT = 1
+FORMAT = 2
 _HEAD = struct.Struct("<8sII")  # magic, format, bytes of JSON
 _DIGEST = hashlib.sha256().digest_size
 _TYPES = ("<f8", "<f4", "<i8", "<i4", "|i1", "|u1", "|b1")
@@ -41,7 +41,8 @@ def pack(document: dict[str, Any]) -> bytes:
     return body + hashlib.sha256(body).digest()
 
 
-def unpack(contents: bytes) -> dict[str, Any]:
+def unpack(contents: bytes) -> tuple[int, dict[str, Any]]:
+    """The format number, and the document."""
     check_magic(contents[: len(MAGIC)])
     if len(contents) < _HEAD.size + _DIGEST:
         raise OnlinefcError("The state file is truncated. Restore a backup, or fit again.")
@@ -70,7 +71,7 @@ def unpack(contents: bytes) -> dict[str, Any]:
     document: dict[str, Any] = json.loads(
         bytes(body[_HEAD.size : _HEAD.size + length]), object_hook=restore
     )
-    return document
+    return version, document
 
 
 def check_magic(start: bytes) -> None:

@@ -1,0 +1,97 @@
+"""The stored form of a layout and of records.
+
+Every key is spelled out here, so renaming a field does not change what is stored. To change a
+key, change both directions, and add the step from format 1 to `migration`.
+"""
+
+from typing import Any, TypeAlias
+
+from onlinefc.data.layout import Layout
+from onlinefc.data.records import Records
+from onlinefc.data.rows import Rows
+from onlinefc.data.runs import Runs
+from onlinefc.data.table import Table
+from onlinefc.timebase.grid import Grid
+
+Document: TypeAlias = dict[str, Any]
+"""JSON, in which arrays may also stand."""
+
+
+def encode_layout(layout: Layout) -> Document:
+    return {
+        "grid": _encode_grid(layout.grid),
+        "columns": layout.columns,
+        "time": layout.time,
+        "text": layout.text,
+        "known_ahead": layout.known_ahead,
+        "delay": dict(layout.delay),
+        "country": layout.country,
+        "stamped": layout.stamped,
+        "resampled": layout.resampled,
+        "source": layout.source and _encode_grid(layout.source),
+        "sums": layout.sums,
+        "run_columns": layout.run_columns,
+        "run_variables": layout.run_variables,
+    }
+
+
+def decode_layout(stored: Document) -> Layout:
+    issued, valid = stored["run_columns"]
+    return Layout(
+        grid=_decode_grid(stored["grid"]),
+        columns=tuple(stored["columns"]),
+        time=stored["time"],
+        text=tuple(stored["text"]),
+        known_ahead=tuple(stored["known_ahead"]),
+        delay=stored["delay"],
+        country=stored["country"],
+        stamped=stored["stamped"],
+        resampled=stored["resampled"],
+        source=stored["source"] and _decode_grid(stored["source"]),
+        sums=tuple(stored["sums"]),
+        run_columns=(issued, valid),
+        run_variables=tuple(stored["run_variables"]),
+    )
+
+
+def encode_records(records: Records) -> Document:
+    table, runs, source = records.table, records.runs, records.source
+    return {
+        "table": {"first": table.first, "names": table.names, "values": table.values},
+        "runs": {
+            "issued": runs.issued,
+            "valid": runs.valid,
+            "names": runs.names,
+            "values": runs.values,
+        },
+        "source": source
+        and {"times": source.times, "names": source.names, "values": source.values},
+    }
+
+
+def decode_records(stored: Document) -> Records:
+    table, runs, source = stored["table"], stored["runs"], stored["source"]
+    return Records(
+        table=Table(first=table["first"], names=tuple(table["names"]), values=table["values"]),
+        runs=Runs(
+            issued=runs["issued"],
+            valid=runs["valid"],
+            names=tuple(runs["names"]),
+            values=runs["values"],
+        ),
+        source=source
+        and Rows(times=source["times"], names=tuple(source["names"]), values=source["values"]),
+    )
+
+
+def _encode_grid(grid: Grid) -> Document:
+    return {"origin": grid.origin, "step": grid.step, "tz": grid.tz, "local_days": grid.local_days}
+
+
+def _decode_grid(stored: Document) -> Grid:
+    return Grid(
+        origin=stored["origin"],
+        step=stored["step"],
+        tz=stored["tz"],
+        local_days=stored["local_days"],
+    )
