@@ -14,7 +14,7 @@ from onlinefc.errors import OnlinefcError
 if TYPE_CHECKING:
     import pandas as pd
 
-    from onlinefc.forecasting import Model
+    from onlinefc.forecasting.models.definition import ModelDefinition
 
 _USUAL_FILE = Path("model.toml")
 _OF_A_SEARCH = (
@@ -93,7 +93,7 @@ def _refuse_search_options() -> None:
             raise OnlinefcError(f"{option.opts[0]} needs a model with inputs. Give --model.")
 
 
-def _write(model: "Model", path: Path) -> None:
+def _write(model: "ModelDefinition", path: Path) -> None:
     from onlinefc.forecasting.state.container import write_atomically
 
     try:

@@ -2,9 +2,8 @@
 
 import logging
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import replace
+from dataclasses import fields, replace
 from functools import cached_property
-from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
@@ -16,16 +15,14 @@ from onlinefc.data.screening import describe_rejected, rejected_frame
 from onlinefc.errors import OnlinefcError, in_python, listing
 from onlinefc.forecasting import scores
 from onlinefc.forecasting.forecaster import Forecaster
+from onlinefc.forecasting.models.definition import ModelDefinition
 from onlinefc.forecasting.pipeline.learner import Issued
+from onlinefc.forecasting.pipeline.pipeline import Pipeline, checked_window, checkpoint_row
 from onlinefc.forecasting.pipeline.stream import Snapshot, Stream
-from onlinefc.forecasting.state.replay import Replay, checked_window, checkpoint_row
-from onlinefc.forecasting.summary import Summary, summarize
+from onlinefc.forecasting.summary import Shown, Summary, summarize
 from onlinefc.levels import checked_quantiles, quantile_columns
 from onlinefc.timebase.durations import Duration, count_rows
 from onlinefc.timebase.periods import Period
-
-if TYPE_CHECKING:
-    from onlinefc.forecasting.models.base import Model
 
 logger = logging.getLogger("onlinefc")
 
@@ -42,10 +39,10 @@ class Fit:
 
     def __init__(
         self,
-        model: "Model",
+        model: ModelDefinition,
         data: ForecastData,
-        score_period: "Period | None",
-        accept_late: int | Duration,
+        score_period: "Period | None" = None,
+        accept_late: int | Duration = "14d",
     ) -> None:
         self.model, self.data = model, data
         layout, records = data.layout, data.records
@@ -156,9 +153,14 @@ class Fit:
         layout = replace(layout, run_variables=records.runs.names)
         reader = self._stream.reader
         kept = records.select([*reader.variables, *reader.day_columns])
-        replay = Replay(self.model, layout, kept)
+        pipeline = Pipeline(self.model, layout, kept)
         return Forecaster.starting(
-            replay, Snapshot(row, state), *records.newest(layout), self._window, self._rejected
+            pipeline,
+            kept,
+            Snapshot(row, state),
+            *records.newest(layout),
+            self._window,
+            self._rejected,
         )
 
     def quantile(self, q: float) -> pd.DataFrame:
@@ -195,7 +197,7 @@ class Fit:
 
     def summary(self) -> Summary:
         """The model, its scores and its coefficients, as text."""
-        return summarize(self)
+        return summarize(Shown(*(getattr(self, part.name) for part in fields(Shown))))
 
     @cached_property
     def _widening(self) -> NDArray[np.float32]:

@@ -4,7 +4,7 @@ import logging
 import os
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -12,20 +12,19 @@ import pandas as pd
 from onlinefc.data.arrivals import read_arrivals
 from onlinefc.data.dataset import ForecastData
 from onlinefc.data.merging import Limits, merge
+from onlinefc.data.records import Records
 from onlinefc.data.screening import Rejected, describe_rejected
 from onlinefc.engine.intervals.ranks import MISSING
 from onlinefc.errors import OnlinefcError
 from onlinefc.forecasting.health import Health, health_of
+from onlinefc.forecasting.models.definition import ModelDefinition
+from onlinefc.forecasting.pipeline.pipeline import Pipeline
 from onlinefc.forecasting.pipeline.stream import Snapshot
 from onlinefc.forecasting.state import container, state_file
-from onlinefc.forecasting.state.live import Live
-from onlinefc.forecasting.state.replay import Replay
+from onlinefc.forecasting.state.live_state import LiveState
 from onlinefc.levels import quantile_columns
 from onlinefc.timebase.durations import DAY, Duration, rows_covering
 from onlinefc.timebase.stamps import Time, moment
-
-if TYPE_CHECKING:
-    from onlinefc.forecasting.models.base import Model
 
 logger = logging.getLogger("onlinefc")
 
@@ -35,42 +34,43 @@ MAX_DAYS_AHEAD = 732
 class Forecaster:
     """Get one from `fit.forecaster` or `onlinefc.load`."""
 
-    def __init__(self, live: Live) -> None:
+    def __init__(self, live: LiveState) -> None:
         self._live = live
 
     @classmethod
     def starting(
         cls,
-        replay: Replay,
+        pipeline: Pipeline,
+        records: Records,
         checkpoint: Snapshot,
         clock: int,
         seen: Mapping[str, int],
         window: int,
         rejected: Sequence[Rejected],
     ) -> "Forecaster":
-        live = Live(replay, (checkpoint,), window, clock, {}, tuple(rejected))
-        return cls(live.advanced(replay.records, checkpoint.row, clock, seen)[0])
+        live = LiveState(pipeline, records, (checkpoint,), window, clock, {}, tuple(rejected))
+        return cls(live.advanced(records, checkpoint.row, clock, seen)[0])
 
     def __repr__(self) -> str:
         return f"<Forecaster of {self.model.output!r} at {self.time}>"
 
     @property
-    def model(self) -> "Model":
-        return self._live.replay.model
+    def model(self) -> ModelDefinition:
+        return self._live.pipeline.model
 
     @property
     def time(self) -> pd.Timestamp:
         """The default issue time: the newest row with more than known-ahead values."""
-        return self._live.replay.layout.grid.stamp(self._live.clock)
+        return self._live.pipeline.layout.grid.stamp(self._live.clock)
 
     @property
     def earliest(self) -> pd.Timestamp:
         """The first time that `predict` can still issue from."""
-        return self._live.replay.layout.grid.stamp(self._live.earliest)
+        return self._live.pipeline.layout.grid.stamp(self._live.earliest)
 
     @property
     def step(self) -> pd.Timedelta:
-        return pd.Timedelta(seconds=self._live.replay.layout.grid.step)
+        return pd.Timedelta(seconds=self._live.pipeline.layout.grid.step)
 
     def update(
         self,
@@ -85,7 +85,7 @@ class Forecaster:
         how far that is.
         """
         live = self._live
-        layout, held, stream = live.replay.layout, live.replay.records, live.replay.stream
+        layout, held, stream = live.pipeline.layout, live.records, live.pipeline.stream
         gap = None if max_gap is None else rows_covering(max_gap, layout.grid.step)
         limits = Limits(live.clock, live.window, gap, int(stream.horizons[-1]))
         arrived = read_arrivals(rows, runs, layout, held)
@@ -103,15 +103,15 @@ class Forecaster:
             level: Percentages, such as [80, 95].
             at: The issue time, which nothing later affects. By default, `time`.
         """
-        replay, ends = self._live.replay, quantile_columns(level)
+        pipeline, ends = self._live.pipeline, quantile_columns(level)
         row = self._row(at)
         state = self._live.after(row).state["intervals"]
-        mean, degraded, quantiles = replay.calibrator.latest(state, row, list(ends.values()))
-        horizons = replay.stream.horizons
+        mean, degraded, quantiles = pipeline.calibrator.latest(state, row, list(ends.values()))
+        horizons = pipeline.stream.horizons
         columns = {"horizon": horizons.copy(), "mean": mean, "degraded": degraded}
         return pd.DataFrame(
             columns | dict(zip(ends, quantiles, strict=True)),
-            index=replay.layout.grid.index(row + horizons),
+            index=pipeline.layout.grid.index(row + horizons),
             copy=False,
         )
 
@@ -123,32 +123,34 @@ class Forecaster:
         at: Time | None = None,
     ) -> "pd.Series[float]":
         """The sum over the target times in (start, end], with intervals. By default, all."""
-        replay, ends = self._live.replay, quantile_columns(level)
-        row, horizons = self._row(at), replay.stream.horizons
+        pipeline, ends = self._live.pipeline, quantile_columns(level)
+        row, horizons = self._row(at), pipeline.stream.horizons
         first = horizons[0] if start is None else self._floor(start) + 1 - row
         last = horizons[-1] if end is None else self._floor(end) - row
         lanes = np.flatnonzero((horizons >= first) & (horizons <= last))
         if not len(lanes) or (len(lanes) != last - first + 1 and (start, end) != (None, None)):
-            times = replay.layout.grid.index(row + horizons)
+            times = pipeline.layout.grid.index(row + horizons)
             raise OnlinefcError(
                 f"The horizons do not cover every row after {start} and up to {end}. "
                 f"The forecast runs from {times[0]} to {times[-1]}."
             )
         state = self._live.after(row).state["intervals"]
-        total = replay.calibrator.latest(state, row, ())[0][lanes].sum()
+        total = pipeline.calibrator.latest(state, row, ())[0][lanes].sum()
         ring = state["ranks"][:, lanes]
         ring = ring[(ring != MISSING).all(axis=1)]
         levels = (np.arange(len(ring)) + 0.5) / len(ring)
-        margins = replay.calibrator.latest(state, row, levels).quantiles[:, lanes]
+        margins = pipeline.calibrator.latest(state, row, levels).quantiles[:, lanes]
         totals = np.take_along_axis(margins, ring.argsort(0).argsort(0), 0).sum(axis=1)
         quantiles = np.quantile(totals if len(ring) else [np.nan], list(ends.values()))
         return pd.Series([total, *quantiles], index=["mean", *ends], name="total")
 
     def contributions(self, at: Time | None = None) -> pd.DataFrame:
         """Target time × input. Each row adds up to the mean of `predict`."""
-        replay, row = self._live.replay, self._row(at)
-        (block,) = replay.blocks(self._live.after(row - 1), row + 1, explain=True)
-        index = replay.layout.grid.index(row + replay.stream.horizons)
+        pipeline, row = self._live.pipeline, self._row(at)
+        (block,) = pipeline.stream.blocks(
+            self._live.records, self._live.after(row - 1), row + 1, explain=True
+        )
+        index = pipeline.layout.grid.index(row + pipeline.stream.horizons)
         return pd.DataFrame({name: v[0] for name, v in block.issued.contributions.items()}, index)
 
     def health(self, at: Time | None = None) -> Health:
@@ -171,13 +173,13 @@ class Forecaster:
         return cls(state_file.decode(contents))
 
     def _floor(self, time: Time) -> int:
-        grid = self._live.replay.layout.grid
+        grid = self._live.pipeline.layout.grid
         return int(np.floor(grid.positions(np.array([moment(time, grid.tz)]))[0]))
 
     def _row(self, at: Time | None) -> int:
         if at is None:
             return self._live.clock
-        row, grid = self._floor(at), self._live.replay.layout.grid
+        row, grid = self._floor(at), self._live.pipeline.layout.grid
         if row < self._live.earliest:
             raise OnlinefcError(
                 f"The forecaster can issue from {self.earliest} on, not at "

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from onlinefc.data.screening import rejected_frame
-from onlinefc.forecasting.state.live import Live
+from onlinefc.forecasting.state.live_state import LiveState
 from onlinefc.timebase.durations import DAY, describe, roughly
 
 _LEAST_FLAT_ROWS = 3
@@ -49,15 +49,15 @@ class Health:
         )
 
 
-def health_of(live: Live, row: int) -> Health:
-    replay = live.replay
-    layout, output, step = replay.layout, replay.model.output, replay.layout.grid.step
+def health_of(live: LiveState, row: int) -> Health:
+    pipeline = live.pipeline
+    layout, output, step = pipeline.layout, pipeline.model.output, pipeline.layout.grid.step
     ages = {name: (row - last) * step for name, last in live.seen.items()}
     recent = pd.DataFrame(
-        replay.calibrator.recent(live.snapshots[-1].state["intervals"]),
-        index=pd.Index(replay.stream.horizons, name="horizon"),
+        pipeline.calibrator.recent(live.snapshots[-1].state["intervals"]),
+        index=pd.Index(pipeline.stream.horizons, name="horizon"),
     )
-    readings = replay.records.table.select([output]).values[0]
+    readings = live.records.table.select([output]).values[0]
     present = np.flatnonzero(~np.isnan(readings))
     changes = present[1:][np.diff(readings[present]) != 0]
     flat_rows = int(present[-1] - changes.max(initial=present[0])) if len(present) else 0

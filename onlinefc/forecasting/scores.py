@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from functools import reduce
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -15,11 +15,9 @@ from onlinefc.data.layout import Layout
 from onlinefc.data.screening import Rejected, screened
 from onlinefc.engine.scoring import squared_errors
 from onlinefc.errors import OnlinefcError, listing
+from onlinefc.forecasting.models.definition import ModelDefinition
 from onlinefc.timebase.durations import DAY
 from onlinefc.timebase.periods import Period, period_mask
-
-if TYPE_CHECKING:
-    from onlinefc.forecasting.models.base import Model
 
 _DECILES = [i / 10 for i in range(1, 10)]
 
@@ -45,7 +43,7 @@ def scored_rows(data: ForecastData, readings: Floats, period: "Period | None") -
     return mask
 
 
-def too_few_rows(model: "Model", data: ForecastData, readings: Floats) -> OnlinefcError:
+def too_few_rows(model: ModelDefinition, data: ForecastData, readings: Floats) -> OnlinefcError:
     context = model.context(data)
     empty = [name for name, x in context.variables.items() if np.isnan(x.values).all()]
     cause = (

@@ -1,15 +1,15 @@
 """A fit as text."""
 
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any
+from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from onlinefc.data.dataset import ForecastData
+from onlinefc.forecasting.models.definition import ModelDefinition
 from onlinefc.timebase.durations import describe
-
-if TYPE_CHECKING:
-    from onlinefc.forecasting.fit import Fit
 
 _SHOWN_HORIZONS = 6
 _SHARES = ("cv_rmse", "nmbe", "skill", "coverage_80", "coverage_95")
@@ -22,7 +22,22 @@ class Summary(str):
         return str(self)
 
 
-def summarize(fit: "Fit") -> Summary:
+@dataclass(frozen=True, eq=False)
+class Shown:
+    """The parts of a fit that its summary shows."""
+
+    model: ModelDefinition
+    data: ForecastData
+    readings: "pd.Series[float]"
+    scored: "pd.Series[bool]"
+    forecasts: pd.DataFrame
+    degraded: pd.DataFrame
+    rejected: pd.DataFrame
+    scores: pd.DataFrame
+    coefficients: pd.DataFrame
+
+
+def summarize(fit: Shown) -> Summary:
     data, scored = fit.data, fit.scored[fit.scored].index
     shown = np.unique(np.linspace(0, len(fit.scores) - 1, _SHOWN_HORIZONS).round().astype(int))
     formats: dict[Any, Callable[..., str]] = dict.fromkeys(fit.scores.columns, _figure)

@@ -3,7 +3,6 @@
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -12,13 +11,11 @@ from onlinefc.data.dataset import ForecastData
 from onlinefc.data.layout import Layout
 from onlinefc.data.records import Records
 from onlinefc.data.screening import Rejected
+from onlinefc.forecasting.models.definition import ModelDefinition
 from onlinefc.forecasting.pipeline.design import Design, lay_out, widen_past
 from onlinefc.forecasting.pipeline.learner import Issued
 from onlinefc.forecasting.pipeline.variables import Reader
 from onlinefc.transforms import Columns, Context
-
-if TYPE_CHECKING:
-    from onlinefc.forecasting.models.base import Model
 
 CLIPPED = "(clipped)"
 _FIRST_BLOCK_CELLS = 4096
@@ -45,7 +42,7 @@ class Block:
 class Stream:
     """A frozen model, bound to the columns of some records."""
 
-    def __init__(self, model: "Model", layout: Layout, records: Records) -> None:
+    def __init__(self, model: ModelDefinition, layout: Layout, records: Records) -> None:
         self.model = model
         self.horizons = np.array(model.horizons, dtype=np.int64)
         self.reader = Reader(layout, records, model.output, model.features.variables, self.horizons)
@@ -100,7 +97,7 @@ class Stream:
         return Block(context, design, issued, rejected, Snapshot(snapshot.row + rows, state))
 
 
-def whole_columns(model: "Model", data: ForecastData) -> list[Columns]:
+def whole_columns(model: ModelDefinition, data: ForecastData) -> list[Columns]:
     """The columns of each of a frozen model's trees for all the rows, as a fit sees them."""
     stream = Stream(model, data.layout, data.records)
     state = stream.widened(data.records, Snapshot(0, {}))

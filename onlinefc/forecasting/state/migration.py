@@ -1,21 +1,18 @@
 """Brings the document of a state file of format 1 up to the current format."""
 
 from collections.abc import Callable
-from typing import TYPE_CHECKING
 
+from onlinefc.forecasting.models.definition import ModelDefinition
 from onlinefc.forecasting.state.encoding import Document
 
-if TYPE_CHECKING:
-    from onlinefc.forecasting.models.base import Model
 
-
-def from_format_1(document: Document, model: "Model") -> None:
+def from_format_1(document: Document, model: ModelDefinition) -> None:
     """Change the document in place. `model` is the one that it holds."""
     for step in _STEPS:
         step(document, model)
 
 
-def _key_transforms_by_text(document: Document, model: "Model") -> None:
+def _key_transforms_by_text(document: Document, model: ModelDefinition) -> None:
     """Format 1 keyed a transform's state by its place in the order of evaluation."""
     keys = model.features.state_keys
     for snapshot in document["snapshots"]:
@@ -24,4 +21,4 @@ def _key_transforms_by_text(document: Document, model: "Model") -> None:
             state["features"] = {keys[int(place)]: own for place, own in state["features"].items()}
 
 
-_STEPS: tuple[Callable[[Document, "Model"], None], ...] = (_key_transforms_by_text,)
+_STEPS: tuple[Callable[[Document, ModelDefinition], None], ...] = (_key_transforms_by_text,)

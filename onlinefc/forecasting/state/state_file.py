@@ -2,11 +2,11 @@
 
 import json
 from functools import lru_cache
-from typing import TYPE_CHECKING
 
 from onlinefc.data.screening import Rejected
 from onlinefc.errors import OnlinefcError
-from onlinefc.forecasting.models.model_file import from_dict
+from onlinefc.forecasting.models.definition import ModelDefinition, definition_of
+from onlinefc.forecasting.pipeline.pipeline import Pipeline
 from onlinefc.forecasting.pipeline.stream import Snapshot
 from onlinefc.forecasting.state import container, migration
 from onlinefc.forecasting.state.encoding import (
@@ -15,21 +15,17 @@ from onlinefc.forecasting.state.encoding import (
     encode_layout,
     encode_records,
 )
-from onlinefc.forecasting.state.live import Live
-from onlinefc.forecasting.state.replay import Replay
+from onlinefc.forecasting.state.live_state import LiveState
 from onlinefc.transforms import TRANSFORMS
 
-if TYPE_CHECKING:
-    from onlinefc.forecasting.models.base import Model
 
-
-def encode(live: Live) -> bytes:
-    replay, ends = live.replay, (live.snapshots[0], live.snapshots[-1])
+def encode(live: LiveState) -> bytes:
+    pipeline, ends = live.pipeline, (live.snapshots[0], live.snapshots[-1])
     return container.pack(
         {
-            "model": replay.model.to_dict(),
-            "layout": encode_layout(replay.layout),
-            **encode_records(replay.records),
+            "model": pipeline.model.to_dict(),
+            "layout": encode_layout(pipeline.layout),
+            **encode_records(live.records),
             "snapshots": [{"row": snapshot.row, "state": snapshot.state} for snapshot in ends],
             "window": live.window,
             "clock": live.clock,
@@ -39,14 +35,16 @@ def encode(live: Live) -> bytes:
     )
 
 
-def decode(contents: bytes) -> Live:
+def decode(contents: bytes) -> LiveState:
     try:
         version, document = container.unpack(contents)
         model = _model(json.dumps(document["model"]), tuple(TRANSFORMS.values()))
         if version == 1:
             migration.from_format_1(document, model)
-        return Live(
-            Replay(model, decode_layout(document["layout"]), decode_records(document)),
+        records = decode_records(document)
+        return LiveState(
+            Pipeline(model, decode_layout(document["layout"]), records),
+            records,
             tuple(Snapshot(item["row"], item["state"]) for item in document["snapshots"]),
             document["window"],
             document["clock"],
@@ -60,6 +58,6 @@ def decode(contents: bytes) -> Live:
 
 
 @lru_cache(maxsize=64)
-def _model(text: str, transforms: tuple[type, ...]) -> "Model":
+def _model(text: str, transforms: tuple[type, ...]) -> ModelDefinition:
     """The series of a fleet often share a model. It is read anew if a transform is redefined."""
-    return from_dict(json.loads(text))
+    return definition_of(json.loads(text))

@@ -141,7 +141,7 @@ class Store:
 
     def fit(self, series: str | None = None) -> Fit:
         """A backtest of the series' own model on its whole history."""
-        return self.forecaster(series).model.fit(self.data(series))
+        return Fit(self.forecaster(series).model, self.data(series))
 
     @property
     def _active(self) -> list[str]:

@@ -1,42 +1,37 @@
-"""Runs a forecaster's recent records again from a snapshot, so that late data count in full."""
-
-from collections.abc import Iterator
-from typing import TYPE_CHECKING
+"""Runs records through a model and its calibrator, from any snapshot."""
 
 from onlinefc.data.layout import Layout
 from onlinefc.data.records import Records
 from onlinefc.data.screening import Rejected
 from onlinefc.errors import OnlinefcError
-from onlinefc.forecasting.pipeline.stream import Block, Snapshot, Stream
+from onlinefc.forecasting.models.definition import ModelDefinition
+from onlinefc.forecasting.pipeline.stream import Snapshot, Stream
 from onlinefc.timebase.durations import DAY, Duration, rows_covering
-
-if TYPE_CHECKING:
-    from onlinefc.forecasting.models.base import Model
 
 MAX_WINDOW_DAYS = 732
 
 
-class Replay:
-    """Records, and what runs them. It never changes."""
+class Pipeline:
+    """The stages from records to distributions. It holds no data and no state."""
 
-    def __init__(
-        self, model: "Model", layout: Layout, records: Records, stream: Stream | None = None
-    ) -> None:
-        self.model, self.layout, self.records = model, layout, records
-        self.stream = stream or Stream(model, layout, records)
+    def __init__(self, model: ModelDefinition, layout: Layout, records: Records) -> None:
+        self.model, self.layout = model, layout
+        self.stream = Stream(model, layout, records)
         self.calibrator = model.calibrator(layout, self.stream.horizons)
+        self._run_names = records.runs.names
 
-    def on(self, records: Records) -> "Replay":
-        same_variables = records.runs.names == self.records.runs.names
-        return Replay(self.model, self.layout, records, self.stream if same_variables else None)
+    def for_records(self, records: Records) -> "Pipeline":
+        """This one, unless weather runs have come for a variable that had none."""
+        if records.runs.names == self._run_names:
+            return self
+        return Pipeline(self.model, self.layout, records)
 
-    def blocks(self, snapshot: Snapshot, stop: int, explain: bool = False) -> Iterator[Block]:
-        return self.stream.blocks(self.records, snapshot, stop, explain=explain)
-
-    def run(self, snapshot: Snapshot, stop: int) -> tuple[Snapshot, list[Rejected]]:
+    def run(
+        self, records: Records, snapshot: Snapshot, stop: int
+    ) -> tuple[Snapshot, list[Rejected]]:
         """The snapshot before the row `stop`, and what was set aside on the way."""
         intervals, rejected = snapshot.state.get("intervals", {}), []
-        for block in self.blocks(snapshot, stop):
+        for block in self.stream.blocks(records, snapshot, stop):
             readings, start = block.context.readings, block.context.start
             assert readings is not None
             intervals = self.calibrator.track(block.issued, readings, start, intervals)[1]

@@ -5,8 +5,8 @@ from dataclasses import dataclass, replace
 
 from onlinefc.data.records import Records
 from onlinefc.data.screening import Rejected
+from onlinefc.forecasting.pipeline.pipeline import Pipeline, checkpoint_row
 from onlinefc.forecasting.pipeline.stream import Snapshot
-from onlinefc.forecasting.state.replay import Replay, checkpoint_row
 from onlinefc.timebase.durations import DAY
 
 _MOST_REJECTED = 1000
@@ -14,8 +14,9 @@ _ROWS_WORTH_A_SNAPSHOT = 8
 
 
 @dataclass(frozen=True, eq=False)
-class Live:
-    replay: Replay
+class LiveState:
+    pipeline: Pipeline
+    records: Records
     snapshots: tuple[Snapshot, ...]
     """Ascending. The first, the checkpoint, is before any row that may yet change, and the last
     is after the clock's row. One between them is near where the last late data went in."""
@@ -35,13 +36,13 @@ class Live:
     def after(self, row: int) -> Snapshot:
         """The snapshot after a row, from `earliest - 1` on."""
         before = [snapshot for snapshot in self.snapshots if snapshot.row <= row + 1][-1]
-        return self.replay.run(before, row + 1)[0]
+        return self.pipeline.run(self.records, before, row + 1)[0]
 
     def advanced(
         self, records: Records, first_affected: int, clock: int, seen: Mapping[str, int]
-    ) -> tuple["Live", list[Rejected]]:
+    ) -> tuple["LiveState", list[Rejected]]:
         """The state with these records, and the values that are newly set aside."""
-        replay, layout = self.replay.on(records), self.replay.layout
+        pipeline, layout = self.pipeline.for_records(records), self.pipeline.layout
         clock = max(clock, self.clock)
         checkpoint, head = self.snapshots[0], self.snapshots[-1]
         valid = [checkpoint, *(s for s in self.snapshots[1:] if s.row <= first_affected)]
@@ -50,18 +51,18 @@ class Live:
 
         def reach(row: int) -> Snapshot:
             start = max((s for s in valid if s.row <= row), key=lambda s: s.row)
-            snapshot, found = replay.run(start, row)
+            snapshot, found = pipeline.run(records, start, row)
             valid.append(snapshot)
             if start.row >= since:
                 rejected.extend(found)
             return snapshot
 
         # The checkpoint moves a day at a time, so that most updates make one pass only.
-        oldest = checkpoint_row(replay.stream, clock, self.window)
+        oldest = checkpoint_row(pipeline.stream, clock, self.window)
         middle = [s for s in valid[1:] if s is not head]
         if (oldest - checkpoint.row) * layout.grid.step >= DAY or len(self.snapshots) == 1:
             checkpoint = reach(max(oldest, checkpoint.row))
-            replay = replay.on(records.since(checkpoint.row, layout))
+            records = records.since(checkpoint.row, layout)
         if max(since, checkpoint.row) + _ROWS_WORTH_A_SNAPSHOT <= first_affected < head.row:
             middle = [reach(first_affected)]
         middle = [s for s in middle if s.row > checkpoint.row]
@@ -69,7 +70,7 @@ class Live:
 
         known = set(self.rejected)
         recent = [item for item in rejected if item.row + layout.due(item.column) >= oldest]
-        variables = replay.stream.reader.variables
+        variables = pipeline.stream.reader.variables
         newest = {
             name: max(rows[name] for rows in (seen, self.seen) if name in rows)
             for name in variables
@@ -77,7 +78,8 @@ class Live:
         }
         live = replace(
             self,
-            replay=replay,
+            pipeline=pipeline,
+            records=records,
             snapshots=snapshots,
             clock=clock,
             seen=newest,
