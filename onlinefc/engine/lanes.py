@@ -113,16 +113,34 @@ def _store(typing: Any, array: Any, index: Any, value: Any) -> Any:
     return types.none(array, types.int64, value), generate
 
 
+def _scattered_addresses(context: Any, builder: Any, signature: Any, arguments: Any) -> list[Any]:
+    base = _address(context, builder, signature.args[0], *arguments[:2])
+    table = _address(context, builder, signature.args[2], *arguments[2:4])
+    return [builder.gep(base, [builder.load(cgutils.gep(builder, table, i))]) for i in range(WIDTH)]
+
+
 def _gather(typing: Any, array: Any, shift: Any, places: Any, index: Any) -> Any:
     """`array[shift + places[index : index + WIDTH]]`, unchecked."""
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        base = _address(context, builder, signature.args[0], *arguments[:2])
-        table = _address(context, builder, signature.args[2], *arguments[2:])
-        offsets = [builder.load(cgutils.gep(builder, table, i)) for i in range(WIDTH)]
-        return _from_scalars(builder, [builder.load(builder.gep(base, [o])) for o in offsets])
+        found = map(builder.load, _scattered_addresses(context, builder, signature, arguments))
+        floats = [context.cast(builder, value, array.dtype, types.float64) for value in found]
+        return _from_scalars(builder, floats)
 
     return _lanes(array, types.int64, places, types.int64), generate
+
+
+def _scatter(typing: Any, array: Any, shift: Any, places: Any, index: Any, value: Any) -> Any:
+    """`array[shift + places[index : index + WIDTH]] = value`, unchecked."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        parts = _split(builder, arguments[4])
+        for i, address in enumerate(_scattered_addresses(context, builder, signature, arguments)):
+            one = builder.extract_element(parts[i // _PART], ir.IntType(32)(i % _PART))
+            builder.store(context.cast(builder, one, types.float64, array.dtype), address)
+        return context.get_dummy_value()
+
+    return types.none(array, types.int64, places, types.int64, value), generate
 
 
 def _splat(typing: Any, value: Any) -> Any:
@@ -130,13 +148,21 @@ def _splat(typing: Any, value: Any) -> Any:
     return _lanes(types.float64), _each_part(lambda builder, part: part)
 
 
-def _magnitude(typing: Any, value: Any) -> Any:
-    def absolute(builder: Any, part: Any) -> Any:
+def _of_llvm(name: str) -> Callable[..., Any]:
+    def call(builder: Any, part: Any) -> Any:
         kind = ir.FunctionType(_VECTOR, [_VECTOR])
-        function = cgutils.get_or_insert_function(builder.module, kind, f"llvm.fabs.v{_PART}f64")
+        function = cgutils.get_or_insert_function(builder.module, kind, f"llvm.{name}.v{_PART}f64")
         return builder.call(function, [part])
 
-    return _lanes(_lanes), _each_part(absolute)
+    return _each_part(call)
+
+
+def _magnitude(typing: Any, value: Any) -> Any:
+    return _lanes(_lanes), _of_llvm("fabs")
+
+
+def _root(typing: Any, value: Any) -> Any:
+    return _lanes(_lanes), _of_llvm("sqrt")
 
 
 def _select(builder: Any, a: Any, b: Any, yes: Any, no: Any) -> Any:
@@ -159,6 +185,11 @@ def _if_number(typing: Any, a: Any, yes: Any, no: Any) -> Any:
 
 def _larger(typing: Any, a: Any, b: Any) -> Any:
     return _lanes(a, b), _each_part(lambda builder, a, b: _select(builder, a, b, a, b))
+
+
+def _smaller(typing: Any, a: Any, b: Any) -> Any:
+    """`b` where either is NaN, as with `larger`."""
+    return _lanes(a, b), _each_part(lambda builder, a, b: _select(builder, b, a, a, b))
 
 
 def _any_lane(compare: Callable[..., Any]) -> Callable[..., Any]:
@@ -200,8 +231,9 @@ def _any_nan(typing: Any, a: Any) -> Any:
     return types.boolean(a), _any_lane(lambda builder, a: builder.fcmp_unordered("uno", a, a))
 
 
-load, store, gather, splat = map(intrinsic, (_load, _store, _gather, _splat))
-magnitude, larger = map(intrinsic, (_magnitude, _larger))
+load, store, splat = map(intrinsic, (_load, _store, _splat))
+gather, scatter = map(intrinsic, (_gather, _scatter))
+magnitude, root, larger, smaller = map(intrinsic, (_magnitude, _root, _larger, _smaller))
 if_above, if_number = map(intrinsic, (_if_above, _if_number))
 any_above, any_nan = map(intrinsic, (_any_above, _any_nan))
 all_below, all_within = map(intrinsic, (_all_below, _all_within))

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from onlinefc.arrays import Bools, Floats, Ints, State
 from onlinefc.forecasting.pipeline.learner import Issued
-from onlinefc.forecasting.rank_history import RankHistory
+from onlinefc.forecasting.rank_history import Draw, RankHistory
 from onlinefc.forecasting.sign import floors
 from onlinefc.timebase.grid import Grid
 
@@ -100,6 +100,11 @@ class Calibrator(ABC):
         """The forecast of `row`, the last that was tracked."""
         mean, degraded, quantiles = self.issued_at(state, row, np.asarray(levels, float))
         return Latest(mean, degraded, self._limited(quantiles, state.get("floor")))
+
+    def paths(self, state: State, row: int, draw: Draw) -> Floats:
+        """Scenarios (paths, horizons) for the forecast of `row`, the last that was tracked."""
+        quantiles = self.latest(state, row, draw.levels).quantiles
+        return self.history.paths(state["ranks"], row, quantiles, draw)
 
     def _limited(self, quantiles: Floats, floor: Floats | None) -> Floats:
         if floor is not None:

@@ -2,11 +2,11 @@
 
 import logging
 import os
-from collections.abc import Iterable, Mapping, Sequence
+import threading
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
 from onlinefc.data.arrivals import read_arrivals
@@ -14,28 +14,35 @@ from onlinefc.data.dataset import ForecastData
 from onlinefc.data.merging import Limits, merge
 from onlinefc.data.records import Records
 from onlinefc.data.screening import Rejected, describe_rejected
-from onlinefc.engine.intervals.ranks import MISSING
 from onlinefc.errors import OnlinefcError
 from onlinefc.forecasting.health import Health, health_of
 from onlinefc.forecasting.models.definition import ModelDefinition
+from onlinefc.forecasting.outlook import Outlook, row_at
 from onlinefc.forecasting.pipeline.pipeline import Pipeline
 from onlinefc.forecasting.pipeline.stream import Snapshot
+from onlinefc.forecasting.predictor import Predictor, check_scenario_cells
+from onlinefc.forecasting.rank_history import Draw
+from onlinefc.forecasting.shift import Shift, shifted_snapshot
 from onlinefc.forecasting.state import container, state_file
 from onlinefc.forecasting.state.live_state import LiveState
-from onlinefc.levels import quantile_columns
 from onlinefc.timebase.durations import DAY, Duration, rows_covering
-from onlinefc.timebase.stamps import Time, moment
+from onlinefc.timebase.stamps import Time
 
 logger = logging.getLogger("onlinefc")
 
 MAX_DAYS_AHEAD = 732
 
 
-class Forecaster:
-    """Get one from `fit.forecaster` or `onlinefc.load`."""
+class Forecaster(Predictor):
+    """Get one from `fit.forecaster` or `onlinefc.load`. Threads may share it."""
 
     def __init__(self, live: LiveState) -> None:
+        # An update replaces the state whole, so a method that reads it once needs no lock.
         self._live = live
+        self._updating = threading.Lock()
+
+    def __reduce__(self) -> tuple[type["Forecaster"], tuple[LiveState]]:
+        return type(self), (self._live,)
 
     @classmethod
     def starting(
@@ -57,6 +64,15 @@ class Forecaster:
     @property
     def model(self) -> ModelDefinition:
         return self._live.pipeline.model
+
+    @property
+    def output(self) -> str:
+        return self.model.output
+
+    @property
+    def shiftable(self) -> tuple[str, ...]:
+        """The variables whose future values the model reads, which `shift` may name."""
+        return self._live.pipeline.stream.reader.ahead
 
     @property
     def time(self) -> pd.Timestamp:
@@ -84,78 +100,56 @@ class Forecaster:
         A stamp far after the one before is taken for a mistake, and refused. `max_gap` sets
         how far that is.
         """
-        live = self._live
-        layout, held, stream = live.pipeline.layout, live.records, live.pipeline.stream
-        gap = None if max_gap is None else rows_covering(max_gap, layout.grid.step)
-        limits = Limits(live.clock, live.window, gap, int(stream.horizons[-1]))
-        arrived = read_arrivals(rows, runs, layout, held)
-        merged = merge(held, *arrived, layout, limits, stream.reader.variables)
-        self._live, rejected = live.advanced(
-            merged.records, merged.first_affected, *merged.fresh.newest(layout)
-        )
+        with self._updating:
+            live = self._live
+            layout, held, stream = live.pipeline.layout, live.records, live.pipeline.stream
+            gap = None if max_gap is None else rows_covering(max_gap, layout.grid.step)
+            limits = Limits(live.clock, live.window, gap, int(stream.horizons[-1]))
+            arrived = read_arrivals(rows, runs, layout, held)
+            merged = merge(held, *arrived, layout, limits, stream.reader.variables)
+            self._live, rejected = live.advanced(
+                merged.records, merged.first_affected, *merged.fresh.newest(layout)
+            )
         if rejected:
             logger.warning("%s", describe_rejected(rejected, layout.grid))
 
-    def predict(self, level: float | Iterable[float] = (), at: Time | None = None) -> pd.DataFrame:
-        """By target time: horizon, mean, degraded, and for each level the ends of its interval.
-
-        Args:
-            level: Percentages, such as [80, 95].
-            at: The issue time, which nothing later affects. By default, `time`.
-        """
-        pipeline, ends = self._live.pipeline, quantile_columns(level)
-        row = self._row(at)
-        state = self._live.after(row).state["intervals"]
-        mean, degraded, quantiles = pipeline.calibrator.latest(state, row, list(ends.values()))
-        horizons = pipeline.stream.horizons
-        columns = {"horizon": horizons.copy(), "mean": mean, "degraded": degraded}
-        return pd.DataFrame(
-            columns | dict(zip(ends, quantiles, strict=True)),
-            index=pipeline.layout.grid.index(row + horizons),
-            copy=False,
-        )
-
-    def predict_total(
+    def outlook(
         self,
-        start: Time | None = None,
-        end: Time | None = None,
-        level: float | Iterable[float] = (),
         at: Time | None = None,
-    ) -> "pd.Series[float]":
-        """The sum over the target times in (start, end], with intervals. By default, all."""
-        pipeline, ends = self._live.pipeline, quantile_columns(level)
-        row, horizons = self._row(at), pipeline.stream.horizons
-        first = horizons[0] if start is None else self._floor(start) + 1 - row
-        last = horizons[-1] if end is None else self._floor(end) - row
-        lanes = np.flatnonzero((horizons >= first) & (horizons <= last))
-        if not len(lanes) or (len(lanes) != last - first + 1 and (start, end) != (None, None)):
-            times = pipeline.layout.grid.index(row + horizons)
-            raise OnlinefcError(
-                f"The horizons do not cover every row after {start} and up to {end}. "
-                f"The forecast runs from {times[0]} to {times[-1]}."
-            )
-        state = self._live.after(row).state["intervals"]
-        total = pipeline.calibrator.latest(state, row, ())[0][lanes].sum()
-        ring = state["ranks"][:, lanes]
-        ring = ring[(ring != MISSING).all(axis=1)]
-        levels = (np.arange(len(ring)) + 0.5) / len(ring)
-        margins = pipeline.calibrator.latest(state, row, levels).quantiles[:, lanes]
-        totals = np.take_along_axis(margins, ring.argsort(0).argsort(0), 0).sum(axis=1)
-        quantiles = np.quantile(totals if len(ring) else [np.nan], list(ends.values()))
-        return pd.Series([total, *quantiles], index=["mean", *ends], name="total")
+        shift: Shift | None = None,
+        levels: Sequence[float] = (),
+        draw: Draw | None = None,
+    ) -> Outlook:
+        live = self._live
+        row, layout, calibrator = (
+            _issue_row(live, at),
+            live.pipeline.layout,
+            live.pipeline.calibrator,
+        )
+        horizons = calibrator.horizons
+        snapshot = shifted_snapshot(live, row, shift) if shift else live.after(row)
+        state = snapshot.state["intervals"]
+        mean, degraded, quantiles = calibrator.latest(state, row, levels)
+        paths = quantiles[:0]
+        if draw is not None:
+            check_scenario_cells(draw, len(horizons))
+            paths = calibrator.paths(state, row, draw)
+        return Outlook(
+            layout.grid, layout.days_back, row, horizons, mean, degraded, quantiles, paths
+        )
 
     def contributions(self, at: Time | None = None) -> pd.DataFrame:
         """Target time × input. Each row adds up to the mean of `predict`."""
-        pipeline, row = self._live.pipeline, self._row(at)
-        (block,) = pipeline.stream.blocks(
-            self._live.records, self._live.after(row - 1), row + 1, explain=True
-        )
+        live = self._live
+        pipeline, row = live.pipeline, _issue_row(live, at)
+        (block,) = pipeline.stream.blocks(live.records, live.after(row - 1), row + 1, explain=True)
         index = pipeline.layout.grid.index(row + pipeline.stream.horizons)
         return pd.DataFrame({name: v[0] for name, v in block.issued.contributions.items()}, index)
 
     def health(self, at: Time | None = None) -> Health:
         """How old the data are, and how the forecasts have fared. Ages count to `at`."""
-        return health_of(self._live, self._live.clock if at is None else self._floor(at))
+        live = self._live
+        return health_of(live, live.clock if at is None else row_at(live.pipeline.layout.grid, at))
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write a state file. After a crash, the path holds the old file or the new one."""
@@ -172,22 +166,21 @@ class Forecaster:
     def from_bytes(cls, contents: bytes) -> "Forecaster":
         return cls(state_file.decode(contents))
 
-    def _floor(self, time: Time) -> int:
-        grid = self._live.pipeline.layout.grid
-        return int(np.floor(grid.positions(np.array([moment(time, grid.tz)]))[0]))
 
-    def _row(self, at: Time | None) -> int:
-        if at is None:
-            return self._live.clock
-        row, grid = self._floor(at), self._live.pipeline.layout.grid
-        if row < self._live.earliest:
-            raise OnlinefcError(
-                f"The forecaster can issue from {self.earliest} on, not at "
-                f"{at}. Earlier forecasts are in fit.forecasts."
-            )
-        if (row - self._live.clock) * grid.step > MAX_DAYS_AHEAD * DAY:
-            raise OnlinefcError(f"{at} is more than two years after the newest data, {self.time}.")
-        return row
+def _issue_row(live: LiveState, at: Time | None) -> int:
+    if at is None:
+        return live.clock
+    grid = live.pipeline.layout.grid
+    row = row_at(grid, at)
+    if row < live.earliest:
+        raise OnlinefcError(
+            f"The forecaster can issue from {grid.stamp(live.earliest)} on, not at "
+            f"{at}. Earlier forecasts are in fit.forecasts."
+        )
+    if (row - live.clock) * grid.step > MAX_DAYS_AHEAD * DAY:
+        newest = grid.stamp(live.clock)
+        raise OnlinefcError(f"{at} is more than two years after the newest data, {newest}.")
+    return row
 
 
 def load(path: str | os.PathLike[str]) -> Forecaster:

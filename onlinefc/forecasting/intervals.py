@@ -1,10 +1,12 @@
 """Prediction intervals, calibrated on the forecaster's own past errors."""
 
+from functools import lru_cache
 from statistics import NormalDist
+from typing import NamedTuple
 
 import numpy as np
 
-from onlinefc.arrays import Floats, State
+from onlinefc.arrays import Floats, Ints, State
 from onlinefc.engine.intervals import quantiles
 from onlinefc.forecasting.calibrator import Calibrator, Followed, Latest
 from onlinefc.forecasting.pipeline.learner import Issued
@@ -17,35 +19,89 @@ class ErrorCalibrator(Calibrator):
     def follow(
         self, issued: Issued, readings: Floats, start: int, state: State, levels: Floats
     ) -> Followed:
-        rows, lanes = issued.mean.shape
-        reach = int(self.horizons[-1])
-        if state:
-            arrays = (state["lanes"].copy(), state["waiting"].copy())
-        else:
-            arrays = quantiles.new_state(lanes, reach + self.delay)
-        hours = self.grid.wall(np.arange(start - self.delay, start + rows + reach)) % DAY // HOUR
-        out, ranks = np.empty((len(levels), rows, lanes)), np.empty((rows, lanes), np.float32)
+        rows, _ = shape = len(readings), len(self.horizons)
+        lanes, leads, edges = self._packs
+        slots, waiting = map(np.copy, self._checked(state)) if state else quantiles.new_state(edges)
+        assert shape == issued.mean.shape == issued.widening.shape
+        stop = start + rows + int(self.horizons[-1])
+        hours = self.grid.wall(np.arange(start - self.delay, stop)) % DAY // HOUR
+        out, ranks = np.empty((len(levels), *shape)), np.empty(shape, np.float32)
         quantiles.track(
-            *(issued.mean, issued.widening, readings, hours, start, self.horizons, self.delay),
-            *(min(1.0, self.grid.step / HOUR), *arrays, normal_scores(levels), out, ranks),
+            *map(np.ascontiguousarray, (issued.mean, issued.widening, readings)),
+            *(hours, start, lanes, leads, min(1.0, self.grid.step / HOUR), slots, waiting),
+            *(levels, normal_scores(levels), out, ranks),
         )
-        return Followed(out, ranks, dict(zip(("lanes", "waiting"), arrays, strict=True)))
+        return Followed(out, ranks, {"slots": slots, "waiting": waiting})
 
     def issued_at(self, state: State, row: int, levels: Floats) -> Latest:
-        mean, scale, widening = state["waiting"][:, row % state["waiting"].shape[1]]
-        out = np.empty((len(levels), 1, len(mean)))
-        quantiles.latest(state["lanes"], mean, scale, normal_scores(levels), out)
-        return Latest(mean.copy(), widening > 0, out[:, 0])
+        (lanes, leads, edges), (slots, waiting) = self._packs, self._checked(state)
+        kept = waiting[edges[:-1] + row % leads[:, -1]]
+        out = np.empty((len(levels), len(self.horizons)))
+        if len(levels):
+            quantiles.latest(slots, kept, lanes, levels, normal_scores(levels), out)
+        mean, widening = (self._by_horizon(kept, i) for i in (quantiles.MEAN, quantiles.WIDENING))
+        return Latest(mean, widening > 0, out)
 
     def recent(self, state: State) -> dict[str, Floats]:
-        lanes = np.where(state["lanes"][:, [quantiles.COUNT]] > 0, state["lanes"], np.nan)
+        slots = np.where(state["slots"][:, [quantiles.COUNT]] > 0, state["slots"], np.nan)
         return {
-            "bias": lanes[:, quantiles.BIAS],
-            "coverage_80": lanes[:, quantiles.INSIDE_80],
-            "coverage_95": lanes[:, quantiles.INSIDE_95],
+            "bias": self._by_horizon(slots, quantiles.BIAS),
+            "coverage_80": self._by_horizon(slots, quantiles.INSIDE_80),
+            "coverage_95": self._by_horizon(slots, quantiles.INSIDE_95),
         }
+
+    def from_format_1(self, state: State, row: int) -> State:
+        """The state before `row`, from that of a state file of format 1.
+
+        That had one ring for all horizons. The last three numbers of each waiting forecast
+        followed a horizon's slots, and its samples were errors over their scales.
+        """
+        lanes, leads, edges = self._packs
+        slots, rest = np.split(state["lanes"], [quantiles.ALL_SLOTS], axis=1)
+        kept = np.concatenate([state["waiting"], rest.reshape(len(rest), -1, 3).T])
+        waiting = quantiles.new_state(edges)[1]
+        for own, length, first in zip(lanes, leads[:, -1], edges, strict=False):
+            rows = np.arange(row - length, row)
+            waiting[first + rows % length] = kept[:, rows % kept.shape[1]][..., own].swapaxes(0, 1)
+        return {
+            "slots": slots[lanes].swapaxes(1, 2).copy(),
+            "waiting": waiting,
+            "ranks": self.history.from_format_1(state["samples"], row),
+        } | {key: state[key] for key in state.keys() & {"floor"}}
+
+    @property
+    def _packs(self) -> "_Packs":
+        return _packs((self.horizons + self.delay).tobytes())
+
+    def _checked(self, state: State) -> tuple[Floats, Floats]:
+        slots, waiting, (lanes, _, edges) = state["slots"], state["waiting"], self._packs
+        # The engine checks no index.
+        assert slots.shape == (len(lanes), quantiles.ALL_SLOTS, lanes.shape[1])
+        assert waiting.shape == (edges[-1], quantiles.KEPT, lanes.shape[1])
+        return slots, waiting
+
+    def _by_horizon(self, packed: Floats, slot: int) -> Floats:
+        return packed[:, slot].flatten()[: len(self.horizons)]
+
+
+class _Packs(NamedTuple):
+    lanes: Ints
+    leads: Ints
+    edges: Ints
+
+
+@lru_cache(maxsize=16)  # the series of a fleet share their horizons
+def _packs(lead_bytes: bytes) -> _Packs:
+    leads = np.frombuffer(lead_bytes, np.int64)
+    lanes = quantiles.packed_lanes(len(leads))
+    return _Packs(lanes, leads[lanes], quantiles.ring_edges(leads[lanes]))
 
 
 def normal_scores(levels: Floats) -> Floats:
-    """The quantiles of the standard normal distribution."""
-    return np.array(list(map(NormalDist().inv_cdf, levels.tolist())), dtype=float)
+    """The quantiles of the standard normal distribution. The array is shared: do not change it."""
+    return _normal_scores(levels.tobytes())
+
+
+@lru_cache(maxsize=16)
+def _normal_scores(level_bytes: bytes) -> Floats:
+    return np.array(list(map(NormalDist().inv_cdf, np.frombuffer(level_bytes).tolist())), float)

@@ -1,16 +1,59 @@
-"""The ranks of past readings in their forecasts, at issue times that every series shares."""
+"""The ranks of past readings in their forecasts, at issue times that every series shares.
+
+Scenarios replay them through today's quantiles, which is known as the Schaake shuffle. A path
+replays the same past time at every horizon and in every series, and so keeps their dependence.
+"""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
-from onlinefc.arrays import Ints
+from onlinefc.arrays import Floats, Ints
 from onlinefc.engine.intervals import ranks as engine
 from onlinefc.timebase.durations import HOUR
 from onlinefc.timebase.grid import Grid
 
-SAMPLES = 256
+Ring: TypeAlias = NDArray[np.int8]
+
+SAMPLES = 128
+PATHS = 2 * SAMPLES
 # Eleven hours apart, the samples go round the clock and the week.
 _SAMPLE_SECONDS = 11 * HOUR
+_ENOUGH_SAMPLES = 24
+# What errors are assumed to be like until then: a part that lasts, and a part that fades.
+_LASTING_SHARE, _KEPT_BY_ROW = 0.3, 0.7
+
+
+@dataclass(frozen=True)
+class Draw:
+    """Which paths to make. Those of one draw can be added up over series."""
+
+    count: int = PATHS
+    seed: int = 0
+
+    @cached_property
+    def levels(self) -> Floats:
+        """Of the quantiles that are dealt out. The paths are picked from as many."""
+        pool = -(-self.count // PATHS) * PATHS
+        return (np.arange(pool) + 0.5) / pool
+
+    @cached_property
+    def partners(self) -> Ints:
+        """A second sample for each path, so that no two are alike."""
+        return np.random.default_rng([self.seed, 0]).permutation(len(self.levels)) % SAMPLES
+
+    @cached_property
+    def picked(self) -> Ints:
+        """No sample is picked twice before each has been picked once."""
+        rounds = np.arange(len(self.levels)).reshape(-1, SAMPLES)
+        return np.random.default_rng([self.seed, 1]).permuted(rounds, axis=1).ravel()[: self.count]
+
+
+USUAL_DRAW = Draw()
+"""The paths that totals, probabilities and the quantiles of groups come from."""
 
 
 class RankHistory:
@@ -22,13 +65,56 @@ class RankHistory:
     def __init__(self, grid: Grid, leads: Ints) -> None:
         self._leads, self._first = leads, grid.origin // grid.step
         self._every = max(1, _SAMPLE_SECONDS // grid.step)
+        self._shape = (SAMPLES, len(leads))
 
-    def extended(
-        self, ring: NDArray[np.int8] | None, ranks: NDArray[np.float32], start: int
-    ) -> NDArray[np.int8]:
+    def extended(self, ring: Ring | None, ranks: NDArray[np.float32], start: int) -> Ring:
         """A copy of the ring with the ranks (rows, horizons) that fell due from the row `start`."""
-        shape = (SAMPLES, len(self._leads))
-        ring = np.full(shape, engine.MISSING, np.int8) if ring is None else ring.copy()
-        assert ring.shape == shape and ranks.shape[1] == shape[1]  # the engine checks no index
+        ring = np.full(self._shape, engine.MISSING, np.int8) if ring is None else ring.copy()
+        # The engine checks no index.
+        assert ring.shape == self._shape and ranks.shape[1:] == self._shape[1:]
         engine.record(ranks, self._first + start, self._leads, self._every, ring)
         return ring
+
+    def paths(self, ring: Ring, row: int, quantiles: Floats, draw: Draw) -> Floats:
+        """(paths, horizons), from the quantiles of `draw.levels` that were issued at `row`."""
+        assert ring.shape == self._shape and quantiles.shape == (len(draw.levels), ring.shape[1])
+        now = self._first + row
+        newest = now // self._every
+        pending = newest - (now - int(self._leads[-1])) // self._every
+        ranks = np.zeros_like(ring)
+        if (count := engine.complete(ring, newest, pending, ranks)) < _ENOUGH_SAMPLES:
+            share = count / _ENOUGH_SAMPLES
+            ranks = _as_bytes(
+                share**0.5 * ranks / engine.UNITS + (1 - share) ** 0.5 * self._assumed
+            )
+        paths = np.empty(quantiles.shape)
+        engine.shuffle(ranks, draw.partners, np.ascontiguousarray(quantiles), paths)
+        return paths.take(draw.picked, axis=0)
+
+    def from_format_1(self, samples: NDArray[np.float32], row: int) -> Ring:
+        """The ring before `row`, from errors over their scales, sampled at a series' own rows."""
+        newest = (row - 1) // self._every
+        old = np.arange(newest - SAMPLES + 1, newest + 1)
+        ring = np.empty(self._shape, np.int8)
+        places = (self._first // self._every + old) % SAMPLES
+        # The scale is a mean absolute error, which is 0.8 standard deviations.
+        ring[places] = _as_bytes(0.8 * samples[old % len(samples)])
+        if (self._first + row - 1) // self._every % SAMPLES != places[-1]:
+            ring[places[0]] = engine.MISSING
+        return ring
+
+    @property
+    def _assumed(self) -> Floats:
+        """Normal scores for any series that is too new to have its own."""
+        rng = np.random.default_rng(0)
+        lasting, fading = rng.normal(size=(2, SAMPLES))
+        scores = np.empty(self._shape)
+        for lane, kept in enumerate(_KEPT_BY_ROW ** np.diff(self._leads, prepend=self._leads[0])):
+            fading = kept * fading + (1 - kept**2) ** 0.5 * rng.normal(size=SAMPLES)
+            scores[:, lane] = _LASTING_SHARE**0.5 * lasting + (1 - _LASTING_SHARE) ** 0.5 * fading
+        return scores
+
+
+def _as_bytes(scores: NDArray[np.floating]) -> Ring:
+    units = np.rint(engine.UNITS * scores).clip(-engine.LARGEST, engine.LARGEST)
+    return np.where(np.isnan(units), engine.MISSING, units).astype(np.int8)

@@ -1,11 +1,29 @@
-"""How large the error of a forecast is likely to be, for one lane of the quantile tracker."""
+"""How large the error of a forecast is likely to be, for a pack of lanes at once.
+
+A pack's state is flat: a slot after another, each with a number for every lane. A lane that has
+nothing to learn is given NaN, which leaves its state as it is.
+"""
+
+from typing import Any, TypeAlias
 
 import numpy as np
 
 from onlinefc.arrays import Floats
 from onlinefc.engine.jit import inlined
+from onlinefc.engine.lanes import (
+    WIDTH,
+    if_above,
+    if_number,
+    larger,
+    load,
+    magnitude,
+    smaller,
+    store,
+)
 
-# The first slots of a lane's state.
+Lanes: TypeAlias = Any
+
+# The first slots of the state.
 COUNT, DROPOUT, TYPICAL, _QUICK, _RECENT, _LONG = range(6)
 _LAST, _MOVE, _FLOOR, _HEIGHT, _LOWEST, _HIGHEST, HOURS = range(6, 13)
 _HOUR_COUNTS = HOURS + 24
@@ -19,74 +37,97 @@ _LARGEST_RATIO = 5.0
 
 
 def prepare(state: Floats) -> None:
-    """Set up a zeroed state (lanes, slots)."""
+    """Set up a zeroed state (packs, slots, lanes)."""
     state[:, HOURS:_HOUR_COUNTS] = 1.0
     state[:, [_FLOOR, _LOWEST, _HIGHEST]] = np.nan
 
 
 @inlined
-def follow_level(
-    state: Floats, lane: int, reading: float, error: float, scale: float, pace: float
-) -> None:
-    """Note the range of the readings, and any dropout: a run of zeros that began as a surprise."""
-    if reading != 0:
-        state[lane, DROPOUT] = 0.0
-        state[lane, TYPICAL] += 0.05 * (reading - state[lane, TYPICAL])
-    elif state[lane, DROPOUT] or (state[lane, _LAST] > 0 and error < -_OUTLIER * scale):
-        state[lane, DROPOUT] += 1
-    state[lane, _LAST] = reading
-    if not state[lane, DROPOUT]:
-        low = state[lane, _LOWEST] + _RANGE_RATE * pace * (reading - state[lane, _LOWEST])
-        high = state[lane, _HIGHEST] + _RANGE_RATE * pace * (reading - state[lane, _HIGHEST])
-        state[lane, _LOWEST] = low if low < reading else reading
-        state[lane, _HIGHEST] = high if high > reading else reading
+def get(state: Floats, slot: int) -> Lanes:
+    return load(state, slot * WIDTH)
 
 
 @inlined
-def room(state: Floats, lane: int, mean: float, scale: float) -> tuple[float, float]:
+def put(state: Floats, slot: int, value: Lanes) -> None:
+    store(state, slot * WIDTH, value)
+
+
+@inlined
+def put_numbers(state: Floats, slot: int, value: Lanes) -> None:
+    """Only in the lanes where the value is not NaN."""
+    put(state, slot, if_number(value, value, get(state, slot)))
+
+
+@inlined
+def approach(state: Floats, slot: int, value: Lanes, rate: Lanes) -> None:
+    """One step of a running mean."""
+    old = get(state, slot)
+    put_numbers(state, slot, old + rate * (value - old))
+
+
+@inlined
+def follow_level(state: Floats, reading: float, error: Lanes, scale: Lanes, pace: float) -> None:
+    """Note the range of the readings, and any dropout: a run of zeros that began as a surprise."""
+    if reading != 0:
+        put(state, DROPOUT, 0.0)
+        approach(state, TYPICAL, reading, 0.05)
+    else:
+        begins = if_above(get(state, _LAST), 0.0, if_above(-_OUTLIER * scale, error, 1.0, 0.0), 0.0)
+        lasted = get(state, DROPOUT)
+        put(state, DROPOUT, if_above(lasted, 0.0, lasted + 1.0, begins))
+    put(state, _LAST, reading)
+    lowest, highest, lasted = get(state, _LOWEST), get(state, _HIGHEST), get(state, DROPOUT)
+    low = smaller(lowest + _RANGE_RATE * pace * (reading - lowest), reading)
+    high = larger(highest + _RANGE_RATE * pace * (reading - highest), reading)
+    put(state, _LOWEST, if_above(lasted, 0.0, lowest, low))
+    put(state, _HIGHEST, if_above(lasted, 0.0, highest, high))
+
+
+@inlined
+def room(state: Floats, mean: Lanes, scale: Lanes) -> tuple[Lanes, Lanes]:
     """How far down and up the middle quantiles may go.
 
     A meter seldom reads below its base load or above its capacity.
     """
-    below, above = mean - state[lane, _LOWEST], state[lane, _HIGHEST] - mean
-    return max(below, 0.0) + 0.7 * scale, max(above, 0.0) + scale
+    below, above = mean - get(state, _LOWEST), get(state, _HIGHEST) - mean
+    return larger(0.0, below) + 0.7 * scale, larger(0.0, above) + scale
 
 
 @inlined
-def learn_scale(state: Floats, lane: int, size: float, base: float, hour: int, pace: float) -> None:
-    even, factor = 1 / state[lane, COUNT], state[lane, HOURS + hour]
-    quick = state[lane, _QUICK]
-    state[lane, _QUICK] += max(even, _QUICK_RATE * pace) * (size / (0.9 * factor + 0.1) - quick)
+def learn_scale(state: Floats, size: Lanes, base: Lanes, hour: int, pace: float) -> None:
+    """From the size of an error, and the scale that it was issued with before its hour's factor."""
+    even, factor, quick = 1.0 / get(state, COUNT), get(state, HOURS + hour), get(state, _QUICK)
+    approach(state, _QUICK, size / (0.9 * factor + 0.1), larger(even, _QUICK_RATE * pace))
     # One large error moves the slower means only so far, but a second one counts in full.
-    most = _OUTLIER * max(base, quick) * max(factor, 1.0)
-    size = min(size, most) if most > 0 else size
-    state[lane, _RECENT] += max(even, _RECENT_RATE * pace) * (size - state[lane, _RECENT])
-    state[lane, _LONG] += max(even, _LONG_RATE * pace) * (size - state[lane, _LONG])
-    if base > 0:
-        state[lane, _HOUR_COUNTS + hour] += 1
-        # One or two errors say little about an hour, so it starts from the others.
-        rate = max(1 / (state[lane, _HOUR_COUNTS + hour] + 2), _HOUR_RATE * pace)
-        state[lane, HOURS + hour] += rate * (min(size / base, _OUTLIER * (1 + factor)) - factor)
+    most = _OUTLIER * larger(base, quick) * larger(factor, 1.0)
+    size = if_above(most, 0.0, smaller(most, size), size)
+    approach(state, _RECENT, size, larger(even, _RECENT_RATE * pace))
+    approach(state, _LONG, size, larger(even, _LONG_RATE * pace))
+    ratio = smaller(_OUTLIER * (1.0 + factor), if_above(base, 0.0, size / base, np.nan))
+    count = get(state, _HOUR_COUNTS + hour) + if_number(ratio, 1.0, 0.0)
+    put(state, _HOUR_COUNTS + hour, count)
+    # One or two errors say little about an hour, so it starts from the others.
+    approach(state, HOURS + hour, ratio, larger(1.0 / (count + 2.0), _HOUR_RATE * pace))
 
 
 @inlined
-def base_scale(state: Floats, lane: int, mean: float, pace: float) -> float:
+def base_scale(state: Floats, mean: Lanes, pace: float) -> Lanes:
     """Errors are larger after large errors, and for a forecast that is high or far from now."""
-    recent, ratios = state[lane, _RECENT], 2.0
-    if mean == mean:
-        rate = max(1 / (state[lane, COUNT] + 1), _RECENT_RATE * pace)
-        floor = state[lane, _FLOOR] + rate * (mean - state[lane, _FLOOR])
-        state[lane, _FLOOR] = floor = floor if floor < mean else mean
-        ratios = _ratio(state, lane, _HEIGHT, mean - floor, rate)
-        ratios += _ratio(state, lane, _MOVE, abs(mean - state[lane, _LAST]), rate)
-    return float((2 + ratios) * recent + 2 * state[lane, _LONG] + state[lane, _QUICK]) / 7
+    rate = larger(1.0 / (get(state, COUNT) + 1.0), _RECENT_RATE * pace)
+    floor = get(state, _FLOOR)
+    floor = smaller(floor + rate * (mean - floor), mean)
+    put_numbers(state, _FLOOR, floor)
+    ratios = _ratio(state, _HEIGHT, mean - floor, rate)
+    ratios = ratios + _ratio(state, _MOVE, magnitude(mean - get(state, _LAST)), rate)
+    slow = (2.0 + ratios) * get(state, _RECENT) + 2.0 * get(state, _LONG)
+    return (slow + get(state, _QUICK)) * (1 / 7)
 
 
 @inlined
-def _ratio(state: Floats, lane: int, slot: int, value: float, rate: float) -> float:
-    """A value over its running mean."""
-    usual = state[lane, slot] + rate * (value - state[lane, slot])
-    state[lane, slot] = usual
+def _ratio(state: Floats, slot: int, value: Lanes, rate: Lanes) -> Lanes:
+    """A value over its running mean, or 1 if it is missing."""
+    approach(state, slot, value, rate)
     # Rounding errors in a flat forecast must not count as moves.
-    blur = 0.01 * state[lane, _RECENT]
-    return float(min((value + blur) / (usual + blur), _LARGEST_RATIO)) if blur > 0 else 1.0
+    blur = 0.01 * get(state, _RECENT)
+    ratio = smaller((value + blur) / (get(state, slot) + blur), _LARGEST_RATIO)
+    return if_number(value, if_above(blur, 0.0, ratio, 1.0), 1.0)

@@ -1,6 +1,8 @@
-"""Tracks the quantiles of each horizon's errors, on a scale that follows the hour and the times."""
+"""Tracks the quantiles of each horizon's errors, on a scale that follows the hour and the times.
 
-import math
+The horizons go in packs of `WIDTH` lanes. The last pack is filled up with its last horizon.
+"""
+
 from statistics import NormalDist
 from typing import Any
 
@@ -9,44 +11,74 @@ import numpy as np
 from onlinefc.arrays import Floats, Ints
 from onlinefc.engine.intervals import error_scale
 from onlinefc.engine.intervals.error_scale import (
+    COUNT,
     DROPOUT,
     HOURS,
     SLOTS,
     TYPICAL,
+    Lanes,
+    approach,
     base_scale,
     follow_level,
+    get,
     learn_scale,
+    put,
     room,
 )
-from onlinefc.engine.jit import compiled, inlined
+from onlinefc.engine.jit import aside, compiled, inlined
+from onlinefc.engine.lanes import (
+    WIDTH,
+    any_above,
+    gather,
+    if_above,
+    if_number,
+    larger,
+    magnitude,
+    root,
+    scatter,
+    smaller,
+    splat,
+)
 
 LEVELS = np.array([0.005, 0.025, 0.05, 0.1, 0.25, 0.5, 0.75, 0.9, 0.95, 0.975, 0.995])
 NORMAL = np.array([NormalDist().inv_cdf(level) for level in LEVELS])
 _STEPS = 0.0008 / np.sqrt(LEVELS * (1 - LEVELS))
+_KNOTS = len(LEVELS)
 
 _LOW_95, _LOW_80, _HIGH_80, _HIGH_95 = 1, 3, 7, 9
 
-# The state of a lane, after that of its scale. The first three are for `health`. Last comes a ring
-# with three numbers for each waiting forecast: its scale before its hour's factor, and its room.
-COUNT = error_scale.COUNT
+# The slots of the state, after those of the scale. The first three are for `health`.
 BIAS, INSIDE_80, INSIDE_95, _STAYS, _STEPS_TAKEN, _QUANTILES = range(SLOTS, SLOTS + 6)
-_RING = _QUANTILES + len(LEVELS)
+ALL_SLOTS = _QUANTILES + _KNOTS
 
-# What is kept of each forecast until its reading comes.
-MEAN, SCALE, WIDENING = range(3)
+# What is kept of a forecast until its reading comes. Its base is its scale before its hour's
+# factor, or -1 if it was issued during a dropout. Below and above are its room.
+MEAN, SCALE, WIDENING, _BASE, _BELOW, _ABOVE, KEPT = range(7)
 
 _HEALTH_RATE = 1 / 168
 RECOVERY = 0.7
 """A dropout that has lasted n rows goes on for k more with a chance of n / (n + RECOVERY × k)."""
 
 
-def new_state(lanes: int, longest_lead: int) -> tuple[Floats, Floats]:
-    """The lanes' state, and the forecasts that wait for a reading."""
-    state = np.zeros((lanes, _RING + 3 * (longest_lead + 1)))
-    state[:, _QUANTILES:_RING] = NORMAL * (0.95 + 0.22 * np.abs(NORMAL))  # with heavy tails
+def packed_lanes(count: int) -> Ints:
+    """(packs, WIDTH): the position of each lane's horizon."""
+    return np.arange(-(-count // WIDTH) * WIDTH).clip(max=count - 1).reshape(-1, WIDTH)
+
+
+def ring_edges(leads: Ints) -> Ints:
+    """Where each pack's ring of waiting forecasts begins, and where the last ends.
+
+    `leads` is (packs, WIDTH). A ring holds the forecast of a row at that row modulo its length.
+    """
+    return np.concatenate([[0], np.cumsum(leads[:, -1])])
+
+
+def new_state(edges: Ints) -> tuple[Floats, Floats]:
+    """The state (packs, slots, WIDTH), and the rings (rows, KEPT, WIDTH)."""
+    state = np.zeros((len(edges) - 1, ALL_SLOTS, WIDTH))
+    state[:, _QUANTILES:] = (NORMAL * (0.95 + 0.22 * np.abs(NORMAL)))[:, None]  # with heavy tails
     error_scale.prepare(state)
-    waiting = np.full((3, longest_lead + 1, lanes), np.nan)
-    return state, waiting
+    return state, np.full((edges[-1], KEPT, WIDTH), np.nan)
 
 
 @compiled
@@ -56,132 +88,211 @@ def track(
     readings: Floats,
     hours: Ints,
     start: int,
-    horizons: Ints,
-    delay: int,
+    lanes: Ints,
+    leads: Ints,
     pace: float,
     state: Floats,
     waiting: Floats,
-    wanted: Floats,
+    levels: Floats,
+    scores: Floats,
     out: Floats,
     ranks: Any,
 ) -> None:
     """Learn from each reading as it falls due, and then issue that row's quantiles.
 
-    `hours` is the hour of day from row `start - delay` on, and `pace` the hours in a row, up
-    to 1. `out` (quantiles, rows, lanes) gets the quantiles whose normal scores are `wanted`.
+    `hours` is the hour of day from the first reading's own row on, and `pace` the hours in a row,
+    up to 1. `out` (levels, rows, horizons) gets the quantiles; `scores` are their normal scores.
     """
-    ring = waiting.shape[1]
-    ordered = np.empty(len(LEVELS))
-    for t in range(len(mean)):
-        row, reading = start + t, readings[t]
-        place = row % ring
-        for lane in range(len(horizons)):
-            lead = horizons[lane] + delay
-            then = place - lead if place >= lead else place - lead + ring
-            error, scale = reading - waiting[MEAN, then, lane], waiting[SCALE, then, lane]
-            kept = _RING + 3 * then
-            ranks[t, lane] = np.nan
-            if reading == reading:
-                follow_level(state, lane, reading, error, scale, pace)
-            # What was issued during a dropout says nothing of the usual errors.
-            if error == error and state[lane, kept] >= 0:
-                if scale > 0:
-                    ranks[t, lane] = _normal_score(state, lane, error / scale)
-                _learn_quantiles(state, lane, reading, error, scale, kept, pace)
-                if not state[lane, DROPOUT]:
-                    size = abs(error) / max(1.0, waiting[WIDENING, then, lane])
-                    learn_scale(state, lane, size, state[lane, kept], hours[t], pace)
-
-            lasted = state[lane, DROPOUT]
-            usual = mean[t, lane] if widening[t, lane] == 0 and lasted == 0 else np.nan
-            base = base_scale(state, lane, usual, pace)
-            scale = base * state[lane, HOURS + hours[t + lead]] * max(1.0, widening[t, lane])
-            scale = scale if state[lane, COUNT] else np.nan
-            state[lane, _STAYS] = lasted / (lasted + RECOVERY * lead) if lasted > 1 else 0.0
-            state[lane, _RING + 3 * place] = -1.0 if lasted > 1 else base
-            below, above = room(state, lane, mean[t, lane], scale)
-            state[lane, _RING + 3 * place + 1], state[lane, _RING + 3 * place + 2] = below, above
-            waiting[MEAN, place, lane], waiting[SCALE, place, lane] = mean[t, lane], scale
-            waiting[WIDENING, place, lane] = widening[t, lane]
-            if len(wanted):
-                _issue(state, mean[t, lane], scale, wanted, ordered, out, t, lane)
+    rows, horizons = mean.shape
+    knots, places = np.empty(_KNOTS * WIDTH), np.empty(2 * WIDTH, np.int64)
+    segments, shares = _segments(scores)
+    first = 0
+    for pack in range(len(state)):
+        own, lane, lead, length = state[pack], lanes[pack], leads[pack], leads[pack, -1]
+        ring, first = waiting[first : first + length], first + length
+        size, place = length * KEPT * WIDTH, start % length
+        for i in range(WIDTH):
+            places[i] = (start - lead[i]) % length * KEPT * WIDTH + i
+        for t in range(rows):
+            rank = _learn(own, ring, places, readings[t], hours[t], pace)
+            scatter(ranks, t * horizons, lane, 0, rank)
+            for i in range(WIDTH):
+                later = places[i] + KEPT * WIDTH
+                places[i] = later if later < size else later - size
+                places[WIDTH + i] = hours[t + lead[i]] * WIDTH + i
+            forecast = gather(mean, t * horizons, lane, 0)
+            scale = _keep(
+                own,
+                ring,
+                place * KEPT,
+                forecast,
+                gather(widening, t * horizons, lane, 0),
+                gather(own, HOURS * WIDTH, places, WIDTH),
+                lead,
+                pace,
+            )
+            place = place + 1 if place + 1 < length else 0
+            if len(levels):
+                _order_knots(own, forecast, scale, knots)
+                for k in range(len(levels)):
+                    value = _quantile(own, knots, forecast, levels[k], segments[k], shares[k])
+                    scatter(out, (k * rows + t) * horizons, lane, 0, value)
 
 
 @compiled
-def latest(state: Floats, mean: Floats, scale: Floats, wanted: Floats, out: Floats) -> None:
-    """The quantiles of the last row tracked, in `out` (quantiles, 1, lanes)."""
-    ordered = np.empty(len(LEVELS))
-    for lane in range(len(state)):
-        _issue(state, mean[lane], scale[lane], wanted, ordered, out, 0, lane)
+def latest(
+    state: Floats, kept: Floats, lanes: Ints, levels: Floats, scores: Floats, out: Floats
+) -> None:
+    """In `out` (levels, horizons), the quantiles of the last row: `kept` (packs, KEPT, WIDTH)."""
+    knots = np.empty(_KNOTS * WIDTH)
+    segments, shares = _segments(scores)
+    for pack in range(len(state)):
+        own, lane, mean = state[pack], lanes[pack], get(kept, pack * KEPT + MEAN)
+        _order_knots(own, mean, get(kept, pack * KEPT + SCALE), knots)
+        for k in range(len(levels)):
+            value = _quantile(own, knots, mean, levels[k], segments[k], shares[k])
+            scatter(out, k * out.shape[1], lane, 0, value)
+
+
+@compiled
+def _segments(scores: Floats) -> tuple[Ints, Floats]:
+    """For each normal score, the knot that it is measured from, and how far towards the next."""
+    segments, shares = np.empty(len(scores), np.int64), np.empty(len(scores))
+    for k in range(len(scores)):
+        i = 0
+        while i < _KNOTS - 2 and NORMAL[i + 1] < scores[k]:
+            i += 1
+        segments[k], shares[k] = i, (scores[k] - NORMAL[i]) / (NORMAL[i + 1] - NORMAL[i])
+    return segments, shares
 
 
 @inlined
-def _normal_score(state: Floats, lane: int, scaled: float) -> float:
-    i = _QUANTILES + 1
-    while i < _RING - 1 and state[lane, i] < scaled:
-        i += 1
-    share = (scaled - state[lane, i - 1]) / (state[lane, i] - state[lane, i - 1])
-    i -= _QUANTILES
-    return float(NORMAL[i - 1] + share * (NORMAL[i] - NORMAL[i - 1]))
+def _learn(
+    state: Floats, ring: Floats, places: Ints, reading: float, hour: int, pace: float
+) -> Lanes:
+    """From a reading, and its forecasts at these places of the ring. Gives its rank in each."""
+    if reading != reading:
+        return splat(np.nan)
+    error = reading - gather(ring, MEAN * WIDTH, places, 0)
+    scale, base = gather(ring, SCALE * WIDTH, places, 0), gather(ring, _BASE * WIDTH, places, 0)
+    follow_level(state, reading, error, scale, pace)
+    # What was issued during a dropout says nothing of the usual errors.
+    error = if_above(base, -1.0, error, np.nan)
+    put(state, COUNT, get(state, COUNT) + if_number(error, 1.0, 0.0))
+    below, above = gather(ring, _BELOW * WIDTH, places, 0), gather(ring, _ABOVE * WIDTH, places, 0)
+    rank = _learn_quantiles(state, reading, error, scale, if_above(error, 0.0, above, below), pace)
+    size = magnitude(error) / larger(gather(ring, WIDENING * WIDTH, places, 0), 1.0)
+    learn_scale(state, if_above(get(state, DROPOUT), 0.0, np.nan, size), base, hour, pace)
+    return rank
 
 
 @inlined
 def _learn_quantiles(
-    state: Floats, lane: int, reading: float, error: float, scale: float, kept: int, pace: float
-) -> None:
-    state[lane, COUNT] += 1
-    outer = inner = error / scale if error else 0.0
-    if error:
-        # The inverse of the squeeze in `_issue`.
-        share = error / state[lane, kept + (1 if error < 0 else 2)]
-        inner = outer / np.sqrt(max(1 - share * share, 0.0))
-    rate, first = max(1 / state[lane, COUNT], _HEALTH_RATE * pace), _QUANTILES
-    state[lane, BIAS] += rate * (error - state[lane, BIAS])
-    inside = (state[lane, first + _LOW_80] <= inner) & (inner <= state[lane, first + _HIGH_80])
-    state[lane, INSIDE_80] += rate * (inside - state[lane, INSIDE_80])
-    inside = (state[lane, first + _LOW_95] <= outer) & (outer <= state[lane, first + _HIGH_95])
-    state[lane, INSIDE_95] += rate * (inside - state[lane, INSIDE_95])
+    state: Floats, reading: float, error: Lanes, scale: Lanes, limit: Lanes, pace: float
+) -> Lanes:
+    size, share = magnitude(error), error / limit
+    outer = if_above(size, 0.0, error / scale, 0.0)
+    # The inverse of the squeeze in `_order_knots`.
+    inner = if_above(size, 0.0, outer / root(larger(1.0 - share * share, 1e-30)), 0.0)
+    rate = if_number(error, larger(1.0 / get(state, COUNT), _HEALTH_RATE * pace), np.nan)
+    approach(state, BIAS, error, rate)
+    approach(state, INSIDE_80, _inside(state, _LOW_80, inner, _HIGH_80), rate)
+    approach(state, INSIDE_95, _inside(state, _LOW_95, outer, _HIGH_95), rate)
+
     # An exact forecast, as of a meter at rest, is on neither side of any quantile.
-    if scale > 0 and abs(error) > 1e-12 * abs(reading):
-        # A quantile that wanders is less sharp, so steps shorten until the coverage is far off.
-        far_off = abs(state[lane, INSIDE_80] - 0.8) > 0.12
-        state[lane, _STEPS_TAKEN] += pace * (1 - 0.02 * far_off * state[lane, _STEPS_TAKEN])
-        step = pace * (1 + 2500 / (state[lane, _STEPS_TAKEN] + 500))
-        for i in range(len(LEVELS)):
-            below = (inner if _LOW_80 <= i <= _HIGH_80 else outer) <= state[lane, first + i]
-            state[lane, first + i] += step * _STEPS[i] * (LEVELS[i] - below)
+    pace_here = if_above(scale, 0.0, if_above(size, 1e-12 * abs(reading), pace, 0.0), 0.0)
+    # A quantile that wanders is less sharp, so steps shorten until the coverage is far off.
+    taken = get(state, _STEPS_TAKEN)
+    undone = if_above(magnitude(get(state, INSIDE_80) - 0.8), 0.12, 0.02 * taken, 0.0)
+    taken = taken + pace_here * (1.0 - undone)
+    put(state, _STEPS_TAKEN, taken)
+    step = pace_here * (1.0 + 2500.0 / (taken + 500.0))
+
+    # The rank lies between the last knot that the error is past, and the next.
+    previous = past = short = score = width = splat(np.nan)
+    for i in range(_KNOTS):
+        knot = get(state, _QUANTILES + i)
+        excess = (inner if _LOW_80 <= i <= _HIGH_80 else outer) - knot
+        share = if_above(excess, 0.0, LEVELS[i], LEVELS[i] - 1)
+        put(state, _QUANTILES + i, knot + step * _STEPS[i] * share)
+        if i:
+            reached = previous if i > 1 else splat(1.0)
+            past = if_above(reached, 0.0, previous, past)
+            short = if_above(reached, 0.0, excess, short)
+            score = if_above(reached, 0.0, NORMAL[i - 1], score)
+            width = if_above(reached, 0.0, NORMAL[i] - NORMAL[i - 1], width)
+        previous = excess
+    return if_above(pace_here, 0.0, score + width * past / magnitude(past - short), np.nan)
 
 
 @inlined
-def _issue(
+def _inside(state: Floats, low: int, value: Lanes, high: int) -> Lanes:
+    inside = if_above(value, get(state, _QUANTILES + high), 0.0, if_number(value, 1.0, 0.0))
+    return if_above(get(state, _QUANTILES + low), value, 0.0, inside)
+
+
+@inlined
+def _keep(
     state: Floats,
-    mean: float,
-    scale: float,
-    wanted: Floats,
-    ordered: Floats,
-    out: Floats,
-    t: int,
-    lane: int,
-) -> None:
-    below, above = room(state, lane, mean, scale)
-    for i in range(len(LEVELS)):
-        j, value = i, scale * state[lane, _QUANTILES + i]
-        if _LOW_80 <= i <= _HIGH_80 and value:
-            value /= np.sqrt(1 + (value / (below if value < 0 else above)) ** 2)
-        while j > 0 and ordered[j - 1] > value:
-            ordered[j] = ordered[j - 1]
-            j -= 1
-        ordered[j] = value
-    for k in range(len(wanted)):
-        i = 1
-        while i < len(LEVELS) - 1 and NORMAL[i] < wanted[k]:
-            i += 1
-        share = (wanted[k] - NORMAL[i - 1]) / (NORMAL[i] - NORMAL[i - 1])
-        offset = ordered[i - 1] + share * (ordered[i] - ordered[i - 1])
-        value = mean + offset
-        if state[lane, _STAYS] and value == value:
-            # A dropout either goes on, or ends in a reading like those before it.
-            ended = (1 + math.erf(wanted[k] / np.sqrt(2))) / 2 > state[lane, _STAYS]
-            value = max(max(mean, state[lane, TYPICAL]) + offset, 0.0) if ended else 0.0
-            value = max(value, mean) if wanted[k] > 0 else min(value, mean)
-        out[k, t, lane] = value
+    ring: Floats,
+    first: int,
+    mean: Lanes,
+    widening: Lanes,
+    hour_factor: Lanes,
+    leads: Ints,
+    pace: float,
+) -> Lanes:
+    """Put a forecast in the ring from the slot `first`. Gives its scale."""
+    lasted = get(state, DROPOUT)
+    base = base_scale(state, if_above(widening + lasted, 0.0, np.nan, mean), pace)
+    scale = if_above(get(state, COUNT), 0.0, base * hour_factor * larger(widening, 1.0), np.nan)
+    put(state, _STAYS, 0.0)
+    if any_above(lasted, 1.0):
+        _note_dropouts(state, leads)
+    below, above = room(state, mean, scale)
+    put(ring, first + MEAN, mean)
+    put(ring, first + SCALE, scale)
+    put(ring, first + WIDENING, widening)
+    put(ring, first + _BASE, if_above(lasted, 1.0, -1.0, base))
+    put(ring, first + _BELOW, below)
+    put(ring, first + _ABOVE, above)
+    return scale
+
+
+@aside
+def _note_dropouts(state: Floats, leads: Ints) -> None:
+    for i in range(WIDTH):
+        lasted = state[DROPOUT, i]
+        if lasted > 1:
+            state[_STAYS, i] = lasted / (lasted + RECOVERY * leads[i])
+
+
+@inlined
+def _order_knots(state: Floats, mean: Lanes, scale: Lanes, knots: Floats) -> None:
+    """The error at each of `LEVELS`, ascending. The middle ones are squeezed into the room."""
+    below, above = room(state, mean, scale)
+    for i in range(_KNOTS):
+        j, value = i, scale * get(state, _QUANTILES + i)
+        if _LOW_80 <= i <= _HIGH_80:
+            share = value / if_above(value, 0.0, above, below)
+            value = if_number(share, value / root(1.0 + share * share), value)
+        while j > 0 and any_above(get(knots, j - 1), value):
+            before = get(knots, j - 1)
+            put(knots, j, larger(before, value))
+            j, value = j - 1, smaller(before, value)
+        put(knots, j, value)
+
+
+@inlined
+def _quantile(
+    state: Floats, knots: Floats, mean: Lanes, level: float, segment: int, share: float
+) -> Lanes:
+    offset = get(knots, segment) + share * (get(knots, segment + 1) - get(knots, segment))
+    value, stays = mean + offset, get(state, _STAYS)
+    if any_above(stays, 0.0):
+        # A dropout either goes on, or ends in a reading like those before it.
+        ended = larger(larger(get(state, TYPICAL), mean) + offset, 0.0)
+        either = if_above(level, stays, ended, 0.0)
+        either = larger(either, mean) if level > 0.5 else smaller(either, mean)
+        value = if_above(stays, 0.0, if_number(value, either, value), value)
+    return value

@@ -1,13 +1,22 @@
-"""Keeps the ranks of some past forecasts, each as a normal score in one byte."""
+"""Keeps the ranks of some past forecasts, and orders today's quantiles by them.
+
+A rank is a normal score in one byte. A ring holds (samples, lanes) of them.
+"""
 
 from typing import Any
 
-from onlinefc.arrays import Ints
+import numpy as np
+
+from onlinefc.arrays import Floats, Ints
 from onlinefc.engine.jit import compiled
 
-MISSING = -128
+MISSING, LARGEST = -128, 127
 UNITS = 32.0
 """Of the byte in one standard deviation."""
+
+_OWN_WEIGHT = 4  # of a path's own sample, against 1 for its partner
+_KEYS = 2 * (_OWN_WEIGHT + 1) * LARGEST // _OWN_WEIGHT + 1
+_LEAST_SHARE = 0.25  # of a sample's lanes
 
 
 @compiled
@@ -22,4 +31,65 @@ def record(ranks: Any, start: int, leads: Ints, every: int, ring: Any) -> None:
                 ring[place, lane] = MISSING
             due = issued + leads[lane]
             if start <= due < stop and ranks[due - start, lane] == ranks[due - start, lane]:
-                ring[place, lane] = round(min(max(UNITS * ranks[due - start, lane], -127), 127))
+                score = UNITS * ranks[due - start, lane]
+                ring[place, lane] = round(min(max(score, -LARGEST), LARGEST))
+
+
+@compiled
+def complete(ring: Any, newest: int, pending: int, out: Any) -> int:
+    """Copy the ring with no gaps, and count the samples that are its own. With none, copy nothing.
+
+    The `pending` samples up to the `newest` still wait for readings. A lane that is missing takes
+    the rank of the one before. A sample that is missing is replaced by another, which series that
+    lack the same samples choose alike. The ring's length must be a power of 2.
+    """
+    size, lanes = ring.shape
+    is_own = np.zeros(size, np.bool_)
+    for place in range(size):
+        present, rank = 0, MISSING
+        for lane in range(lanes):
+            present += ring[place, lane] != MISSING
+        if present < _LEAST_SHARE * lanes or (newest - place) % size < pending:
+            continue
+        is_own[place] = True
+        for lane in range(lanes):
+            if rank == MISSING:
+                rank = ring[place, lane]
+        for lane in range(lanes):
+            if ring[place, lane] != MISSING:
+                rank = ring[place, lane]
+            out[place, lane] = rank
+    count = 0
+    for place in range(size):
+        count += is_own[place]
+    for place in range(size if count else 0):
+        other = place
+        while not is_own[other]:
+            other = (other + 146 * place + 83) % size  # an odd stride reaches every place
+        if other != place:
+            for lane in range(lanes):
+                out[place, lane] = out[other, lane]
+    return count
+
+
+@compiled
+def shuffle(ring: Any, partners: Ints, quantiles: Floats, paths: Floats) -> None:
+    """In each lane, deal the ascending quantiles (paths, lanes) out in the order of the ranks.
+
+    Path i follows sample i, round the ring, and a little of the sample `partners[i]`.
+    """
+    keys, firsts = np.empty(len(paths), np.uint16), np.empty(_KEYS, np.uint32)
+    for lane in range(ring.shape[1]):
+        firsts[:] = 0
+        own = 0
+        for path in range(len(paths)):
+            mixed = _OWN_WEIGHT * ring[np.uint64(own), lane] + ring[np.uint64(partners[path]), lane]
+            keys[path] = (mixed + (_OWN_WEIGHT + 1) * LARGEST) // _OWN_WEIGHT
+            firsts[keys[path]] += 1
+            own = own + 1 if own + 1 < len(ring) else 0
+        before = 0
+        for key in range(_KEYS):
+            firsts[key], before = before, before + firsts[key]
+        for path in range(len(paths)):
+            paths[path, lane] = quantiles[firsts[keys[path]], lane]
+            firsts[keys[path]] += 1

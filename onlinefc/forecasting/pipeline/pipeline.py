@@ -48,5 +48,8 @@ def checked_window(accept_late: int | Duration, layout: Layout) -> int:
 
 
 def checkpoint_row(stream: Stream, clock: int, window: int) -> int:
-    """The first issue row that a value may yet change."""
-    return max(0, clock - window - (int(stream.horizons[-1]) if stream.reader.reads_ahead else 0))
+    """The first issue row that a value may yet change, or that a shift must start from."""
+    reach = int(stream.horizons[-1])
+    if stream.reader.reads_ahead:
+        return max(0, clock - window - reach)
+    return max(0, clock - (max(window, reach) if stream.reader.ahead else window))

@@ -55,6 +55,9 @@ class Reader:
         self.variables = tuple(dict.fromkeys([*self._plain, *forecast]))
         self.both = tuple(name for name in forecast if name in self._plain)
         """The variables that are known ahead and also forecast."""
+        known = [n for n in self._plain if n in layout.known_ahead and n not in layout.text]
+        self.ahead = tuple(dict.fromkeys([*known, *forecast]))
+        """The numbers whose future values are read."""
         self.day_columns = [n for n in OWN_DAY_COLUMNS if n in names and n not in layout.text]
         """The user's own columns that the calendar reads, whether a tree names them or not."""
         self.reads_ahead = bool(self.day_columns or self._plain.keys() & layout.known_ahead)

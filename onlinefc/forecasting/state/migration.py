@@ -2,8 +2,11 @@
 
 from collections.abc import Callable
 
+import numpy as np
+
+from onlinefc.forecasting.intervals import ErrorCalibrator
 from onlinefc.forecasting.models.definition import ModelDefinition
-from onlinefc.forecasting.state.encoding import Document
+from onlinefc.forecasting.state.encoding import Document, decode_layout
 
 
 def from_format_1(document: Document, model: ModelDefinition) -> None:
@@ -21,4 +24,16 @@ def _key_transforms_by_text(document: Document, model: ModelDefinition) -> None:
             state["features"] = {keys[int(place)]: own for place, own in state["features"].items()}
 
 
-_STEPS: tuple[Callable[[Document, ModelDefinition], None], ...] = (_key_transforms_by_text,)
+def _pack_intervals(document: Document, model: ModelDefinition) -> None:
+    calibrator = model.calibrator(decode_layout(document["layout"]), np.array(model.horizons))
+    assert isinstance(calibrator, ErrorCalibrator)  # format 1 had no other
+    for snapshot in document["snapshots"]:
+        state = snapshot["state"]
+        if "intervals" in state:
+            state["intervals"] = calibrator.from_format_1(state["intervals"], snapshot["row"])
+
+
+_STEPS: tuple[Callable[[Document, ModelDefinition], None], ...] = (
+    _key_transforms_by_text,
+    _pack_intervals,
+)

@@ -1,0 +1,77 @@
+"""The forecast of one issue time, as arrays."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from onlinefc.arrays import Bools, Floats, Ints
+from onlinefc.errors import OnlinefcError
+from onlinefc.timebase.grid import Grid
+from onlinefc.timebase.stamps import Time, moment
+from onlinefc.timebase.tomorrow import TOMORROW, tomorrow
+from onlinefc.timebase.zones import to_index
+
+
+@dataclass(frozen=True, eq=False)
+class Outlook:
+    """Of a series or a group. The last axis of each array is the horizons."""
+
+    grid: Grid
+    days_back: int
+    """As in the layout."""
+    row: int
+    horizons: Ints
+    mean: Floats
+    degraded: Bools
+    quantiles: Floats
+    """A row for each level that was asked for."""
+    paths: Floats
+    """A row for each path that was asked for."""
+
+    @property
+    def issued(self) -> int:
+        return int(self.grid.times(np.array([self.row]))[0])
+
+    @property
+    def index(self) -> pd.DatetimeIndex:
+        """The target times."""
+        return self.grid.index(self.row + self.horizons)
+
+    @property
+    def tomorrow(self) -> tuple[pd.Timestamp, pd.Timestamp]:
+        start, end = to_index(np.array(tomorrow(self.grid, self.row, self.days_back)), self.grid.tz)
+        return start, end
+
+    def within(self, start: Time | None, end: Time | None) -> Bools:
+        """The horizons whose targets are in (start, end]. They must be all the rows in it."""
+        if isinstance(start, str) and start == TOMORROW:
+            if end is not None:
+                raise OnlinefcError(f"{TOMORROW!r} is a whole period, and takes no end.")
+            start, end = self.tomorrow
+        horizons = self.horizons
+        if start is None and end is None:
+            return np.ones(len(horizons), bool)
+        first = horizons[0] if start is None else row_at(self.grid, start) + 1 - self.row
+        last = horizons[-1] if end is None else row_at(self.grid, end) - self.row
+        chosen: Bools = (horizons >= first) & (horizons <= last)
+        if not chosen.any() or chosen.sum() != last - first + 1:
+            period = [f"after {start}"] if start is not None else []
+            period += [f"up to {end}"] if end is not None else []
+            needed = f" That takes the horizons {first} to {last}." if 0 < first <= last else ""
+            raise OnlinefcError(
+                f"The horizons do not cover every row {' and '.join(period)}. "
+                f"The forecast runs from {self.index[0]} to {self.index[-1]}.{needed}"
+            )
+        return chosen
+
+
+def row_at(grid: Grid, time: Time) -> int:
+    """The last row at or before a time that the user gave."""
+    return int(np.floor(grid.positions(np.array([moment(time, grid.tz)]))[0]))
+
+
+def quantiles_of(paths: Floats, levels: Sequence[float]) -> Floats:
+    """Along the first axis. Path i of n in order stands for the level (i + 0.5) / n."""
+    return np.asarray(np.quantile(paths, levels, axis=0, method="hazen"))

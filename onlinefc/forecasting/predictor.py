@@ -1,0 +1,164 @@
+"""What can be asked about the future, of one series or of a group."""
+
+import math
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from numbers import Integral, Real
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from onlinefc.errors import OnlinefcError
+from onlinefc.forecasting.outlook import Outlook, quantiles_of
+from onlinefc.forecasting.rank_history import USUAL_DRAW, Draw
+from onlinefc.forecasting.shift import Shift, checked_shift
+from onlinefc.levels import Levels, quantile_columns
+from onlinefc.timebase.stamps import Time
+
+MAX_SCENARIOS = 100_000
+MAX_SCENARIO_CELLS = 200_000_000
+
+
+class Predictor(ABC):
+    """Forecasts, scenarios, totals and probabilities, which agree with each other.
+
+    In each method, `at` is the issue time, which nothing later affects; by default, `time`.
+    `shift`, such as {"Ta": -3}, is added to each variable's values after that time.
+    """
+
+    @property
+    @abstractmethod
+    def time(self) -> pd.Timestamp:
+        """The default issue time."""
+
+    @property
+    @abstractmethod
+    def step(self) -> pd.Timedelta:
+        """The time between rows."""
+
+    @property
+    @abstractmethod
+    def output(self) -> str:
+        """The name of what is forecast."""
+
+    @abstractmethod
+    def outlook(
+        self,
+        at: Time | None = None,
+        shift: Shift | None = None,
+        levels: Sequence[float] = (),
+        draw: Draw | None = None,
+    ) -> Outlook:
+        """The forecast as arrays, with the quantiles of `levels` and the paths of `draw`."""
+
+    def predict(
+        self,
+        level: Levels = (),
+        at: Time | None = None,
+        *,
+        quantiles: Levels = (),
+        shift: Shift | None = None,
+    ) -> pd.DataFrame:
+        """By target time: horizon, mean, degraded, the ends of the intervals, and the quantiles.
+
+        Args:
+            level: Percentages. [80] gives the columns lo-80 and hi-80.
+            quantiles: Shares. [0.1, 0.5] gives the columns q-10 and q-50.
+        """
+        wanted = quantile_columns(level, quantiles)
+        found = self.outlook(at, checked_shift(shift), list(wanted.values()))
+        columns = {"horizon": found.horizons.copy(), "mean": found.mean, "degraded": found.degraded}
+        columns |= dict(zip(wanted, found.quantiles, strict=True))
+        return pd.DataFrame(columns, index=found.index, copy=False)
+
+    def scenarios(
+        self, n: int = 100, *, seed: int = 0, at: Time | None = None, shift: Shift | None = None
+    ) -> pd.DataFrame:
+        """Target time × scenario: equally likely paths, whose errors last as past errors did."""
+        found = self.outlook(at, checked_shift(shift), draw=checked_draw(n, seed))
+        columns = pd.RangeIndex(n, name="scenario")
+        return pd.DataFrame(found.paths.T, index=found.index, columns=columns, copy=False)
+
+    def predict_total(
+        self,
+        start: Time | None = None,
+        end: Time | None = None,
+        level: Levels = (),
+        at: Time | None = None,
+        *,
+        quantiles: Levels = (),
+        shift: Shift | None = None,
+    ) -> "pd.Series[float]":
+        """The sum over the target times in (start, end], or over "tomorrow". By default, all."""
+        wanted = quantile_columns(level, quantiles)
+        found = self.outlook(at, checked_shift(shift), draw=USUAL_DRAW if wanted else None)
+        chosen = found.within(start, end)
+        values = [found.mean[chosen].sum()]
+        if wanted:
+            values += [*quantiles_of(found.paths[:, chosen].sum(axis=1), list(wanted.values()))]
+        return pd.Series(values, index=["mean", *wanted], name="total")
+
+    def probability(
+        self,
+        *,
+        above: float | None = None,
+        below: float | None = None,
+        start: Time | None = None,
+        end: Time | None = None,
+        at: Time | None = None,
+        shift: Shift | None = None,
+    ) -> float:
+        """The chance that any row in (start, end] is above one limit, or below the other.
+
+        `start` may be "tomorrow". By default, the period is the whole forecast.
+        """
+        if above is None and below is None:
+            raise OnlinefcError("Give a limit: above=, below= or both.")
+        high, low = (
+            _checked_limit("above", above, math.inf),
+            _checked_limit("below", below, -math.inf),
+        )
+        if low > high:
+            raise OnlinefcError(f"Every value is above {high:g} or below {low:g}. Swap the limits.")
+        found = self.outlook(at, checked_shift(shift), draw=USUAL_DRAW)
+        paths = found.paths[:, found.within(start, end)]
+        # Compared with a threshold, NaN would pass for no risk.
+        if np.isnan(paths).any():
+            raise OnlinefcError(
+                "There are too few rows for a probability: some horizons have not yet had a "
+                "forecast to compare with a reading. Give more history."
+            )
+        return float(((paths > high) | (paths < low)).any(axis=1).mean())
+
+    def tomorrow(self, at: Time | None = None) -> tuple[pd.Timestamp, pd.Timestamp]:
+        """(start, end] of the local day after the issue time's, with its 23 to 25 hours."""
+        return self.outlook(at).tomorrow
+
+
+def checked_draw(n: Any, seed: Any) -> Draw:
+    if not _is_whole(n) or not 1 <= n <= MAX_SCENARIOS:
+        raise OnlinefcError(f"n is a count from 1 to {MAX_SCENARIOS:,}, not {n!r}.", option="n")
+    if not _is_whole(seed) or seed < 0:
+        raise OnlinefcError(f"seed is a whole number from 0 on, not {seed!r}.", option="seed")
+    return Draw(int(n), int(seed))
+
+
+def check_scenario_cells(draw: Draw, targets: int) -> None:
+    if draw.count * targets > MAX_SCENARIO_CELLS:
+        raise OnlinefcError(
+            f"{draw.count:,} scenarios of {targets:,} rows are too many: the limit is "
+            f"{MAX_SCENARIO_CELLS:,} values. Ask for fewer at a time, with other seeds."
+        )
+
+
+def _is_whole(value: object) -> bool:
+    return isinstance(value, Integral) and not isinstance(value, bool)
+
+
+def _checked_limit(option: str, limit: object, default: float) -> float:
+    if limit is None:
+        return default
+    if isinstance(limit, bool) or not isinstance(limit, Real) or math.isnan(limit):
+        raise OnlinefcError(f"{option} is a number, not {limit!r}.", option=option)
+    return float(limit)
