@@ -1,7 +1,7 @@
 """The result of running a model through a history."""
 
 import logging
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import fields, replace
 from functools import cached_property
 
@@ -20,7 +20,7 @@ from onlinefc.forecasting.pipeline.learner import Issued
 from onlinefc.forecasting.pipeline.pipeline import Pipeline, checked_window, checkpoint_row
 from onlinefc.forecasting.pipeline.stream import Snapshot, Stream
 from onlinefc.forecasting.summary import Shown, Summary, summarize
-from onlinefc.levels import checked_quantiles, quantile_columns
+from onlinefc.levels import Levels, checked_quantiles, quantile_columns
 from onlinefc.timebase.durations import Duration, count_rows
 from onlinefc.timebase.periods import Period
 
@@ -175,24 +175,30 @@ class Fit:
         """Issue time × input. Each row adds up to the forecast."""
         return self._explained(horizon, "contributions")
 
-    def to_long(self, level: float | Iterable[float] = ()) -> pd.DataFrame:
-        """A row for each forecast: issued, target, horizon, forecast, reading, degraded."""
+    def to_long(self, level: Levels = (), *, quantiles: Levels = ()) -> pd.DataFrame:
+        """A row for each forecast: issued, target, horizon, forecast, reading, degraded.
+
+        `level` and `quantiles` add columns, as in `Forecaster.predict`.
+        """
         horizons, grid = self._stream.horizons, self.data.layout.grid
-        rows, lanes = np.nonzero(~np.isnan(self._mean))
-        targets = rows + horizons[lanes]
+        issued = ~np.isnan(self._mean)
+        rows = np.repeat(np.arange(len(issued)), issued.sum(axis=1))
+        ahead = np.broadcast_to(horizons, issued.shape)[issued]
+        targets = rows + ahead
         times = grid.index(np.arange(len(self.data) + horizons[-1]))
-        ends = quantile_columns(level)
-        quantiles = self._quantiles(list(ends.values()))[:, rows, lanes] if ends else np.empty(0)
+        wanted = quantile_columns(level, quantiles)
+        tables = self._quantiles(list(wanted.values())) if wanted else ()
         return pd.DataFrame(
             {
                 "issued": times[rows],
                 "target": times[targets],
-                "horizon": horizons[lanes],
-                "forecast": self._mean[rows, lanes],
+                "horizon": ahead,
+                "forecast": self._mean[issued],
                 "reading": np.append(self._readings, np.full(horizons[-1], np.nan))[targets],
-                "degraded": self._widening[rows, lanes] > 0,
-                **dict(zip(ends, quantiles, strict=True)),
-            }
+                "degraded": (self._widening > 0)[issued],
+                **{name: table[issued] for name, table in zip(wanted, tables, strict=True)},
+            },
+            copy=False,
         )
 
     def summary(self) -> Summary:

@@ -1,8 +1,6 @@
 """Which forecasts are scored, and their scores."""
 
-from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
-from functools import reduce
 from typing import Any
 
 import numpy as np
@@ -13,7 +11,7 @@ from onlinefc.arrays import Bools, Floats, Ints
 from onlinefc.data.dataset import ForecastData
 from onlinefc.data.layout import Layout
 from onlinefc.data.screening import Rejected, screened
-from onlinefc.engine.scoring import squared_errors
+from onlinefc.engine import scoring
 from onlinefc.errors import OnlinefcError, listing
 from onlinefc.forecasting.models.definition import ModelDefinition
 from onlinefc.timebase.durations import DAY
@@ -68,7 +66,7 @@ def by_target(values: Floats, horizons: Ints) -> Floats:
 
 def rmse(mean: Floats, targets: Floats, horizons: Ints) -> tuple[Floats, Ints]:
     """For each lane, the RMSE and how many errors it is over."""
-    count, squares = squared_errors(mean, targets, horizons)
+    count, squares = scoring.squared_errors(mean, targets, horizons)
     return np.sqrt(metrics.ratio(squares, count)), count.astype(np.int64)
 
 
@@ -84,7 +82,7 @@ def naive_errors(readings: Floats, leads: Ints, period: int) -> Floats:
     backs, lanes = np.unique(-(leads // -period) * period, return_inverse=True)
     earlier = rows[:, None] - backs
     errors = readings[:, None] - np.where(earlier >= 0, filled[earlier.clip(0)], np.nan)
-    return np.asarray(errors[:, lanes])
+    return np.asarray(errors.take(lanes, axis=1))
 
 
 def table(
@@ -99,34 +97,28 @@ def table(
     targets = np.where(scored, readings, np.nan)
     padded = np.append(targets, np.full(horizons[-1], np.nan))
     naive = naive_errors(readings, horizons + layout.due(output), naive_period(layout.grid.step))
-    means: defaultdict[str, metrics.ColumnMean] = defaultdict(metrics.ColumnMean)
-    for block, (lowest, *deciles, highest) in quantile_blocks([0.025, *_DECILES, 0.975]):
+    levels = [0.025, *_DECILES, 0.975]
+    sums = np.zeros((scoring.SCORE_SUMS, len(horizons)))
+    for block, quantiles in quantile_blocks(levels):
         rows = np.arange(block.start, block.stop)[:, None] + horizons
-        actual = padded[rows]
-        errors = actual - mean[block]
-        naive_error = np.take_along_axis(naive, rows.clip(max=len(naive) - 1), axis=0)
-        losses = map(metrics.pinball, [actual] * len(deciles), deciles, _DECILES)
-        # Adding 0 times a value keeps only the rows that have it.
-        for name, values in {
-            "mae": np.abs(errors),
-            "bias": errors,
-            "level": actual + 0 * errors,
-            "squares": errors**2 + 0 * naive_error,
-            "naive squares": naive_error**2 + 0 * errors,
-            "coverage_80": metrics.covered(actual, deciles[0], deciles[-1]),
-            "coverage_95": metrics.covered(actual, lowest, highest),
-            "pinball": reduce(np.add, losses) / len(deciles),
-        }.items():
-            means[name].add(values)
-    found = {name: running.value for name, running in means.items()}
+        naive_error = naive.take(rows * len(horizons) + np.arange(len(horizons)), mode="clip")
+        scoring.add_scores(
+            mean[block], quantiles, np.array(levels), padded[rows], naive_error, sums
+        )
     root, count = rmse(mean, targets, horizons)
+    of_errors, of_quantiles = (
+        metrics.ratio(sums, sums[counted]) for counted in (scoring.ERRORS, scoring.DISTRIBUTIONS)
+    )
+    level = np.abs(of_errors[scoring.LEVEL])
     return {
         "rmse": root,
-        "mae": found["mae"],
-        "bias": found["bias"],
+        "mae": of_errors[scoring.ABSOLUTE],
+        "bias": of_errors[scoring.SIGNED],
         "n": count,
-        "cv_rmse": metrics.ratio(root, np.abs(found["level"])),
-        "nmbe": metrics.ratio(found["bias"], np.abs(found["level"])),
-        "skill": 1 - np.sqrt(metrics.ratio(found["squares"], found["naive squares"])),
-        **{name: found[name] for name in ("coverage_80", "coverage_95", "pinball")},
+        "cv_rmse": metrics.ratio(root, level),
+        "nmbe": metrics.ratio(of_errors[scoring.SIGNED], level),
+        "skill": 1 - np.sqrt(metrics.ratio(sums[scoring.OWN_SQUARES], sums[scoring.NAIVE_SQUARES])),
+        "coverage_80": of_quantiles[scoring.INSIDE_INNER],
+        "coverage_95": of_quantiles[scoring.INSIDE_OUTER],
+        "pinball": of_quantiles[scoring.PINBALL] / len(_DECILES),
     }

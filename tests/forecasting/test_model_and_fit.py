@@ -122,7 +122,8 @@ def test_scores_by_hand(frame):
     for k, row in fit.scores.iterrows():
         errors = (readings - fit.forecasts[k].shift(k))[120:].dropna()
         np.testing.assert_allclose(fit.residuals[k][120:].dropna(), errors)
-        actual, naive = readings[errors.index], readings.diff(24)[errors.index].dropna()
+        days_before = readings.groupby(readings.index.hour).ffill().shift(24)
+        actual, naive = readings[errors.index], (readings - days_before)[errors.index].dropna()
         quantiles = {q: fit.quantile(q)[k].shift(k)[errors.index] for q in np.arange(1, 10) / 10}
         root = np.sqrt((errors**2).mean())
         expected = {
