@@ -13,6 +13,7 @@ from onlinefc.features.binding import placed
 from onlinefc.features.elementwise import combine
 from onlinefc.features.steps import Plan, Step
 from onlinefc.features.user_transform_checks import apply, apply_to_rows
+from onlinefc.timebase.calendar import NAMES as CALENDAR_NAMES
 from onlinefc.transforms import Columns, Context, Kind, Transform
 from onlinefc.transforms.columns import check_width, common_kind
 
@@ -20,6 +21,8 @@ _NOTHING = Columns(np.empty((0, 0, 1)), Kind.OBSERVED, ())
 _TEXT_AS_NUMBER = 'This is text. Use it in factor(…), or compare it, as in mode == "on".'
 
 _LONGEST_KEY = 80
+_SAME_FOR_ALL = frozenset(CALENDAR_NAMES) - {"elapsed"}
+_MOST_SHARED_ROWS, _MOST_SHARED_RESULTS = 128, 256
 
 
 class Features:
@@ -50,6 +53,15 @@ class Features:
             position: _state_key(step.node)
             for position, step in enumerate(self._steps)
             if isinstance(step.action, Transform)
+        }
+
+    @cached_property
+    def _calendar_keys(self) -> dict[int, str]:
+        """The text of each step that reads only the calendar, by its place."""
+        return {
+            position: unparse(step.node)
+            for position, step in enumerate(self._steps)
+            if step.is_pointwise and step.variables <= _SAME_FOR_ALL
         }
 
     def evaluate(
@@ -96,7 +108,12 @@ class Features:
     def _run(self, context: Context, state: State, release: bool) -> tuple[list[Columns], State]:
         values: list[Columns] = []
         after: State = {}
+        shared, shared_keys = context.shared, self._calendar_keys if _shares(context) else {}
         for position, step in enumerate(self._steps):
+            shared_key = shared_keys.get(position)
+            if shared_key in shared:
+                values.append(shared[shared_key])
+                continue
             key = self.state_keys.get(position, "")
             operands = [values[i] for i in step.operands]
             try:
@@ -104,12 +121,20 @@ class Features:
             except OnlinefcError as error:
                 raise placed(error, step.node) from None
             values.append(result)
+            if shared_key and len(shared) < _MOST_SHARED_RESULTS:
+                shared[shared_key] = result
             if kept:
                 after[key] = kept
             if release:
                 for finished in self._finished[position]:
                     values[finished] = _NOTHING
         return values, after
+
+
+def _shares(context: Context) -> bool:
+    """Whether a block is an update's, and no column stands in for a calendar variable."""
+    is_update = context.start > 0 and context.rows <= _MOST_SHARED_ROWS
+    return is_update and _SAME_FOR_ALL.isdisjoint(context.variables)
 
 
 def side_by_side(operands: Sequence[Columns], context: Context) -> Columns:

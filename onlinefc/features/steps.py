@@ -25,6 +25,8 @@ class Step:
     operands: tuple[int, ...] = ()
     variables: frozenset[str] = frozenset()
     """All the variables that the result depends on."""
+    is_pointwise: bool = True
+    """Whether each row of the result follows from that row of the variables alone."""
 
 
 class Plan:
@@ -73,7 +75,11 @@ class Plan:
                 return Step(node, combine(action, fixed, _NO_ROWS))
             except OnlinefcError as error:
                 raise placed(error, node) from None
-        return Step(node, action, operands, frozenset().union(*(s.variables for s in steps)))
+        is_pointwise = all(s.is_pointwise for s in steps) and (
+            not isinstance(action, Transform) or (action.is_built_in() and not action.stateful)
+        )
+        variables = frozenset().union(*(s.variables for s in steps))
+        return Step(node, action, operands, variables, is_pointwise)
 
 
 def _constant(node: Node, value: float, is_text: bool = False) -> Step:

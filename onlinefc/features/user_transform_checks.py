@@ -33,8 +33,7 @@ def _on_block(
         return apply_to_rows(transform, x, state, context)
     # The rows past the block come again with the next one, so they leave no trace in the state.
     now, state = apply_to_rows(transform, x.rows(0, context.rows), state, context)
-    later = replace(context, start=context.start + context.rows, rows=context.reach)
-    ahead, _ = apply_to_rows(transform, x.rows(context.rows, None), state, later)
+    ahead, _ = apply_to_rows(transform, x.rows(context.rows, None), state, context.beyond())
     return Columns(np.concatenate([now.values, ahead.values], axis=1), now.kind, now.names), state
 
 

@@ -1,7 +1,8 @@
 """What a transform may know about the rows that it is given."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Hashable, Mapping
 from dataclasses import dataclass, field, replace
+from typing import Any
 
 import numpy as np
 
@@ -31,6 +32,9 @@ class Context:
     """How many rows late the output is."""
     labels: Mapping[float, str] = field(default_factory=dict)
     """The text that each code in a text column stands for."""
+    shared: dict[Hashable, Any] = field(default_factory=dict)
+    """What has been worked out from the calendar and the horizons alone. Every series whose block
+    covers the same times has the same dict."""
 
     @property
     def reach(self) -> int:
@@ -67,7 +71,13 @@ class Context:
             rows=stop - first,
             variables={name: x.part(first, stop, self.reach) for name, x in self.variables.items()},
             readings=None if self.readings is None else self.readings[first:stop],
+            shared={},
         )
+
+    def beyond(self) -> "Context":
+        """The rows after the block, up to its last target."""
+        shared = self.shared.setdefault(Context.beyond, {})
+        return replace(self, start=self.start + self.rows, rows=self.reach, shared=shared)
 
     def count(self, length: float | Duration) -> int:
         """A count of rows, or a duration such as "24h", as rows."""

@@ -1,10 +1,12 @@
 """Where rows fall in the day and the week, for the transforms that learn habits."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property
-from typing import TypeAlias
+from functools import wraps
+from typing import Any, TypeAlias, TypeVar, cast
 
 import numpy as np
+from numpy.typing import NDArray
 
 from onlinefc.arrays import Bools, Floats, Ints
 from onlinefc.timebase.calendar import EXCEPTION, LAST_DAY_OFF
@@ -22,6 +24,22 @@ DaysOff: TypeAlias = tuple[int, ...] | None
 def check_days_off(days_off: DaysOff) -> None:
     valid = days_off is None or (len(days_off) > 0 and all(0 <= day <= 6 for day in days_off))
     require(valid, "days_off lists one or more weekdays, from 0 for Monday to 6 for Sunday.")
+
+
+Array = TypeVar("Array", bound=NDArray[Any])
+
+
+def _once_a_block(method: Callable[["Days"], Array]) -> Callable[["Days"], Array]:
+    """Work it out for the first transform and series that asks. Each gets a copy of its own."""
+
+    @wraps(method)
+    def remembered(days: "Days") -> Array:
+        shared, key = days.context.shared, (method, days.days_off)
+        if key not in shared:
+            shared[key] = method(days)
+        return cast(Array, shared[key].copy())
+
+    return remembered
 
 
 @dataclass(frozen=True)
@@ -62,14 +80,17 @@ class Days:
     def slot_of(self, tday: Floats) -> Ints:
         return (tday * (self.slots / 24) + 1e-6).astype(np.int64) % self.slots
 
+    @_once_a_block
     def slot(self) -> Ints:
         return self.slot_of(self._calendar("tday"))
 
+    @_once_a_block
     def off(self) -> Floats:
         """1 on days off, holidays and closures. The user's own columns win over the calendar."""
         return np.where(np.isnan(self.exception), self._usually_off, self.exception)
 
-    @cached_property
+    @property
+    @_once_a_block
     def weekday(self) -> Ints:
         """From 0 for Monday.
 
@@ -86,12 +107,13 @@ class Days:
         weekday = np.where((exception == 0) & self._usually_off, working, weekday)
         return np.where(is_holiday, last_off, weekday).astype(np.int64)
 
-    @cached_property
+    @property
     def exception(self) -> Floats:
         """1 where a day is off whatever its weekday, 0 where it is worked, and else missing."""
         return self._calendar(EXCEPTION)
 
-    @cached_property
+    @property
+    @_once_a_block
     def _usually_off(self) -> Bools:
         if self.days_off is None:
             return self._calendar("weekend") > 0
@@ -99,6 +121,7 @@ class Days:
         is_off[list(self.days_off)] = True
         return is_off[self._calendar("weekday").astype(np.int64)]
 
+    @_once_a_block
     def year_end(self) -> Ints:
         """2 on 25 December and 1 January, 1 on the other days from 24 December, and else 0."""
         month = self._calendar("month")
@@ -108,6 +131,7 @@ class Days:
         feast = ((in_6 == 12) & (in_7 == 1)) | ((before == 12) & (month == 1))
         return np.where(feast, 2, (month == 12) & (in_8 == 1))
 
+    @_once_a_block
     def dates(self) -> Ints:
         """A number that goes up wherever a new date begins."""
         weekday = self._calendar("weekday")

@@ -111,4 +111,4 @@ def _narrowed(context: Context, lanes: Ints) -> Context:
         else x.rows(0, context.rows + int(horizons[-1]))
         for name, x in context.variables.items()
     }
-    return replace(context, horizons=horizons, variables=variables)
+    return replace(context, horizons=horizons, variables=variables, shared={})

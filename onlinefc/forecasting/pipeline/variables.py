@@ -1,7 +1,6 @@
 """Turns raw records into the variables of a block of rows, as they stood at each issue time."""
 
 from collections.abc import Mapping
-from functools import cached_property
 
 import numpy as np
 
@@ -10,9 +9,9 @@ from onlinefc.data.forecast_variable import ForecastVariable
 from onlinefc.data.layout import Layout, forecast_columns, variable_of
 from onlinefc.data.records import Records
 from onlinefc.data.screening import Rejected, screened
-from onlinefc.data.table import Table
 from onlinefc.errors import OnlinefcError, listing, unknown
 from onlinefc.expressions import Node
+from onlinefc.forecasting.pipeline.timetable import Timetable
 from onlinefc.timebase.calendar import NAMES as CALENDAR_NAMES
 from onlinefc.timebase.calendar import OWN_DAY_COLUMNS
 from onlinefc.transforms import Columns, Context, Kind
@@ -92,16 +91,18 @@ class Reader:
                 variables[name] = Columns.of(values, Kind.BY_HORIZON)
         delay = layout.due(self._output)
         own_days = records.table.select(self.day_columns) if self.day_columns else None
+        timetable = Timetable(layout, own_days, start, rows, horizons, delay)
         context = Context(
             start=start,
             rows=rows,
             horizons=horizons,
             variables=variables,
-            clock=_Clock(layout, own_days, start - delay, start + rows + int(horizons[-1])),
+            clock=timetable,
             step=layout.grid.step,
             readings=variables[self._output].values[0, :, 0],
             delay=delay,
             labels=records.labels,
+            shared=timetable.shared,
         )
         return context, {"plain": plain, "forecasts": forecasts}, rejected
 
@@ -128,32 +129,6 @@ class Reader:
             return now.values, now.state
         later = screened(table, column, first + rows, ahead, now.state)
         return np.concatenate([now.values, later.values]), now.state
-
-
-class _Clock:
-    """The calendar of one block, whose steps ask for the same rows again and again."""
-
-    def __init__(self, layout: Layout, own_days: Table | None, start: int, stop: int) -> None:
-        self._calendar, self._grid, self._own_days = layout.calendar, layout.grid, own_days
-        self._start, self._stop = start, stop
-
-    @cached_property
-    def _wall(self) -> Ints:
-        return self._grid.wall(np.arange(self._start, self._stop))
-
-    def __call__(self, name: str, start: int, stop: int) -> Floats:
-        grid = self._grid
-        if self._start <= start and stop <= self._stop:
-            wall = self._wall[start - self._start : stop - self._start]
-        else:
-            wall = grid.wall(np.arange(start, stop))
-
-        def elapsed() -> Ints:
-            return grid.times(np.arange(start, stop)) - grid.times(np.zeros(1, np.int64))
-
-        table = self._own_days and self._own_days.between(start, stop)
-        own = dict(zip(table.names, table.values, strict=True)) if table else {}
-        return self._calendar.values(name, wall, elapsed, own)
 
 
 def _check_output(output: str, layout: Layout, names: tuple[str, ...], found: list[str]) -> None:

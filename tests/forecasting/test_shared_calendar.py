@@ -1,0 +1,48 @@
+"""Series whose updates cover the same times share their calendar, and nothing else."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import onlinefc as ofc
+
+INPUTS = {
+    "day": "fs(tday/24, nharmonics=2)",
+    "off": "workday",
+    "age": "elapsed/1000",
+    "usual": 'profile("daytype")',
+    "mu": "one()",
+}
+# Each differs from the first in one thing that its calendar or its features depend on.
+SERIES = [
+    {},
+    {"first": 5},
+    {"tz": "Europe/London"},
+    {"country": "US"},
+    {"delay": {"load": 2}},
+    {"horizons": [2, 30]},
+    {"own": True},
+]
+
+
+def parts(first=0, horizons=(1, 30), own=False, tz="Europe/Copenhagen", **options):
+    times = pd.date_range("2026-04-20", "2026-05-16", freq="h", tz="UTC")[first:]
+    frame = pd.DataFrame({"load": np.random.default_rng(1).gamma(9, size=len(times))}, times)
+    if own:
+        frame["holiday"] = (times.day % 5 == 0).astype(float)
+    options = {"tz": tz, "country": "DK", "known_ahead": ["holiday"] if own else []} | options
+    return ofc.ForecastModel("load", INPUTS, list(horizons)), frame, options
+
+
+def test_each_series_updates_as_its_own_fit():
+    split, forecasters, wanted = "2026-05-12 23:00Z", [], []  # the 14th is a Danish holiday
+    for settings in SERIES:
+        model, frame, options = parts(**settings)
+        wanted.append(model.fit(ofc.ForecastData(frame, **options)).forecasts.iloc[-40].to_numpy())
+        early = frame.assign(load=frame["load"].where(frame.index <= split))
+        forecasters.append((model.fit(ofc.ForecastData(early, **options)).forecaster, frame))
+    for time in frame[split:].index[1:-39]:
+        for forecaster, frame in forecasters:
+            forecaster.update(frame.loc[[time]])
+    for (forecaster, _), means in zip(forecasters, wanted, strict=True):
+        assert forecaster.predict(at=time)["mean"].to_numpy() == pytest.approx(means, rel=1e-9)
