@@ -70,16 +70,39 @@ def held(j: int, slot: int) -> int:
 
 @inlined
 def rotate_slightly(
-    factor: Floats, column: int, scratch: Floats, stop: int, x: Any, z: Any
+    factor: Floats, column: int, scratch: Floats, start: int, stop: int, x: Any, z: Any
 ) -> tuple[Any, Any]:
-    """`rotate` from the first regressor, with less work. It loses digits if a cosine is small."""
-    for i in range(stop):
-        old = load(factor, column + i * W)
-        x = x - load(scratch, held(i, LEFT)) * old
-        new = old + load(scratch, held(i, SIN)) * x
-        store(factor, column + i * W, new)
-        z = z - load(scratch, held(i, STEP)) * new
+    """`rotate` with less work. It loses digits if a cosine is small."""
+    for i in range(start, stop):
+        x, z = _turn(factor, column + i * W, _rotation(scratch, i), x, z)
     return x, z
+
+
+@inlined
+def rotate_pair(
+    factor: Floats, column: int, scratch: Floats, j: int, first: Any, second: Any
+) -> tuple[Any, Any]:
+    """`rotate_slightly` up to j for the columns j and j + 1, with one load of each rotation."""
+    for i in range(j):
+        rotation = _rotation(scratch, i)
+        first = _turn(factor, column + i * W, rotation, first[0], first[1])
+        second = _turn(factor, column + (j + i) * W, rotation, second[0], second[1])
+    return first, second
+
+
+@inlined
+def _rotation(scratch: Floats, i: int) -> tuple[Any, Any, Any]:
+    return load(scratch, held(i, LEFT)), load(scratch, held(i, SIN)), load(scratch, held(i, STEP))
+
+
+@inlined
+def _turn(factor: Floats, at: int, rotation: Any, x: Any, z: Any) -> tuple[Any, Any]:
+    left, sin, step = rotation
+    old = load(factor, at)
+    x = x - left * old
+    new = old + sin * x
+    store(factor, at, new)
+    return x, z - step * new
 
 
 @inlined
@@ -108,7 +131,7 @@ def substitute(factor: Floats, column: int, scratch: Floats, stop: int, x: Any) 
 
 
 @inlined
-def pivot(factor: Floats, scratch: Floats, j: int, left: Any, weight: Any) -> Any:
+def pivot(factor: Floats, scratch: Floats, j: int, left: Any, step: Any, weight: Any) -> Any:
     """Make regressor j's rotation, but for the cosine. Gives the weight that the row has left."""
     d = load(factor, own(j, D))
     grown = d + weight * (left * left)
@@ -116,6 +139,7 @@ def pivot(factor: Floats, scratch: Floats, j: int, left: Any, weight: Any) -> An
     store(factor, own(j, D), grown)
     store(scratch, held(j, LEFT), left)
     store(scratch, held(j, SIN), share * left)
+    store(scratch, held(j, STEP), step)
     return share * d
 
 

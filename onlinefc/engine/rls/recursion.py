@@ -159,24 +159,47 @@ def _sweep(
     j, column = 0, factors.column_of(p, 0)
     x, z = _entries(row, p, 0)
     # On most rows no guard can act. Leaving them out until one might saves a third of the time.
-    unguarded = 0 if has_gap else needed
-    while j < unguarded and all_below(x * x + z * z, load(factor, own(j, QUIET))):
-        weight = factors.pivot(factor, scratch, j, x, weight)
-        store(scratch, held(j, STEP), z)
+    unguarded = 0
+    while not has_gap and j == unguarded < needed - 1 and _is_quiet(factor, j, x, z):
+        weight = factors.pivot(factor, scratch, j, x, z, weight)
         j, column = j + 1, column + j * W
-        x, z = _entries(row, p, j)
-        x, z = factors.rotate_slightly(factor, column, scratch, j, x, z)
-    unguarded = j
+        first, second = _entries(row, p, j), _entries(row, p, j + 1)
+        (left, step), (x, z) = factors.rotate_pair(factor, column, scratch, j, first, second)
+        column, unguarded = column + j * W, j
+        if _is_quiet(factor, j, left, step):
+            weight = factors.pivot(factor, scratch, j, left, step, weight)
+            x, z = factors.rotate_slightly(factor, column, scratch, j, j + 1, x, z)
+            unguarded += 1
+        else:
+            weight = _guarded_pivot(factor, scratch, j, first[0], left, step, weight, j < needed)
+            x, z = factors.rotate(factor, column, scratch, j, j + 1, x, z)
+        j += 1
     while j < p:
-        factors.note_size(factor, j, _entries(row, p, j)[0])
-        weight = factors.guarded_pivot(factor, scratch, j, x, weight)
-        store(scratch, held(j, STEP), factors.familiar(factor, j, z) if j < needed else splat(0.0))
+        entry = _entries(row, p, j)[0]
+        weight = _guarded_pivot(factor, scratch, j, entry, x, z, weight, j < needed)
         j, column = j + 1, column + j * W
         x, z = _entries(row, p, j)
-        x, z = factors.rotate_slightly(factor, column, scratch, unguarded, if_number(x, x, 0.0), z)
+        x = if_number(x, x, 0.0)
+        x, z = factors.rotate_slightly(factor, column, scratch, 0, unguarded, x, z)
         x, z = factors.rotate(factor, column, scratch, unguarded, j, x, z)
     store(factor, SQUARES * W, load(factor, SQUARES * W) + weight * x * x)
     return 0.0 - z
+
+
+@inlined
+def _is_quiet(factor: Floats, j: int, x: Any, z: Any) -> bool:
+    return bool(all_below(x * x + z * z, load(factor, own(j, QUIET))))
+
+
+@inlined
+def _guarded_pivot(
+    factor: Floats, scratch: Floats, j: int, entry: Any, x: Any, z: Any, weight: Any, is_used: bool
+) -> Any:
+    """Regressor j's rotation and step, from its entry and from what is left of both rows."""
+    factors.note_size(factor, j, entry)
+    weight = factors.guarded_pivot(factor, scratch, j, x, weight)
+    store(scratch, held(j, STEP), factors.familiar(factor, j, z) if is_used else splat(0.0))
+    return weight
 
 
 @inlined
