@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from onlinefc import plots as plots
     from onlinefc.automatic.auto import auto as auto
+    from onlinefc.baselines import signature as signature
     from onlinefc.data.dataset import ForecastData as ForecastData
     from onlinefc.data.files import read_csv as read_csv
     from onlinefc.data.simulate import simulate_building as simulate_building
@@ -37,6 +38,7 @@ if TYPE_CHECKING:
 
 # Each name is imported when first used, so that an hourly job loads only what it needs.
 _NAMES = {
+    "baselines": ["signature"],
     "data.dataset": ["ForecastData"],
     "data.files": ["read_csv"],
     "data.simulate": ["simulate_building"],

@@ -1,0 +1,173 @@
+"""One column of readings, each placed in the local days that it covers."""
+
+import logging
+from dataclasses import dataclass, replace
+from typing import TypeAlias
+
+import numpy as np
+import pandas as pd
+
+from onlinefc.arrays import Floats, Ints
+from onlinefc.baselines.bills import Bills
+from onlinefc.baselines.change_points import Periods
+from onlinefc.baselines.days import Days, means_by, means_over
+from onlinefc.baselines.weather import (
+    Weather,
+    as_weather,
+    column_of,
+    daily_means,
+    local_days,
+    temperature_column,
+    weather_column,
+)
+from onlinefc.data.dataset import ForecastData, as_data
+from onlinefc.data.files.vocabulary import words_of
+from onlinefc.errors import OnlinefcError, spelled
+from onlinefc.timebase.calendar import OWN_DAY_COLUMNS, Calendar
+from onlinefc.timebase.durations import DAY, HOUR, MINUTE, describe
+from onlinefc.timebase.zones import from_wall
+
+logger = logging.getLogger("onlinefc")
+
+Data: TypeAlias = ForecastData | Bills | pd.DataFrame
+
+_SHORTEST_SLOT = 15 * MINUTE
+
+
+@dataclass(frozen=True, eq=False)
+class Meter:
+    output: str
+    thermometer: str | None
+    """The name of the temperature. Without one, every temperature here is 0."""
+    index: pd.DatetimeIndex
+    readings: Floats
+    calendar: Calendar
+    days: Days
+    day: Ints
+    """Each row's first day, as a position in `days`."""
+
+
+@dataclass(frozen=True, eq=False)
+class BilledMeter(Meter):
+    """A meter whose rows span several days."""
+
+    length: Ints
+    """In days."""
+
+    @property
+    def stop(self) -> Ints:
+        return self.day + self.length
+
+    def periods(self, readings: Floats) -> tuple[Periods, Ints]:
+        """The use a day of the rows that have a reading and their weather, and which they are."""
+        temperature = self.days.filled().temperature
+        places = np.flatnonzero(~np.isnan(readings + means_over(temperature, self.day, self.stop)))
+        daily = [temperature[self.day[place] : self.stop[place]] for place in places]
+        use, length = (readings / self.length)[places], self.length[places]
+        return Periods(use, np.concatenate([[], *daily]), length), places
+
+
+@dataclass(frozen=True, eq=False)
+class IntervalMeter(Meter):
+    """A meter that is read daily or more often."""
+
+    step: int
+    slot: Ints
+    """Each row's place in its day, on the local clock."""
+    slots: int
+    temperature: Floats
+    """By row."""
+    rows_in_day: Floats
+    """Which a change of clock alters."""
+
+    def by_slot(self, values: Floats) -> Floats:
+        """Values by row as a table of days and slots."""
+        cells = means_by(self.day * self.slots + self.slot, values, len(self.days) * self.slots)
+        return cells.reshape(-1, self.slots)
+
+
+def meter_of(data: Data, output: str, temperature: str | None) -> BilledMeter | IntervalMeter:
+    """The readings of `output` with absurd values set aside, and the days that they lie in."""
+    if isinstance(data, Bills):
+        return _of_bills(data, output, temperature, data.readings(output))
+    data = as_data(data)
+    frame = data.to_frame()
+    readings = column_of(data, frame, output, "output")
+    if np.isnan(readings).all():
+        raise OnlinefcError(f"{output!r} has no readings.", column=output)
+    _warn_if_not_energy(data, output)
+    thermometer = temperature_column(data, temperature, output)
+    return _of_grid(data, frame, output, thermometer, readings, data.layout.calendar)
+
+
+def weather_meter(weather: "Weather | Bills", like: Meter) -> BilledMeter | IntervalMeter:
+    """A meter with no readings, in other weather, on the calendar of `like`."""
+    if isinstance(weather, Bills):
+        return _of_bills(weather, like.output, None, np.full(len(weather), np.nan))
+    data = as_weather(weather, like.index.tz)
+    name = weather_column(data, like.thermometer if like.thermometer in data.variables else None)
+    calendar = replace(like.calendar, country=data.layout.country or like.calendar.country)
+    return _of_grid(data, data.to_frame(), like.output, name, np.full(len(data), np.nan), calendar)
+
+
+def _of_grid(
+    data: ForecastData,
+    frame: pd.DataFrame,
+    output: str,
+    thermometer: str | None,
+    readings: Floats,
+    calendar: Calendar,
+) -> BilledMeter | IntervalMeter:
+    by_row = np.zeros(len(data))
+    if thermometer is not None:
+        by_row = column_of(data, frame, thermometer, "temperature")
+    step, (numbers, seconds) = data.layout.grid.step, local_days(data)
+    first, day = int(numbers.min()), numbers - numbers.min()
+    own = {
+        name: daily_means(day, frame[name].to_numpy(float), step)
+        for name in OWN_DAY_COLUMNS
+        if name in frame and name not in data.layout.text
+    }
+    days = Days.of(first, daily_means(day, by_row, step), calendar, own)
+    common = (output, thermometer, data.index, readings, calendar, days, day)
+    if step > DAY:
+        return BilledMeter(*common, np.full(len(day), step // DAY))
+    width = _SHORTEST_SLOT if _SHORTEST_SLOT % step == 0 else step
+    midnights = from_wall((first + np.arange(len(days) + 1)) * DAY, data.tz)
+    rows_in_day = np.ones(len(days)) if step == DAY else np.diff(midnights) / step
+    return IntervalMeter(*common, step, seconds // width, DAY // width, by_row, rows_in_day)
+
+
+def interval_meter_of(data: Data, output: str, temperature: str | None, use: str) -> IntervalMeter:
+    """As `meter_of`, for a `use` that bills are too coarse for."""
+    meter = meter_of(data, output, temperature)
+    if not isinstance(meter, IntervalMeter):
+        raise OnlinefcError(f"{use} need a reading each day or more often, and not bills.")
+    return meter
+
+
+def _of_bills(bills: Bills, output: str, temperature: str | None, readings: Floats) -> BilledMeter:
+    first, stop = bills.spans
+    start = int(first[0])
+    thermometer, by_day = bills.temperatures(temperature, start, int(stop[-1]))
+    days = Days.of(start, by_day, bills.calendar)
+    common = (output, thermometer, bills.index, readings, bills.calendar, days)
+    return BilledMeter(*common, first - start, stop - first)
+
+
+def _warn_if_not_energy(data: ForecastData, output: str) -> None:
+    layout, step = data.layout, data.layout.grid.step
+    is_power = bool(words_of(output.lower()) & {"w", "kw", "mw"})
+    if is_power and step != HOUR:
+        logger.warning(
+            "%r looks like power, but each reading is taken as the energy of its %s. With %s, "
+            "kW become kWh.",
+            *(output, describe(step), spelled("step", "1h")),
+        )
+    is_averaged = layout.resampled and layout.source is not None and layout.source.step < step
+    if is_averaged and not is_power and output not in layout.sums:
+        logger.warning(
+            "%r was averaged over each %s, and is taken as the energy of that time. If its "
+            "readings are energy, add them up with %s.",
+            *(output, describe(step), spelled("sums", [output])),
+        )

@@ -1,0 +1,126 @@
+"""Finds the outdoor temperature in a table, and averages it over local days."""
+
+from dataclasses import dataclass
+from datetime import tzinfo
+from os import PathLike
+from typing import Any, TypeAlias
+
+import numpy as np
+import pandas as pd
+
+from onlinefc.arrays import Floats, Ints
+from onlinefc.baselines.days import means_by
+from onlinefc.data.column_names import is_outdoor_temperature
+from onlinefc.data.dataset import ForecastData
+from onlinefc.data.files import read_csv
+from onlinefc.data.layout import forecast_columns
+from onlinefc.data.screening import scorable
+from onlinefc.errors import OnlinefcError, listing, spelled, unknown
+from onlinefc.timebase.durations import DAY, describe
+
+Weather: TypeAlias = "ForecastData | pd.DataFrame | pd.Series[Any] | str | PathLike[str]"
+
+
+@dataclass(frozen=True, eq=False)
+class DailyTemperature:
+    name: str
+    first: int
+    """In days since 1970."""
+    values: Floats
+
+    def between(self, first: int, stop: int) -> Floats:
+        """Missing on days that the weather does not reach."""
+        numbers = self.first + np.arange(len(self.values))
+        return pd.Series(self.values, numbers).reindex(range(first, stop)).to_numpy()
+
+
+def as_weather(weather: Weather, tz: str | tzinfo | None = None) -> ForecastData:
+    if isinstance(weather, ForecastData):
+        return weather
+    if isinstance(weather, str | PathLike):
+        return read_csv(weather, tz=tz)
+    if isinstance(weather, pd.Series):
+        weather = weather.to_frame("temperature" if weather.name is None else weather.name)
+    return ForecastData(weather, tz=tz)
+
+
+def weather_column(weather: ForecastData, name: str | None) -> str:
+    """The column `name`, or else the one that is named like a temperature, or the only one."""
+    columns = _numbers(weather)
+    name = temperature_column(weather, name) or (columns[0] if len(columns) == 1 else None)
+    if name is None:
+        raise no_temperature(columns)
+    return name
+
+
+def daily_temperature(weather: ForecastData, name: str | None) -> DailyTemperature:
+    name = weather_column(weather, name)
+    numbers = local_days(weather)[0]
+    by_row = column_of(weather, weather.to_frame(), name, "temperature")
+    first = int(numbers.min())
+    return DailyTemperature(
+        name, first, daily_means(numbers - first, by_row, weather.layout.grid.step)
+    )
+
+
+def no_temperature(columns: list[str]) -> OnlinefcError:
+    return OnlinefcError(
+        f"No column is named like an outdoor temperature. Name it with {spelled('temperature')}. "
+        f"Found: {listing(columns)}.",
+        option="temperature",
+    )
+
+
+def temperature_column(data: ForecastData, name: str | None, output: str = "") -> str | None:
+    """The variable that is named, or else one named like it. Measurements beat forecasts."""
+    if name is not None:
+        if name == output:
+            raise OnlinefcError(f"{name!r} cannot be its own temperature.", option="temperature")
+        return name
+    kinds = data.variables
+    likely = [name for name in _numbers(data) if is_outdoor_temperature(name) and name != output]
+    return min(likely, key=lambda name: kinds[name] == "forecast", default=None)
+
+
+def column_of(data: ForecastData, frame: pd.DataFrame, name: str, role: str) -> Floats:
+    """A variable by row, without absurd values. For a forecast, that of the shortest horizon."""
+    if name in data.layout.text:
+        raise OnlinefcError(f"The {role} {name!r} holds text, not numbers.", column=name)
+    horizons = forecast_columns(frame.columns).get(name)
+    if name in frame:
+        values = frame[name].to_numpy(float)
+    elif horizons:
+        horizon, position = next(iter(horizons.items()))
+        values = frame.iloc[:, position].shift(horizon).to_numpy(float)
+    else:
+        raise unknown(role, name, _numbers(data))
+    # Whether zeros are a dropout depends on the weather, and is judged later.
+    return np.where(scorable(values, data.layout.grid.step, 1) | (values == 0), values, np.nan)
+
+
+def local_days(data: ForecastData) -> tuple[Ints, Ints]:
+    """The day since 1970 in which each row's interval starts, and the second of that day."""
+    layout, rows = data.layout, np.arange(len(data))
+    step = layout.grid.step
+    if DAY % step and step % DAY:
+        raise OnlinefcError(
+            f"Rows every {describe(step)} do not fit in days. Resample them with "
+            f"{spelled('step', '1d')} and {spelled('sums')}.",
+            option="step",
+        )
+    if step == DAY:
+        return layout.grid.wall(rows) // DAY - layout.days_back, np.zeros_like(rows)
+    if step > DAY:
+        return (layout.grid.wall(rows - 1) + DAY // 2) // DAY, np.zeros_like(rows)
+    return np.divmod(layout.grid.wall(rows - 1), DAY)
+
+
+def daily_means(day: Ints, values: Floats, step: int) -> Floats:
+    """By day from the first. A row that spans days gives its value to each."""
+    if step > DAY:
+        return np.repeat(values, step // DAY)
+    return means_by(day, values, int(day.max()) + 1)
+
+
+def _numbers(data: ForecastData) -> list[str]:
+    return [name for name in data.variables if name not in data.layout.text]
