@@ -2,17 +2,21 @@
 
 from onlinefc.forecasting.fit import Fit
 from onlinefc.forecasting.forecaster import Forecaster, load
+from onlinefc.forecasting.group import GroupForecaster
 from onlinefc.forecasting.models.base import Model
 from onlinefc.forecasting.models.ensemble import Ensemble
 from onlinefc.forecasting.models.linear import ForecastModel
 from onlinefc.forecasting.models.model_file import from_dict, from_toml
+from onlinefc.forecasting.predictor import Predictor
 
 __all__ = [
     "Ensemble",
     "Fit",
     "ForecastModel",
     "Forecaster",
+    "GroupForecaster",
     "Model",
+    "Predictor",
     "from_dict",
     "from_toml",
     "load",

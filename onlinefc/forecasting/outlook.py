@@ -1,7 +1,7 @@
 """The forecast of one issue time, as arrays."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
@@ -32,7 +32,12 @@ class Outlook:
 
     @property
     def issued(self) -> int:
+        """In seconds since 1970, as are the targets."""
         return int(self.grid.times(np.array([self.row]))[0])
+
+    @property
+    def targets(self) -> Ints:
+        return self.grid.times(self.row + self.horizons)
 
     @property
     def index(self) -> pd.DatetimeIndex:
@@ -43,6 +48,11 @@ class Outlook:
     def tomorrow(self) -> tuple[pd.Timestamp, pd.Timestamp]:
         start, end = to_index(np.array(tomorrow(self.grid, self.row, self.days_back)), self.grid.tz)
         return start, end
+
+    def only(self, chosen: Bools) -> "Outlook":
+        """A copy with some of the horizons."""
+        arrays = ("horizons", "mean", "degraded", "quantiles", "paths")
+        return replace(self, **{key: getattr(self, key)[..., chosen] for key in arrays})
 
     def within(self, start: Time | None, end: Time | None) -> Bools:
         """The horizons whose targets are in (start, end]. They must be all the rows in it."""
@@ -74,4 +84,6 @@ def row_at(grid: Grid, time: Time) -> int:
 
 def quantiles_of(paths: Floats, levels: Sequence[float]) -> Floats:
     """Along the first axis. Path i of n in order stands for the level (i + 0.5) / n."""
+    if not len(levels):
+        return paths[:0]
     return np.asarray(np.quantile(paths, levels, axis=0, method="hazen"))

@@ -42,6 +42,11 @@ class Predictor(ABC):
     def output(self) -> str:
         """The name of what is forecast."""
 
+    @property
+    @abstractmethod
+    def shiftable(self) -> tuple[str, ...]:
+        """The variables whose future values are read, which `shift` may name."""
+
     @abstractmethod
     def outlook(
         self,

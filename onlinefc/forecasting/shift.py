@@ -40,6 +40,11 @@ def check_shifted(shift: Shift, ahead: Collection[str], whose: str) -> None:
             )
 
 
+def shift_of(shift: Shift | None, ahead: Collection[str]) -> dict[str, float]:
+    """The part of a shift for one series of many, whose model may not read every variable."""
+    return {name: amount for name, amount in (shift or {}).items() if name in ahead}
+
+
 def shifted_snapshot(live: LiveState, row: int, shift: Shift) -> Snapshot:
     """The snapshot after `row`, had every value for a later time been shifted from the start.
 

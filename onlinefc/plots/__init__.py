@@ -2,6 +2,7 @@
 
 from onlinefc.plots.backtest import coverage, error_by_hour, fan_chart, forecasts, scores
 from onlinefc.plots.curves import components, fit_with_bands, smoother
+from onlinefc.plots.decisions import group, scenarios
 from onlinefc.plots.explore import boxplot, heatmap, histogram, joint_density, scatter
 from onlinefc.plots.insight import coefficients, contributions, residuals, temperature_response
 from onlinefc.plots.regression import derivatives, diagnostics, fitted_against_observed
@@ -22,11 +23,13 @@ __all__ = [
     "fitted_against_observed",
     "forecasts",
     "forgetting",
+    "group",
     "heatmap",
     "histogram",
     "joint_density",
     "residuals",
     "scatter",
+    "scenarios",
     "scores",
     "selection_path",
     "smoother",

@@ -12,53 +12,41 @@ import pandas as pd
 from onlinefc.arrays import Floats
 from onlinefc.errors import OnlinefcError, unknown
 from onlinefc.plots import inputs, style
-from onlinefc.plots.marks import FEW, marker
+from onlinefc.plots.marks import FEW, finish_over_time, forecast_with_intervals, marker
 from onlinefc.timebase.durations import DAY, Duration
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
     from matplotlib.figure import Figure
 
-    from onlinefc.forecasting import Fit, Forecaster
+    from onlinefc.forecasting import Fit, Predictor
     from onlinefc.timebase.stamps import Time
 
 _DASHES = ("--", ":", "-.")
 
 
 def fan_chart(
-    source: Fit | Forecaster,
+    source: Fit | Predictor,
     level: float | Iterable[float] = (80, 95),
     *,
     at: Time | None = None,
     days: int = 3,
 ) -> Figure:
     """The next forecast with its intervals. A fit also shows the last `days` of readings."""
-    from onlinefc.forecasting import Forecaster
+    from onlinefc.forecasting import Predictor
 
-    if not isinstance(source, Forecaster):
+    if not isinstance(source, Predictor):
         inputs.require_backtest(source)
-    forecaster = source if isinstance(source, Forecaster) else source.forecaster
+    forecaster = source if isinstance(source, Predictor) else source.forecaster
     table = forecaster.predict(level, at=at)
     issued = table.index[0] - int(table["horizon"].iloc[0]) * forecaster.step
     figure, (panel,) = style.panels()
-    if not isinstance(source, Forecaster):
+    if not isinstance(source, Predictor):
         span = max(pd.Timedelta(days=days), 8 * days * forecaster.step, table.index[-1] - issued)
         _readings(panel, source.readings.loc[issued - span : table.index[-1]])
-    times = style.instants(table.index)
-    panel.plot(times, table["mean"], color=style.BLUE, marker=marker(table), label="Forecast")
-    levels = sorted((name[3:] for name in table.columns if name.startswith("lo-")), key=float)
-    for place, percent in enumerate(levels):
-        low, high = table[f"lo-{percent}"], table[f"hi-{percent}"]
-        look = {"color": style.BLUE, "alpha": 0.28 / (1 + place), "label": f"{percent}% interval"}
-        if len(table) > 1:
-            panel.fill_between(times, low, high, linewidth=0, **look)  # type: ignore[arg-type]
-        else:
-            panel.vlines(times, low, high, linewidth=12, **look)  # type: ignore[arg-type]
-    if (degraded := table["degraded"].to_numpy()).any():
-        marked = times[degraded], table["mean"][degraded]
-        panel.plot(*marked, "x", color=style.RED, markersize=4, label="An input was missing")
+    forecast_with_intervals(panel, table)
     panel.axvline(style.instants(pd.Index([issued]))[0], color=style.GREY, linewidth=0.8)
-    _finish_over_time(panel, forecaster.model.output, table.index)
+    finish_over_time(panel, forecaster.output, table.index)
     return figure
 
 
@@ -84,7 +72,7 @@ def forecasts(
         forecast = fit.forecasts[horizon].shift(horizon).iloc[rows]
         label = inputs.ahead(fit, horizon)
         panel.plot(style.instants(forecast.index), forecast, color=colour, linewidth=1, label=label)
-    _finish_over_time(panel, fit.model.output, fit.data.index)
+    finish_over_time(panel, fit.model.output, fit.data.index)
     return figure
 
 
@@ -164,11 +152,4 @@ def _readings(panel: Axes, readings: pd.Series) -> None:
 def _finish_by_lead(panel: Axes, leads: Floats) -> None:
     if len(leads) <= FEW:
         panel.set_xticks(leads, [f"{lead:.4g}" for lead in leads])
-    style.legend(panel)
-
-
-def _finish_over_time(panel: Axes, output: str, index: pd.Index) -> None:
-    panel.set_ylabel(style.plain(output))
-    panel.margins(x=0.01)
-    style.time_axis(panel, pd.DatetimeIndex(index).tz)
     style.legend(panel)

@@ -68,3 +68,27 @@ def autocorrelation(panel: Axes, errors: pd.Series[float], most: int) -> None:
     chance = 1.96 / np.sqrt(count)
     panel.axhspan(-chance, chance, color=style.GREY, alpha=0.25, linewidth=0)
     panel.set(xlabel="Lag (rows)", ylabel="Autocorrelation")
+
+
+def forecast_with_intervals(panel: Axes, table: pd.DataFrame) -> None:
+    """A table from `predict`."""
+    times = style.instants(table.index)
+    panel.plot(times, table["mean"], color=style.BLUE, marker=marker(table), label="Forecast")
+    levels = sorted((name[3:] for name in table.columns if name.startswith("lo-")), key=float)
+    for place, percent in enumerate(levels):
+        low, high = table[f"lo-{percent}"], table[f"hi-{percent}"]
+        look = {"color": style.BLUE, "alpha": 0.28 / (1 + place), "label": f"{percent}% interval"}
+        if len(table) > 1:
+            panel.fill_between(times, low, high, linewidth=0, **look)  # type: ignore[arg-type]
+        else:
+            panel.vlines(times, low, high, linewidth=12, **look)  # type: ignore[arg-type]
+    if (degraded := table["degraded"].to_numpy()).any():
+        marked = times[degraded], table["mean"][degraded]
+        panel.plot(*marked, "x", color=style.RED, markersize=4, label="An input was missing")
+
+
+def finish_over_time(panel: Axes, output: str, index: pd.Index) -> None:
+    panel.set_ylabel(style.plain(output))
+    panel.margins(x=0.01)
+    style.time_axis(panel, pd.DatetimeIndex(index).tz)
+    style.legend(panel)

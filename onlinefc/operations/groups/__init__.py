@@ -1,0 +1,1 @@
+"""Totals over some of a fleet's series."""

@@ -1,0 +1,95 @@
+"""Which series each group holds."""
+
+import csv
+import io
+from collections.abc import Collection, Iterable, Mapping
+from graphlib import CycleError, TopologicalSorter
+from pathlib import Path
+from typing import Any, TypeAlias
+
+import pandas as pd
+
+from onlinefc.data.text_files import decode
+from onlinefc.errors import OnlinefcError, listing
+
+EVERY_SERIES = "*"
+Groups: TypeAlias = Mapping[str, frozenset[str]]
+"""By group, the names of its series, or `EVERY_SERIES` among them. Inner groups are spelled out."""
+
+_MOST_FILE_BYTES = 2**26
+
+
+def checked_groups(given: Any) -> Groups:
+    """From a mapping of each group to its series and inner groups. A series counts once."""
+    if given is None:
+        return {}
+    if not hasattr(given, "items"):
+        raise _error(
+            f'groups names each group\'s series, as in {{"north": ["a", "b"]}}, not {given!r}.'
+        )
+    named = {str(group): _names(str(group), members) for group, members in given.items()}
+    for group in named.keys() & {"", EVERY_SERIES}:
+        raise _error(f"A group cannot be named {group!r}.")
+    groups: dict[str, frozenset[str]] = {}
+    inner = {group: members & named.keys() for group, members in named.items()}
+    try:
+        for group in TopologicalSorter(inner).static_order():
+            own = named[group] - inner[group]
+            groups[group] = own.union(*(groups[name] for name in inner[group]))
+    except CycleError as error:
+        circle = " holds ".join(map(repr, reversed(error.args[1])))
+        raise _error(
+            f"A group cannot hold itself, or have the name of a member: {circle}."
+        ) from None
+    return dict(sorted(groups.items()))
+
+
+def members_of(groups: Groups, series: Collection[str]) -> dict[str, list[str]]:
+    """By group, its members in order, where `series` are all that there are."""
+    return {
+        group: sorted({*series, *names} - {EVERY_SERIES} if EVERY_SERIES in names else names)
+        for group, names in groups.items()
+    }
+
+
+def read_groups(path: Path) -> Groups:
+    """From a CSV file with the columns group and series."""
+    try:
+        with path.open("rb") as file:
+            content = file.read(_MOST_FILE_BYTES + 1)
+    except OSError as error:
+        raise _error(f"Cannot open {path}: {error.strerror}. Check the path.") from None
+    if len(content) > _MOST_FILE_BYTES:
+        raise _error(f"{path} is larger than 64 MiB, so it is no list of groups.")
+    try:
+        text = io.StringIO(decode(content).removeprefix("\ufeff").lstrip(), newline=None)
+        table = pd.read_csv(text, sep=None, engine="python", dtype=str, keep_default_na=False)
+    except (ValueError, csv.Error) as error:
+        raise _error(f"{path} cannot be read as CSV: {error}") from None
+    columns = {str(name).strip().casefold(): name for name in table.columns}
+    if not {"group", "series"} <= columns.keys() or not isinstance(table.index, pd.RangeIndex):
+        raise _error(
+            f"{path} needs the columns group and series, and no more cells in a row than in its "
+            f"header. Found: {listing(table.columns)}."
+        )
+    named: dict[str, list[str]] = {}
+    cells = (table[columns[name]].fillna("").str.strip() for name in ("group", "series"))
+    for group, series in zip(*cells, strict=True):
+        # To pass over such a row would make a total too small.
+        if bool(group) != bool(series):
+            raise _error(f"In {path}, {group or series!r} has no {'series' if group else 'group'}.")
+        if group:
+            named.setdefault(group, []).append(series)
+    return checked_groups(named)
+
+
+def _names(group: str, members: Any) -> frozenset[str]:
+    several = isinstance(members, Iterable) and not isinstance(members, str)
+    names = list(members) if several else [members]
+    if isinstance(members, Mapping) or not names or any(name is None for name in names):
+        raise _error(f'The group {group!r} needs a list of series, or "*" for all of them.')
+    return frozenset(map(str, names))
+
+
+def _error(message: str) -> OnlinefcError:
+    return OnlinefcError(message, option="groups")
