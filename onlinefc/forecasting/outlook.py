@@ -8,6 +8,7 @@ import pandas as pd
 
 from onlinefc.arrays import Bools, Floats, Ints
 from onlinefc.errors import OnlinefcError
+from onlinefc.forecasting.thresholds import Thresholds
 from onlinefc.timebase.grid import Grid
 from onlinefc.timebase.stamps import Time, moment
 from onlinefc.timebase.tomorrow import TOMORROW, tomorrow
@@ -54,15 +55,29 @@ class Outlook:
         arrays = ("horizons", "mean", "degraded", "quantiles", "paths")
         return replace(self, **{key: getattr(self, key)[..., chosen] for key in arrays})
 
-    def within(self, start: Time | None, end: Time | None) -> Bools:
-        """The horizons whose targets are in (start, end]. They must be all the rows in it."""
+    def total(self, levels: Sequence[float]) -> Floats:
+        """The mean of the sum over the horizons, and then its quantiles, from the paths."""
+        return np.append(self.mean.sum(), quantiles_of(self.paths.sum(axis=1), levels))
+
+    def chance(self, limits: Thresholds) -> float:
+        """The share of the paths that pass a limit."""
+        # Compared with a limit, NaN would pass for no risk.
+        if np.isnan(self.paths).any():
+            raise OnlinefcError(
+                "There are too few rows for a probability: some horizons have not yet had a "
+                "forecast to compare with a reading. Give more history."
+            )
+        return float(((self.paths > limits.above) | (self.paths < limits.below)).any(axis=1).mean())
+
+    def within(self, start: Time | None, end: Time | None = None) -> "Outlook":
+        """With the horizons whose targets are in (start, end]. They must be all the rows in it."""
         if isinstance(start, str) and start == TOMORROW:
             if end is not None:
                 raise OnlinefcError(f"{TOMORROW!r} is a whole period, and takes no end.")
             start, end = self.tomorrow
         horizons = self.horizons
         if start is None and end is None:
-            return np.ones(len(horizons), bool)
+            return self
         first = horizons[0] if start is None else row_at(self.grid, start) + 1 - self.row
         last = horizons[-1] if end is None else row_at(self.grid, end) - self.row
         chosen: Bools = (horizons >= first) & (horizons <= last)
@@ -74,7 +89,7 @@ class Outlook:
                 f"The horizons do not cover every row {' and '.join(period)}. "
                 f"The forecast runs from {self.index[0]} to {self.index[-1]}.{needed}"
             )
-        return chosen
+        return self.only(chosen)
 
 
 def row_at(grid: Grid, time: Time) -> int:

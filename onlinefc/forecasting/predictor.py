@@ -1,18 +1,17 @@
 """What can be asked about the future, of one series or of a group."""
 
-import math
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from numbers import Integral, Real
+from numbers import Integral
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
 from onlinefc.errors import OnlinefcError
-from onlinefc.forecasting.outlook import Outlook, quantiles_of
+from onlinefc.forecasting.outlook import Outlook
 from onlinefc.forecasting.rank_history import USUAL_DRAW, Draw
 from onlinefc.forecasting.shift import Shift, checked_shift
+from onlinefc.forecasting.thresholds import checked_thresholds
 from onlinefc.levels import Levels, quantile_columns
 from onlinefc.timebase.stamps import Time
 
@@ -98,10 +97,7 @@ class Predictor(ABC):
         """The sum over the target times in (start, end], or over "tomorrow". By default, all."""
         wanted = quantile_columns(level, quantiles)
         found = self.outlook(at, checked_shift(shift), draw=USUAL_DRAW if wanted else None)
-        chosen = found.within(start, end)
-        values = [found.mean[chosen].sum()]
-        if wanted:
-            values += [*quantiles_of(found.paths[:, chosen].sum(axis=1), list(wanted.values()))]
+        values = found.within(start, end).total(list(wanted.values()))
         return pd.Series(values, index=["mean", *wanted], name="total")
 
     def probability(
@@ -118,23 +114,9 @@ class Predictor(ABC):
 
         `start` may be "tomorrow". By default, the period is the whole forecast.
         """
-        if above is None and below is None:
-            raise OnlinefcError("Give a limit: above=, below= or both.")
-        high, low = (
-            _checked_limit("above", above, math.inf),
-            _checked_limit("below", below, -math.inf),
-        )
-        if low > high:
-            raise OnlinefcError(f"Every value is above {high:g} or below {low:g}. Swap the limits.")
+        limits = checked_thresholds(above, below)
         found = self.outlook(at, checked_shift(shift), draw=USUAL_DRAW)
-        paths = found.paths[:, found.within(start, end)]
-        # Compared with a threshold, NaN would pass for no risk.
-        if np.isnan(paths).any():
-            raise OnlinefcError(
-                "There are too few rows for a probability: some horizons have not yet had a "
-                "forecast to compare with a reading. Give more history."
-            )
-        return float(((paths > high) | (paths < low)).any(axis=1).mean())
+        return found.within(start, end).chance(limits)
 
     def tomorrow(self, at: Time | None = None) -> tuple[pd.Timestamp, pd.Timestamp]:
         """(start, end] of the local day after the issue time's, with its 23 to 25 hours."""
@@ -159,11 +141,3 @@ def check_scenario_cells(draw: Draw, targets: int) -> None:
 
 def _is_whole(value: object) -> bool:
     return isinstance(value, Integral) and not isinstance(value, bool)
-
-
-def _checked_limit(option: str, limit: object, default: float) -> float:
-    if limit is None:
-        return default
-    if isinstance(limit, bool) or not isinstance(limit, Real) or math.isnan(limit):
-        raise OnlinefcError(f"{option} is a number, not {limit!r}.", option=option)
-    return float(limit)
