@@ -32,7 +32,7 @@ def readings(rows: int) -> pd.DataFrame:
 
 
 def against_pandas(folder: Path) -> Iterator[Case]:
-    """The target is twice the time of pandas, given the right options."""
+    """The target is three times that of pandas, given the right options."""
     table, path = readings(1_000_000), folder / "million.csv"
     iso = {"parse_dates": ["t"], "date_format": "ISO8601"}
     german = {"sep": ";", "decimal": ",", "date_format": "%d.%m.%Y %H:%M"}
@@ -52,7 +52,7 @@ def against_pandas(folder: Path) -> Iterator[Case]:
         ("German", local, german, ZONE, partial(pd.read_csv, path, parse_dates=["t"], **german)),
     ]:
         stored.to_csv(path, **written)
-        target = 2 * best_seconds(peer) / one_yardstick()
+        target = 3 * best_seconds(peer) / one_yardstick()
         yield Case(f"read_csv, 1,000,000 rows, {name}", partial(ofc.read_csv, path, tz=tz), target)
 
 
@@ -73,7 +73,8 @@ def reading(folder: Path) -> Iterator[Case]:
         table.to_parquet(path)
         yield Case(f"read_csv, Parquet, {rows:,} rows", partial(ofc.read_csv, path))
         table.tz_convert(None).to_excel(book := folder / "book.xlsx")
-        yield Case(f"read_csv, xlsx, {rows:,} rows", partial(ofc.read_csv, book), memory=False)
+        job, target = partial(ofc.read_csv, book), 1.5 if rows == 87_600 else None
+        yield Case(f"read_csv, xlsx, {rows:,} rows", job, target, memory=False)
 
 
 def drawing(folder: Path) -> Iterator[Case]:

@@ -150,7 +150,7 @@ def test_words_and_long_identifiers_stay_text():
         ("a,b\n1,2\n3,4\n", "time="),
         ("<html><body>Please log in</body></html>", "web page"),
         ("time,load\n" + BODY.replace(".", ","), "Line 2 has more cells"),
-        ("time,load\n" + BODY * 200 + "2026-02-13 04:00,1,5\n" + BODY * 9, "Line 602 has more"),
+        ("time,load\n" + BODY * 200 + "2026-02-13 04:00,1,5\n" + BODY * 9, "more cells.*line 602"),
         ("time,load\n" + BODY.replace("1.5", "900 Wh").replace("2.5", "1 kWh"), "mixes units"),
         ("t,x,note\n" + BODY.replace("1.5", '1.5,"a').replace("3.5", '3.5,b"'), "quotation"),
         ("t,x,note\n" + BODY.replace("2.5", '2.5,"a'), "quotation"),

@@ -11,7 +11,6 @@ import pytest
 
 import onlinefc as ofc
 from onlinefc.data.files import read_table
-from onlinefc.data.files.cells import body as parser
 
 MADRID, NEW_YORK = "Europe/Madrid", "America/New_York"
 
@@ -223,21 +222,6 @@ def test_a_workbook_that_has_swapped_some_days_and_months_is_refused(tmp_path):
     pd.DataFrame({"t": days, "x": 1.5}).to_excel(tmp_path / "book.xlsx", index=False)
     with pytest.raises(ofc.OnlinefcError, match="day first in some rows"):
         ofc.read_csv(tmp_path / "book.xlsx")
-
-
-@pytest.mark.parametrize("meanwhile", ["", "1800000000,4"])
-def test_a_large_file_is_read_as_it_was_when_opened(meanwhile, tmp_path, monkeypatch):
-    path, rows = tmp_path / "large.csv", 400_000
-    path.write_text("t,x\n" + "".join(f"{1_700_000_040 + 60 * x},{x}\n" for x in range(rows)))
-    original = parser.Parser.read
-
-    def after_a_write(*arguments, **options):
-        with path.open("a") as file:
-            file.write(meanwhile)
-        return original(*arguments, **options)
-
-    monkeypatch.setattr(parser.Parser, "read", after_a_write)
-    np.testing.assert_array_equal(ofc.read_csv(path).to_frame()["x"], np.arange(rows))
 
 
 @pytest.mark.parametrize(

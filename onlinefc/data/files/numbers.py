@@ -11,11 +11,12 @@ from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from onlinefc.arrays import Floats, Ints
 from onlinefc.data.files.vocabulary import CURRENCY, PLACEHOLDER, TRUTHS, UNIT
 from onlinefc.data.text import are_settings
-from onlinefc.errors import OnlinefcError
+from onlinefc.errors import OnlinefcError, spelled
 
 _WRITTEN = re.compile(
     rf"(?P<open>\()?(?P<sign>[-+]?) ?(?P<currency>{CURRENCY})? ?(?P<late_sign>-?)"
@@ -93,6 +94,12 @@ def mark_shown(cells: Iterable[str]) -> str | None:
     return marks.most_common(1)[0][0] if marks else None
 
 
+def usual_mark(separator: str, rows: list[list[str]]) -> str:
+    """Those who write semicolons between cells, or points in dates, write decimal commas."""
+    dotted = any(re.match(r"\d\d?\.\d\d?\.\d\d", cell) for row in rows for cell in row)
+    return "," if separator == ";" or (dotted and separator != ",") else "."
+
+
 @dataclass(frozen=True)
 class Marks:
     """What is known of the decimal mark from outside a column."""
@@ -122,8 +129,10 @@ class Marks:
         example = numbers[open_cells[0]]
         raise OnlinefcError(
             f"{open_cells[0].strip()!r} in the column {name!r} can mean {example.point:g} or "
-            f'{example.comma:g}, and the file does not show which. Pass decimal="." for the '
-            'first or decimal="," for the second.'
+            f"{example.comma:g}, and the file does not show which. Pass {spelled('decimal', '.')} "
+            f"for the first or {spelled('decimal', ',')} for the second.",
+            option="decimal",
+            column=name,
         )
 
 
@@ -131,6 +140,7 @@ class Converted(NamedTuple):
     values: Floats
     mark: str | None
     unreadable: Ints  # the rows with text that is no number
+    units: NDArray[np.object_] | None  # the one beside each number, if any has one
 
 
 def convert(
@@ -138,11 +148,12 @@ def convert(
 ) -> Converted | None:
     """A column of text as numbers, or None if it is mostly words and `force` is not set.
 
-    A `mixed` column holds several sensors, and so may hold several units, and switches.
+    A `mixed` column holds several sensors, and so may hold switches.
     """
     codes, found = pd.factorize(cells.to_numpy(dtype=object))
     distinct = [str(cell).strip() for cell in found]
-    numbers = [parse_number(cell) for cell in distinct]
+    # A workbook's true numbers stand among its text, and say nothing of the decimal mark.
+    numbers = [Number(c, c) if isinstance(c, float) else parse_number(str(c)) for c in found]
     folded = [cell.lower() for cell in distinct]
     is_number = np.array([number is not None for number in numbers], dtype=bool)
     if not force and any(map(is_identifier, distinct[:1])):
@@ -167,14 +178,13 @@ def convert(
     if not force and are_settings(*settings):
         return None
 
-    units = {n.unit: cell for n, cell in zip(numbers, distinct, strict=True) if n and n.unit}
-    if len(units) > 1 and not mixed:
-        first, second = list(units.values())[:2]
-        raise OnlinefcError(
-            f"The column {name!r} mixes units, as in {first!r} and {second!r}. "
-            "Export it in one unit."
-        )
-    mark = marks.settle(name, distinct)
+    mark = marks.settle(name, (cell for cell in found if isinstance(cell, str)))
     values = np.array([n.value(mark or ".") if n else np.nan for n in numbers] + [np.nan])
     unreadable = [place for place in others if folded[place]]
-    return Converted(values[codes], mark, np.flatnonzero(np.isin(codes, unreadable)))
+    units = np.array([*((n and n.unit) or None for n in numbers), None], dtype=object)
+    return Converted(
+        values[codes],
+        mark,
+        np.flatnonzero(np.isin(codes, unreadable)),
+        units[codes] if any(units) else None,
+    )

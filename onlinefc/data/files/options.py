@@ -1,9 +1,9 @@
 """What a user can say about a file."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
-from typing import Any
 
+from onlinefc.data.files.record import FileRecord
 from onlinefc.data.files.vocabulary import tidy
 from onlinefc.errors import OnlinefcError, unknown
 
@@ -11,7 +11,7 @@ Names = str | Sequence[str] | None
 
 
 @dataclass(frozen=True)
-class Options:
+class FileOptions:
     """The arguments of `read_table`, which describes them."""
 
     time: Names = None
@@ -25,7 +25,8 @@ class Options:
     series: str | None = None
     times: Names = None
     naive: bool = False
-    remembered: Mapping[str, Any] = field(default_factory=dict)
+    skipped: int = 0
+    remembered: FileRecord = field(default_factory=lambda: FileRecord())
 
     def __post_init__(self) -> None:
         if self.dayfirst not in (None, True, False):
@@ -56,7 +57,7 @@ def _key(name: str) -> str:
     return name.casefold().replace("_", " ")
 
 
-def label_columns(options: Options, columns: Iterable[str]) -> list[str]:
+def label_columns(options: FileOptions, columns: Iterable[str]) -> list[str]:
     """The columns that name a series or a sensor. A fleet's shared weather has no series."""
     present = list(columns)
     series = [name for name in present if _key(name) == _key(tidy(options.series))]

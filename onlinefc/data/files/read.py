@@ -8,7 +8,7 @@ from typing import Literal
 import pandas as pd
 
 from onlinefc.data.dataset import ForecastData
-from onlinefc.data.files.cells.opening import Source
+from onlinefc.data.files.cells.opening import PathOrFile
 from onlinefc.data.files.counters import use_from_counters
 from onlinefc.data.files.options import Names, listed
 from onlinefc.data.files.table import naming, read_table
@@ -21,7 +21,7 @@ logger = logging.getLogger("onlinefc")
 
 
 def read_csv(
-    path: Source,
+    path: PathOrFile,
     *,
     time: Names = None,
     tz: str | tzinfo | None = None,

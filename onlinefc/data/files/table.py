@@ -1,6 +1,6 @@
 """A file as a plain DataFrame, with a record of how it was read."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from datetime import tzinfo
@@ -12,15 +12,16 @@ import pandas as pd
 
 from onlinefc.arrays import Bools
 from onlinefc.data.files.cells.body import too_many_cells
+from onlinefc.data.files.cells.contents import HEAD_ROWS, Cells
 from onlinefc.data.files.cells.day_by_hour_table import unfolded
-from onlinefc.data.files.cells.delimited import HEAD_ROWS, Cells
-from onlinefc.data.files.cells.opening import Source, read_cells
+from onlinefc.data.files.cells.opening import PathOrFile, read_cells
 from onlinefc.data.files.cells.stacked import spread
-from onlinefc.data.files.options import Names, Options, find_columns, label_columns, listed
-from onlinefc.data.files.times.day_or_month import Stamps
-from onlinefc.data.files.times.interval_ends import Timeline, find_timeline, on_named_clock, place
+from onlinefc.data.files.options import FileOptions, Names, find_columns, label_columns, listed
+from onlinefc.data.files.record import FileRecord
+from onlinefc.data.files.times.interval_ends import RowTimes, find_timeline, place
+from onlinefc.data.files.times.named_zone import on_named_clock
 from onlinefc.data.files.times.row_times import Clock, read_clock
-from onlinefc.data.files.times.unstamped_rows import stamped_rows
+from onlinefc.data.files.times.unstamped_rows import check_one_block, stamped_rows
 from onlinefc.data.files.values import read_values
 from onlinefc.errors import OnlinefcError
 from onlinefc.timebase.zones import name_of
@@ -28,12 +29,12 @@ from onlinefc.timebase.zones import name_of
 
 class FileTable(NamedTuple):
     frame: pd.DataFrame
-    record: dict[str, Any]
+    record: FileRecord
     """What the file showed of its conventions, fit for JSON. Pass it back as `remembered`."""
 
 
 def read_table(
-    path: Source,
+    path: PathOrFile,
     *,
     time: Names = None,
     tz: str | tzinfo | None = None,
@@ -46,13 +47,14 @@ def read_table(
     series: str | None = None,
     times: Names = None,
     naive: bool = False,
-    remembered: Mapping[str, Any] | None = None,
+    skipped: int = 0,
+    remembered: FileRecord | None = None,
 ) -> FileTable:
     """The rows of a file in its own order, indexed by time. See `read_csv` for shared arguments.
 
     Stamps with no offset stay so, for `ForecastData` or a forecaster to place. Only where the
-    file gives starts and ends, or is stacked, are they placed in `tz` here. `record["interval"]`
-    is set when stamps have been moved to the end of their interval.
+    file names their zone, gives starts and ends, or is stacked, are they placed here.
+    `record["interval"]` is set when stamps have been moved to the end of their interval.
 
     Args:
         series: A column of names, kept as written, that tells the series of a long table apart.
@@ -62,9 +64,10 @@ def read_table(
         naive: Leave all stamps with no offset as written. If that leaves them at the start of
             their intervals, `record["stamped"]` is "start". A stacked table is not spread, as
             only the order of its rows tells the two autumn hours apart.
+        skipped: How many lines have been left out below the header, for numbering the others.
         remembered: The record of an earlier file, which settles what this one leaves open.
     """
-    options = Options(
+    options = FileOptions(
         time=time,
         tz=None if tz is None else name_of(tz),
         dayfirst=dayfirst,
@@ -76,27 +79,30 @@ def read_table(
         series=series,
         times=times,
         naive=naive,
+        skipped=skipped,
         remembered=remembered or {},
     )
     with naming(path):
         return _read(unfolded(read_cells(path, options), options), options, _label(path))
 
 
-def _label(path: Source) -> str:
+def _label(path: PathOrFile) -> str:
     return str(path if isinstance(path, str | PathLike) else getattr(path, "name", "The table"))
 
 
 @contextmanager
-def naming(path: Source) -> Iterator[None]:
+def naming(path: PathOrFile) -> Iterator[None]:
     """Put the file's name in front of any error."""
     try:
         yield
     except OnlinefcError as error:
-        raise OnlinefcError(f"{_label(path)}: {error}") from None
+        error.args = (f"{_label(path)}: {error}",)
+        raise
 
 
-def _read(cells: Cells, options: Options, label: str) -> FileTable:
-    record = {key: value for key, value in options.remembered.items() if key != "damaged"}
+def _read(cells: Cells, options: FileOptions, label: str) -> FileTable:
+    record = options.remembered.copy()
+    record.pop("damaged", None)
     options = replace(options, tz=options.tz or cells.zone)
     if not any(any(sample) for sample in cells.sample.values()) and cells.length < HEAD_ROWS:
         return FileTable(_no_rows(cells, options), record)
@@ -107,7 +113,7 @@ def _read(cells: Cells, options: Options, label: str) -> FileTable:
         timelines = [find_timeline(cells, options)]
     used = frozenset().union(*(timeline.used for timeline in timelines))
     kept, damaged = _readings(timelines, used, cells, options, label)
-    columns, decimal = read_values(cells, used | set(cells.surplus), kept, options, label)
+    columns, decimal, units = read_values(cells, used | set(cells.surplus), kept, options, label)
     keys = label_columns(options, columns)
     groups = None
     for key in keys:
@@ -116,39 +122,64 @@ def _read(cells: Cells, options: Options, label: str) -> FileTable:
     numbers = [column for column in columns.values() if column.dtype.kind == "f"]
     if options.times:
         for timeline in timelines:
-            columns[timeline.clock.columns[0]] = _in_place(timeline.stamps[kept], options)
+            columns[timeline.clock.columns[0]] = _in_place(timeline[kept], cells, options)
         order = [name for name in cells.columns if name in columns]
         frame = pd.DataFrame({name: columns[name] for name in order}, copy=False)
-        interval = None
+        interval = zone = None
     else:
-        timelines = [on_named_clock(timelines[0][kept], options, numbers)]
-        index, interval = place(timelines[0], options, numbers, groups)
+        timelines[0], zone = on_named_clock(timelines[0][kept], cells, options, numbers)
+        if not keys and not kept.all():
+            check_one_block(kept, timelines[0].stamps.seconds, numbers, cells)
+        index, interval = place(timelines[0], options, numbers, groups, zone)
         frame = pd.DataFrame(columns, index=index, copy=False)
     if options.stacked and not options.naive:
         frame = spread(frame, find_columns(options.stacked, columns), keys[:-1])
 
-    learnt = {
-        "separator": cells.separator,
-        "decimal": decimal,
-        "dayfirst": timelines[0].stamps.dayfirst,
-        **timelines[0].stamps.habits,
-        "interval": interval,
-        "damaged": damaged or None,
-        "time_columns": sorted(used),
-        "clocks": None if interval else [list(t.clock.columns) for t in timelines],
-    }
-    # Too few rows cannot tell a column of words from a meter at fault.
-    text = [name for name, c in columns.items() if c.dtype.kind == "O" and len(frame) >= 24]
-    numeric = [name for name, c in columns.items() if c.dtype.kind == "f" and not np.isnan(c).all()]
-    record.pop("interval", None)
+    _forget_results(record, cells)
+    record |= timelines[0].stamps.habits
+    record |= _kinds_of_column(columns, len(frame), record)
+    record["time_columns"] = sorted(used)
     record["stamped"] = "start" if interval and options.naive and index.tz is None else "end"
-    record["text"] = sorted({*record.get("text", ()), *text})
-    record["numbers"] = sorted({*record.get("numbers", ()), *numeric})
-    return FileTable(frame, record | {key: v for key, v in learnt.items() if v is not None})
+    if timelines[0].stamps.dayfirst is not None:
+        record["dayfirst"] = timelines[0].stamps.dayfirst
+    if interval:
+        record["interval"] = interval
+    else:
+        record["clocks"] = [list(timeline.clock.columns) for timeline in timelines]
+    if cells.separator:
+        record["separator"] = cells.separator
+    if decimal:
+        record["decimal"] = decimal
+    if units:
+        record["units"] = units
+    if zone:
+        record["zone"] = zone
+    if damaged:
+        record["damaged"] = damaged
+    return FileTable(frame, record)
+
+
+def _forget_results(record: FileRecord, cells: Cells) -> None:
+    """Drop what held only for the earlier file."""
+    record.pop("interval", None)
+    record.pop("zone", None)
+    if cells.separator and cells.separator != record.get("separator"):
+        record.pop("decimal", None)
+
+
+def _kinds_of_column(columns: dict[str, Any], rows: int, before: FileRecord) -> FileRecord:
+    """The columns that have held words, and those that have held numbers."""
+    # Too few rows cannot tell a column of words from a meter at fault.
+    text = [name for name, c in columns.items() if c.dtype.kind == "O" and rows >= 24]
+    numbers = [name for name, c in columns.items() if c.dtype.kind == "f" and not np.isnan(c).all()]
+    return {
+        "text": sorted({*before.get("text", ()), *text}),
+        "numbers": sorted({*before.get("numbers", ()), *numbers}),
+    }
 
 
 def _readings(
-    timelines: list[Timeline], used: frozenset[str], cells: Cells, options: Options, label: str
+    timelines: list[RowTimes], used: frozenset[str], cells: Cells, options: FileOptions, label: str
 ) -> tuple[Bools, dict[str, str]]:
     """The rows that have every time, and a message for each series with a damaged stamp."""
     series = label_columns(replace(options, stacked=None), cells.columns)
@@ -165,25 +196,26 @@ def _readings(
     return kept, damaged
 
 
-def _timelines_of(clocks: list[Clock], cells: Cells, options: Options) -> list[Timeline]:
+def _timelines_of(clocks: list[Clock], cells: Cells, options: FileOptions) -> list[RowTimes]:
     """Columns that share a spelling, so that one which spans days settles it for the others."""
     timelines = {}
     for clock in sorted(clocks, key=lambda clock: -len(set(cells.sample[clock.columns[0]]))):
         stamps = read_clock(clock, cells, options)
         if stamps.dayfirst is not None:
             options = replace(options, dayfirst=stamps.dayfirst)
-        timelines[clock] = Timeline(clock, stamps, frozenset(clock.columns))
+        timelines[clock] = RowTimes(clock, stamps, frozenset(clock.columns))
     return list(timelines.values())
 
 
-def _in_place(stamps: Stamps, options: Options) -> pd.DatetimeIndex:
-    naive = np.isnan(stamps.offset)
-    if naive.all():
-        return pd.DatetimeIndex(stamps.wall)
-    return place(Timeline(Clock(()), stamps, frozenset()), options, [], None)[0]
+def _in_place(times: RowTimes, cells: Cells, options: FileOptions) -> pd.DatetimeIndex:
+    """One of several columns of stamps. Those with no offset and no named zone stay as written."""
+    times, zone = on_named_clock(times, cells, options, [np.zeros(len(times.stamps.wall))])
+    if zone is None and np.isnan(times.stamps.offset).all():
+        return pd.DatetimeIndex(times.stamps.wall)
+    return place(times, replace(options, naive=False), [], None, zone)[0]
 
 
-def _no_rows(cells: Cells, options: Options) -> pd.DataFrame:
+def _no_rows(cells: Cells, options: FileOptions) -> pd.DataFrame:
     times = find_columns(options.times, cells.columns)
     dropped = [*listed(options.time), *options.remembered.get("time_columns", ())]
     dropped += listed(options.stacked)

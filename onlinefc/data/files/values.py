@@ -2,24 +2,33 @@
 
 import logging
 from dataclasses import replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from onlinefc.arrays import Bools
-from onlinefc.data.files.cells.delimited import Cells
+from onlinefc.data.files.cells.contents import Cells
 from onlinefc.data.files.numbers import convert, mark_shown
-from onlinefc.data.files.options import Options, find_columns, label_columns
+from onlinefc.data.files.options import FileOptions, find_columns, label_columns
+from onlinefc.data.files.units import held_units
 from onlinefc.data.files.vocabulary import tidy
 
 logger = logging.getLogger("onlinefc")
 
+_MOST_TRIED = 1000
+
+
+class Values(NamedTuple):
+    columns: dict[str, Any]  # arrays of floats or of text
+    decimal: str | None  # the mark that they showed
+    units: dict[str, str]  # those of earlier files too
+
 
 def read_values(
-    cells: Cells, left_out: frozenset[str], kept: Bools, options: Options, label: str
-) -> tuple[dict[str, Any], str | None]:
-    """Every other column as floats or as text, and the decimal mark that they showed."""
+    cells: Cells, left_out: frozenset[str], kept: Bools, options: FileOptions, label: str
+) -> Values:
+    """Every column but those left out, in the rows that are kept."""
     stacked = find_columns(options.stacked, cells.columns)
     names = label_columns(options, cells.columns)
     numeric = {*stacked[1:], *options.remembered.get("numbers", ())}
@@ -30,11 +39,15 @@ def read_values(
         if name not in left_out
     }
     marks = cells.marks
-    shown = mark_shown(cell for name in present.keys() - text for cell in cells.sample[name][:20])
+    shown = _mark_shown(cells, [name for name in present if name not in text])
+    is_misread = not marks.given and None not in (shown, cells.decimal) and shown != cells.decimal
     marks = replace(marks, shown=shown or marks.shown)
     columns: dict[str, Any] = {}
+    beside = {}
     for name, column in present.items():
-        if column.dtype.kind == "S" or (name in text and column.dtype.kind != "O"):
+        kind = column.dtype.kind
+        is_typed = kind != "O" or not cells.separator
+        if kind == "S" or (name in text and is_typed) or (kind == "f" and is_misread):
             column = cells.as_text([name])[name][kept] if cells.as_text else column
         if name not in text and column.dtype.kind in "iufb":
             columns[name] = column.to_numpy(dtype=float, na_value=np.nan)
@@ -42,6 +55,8 @@ def read_values(
             found := convert(name, column, marks, force=name in numeric, mixed=name in stacked)
         ):
             columns[name], shown = found.values, shown or found.mark
+            if found.units is not None:
+                beside[name] = found.units
             if len(found.unreadable):
                 first = int(found.unreadable[0])
                 logger.warning(
@@ -53,4 +68,14 @@ def read_values(
         else:
             codes, labels = pd.factorize(column)
             columns[name] = np.array([*(tidy(x) or None for x in labels), None], object)[codes]
-    return columns, shown
+    before = options.remembered.get("units", {})
+    return Values(columns, shown, held_units(cells, columns, beside, names, before))
+
+
+def _mark_shown(cells: Cells, names: list[str]) -> str | None:
+    """The decimal mark that the text of these columns shows: in the first rows, or further down."""
+    if cells.separator and (mark := mark_shown(c for n in names for c in cells.sample[n][:20])):
+        return mark
+    columns = [cells.columns[name] for name in names if cells.columns[name].dtype.kind == "O"]
+    distinct = (pd.unique(column.to_numpy())[:_MOST_TRIED] for column in columns)
+    return mark_shown(cell for found in distinct for cell in found if isinstance(cell, str))

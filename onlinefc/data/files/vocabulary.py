@@ -39,6 +39,27 @@ ZONES |= {"eest": 3, "jst": 9, "aest": 10, "aedt": 11, "nzst": 12, "nzdt": 13}
 ZONES["dst"] = math.nan  # marks the repeated hour, which the order of the rows settles
 ZONES |= {"edt": -4, "est": -5, "cdt": -5, "mdt": -6, "mst": -7, "pdt": -7, "pst": -8}
 
+# A zone for each name of a clock. Names that several zones share are left to `tz`.
+REGIONS = {
+    name: zone
+    for zone, names in {
+        "Europe/Berlin": "cet cest mez mesz",
+        "Europe/Athens": "eet eest",
+        "Europe/Lisbon": "wet west",
+        "Europe/London": "bst",
+        "America/New_York": "est edt et ept",
+        "America/Chicago": "cdt cpt",
+        "America/Denver": "mst mdt",
+        "America/Los_Angeles": "pst pdt pt",
+        "Australia/Brisbane": "aest",
+        "Australia/Sydney": "aedt",
+        "Pacific/Auckland": "nzst nzdt",
+        "Asia/Tokyo": "jst",
+    }.items()
+    for name in names.split()
+}
+SHARED_ZONE_NAMES = {"cst", "ist"}
+
 CURRENCY = r"[$€£¥]|kr\.?|dkk|sek|nok|eur|usd|gbp|chf"
 UNIT = (
     r"[kmg]?(?:wh?|j|vah?|varh?|btu)(?:/(?:h|m2))?|°\s?[cfk]?|deg\s?[cf]?|[cfkvalh%]|n?m3(?:/h)?|m?mbtu|gal|lbs?"
@@ -56,6 +77,7 @@ def _set(words: str) -> frozenset[str]:
     return frozenset(words.split())
 
 
+UNIT_NAMES = _set("unit units uom enhed enhet einheit unite unidad eenheid")
 START = _set("start from begin beginning fra fran von beginn ab debut van desde inicio inizio")
 END = _set("end to until ending stop til till slut bis ende fin tot hasta fine")
 TIME = _set(
@@ -85,6 +107,15 @@ def words_of(name: str) -> set[str]:
     """
     spaced = re.sub("(?<=[a-z])(?=[A-Z])", " ", unaccented(name))
     return set(re.findall("[a-z]+", spaced.lower()))
+
+
+def unit_key(unit: str) -> str:
+    """A unit in one spelling, for comparing.
+
+    >>> unit_key("[kWh]"), unit_key("m³"), unit_key("deg C") == unit_key("°C")
+    ('kwh', 'm3', True)
+    """
+    return re.sub(r"^(?:deg|°) ?(?=[cfk]$)", "", unaccented(unit).lower().strip("[]() "))
 
 
 def tidy(name: object) -> str:

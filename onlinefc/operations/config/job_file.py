@@ -8,7 +8,7 @@ from dataclasses import fields, replace
 from pathlib import Path
 from typing import Any
 
-from onlinefc.data.files.options import Options, listed
+from onlinefc.data.files.options import FileOptions, listed
 from onlinefc.data.files.table import naming
 from onlinefc.data.text_files import read_toml
 from onlinefc.errors import OnlinefcError
@@ -136,7 +136,7 @@ def _source(
     # The job's own reading options are for its data. Its tz goes by series, so it is not one.
     shared = {} if is_runs else {key: value for key, value in keys.items() if key != "tz"}
     reading = {key: value for key, value in {**shared, **entry}.items() if key in READING_KEYS}
-    Options(**reading)
+    FileOptions(**reading)
     if "tz" in reading:
         name_of(reading["tz"])
     return Source(

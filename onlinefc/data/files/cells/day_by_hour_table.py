@@ -6,17 +6,21 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from onlinefc.data.files.cells.delimited import Cells
-from onlinefc.data.files.options import Options, label_columns, listed
+from onlinefc.data.files.cells.contents import Cells
+from onlinefc.data.files.options import FileOptions, label_columns, listed
 from onlinefc.data.files.times.date_formats import is_stamp
 from onlinefc.data.files.times.hour_numbers import periods_in_a_day
+from onlinefc.data.files.vocabulary import UNIT
 
-_CLOCK = re.compile(r"(\d\d?:\d\d(?::00)?(?: ?[AP]M)?(?: ?[-–] ?\d\d?:\d\d)?)(?:\.\d)?")
-_NUMBERED = re.compile(r"(?i)(?:h[her]?|hour|s?p|period|interval|kwh)?[ _]?(\d{1,3})")
+_CLOCK = re.compile(
+    r"(?:[^\W\d]+[ _]?)?[\[(<{']?(\d\d?:\d\d(?::00)?(?: ?(?i:[ap]m))?(?: ?[-–] ?\d\d?:\d\d)?)"
+    rf"[\])>}}']?(?:[ _]?[\[(]?(?i:{UNIT}|uhr)[\])]?)?(?:\.\d)?"
+)
+_NUMBERED = re.compile(r"(?i)[\[(]?(?:h[her]?|hour|s?p|period|interval|kwh)?[ _]?(\d{1,3})[\])]?")
 _LEAST_TIMES = 4
 
 
-def unfolded(cells: Cells, options: Options) -> Cells:
+def unfolded(cells: Cells, options: FileOptions) -> Cells:
     """The table with a row for each reading, in a column "value". Any other is left as it is."""
     if cells.as_text is None or len(cells.columns) <= _LEAST_TIMES:
         return cells
@@ -33,10 +37,16 @@ def unfolded(cells: Cells, options: Options) -> Cells:
     keys = [*down, *label_columns(options, cells.columns)]
     text = cells.as_text([*keys, *across])
     if heading == "date":
-        text[down[0]] = _ending_at_24(text[down[0]].fillna("").str.strip().tolist())
+        text[down[0]] = _ending_at_24(
+            [
+                m[1] if (m := _CLOCK.fullmatch(c)) else c
+                for c in text[down[0]].fillna("").str.strip()
+            ]
+        )
     arrays = {name: np.repeat(text[name].to_numpy(), len(across)) for name in keys}
     arrays[heading] = np.tile(np.array(list(across.values()), dtype=object), cells.length)
-    arrays["value"] = text[list(across)].to_numpy().ravel()
+    values = text if cells.separator else pd.DataFrame(cells.columns)
+    arrays["value"] = values[list(across)].to_numpy(dtype=object).ravel()
     arrays[heading][pd.isna(arrays[down[0]])] = None
     if heading == "period":  # there are columns for the longest day, which others leave empty
         arrays[heading][pd.isna(arrays["value"])] = None
@@ -44,7 +54,7 @@ def unfolded(cells: Cells, options: Options) -> Cells:
     return replace(
         cells,
         columns=columns,
-        sample={name: column.iloc[:200].fillna("").tolist() for name, column in columns.items()},
+        sample={name: list(map(str, c.iloc[:200].fillna(""))) for name, c in columns.items()},
         length=cells.length * len(across),
         rows_per_line=len(across),
         surplus=[],
@@ -54,7 +64,9 @@ def unfolded(cells: Cells, options: Options) -> Cells:
 
 def _times_across(cells: Cells, dates: str) -> tuple[str, dict[str, str]]:
     """What to call the times of day that head columns, and the time of each such column."""
-    if clocks := {name: match[1] for name in cells.columns if (match := _CLOCK.fullmatch(name))}:
+    clocks = {name: match[1] for name in cells.columns if (match := _CLOCK.fullmatch(name))}
+    # "Import 00:30" beside "Export 00:30" is two quantities, and not one of them twice.
+    if len({re.sub(r"(?i)[\d:.\W]|[ap]m", "", name) for name in clocks}) == 1:
         return "time of day", dict(zip(clocks, _ending_at_24([*clocks.values()]), strict=True))
     numbers = {
         name: int(match[1]) for name in cells.columns if (match := _NUMBERED.fullmatch(name))
@@ -70,6 +82,6 @@ def _times_across(cells: Cells, dates: str) -> tuple[str, dict[str, str]]:
 def _ending_at_24(clocks: list[str]) -> list[str]:
     """A midnight that comes last ends the day."""
     last = max(place for place, clock in enumerate(clocks) if _CLOCK.fullmatch(clock))
-    if clocks[last].strip("0:") == "" or clocks[last] == "12:00 AM":
+    if clocks[last].strip("0:") == "" or clocks[last].upper() == "12:00 AM":
         clocks[last] = "24:00"
     return clocks

@@ -3,53 +3,37 @@
 import codecs
 import csv
 import re
-from collections.abc import Callable
-from dataclasses import dataclass, field
 from itertools import accumulate, islice
 
 import numpy as np
 import pandas as pd
 
-from onlinefc.data.files.cells.body import OnDisk, Parser, open_quote
+from onlinefc.data.files.cells.body import Body, open_quote
+from onlinefc.data.files.cells.contents import (
+    HEAD_ROWS,
+    Cells,
+    check_width,
+    sample_of,
+    table_too_far_down,
+    unused_columns,
+)
 from onlinefc.data.files.cells.header import Row, find_header
-from onlinefc.data.files.numbers import Marks, is_identifier, mark_shown, parse_number
-from onlinefc.data.files.options import Options, label_columns
+from onlinefc.data.files.numbers import Marks, is_identifier, mark_shown, parse_number, usual_mark
+from onlinefc.data.files.options import FileOptions, label_columns
 from onlinefc.data.files.times.date_formats import is_stamp
 from onlinefc.data.files.vocabulary import BLANKS, HOUR, words_of
-from onlinefc.errors import OnlinefcError
+from onlinefc.errors import OnlinefcError, spelled
 
-HEAD_ROWS = 300
-MOST_COLUMNS = 20_000
 _HEAD_BYTES = 2**19
-_SAMPLE_CELLS = 4000
 _LARGE = 2**16
 _SEPARATORS = ["\t", ";", "|", ","]
-_COMMA_IN_A_STAMP = re.compile(r",(?= (?:\d\d?:\d\d|\d{4}[, ]))|(?<=[a-z]\.),(?= \d)")
+# Quoted text, and the commas in stamps such as "Feb 13, 2026".
+_NO_SEPARATORS = re.compile(r'"[^"]*"|,(?= (?:\d\d?:\d\d|\d{4}[, ]))|(?<=[a-z]\.),(?= \d)')
 _FORMULA = re.compile(rb'(?<![^\n,;\t|])=(?="[^"\n]*")')  # ="007" keeps a cell as text in Excel
 _PLAIN = re.compile(r"[-+]?[\d.,]+(?:[eE][-+]?\d+)?", re.ASCII)
 
 
-@dataclass(frozen=True)
-class Cells:
-    """A table before its times are read. A column holds numbers, times or text."""
-
-    columns: dict[str, pd.Series]
-    sample: dict[str, list[str]]  # the first rows, as text
-    length: int
-    marks: Marks
-    first_line: int = 1
-    separator: str | None = None
-    preamble: list[Row] = field(default_factory=list)
-    surplus: list[str] = field(default_factory=list)  # columns past the end of the header
-    as_text: Callable[[list[str]], pd.DataFrame] | None = None  # reads columns again, as written
-    rows_per_line: int = 1
-    zone: str | None = None  # of times that the file holds as such
-
-    def line(self, row: int | np.integer) -> int:
-        return self.first_line + int(row) // self.rows_per_line
-
-
-def head_rows(content: bytes, separator: str) -> tuple[list[Row], list[int], list[int]]:
+def _head_rows(content: bytes, separator: str) -> tuple[list[Row], list[int], list[int]]:
     """The first rows; and the byte and the line at which each starts."""
     head = content[:_HEAD_BYTES].splitlines(keepends=True)[: 10 * HEAD_ROWS]
     starts = [0, *accumulate(map(len, head))]
@@ -65,32 +49,26 @@ def head_rows(content: bytes, separator: str) -> tuple[list[Row], list[int], lis
     return rows, [starts[line - 1] for line in lines], lines
 
 
-def _separator(content: bytes, remembered: str | None) -> str:
+def _separator(content: bytes) -> str:
+    """The character that most of the first lines hold, outside quotation marks."""
     head = content[:_HEAD_BYTES].splitlines()[:HEAD_ROWS]
     lines = [line[:400].decode(errors="replace") for line in head if line.strip()]
-    # The library takes a tenth of a second to import, which an hourly job need not pay.
-    if remembered and remembered != " " and all(remembered in line for line in lines[-3:]):
-        return remembered
-    from clevercsv import Detector
-
-    sample = _COMMA_IN_A_STAMP.sub("", "\n".join(lines[:20] + lines[20:][-15:]))
-    bare = re.sub('"[^"\n]*"', "", sample).splitlines()
+    bare = [_NO_SEPARATORS.sub("", line) for line in lines[:20] + lines[20:][-15:]]
     counts = {mark: sum(mark in line for line in bare) for mark in _SEPARATORS}
-    common = [m for m, n in counts.items() if n >= 0.8 * max(counts.values()) > 0.3 * len(bare)]
     # Stamps hold spaces, and numbers hold commas: each yields to a rarer character.
-    offered = [mark for mark in common if mark != ","] or common or [" "]
-    dialect = Detector().detect(sample, delimiters=offered)
-    if not dialect or not dialect.delimiter:
-        raise OnlinefcError(
-            f"Nothing seems to separate the cells of {lines[-1][:80]!r}. Pass separator=, or "
-            "remove any quotation marks around whole lines."
-        )
-    return str(dialect.delimiter)
+    for mark, count in counts.items():
+        if count >= 0.8 * max(counts.values()) > 0.3 * len(bare):
+            return mark
+    if any(" " in line for line in bare):
+        return " "
+    raise OnlinefcError(
+        f"Nothing seems to separate the cells of {[*lines, ''][0][:80]!r}. Pass "
+        f"{spelled('separator')}, or remove any quotation marks around whole lines.",
+        option="separator",
+    )
 
 
-def read_delimited(
-    content: bytes, options: Options, separator: str | None = None, file: OnDisk | None = None
-) -> Cells:
+def read_delimited(content: bytes, options: FileOptions) -> Cells:
     """The cells of the table in text that is encoded as UTF-8."""
     content = content.replace(b"\0", b"") if b"\0" in content else content
     content = content.removeprefix(codecs.BOM_UTF8)
@@ -98,17 +76,12 @@ def read_delimited(
         raise OnlinefcError("The file is empty. Export it again.")
     if b'="' in content[:_HEAD_BYTES]:
         content = _FORMULA.sub(b"", content)
-    separator = separator or options.separator
-    separator = separator or _separator(content, options.remembered.get("separator"))
+    separator = options.separator or _separator(content)
     before, _, last = content[-200:].rpartition(b"\n")
     if last and separator.encode() in before and separator.encode() not in last:
         content = content[: -len(last)]  # still being written: half a stamp may read as another
-    rows, places, lines = head_rows(content, separator)
-    if max(map(len, rows)) > MOST_COLUMNS:
-        raise OnlinefcError(
-            f"The table has more than {MOST_COLUMNS:,} columns, which is the limit. "
-            "Give each time a row of its own."
-        )
+    rows, places, lines = _head_rows(content, separator)
+    check_width(max(map(len, rows)))
     header = find_header(rows, options.remembered.get("time_columns", ()))
     body = rows[header.first :]
     footer = [
@@ -116,30 +89,27 @@ def read_delimited(
     ]
     width = max(len(header.names), *map(len, body), *footer, 1)
     if not body and content[places[-1] :].strip():
-        raise OnlinefcError(
-            f"The first {len(rows)} rows hold no time with a reading. Remove what stands above "
-            "the table, or check separator=."
-        )
-    names = [*header.names, *[""] * (width - len(header.names))]
-    names = [name or f"column{place + 1}" for place, name in enumerate(names)]
-    body = [row + [""] * (width - len(row)) for row in body[: max(20, _SAMPLE_CELLS // width)]]
-    sample = {name: [row[place] for row in body] for place, name in enumerate(names)}
+        raise table_too_far_down(len(rows))
+    sample = sample_of(header, body, width)
+    names = list(sample)
 
     labels = label_columns(options, names)
     plain = [name for name in names if name not in labels and _is_plain(name, sample[name])]
     telling = (cell for name in plain for cell in sample[name][:20])
-    shown = mark_shown(telling) or options.remembered.get("decimal")
-    marks = Marks(options.decimal, shown, _usual_mark(separator, body[:1]))
+    shown = mark_shown(telling)
+    # With another separator, the file was saved under other regional settings.
+    if not shown and options.remembered.get("separator") == separator:
+        shown = options.remembered.get("decimal")
+    marks = Marks(options.decimal, shown, usual_mark(separator, body[:1]))
     decimal = marks.given or marks.shown or marks.usual or "."
     settled = [name for name in plain if _reads_as(decimal, sample[name], marks)]
-    parser = Parser(
+    parser = Body(
         content,
         places[header.first],
         separator,
         decimal if decimal != separator else ".",
         names,
-        lines[header.first],
-        file,
+        lines[header.first] + options.skipped,
     )
     # Stamps come as bytes of one width, five times faster than as Python strings.
     widths = {
@@ -155,10 +125,8 @@ def read_delimited(
         columns |= {str(name): cells for name, cells in parser.read(only=doubtful).items()}
     if b'"' in content:
         _check_quotes(columns, parser)
-    for place, name in enumerate(names):
-        unnamed = place >= len(header.names) or not header.names[place]
-        if unnamed and columns[name].isna().all():
-            del columns[name], sample[name]
+    for name in unused_columns(header, columns):
+        del columns[name], sample[name]
     return Cells(
         columns,
         sample,
@@ -166,13 +134,15 @@ def read_delimited(
         marks,
         parser.first_line,
         separator,
+        parser.decimal,
         header.preamble,
+        dict(zip(names, header.units, strict=False)),
         surplus=[name for name in names[len(header.names) :] if name in columns],
         as_text=lambda wanted: parser.read(only=wanted),
     )
 
 
-def _check_quotes(columns: dict[str, pd.Series], parser: Parser) -> None:
+def _check_quotes(columns: dict[str, pd.Series], parser: Body) -> None:
     """Refuse a cell that two stray quotation marks have made out of several rows."""
     for column in columns.values():
         if column.dtype.kind != "O":
@@ -183,12 +153,6 @@ def _check_quotes(columns: dict[str, pd.Series], parser: Parser) -> None:
                 line.count(parser.separator) and re.search(r"\d[-/.:]\d", line) for line in lines
             ):
                 raise open_quote(parser.first_line + int((column == cell).argmax()))
-
-
-def _usual_mark(separator: str, rows: list[Row]) -> str:
-    """Those who write semicolons between cells, or points in dates, write decimal commas."""
-    dotted = any(re.match(r"\d\d?\.\d\d?\.\d\d", cell) for row in rows for cell in row)
-    return "," if separator == ";" or (dotted and separator != ",") else "."
 
 
 def _is_plain(name: str, sample: list[str]) -> bool:

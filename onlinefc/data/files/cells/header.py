@@ -2,19 +2,24 @@
 
 import re
 from collections import Counter
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
 from onlinefc.data.files.numbers import parse_number
 from onlinefc.data.files.times.date_formats import is_stamp
-from onlinefc.data.files.vocabulary import TIME, UNIT, tidy, words_of
-from onlinefc.errors import OnlinefcError
+from onlinefc.data.files.vocabulary import TIME, UNIT, tidy, unit_key, words_of
+from onlinefc.errors import OnlinefcError, spelled
 
 Row = list[str]
 
 _IN_UNITS_ROW = re.compile(
     rf"|-+|[\[(].*[\])]|{UNIT}|units?|enhed|einheit|unit[eé]|utc|local|text|ts|rn|avg|smp|tot"
     r"|(?:yy|dd|mm|tt|hh)[-ymdhstj:./ ]+"
+)
+_TYPE = re.compile(
+    r"|analog|digital|binary|status|counter|gauge|number|numeric|decimal|real|double|float\d*"
+    r"|u?int(?:eger|\d*)|long|bool(?:ean)?|str(?:ing)?|text|(?:var)?char|enum|object"
+    r"|date|time|datetime\d*|timestamp"
 )
 
 
@@ -23,6 +28,7 @@ class Header:
     names: list[str]  # "" for a column that the header leaves unnamed
     first: int  # the first row below the header
     preamble: list[Row]
+    units: Sequence[str] = ()  # by column, from the rows between the names and the readings
 
 
 def find_header(rows: list[Row], time_columns: Collection[str] = ()) -> Header:
@@ -41,7 +47,7 @@ def find_header(rows: list[Row], time_columns: Collection[str] = ()) -> Header:
         if dated or is_table:
             raise OnlinefcError(
                 f"No column holds times that can be read, such as {[*dated, *header][0][:80]!r}. "
-                "Write them as 2026-02-01 13:00, or check separator=."
+                f"Write them as 2026-02-01 13:00, or check {spelled('separator')}."
             )
         return Header(_names(header), len(rows), rows[:place])
 
@@ -51,10 +57,15 @@ def find_header(rows: list[Row], time_columns: Collection[str] = ()) -> Header:
     if not wide:
         return Header(_invented_names(reading), first, rows[:first])
     place = wide.pop()
-    while wide and wide.pop() == place - 1 and _holds_units(rows[place], rows[place - 1]):
+    units: Row = []
+    while wide and wide.pop() == place - 1:
+        if _holds_units(rows[place], rows[place - 1]):
+            units = max(units, rows[place], key=_count_units)
+        elif not _holds_types(rows[place], rows[place - 1]):
+            break
         place -= 1
     unnamed = [""] * _lacks_row_names(rows[place], rows[first : first + 3])
-    return Header(_names(unnamed + rows[place]), first, rows[:place])
+    return Header(_names(unnamed + rows[place]), first, rows[:place], unnamed + units)
 
 
 def _lacks_row_names(header: Row, body: list[Row]) -> bool:
@@ -128,7 +139,25 @@ def _could_name(row: Row, reading: Row) -> bool:
 def _holds_units(row: Row, above: Row) -> bool:
     cells = [cell.lower().replace("²", "2").replace("³", "3") for cell in row]
     units = sum(bool(_IN_UNITS_ROW.fullmatch(cell)) for cell in cells)
-    return _filled(above) >= _filled(row) and len(above) >= len(row) and 3 * units > 2 * len(row)
+    return _is_covered(row, above) and 3 * units > 2 * len(row)
+
+
+def _count_units(row: Row) -> tuple[int, int]:
+    return sum(bool(re.fullmatch(UNIT, unit_key(cell))) for cell in row), len(row)
+
+
+def _holds_types(row: Row, above: Row) -> bool:
+    """Whether a row says what kind of value each column has, below a row of names."""
+    types = all(_TYPE.fullmatch(cell.lower()) for cell in row[1:])
+    are_values = any(parse_number(cell) or is_stamp(cell) for cell in above)
+    if len(row) == 2:  # "Date,Counter" may stand below "Building,Town hall"
+        types &= bool(words_of(above[0]) & TIME or not above[0])
+    return types and _is_covered(row, above) and not are_values
+
+
+def _is_covered(row: Row, above: Row) -> bool:
+    """Whether the row above has a cell for each of this one's. That of the stamps may be empty."""
+    return len(above) >= len(row) and _filled(above) + (not above[0]) >= _filled(row)
 
 
 def _names(header: Row) -> list[str]:

@@ -1,5 +1,6 @@
 """Opens a file of any supported kind, and gives its cells by column."""
 
+import codecs
 import gzip
 import importlib.util
 import io
@@ -13,53 +14,60 @@ from typing import IO
 
 import pandas as pd
 
-from onlinefc.data.files.cells.body import OnDisk
-from onlinefc.data.files.cells.delimited import Cells, read_delimited
-from onlinefc.data.files.cells.workbook import sheet_text
+from onlinefc.data.files.cells.contents import Cells
+from onlinefc.data.files.cells.delimited import read_delimited
+from onlinefc.data.files.cells.sheet_xml import MOST_UNPACKED
+from onlinefc.data.files.cells.workbook import read_workbook
 from onlinefc.data.files.numbers import Marks
-from onlinefc.data.files.options import Options
+from onlinefc.data.files.options import FileOptions
 from onlinefc.data.files.vocabulary import tidy
+from onlinefc.data.text_files import decode
 from onlinefc.errors import OnlinefcError, listing
 from onlinefc.timebase.zones import name_of
 
-Source = str | PathLike[str] | IO[bytes] | IO[str]
+PathOrFile = str | PathLike[str] | IO[bytes] | IO[str]
 
 MOST_BYTES = 2**31
-_MOST_UNPACKED = 2**29
 _ZIP, _GZIP = b"PK\3\4", b"\x1f\x8b"
 _OTHER_KINDS = {
     "an old Excel file": rb"\xd0\xcf\x11\xe0",
-    "NEM12, a format of Australia's market": rb"100,NEM12,",
+    "NEM12, a format of Australia's market": (
+        rb'(?i)\s*"?(?:100"?,"?NEM12|200"?,.*\s+"?300"?,"?\d{8}"?,)'
+    ),
+    "NEM13, a format of Australia's market": rb'(?i)\s*"?100"?,"?NEM13',
+    "an EPW file, which has a typical year's weather for simulations": (
+        rb"(?i)\s*LOCATION,.*\s+DESIGN CONDITIONS,"
+    ),
     "a PDF": rb"%PDF",
     "JSON": rb'\s{,99}(?:\{\s*"|\[\s*[\[{])',
     "a web page or XML": rb"(?i)\s{,99}<(?:\?xml|!doctype|html|table)",
 }
-# A few accents among thousands of digits cannot tell one code page from another.
-_ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252"]
 
 
-def read_cells(source: Source, options: Options) -> Cells:
+def read_cells(source: PathOrFile, options: FileOptions) -> Cells:
     """The table in a text file, a workbook or a Parquet file."""
-    content, file = _content(source)
+    content = _content(source)
     if isinstance(content, str):
         content, options = content.encode(errors="replace"), replace(options, encoding="utf-8")
     content = _unpacked(content)
     if content.startswith(b"PAR1"):
         return _parquet(content, options)
     if content.startswith(_ZIP):
-        _require("openpyxl", "excel")
-        return read_delimited(sheet_text(content, options.sheet), options, separator=",")
+        _require("python-calamine", "excel")
+        return read_workbook(content, options)
     for kind, start in _OTHER_KINDS.items():
-        if re.match(start, content):
+        if re.match(start, content[:4096].removeprefix(codecs.BOM_UTF8)):
             raise OnlinefcError(f"This is {kind}. Export a plain table, as CSV or xlsx.")
-    return read_delimited(_as_utf8(content, options.encoding), options, file=file)
+    if options.encoding or not content.isascii():
+        content = decode(content, options.encoding).encode(errors="replace")
+    return read_delimited(content, options)
 
 
 def _unpacked(content: bytes) -> bytes:
     """The file in a gzip or a zip archive. A workbook is an archive too, and stays one."""
     try:
         if content.startswith(_GZIP):
-            content = gzip.GzipFile(fileobj=io.BytesIO(content)).read(_MOST_UNPACKED + 1)
+            content = gzip.GzipFile(fileobj=io.BytesIO(content)).read(MOST_UNPACKED + 1)
         elif content.startswith(_ZIP):
             archive = zipfile.ZipFile(io.BytesIO(content))
             names = [n for n in archive.namelist() if not re.match(r"__MACOSX/|.*/$", n)]
@@ -67,57 +75,39 @@ def _unpacked(content: bytes) -> bytes:
                 return content
             if len(names) != 1:
                 raise OnlinefcError(f"The archive holds {listing(names)}. Unzip it, and pick one.")
-            content = archive.open(names[0]).read(_MOST_UNPACKED + 1)
+            content = archive.open(names[0]).read(MOST_UNPACKED + 1)
         else:
             return content
     except (OSError, EOFError, RuntimeError, zipfile.BadZipFile, zlib.error) as error:
         raise OnlinefcError(f"The archive or xlsx workbook cannot be opened ({error}).") from None
-    if len(content) > _MOST_UNPACKED:
+    if len(content) > MOST_UNPACKED:
         raise OnlinefcError("The archive holds more than 512 MiB. Unpack it first.")
     return content
 
 
-def _content(source: Source) -> tuple[bytes | str, OnDisk | None]:
+def _content(source: PathOrFile) -> bytes | str:
     if hasattr(source, "read"):
-        return source.read(), None
+        return source.read()
     if not isinstance(source, str | PathLike):
         raise OnlinefcError(f"Expected the path of a file, not a {type(source).__name__}.")
     path = Path(source).expanduser()
     try:
-        if (status := path.stat()).st_size > MOST_BYTES:
+        if path.stat().st_size > MOST_BYTES:
             raise OnlinefcError("The file is larger than 2 GiB. Split it by series or by year.")
-        content = path.read_bytes()
-        return content, OnDisk(path, status, content) if path.is_file() else None
+        return path.read_bytes()
     except OSError as error:
         raise OnlinefcError(f"Cannot open the file: {error.strerror}. Check the path.") from None
 
 
-def _as_utf8(content: bytes, encoding: str | None) -> bytes:
-    if encoding is None and content.isascii():
-        return content
-    import chardet
-
-    if encoding is None:
-        found = chardet.detect(content, include_encodings=_ENCODINGS, max_bytes=len(content) + 1)
-        encoding = found["encoding"]
-    try:
-        return content.decode(str(encoding)).encode(errors="replace")
-    except (LookupError, UnicodeError) as error:
+def _require(package: str, extra: str) -> None:
+    if importlib.util.find_spec(package.replace("-", "_")) is None:
         raise OnlinefcError(
-            f"The file cannot be read as text ({error}). Save it as UTF-8, or pass its encoding, "
-            'such as encoding="cp1250".'
-        ) from None
-
-
-def _require(module: str, extra: str) -> None:
-    if importlib.util.find_spec(module) is None:
-        raise OnlinefcError(
-            f"Reading this kind of file needs {module}, which comes with the extra "
-            f"'{extra}': pip install {module}"
+            f"Reading this kind of file needs {package}, which comes with the extra "
+            f"'{extra}': pip install {package}"
         )
 
 
-def _parquet(content: bytes, options: Options) -> Cells:
+def _parquet(content: bytes, options: FileOptions) -> Cells:
     _require("pyarrow", "parquet")
     try:
         frame = pd.read_parquet(io.BytesIO(content))
@@ -126,7 +116,9 @@ def _parquet(content: bytes, options: Options) -> Cells:
     frame = frame.reset_index(drop=frame.index.names == [None] and frame.index.dtype.kind == "i")
     columns = {}
     for name, column in frame.items():
-        if column.dtype.kind not in "iufbM":
+        if column.dtype.kind == "M":  # an Arrow type keeps its zone out of sight
+            column = pd.Series(pd.DatetimeIndex(column))
+        elif column.dtype.kind not in "iufb":
             column = column.astype(object).map(str, na_action="ignore").astype(object)
         columns[tidy(name)] = column
     sample = {

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from datetime import datetime, timedelta
 
@@ -11,10 +10,11 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from onlinefc.arrays import Floats, Ints
-from onlinefc.data.files.options import Options
+from onlinefc.data.files.options import FileOptions
+from onlinefc.data.files.record import FileRecord
 from onlinefc.data.files.times.date_formats import Fields, Packed, Small, packed, split_stamps
 from onlinefc.data.files.vocabulary import ZONES
-from onlinefc.errors import OnlinefcError
+from onlinefc.errors import OnlinefcError, spelled
 from onlinefc.timebase.zones import zone_named
 
 Times = NDArray[np.datetime64]
@@ -40,7 +40,7 @@ class Stamps:
     wall: Times  # the clock as written; NaT where unreadable
     offset: Floats  # minutes east of UTC; NaN where none is written
     dayfirst: bool | None = None
-    habits: Mapping[str, int] = field(default_factory=dict)  # to remember for later files
+    habits: FileRecord = field(default_factory=lambda: FileRecord())  # to remember for later files
 
     def __getitem__(self, rows: NDArray[np.bool_ | np.int64]) -> Stamps:
         return replace(self, wall=self.wall[rows], offset=self.offset[rows])
@@ -53,6 +53,13 @@ class Stamps:
         seconds = (60 * np.nan_to_num(self.offset)).astype(np.int64)
         instants: Times = self.wall - seconds.astype("timedelta64[s]")
         return instants
+
+    @property
+    def seconds(self) -> Ints:
+        """`instants` in whole seconds since 1970."""
+        seconds: Ints = self.instants.view(np.int64) + 500_000
+        seconds //= 1_000_000
+        return seconds
 
 
 def numeric_kind(values: Floats) -> str | None:
@@ -101,7 +108,7 @@ def from_datetimes(column: pd.Series) -> Stamps:
     return Stamps(index.tz_convert(None).to_numpy(), np.zeros(len(index)))
 
 
-def from_text(cells: Packed, options: Options) -> Stamps:
+def from_text(cells: Packed, options: FileOptions) -> Stamps:
     """Written stamps, in any mix of spellings."""
     fields = split_stamps(cells, ZONES | dict(seasons(options.tz or "UTC")))
     dayfirst = None
@@ -165,7 +172,7 @@ def _is_sorted(days: Ints) -> bool:
     return bool((steps >= 0).all() or (steps <= 0).all())
 
 
-def _settle_order(fields: Fields, cells: Packed, options: Options) -> tuple[Ints, bool | None]:
+def _settle_order(fields: Fields, cells: Packed, options: FileOptions) -> tuple[Ints, bool | None]:
     """The days, and whether the day comes first."""
     year, second, first, swap = fields.year, fields.month, fields.day, fields.open_order
     readings = [
@@ -196,6 +203,8 @@ def _settle_order(fields: Fields, cells: Packed, options: Options) -> tuple[Ints
     if any(not np.array_equal(days, best[0]) for days in rivals):
         raise OnlinefcError(
             f"Dates such as {example!r} can be read with the day or the month first, and the "
-            "file does not show which. Pass dayfirst=True or dayfirst=False."
+            f"file does not show which. Pass {spelled('dayfirst', True)} or "
+            f"{spelled('dayfirst', False)}.",
+            option="dayfirst",
         )
     return best[0], (None if rivals else best[1])

@@ -6,20 +6,20 @@ from dataclasses import replace
 import numpy as np
 
 from onlinefc.data.files import vocabulary
-from onlinefc.data.files.cells.delimited import Cells
+from onlinefc.data.files.cells.contents import Cells
 from onlinefc.data.files.numbers import parse_number
-from onlinefc.data.files.options import Options, find_columns, label_columns
+from onlinefc.data.files.options import FileOptions, find_columns, label_columns
 from onlinefc.data.files.times.date_formats import is_stamp
 from onlinefc.data.files.times.row_times import MIDNIGHT, TRIED, Clock, as_range, numeric_kind
 from onlinefc.data.files.vocabulary import words_of
-from onlinefc.errors import OnlinefcError, listing
+from onlinefc.errors import OnlinefcError, listing, spelled
 
 _CLOCK = re.compile(r"\d\d?:\d\d(?::\d\d\S*)?(?: ?[ap]\.?m\.?)?(?: ?[-–+a-z].*)?", re.IGNORECASE)
 _SUFFIX = re.compile(r"[ap]m|(?:utc)?[-+]\d\d:\d\d|utc|[ep][sd]t|m[sd]t", re.IGNORECASE)
 _SMALL = re.compile(r"\d{1,6}(?:\.\d\d?|h\d*| ?[AaPp][Mm]| ?[-–] ?\d\d?)?|0[.,]\d+(?:e0)?")
 
 
-def candidates(cells: Cells, options: Options) -> list[Clock]:
+def candidates(cells: Cells, options: FileOptions) -> list[Clock]:
     """The clocks that the table offers, or the one that the user named."""
     if options.time:
         return _with_sides(Clock(tuple(find_columns(options.time, cells.columns))), cells)
@@ -50,13 +50,14 @@ def candidates(cells: Cells, options: Options) -> list[Clock]:
     if not found:
         raise OnlinefcError(
             f"No column holds times that can be read. Found: {listing(cells.columns)}. Name the "
-            "right one with time=, or check separator=."
+            f"right one with {spelled('time')}, or check {spelled('separator')}.",
+            option="time",
         )
     suffix = _suffix(cells, cells.sample[found[0].columns[-1]])
     return [replace(side, suffix=suffix) for c in found for side in _with_sides(c, cells)]
 
 
-def _counting(cells: Cells, dates: str, options: Options) -> list[str]:
+def _counting(cells: Cells, dates: str, options: FileOptions) -> list[str]:
     """A column that counts the hours or periods of each date, under a looser name or none."""
     for name, sample in cells.sample.items():
         named = words_of(name) & (vocabulary.HOUR | vocabulary.PERIOD | {"column"})

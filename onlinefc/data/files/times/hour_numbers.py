@@ -1,13 +1,13 @@
-"""Times of day that say less than they mean: intervals counted from 1, and a day's last 00:00."""
+"""Turns numbered intervals, and a 00:00 that ends its day, into times."""
 
 from dataclasses import replace
 
 import numpy as np
 
 from onlinefc.arrays import Ints
-from onlinefc.data.files.options import Options
+from onlinefc.data.files.options import FileOptions
 from onlinefc.data.files.times.day_or_month import Stamps
-from onlinefc.errors import OnlinefcError
+from onlinefc.errors import OnlinefcError, spelled
 from onlinefc.timebase.durations import DAY, HOUR
 from onlinefc.timebase.zones import from_wall, to_wall
 
@@ -19,7 +19,7 @@ def periods_in_a_day(highest: int) -> int | None:
     return next((count for count in (24, 48, 96) if abs(highest - count) <= count // 24), None)
 
 
-def interval_ends(days: Stamps, numbers: Ints, count: int, options: Options) -> Stamps:
+def interval_ends(days: Stamps, numbers: Ints, count: int, options: FileOptions) -> Stamps:
     """The end of each interval of a day that has `count`, on the local clock.
 
     Where clocks change, hours may follow the clock (1, 2, 2, 3), or be counted (up to 25).
@@ -42,7 +42,8 @@ def interval_ends(days: Stamps, numbers: Ints, count: int, options: Options) -> 
         raise OnlinefcError(
             f"{np.datetime64(int(dates[misfit][0] // DAY), 'D')} has {highest[misfit][0]} numbered "
             f"intervals, not {count}, as when daylight saving begins or ends. Pass the zone in "
-            "which it does so that day, such as tz='Europe/Madrid'."
+            f"which it does so that day, such as {spelled('tz', 'Europe/Madrid')}.",
+            option="tz",
         )
     for day in np.flatnonzero(lengths != DAY):
         rows = of_row == day
@@ -54,7 +55,7 @@ def interval_ends(days: Stamps, numbers: Ints, count: int, options: Options) -> 
     return replace(days, wall=ends, habits={"periods": count} if counted else {})
 
 
-def with_late_midnights(stamps: Stamps, options: Options) -> Stamps:
+def with_late_midnights(stamps: Stamps, options: FileOptions) -> Stamps:
     """Move each 00:00 on by a day, in a file that writes it under the date of the day it ends."""
     wall = stamps.wall
     if not (options.remembered.get("late_midnights") or _ends_days_at_zero(wall.view(np.int64))):

@@ -1,6 +1,5 @@
 """One time for each row: chosen among the file's clocks, at the end of the row's interval."""
 
-import logging
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -8,36 +7,35 @@ import pandas as pd
 
 from onlinefc.arrays import Bools, Floats, Ints
 from onlinefc.data.files import vocabulary
-from onlinefc.data.files.cells.delimited import Cells
-from onlinefc.data.files.options import Options
-from onlinefc.data.files.times import day_or_month
+from onlinefc.data.files.cells.contents import Cells
+from onlinefc.data.files.options import FileOptions
 from onlinefc.data.files.times.day_or_month import Stamps
-from onlinefc.data.files.times.daylight import check_no_clock_change, keeps_standard_time
+from onlinefc.data.files.times.daylight import check_no_clock_change
 from onlinefc.data.files.times.find_columns import candidates
 from onlinefc.data.files.times.row_times import Clock, read_clock, stated_offset
-from onlinefc.errors import OnlinefcError, listing
+from onlinefc.errors import OnlinefcError, listing, spelled
 from onlinefc.timebase.durations import DAY, HOUR, MINUTE
 from onlinefc.timebase.grid import commonest_step
 from onlinefc.timebase.stamps import utc_times
 from onlinefc.timebase.zones import from_wall, to_index
 
-logger = logging.getLogger("onlinefc")
-
 
 @dataclass(frozen=True)
-class Timeline:
+class RowTimes:
+    """The time of each row, and the columns that gave it."""
+
     clock: Clock
     stamps: Stamps
     used: frozenset[str]  # every column that only tells the time
     ends: Stamps | None = None  # where `stamps` are the starts of intervals
 
-    def __getitem__(self, rows: Bools) -> "Timeline":
+    def __getitem__(self, rows: Bools) -> "RowTimes":
         if rows.all():
             return self
         return replace(self, stamps=self.stamps[rows], ends=self.ends and self.ends[rows])
 
 
-def find_timeline(cells: Cells, options: Options) -> Timeline:
+def find_timeline(cells: Cells, options: FileOptions) -> RowTimes:
     """The clock to go by, with the end of each interval if the file gives it."""
     clocks = candidates(cells, options)
     used = frozenset(name for clock in clocks for name in (*clock.columns, clock.suffix) if name)
@@ -49,7 +47,7 @@ def find_timeline(cells: Cells, options: Options) -> Timeline:
     for clock in clocks[:8]:
         read[clock] = read_clock(clock, cells, options)
         if read[clock].dayfirst is not None:
-            remembered = {**options.remembered, "dayfirst": read[clock].dayfirst}
+            remembered = options.remembered | {"dayfirst": bool(read[clock].dayfirst)}
             options = replace(options, remembered=remembered)
     if len(read) > 1:
         # The date of the export, or of each day's bill, says less than the time of the reading.
@@ -57,12 +55,12 @@ def find_timeline(cells: Cells, options: Options) -> Timeline:
         read = {c: stamps for c, stamps in read.items() if 2 * variety[c] > max(variety.values())}
     clock, *others = read
     if not others:
-        return Timeline(clock, read[clock], used)
+        return RowTimes(clock, read[clock], used)
     side_by_side = _are_side_by_side(list(read), list(cells.columns))
     if not side_by_side and (pair := _start_and_end(read)):
-        return Timeline(pair[0], read[pair[0]], used, read[pair[1]])
+        return RowTimes(pair[0], read[pair[0]], used, read[pair[1]])
     if all(_same(read[clock], read[other]) for other in others):
-        return Timeline(clock, read[clock], used)
+        return RowTimes(clock, read[clock], used)
     if side_by_side:
         raise OnlinefcError(
             f"Each column of readings has its own {clock.columns[0]!r}, and they differ. Export "
@@ -72,38 +70,12 @@ def find_timeline(cells: Cells, options: Options) -> Timeline:
     plain = [c for c in read if c.words <= vocabulary.TIME]
     for preferred in (plain, zoned):
         if len(preferred) == 1:
-            return Timeline(preferred[0], read[preferred[0]], used)
+            return RowTimes(preferred[0], read[preferred[0]], used)
     names = listing(" with ".join(clock.columns) for clock in read)
-    raise OnlinefcError(f"Several columns hold times: {names}. Name the right one with time=.")
-
-
-def on_named_clock(timeline: Timeline, options: Options, values: list[Floats]) -> Timeline:
-    """A name such as "Time (CET)" may mean the local clock, or standard time all year."""
-    stamps, seasons = timeline.stamps, day_or_month.seasons(options.tz or "UTC")
-    winter, summer = sorted(hours for _, hours in seasons)
-    zones = vocabulary.ZONES | dict(seasons)
-    if winter == summer or {zones[w] for w in timeline.clock.words if w in zones} != {winter}:
-        return timeline
-    filled = ~np.isnan(values).all(axis=0) & np.isnan(stamps.offset)
-    if not options.tz or not filled.any():
-        return timeline
-    wall, standard = _seconds(stamps)[filled], options.remembered.get("standard_time")
-    if standard is None:
-        standard = keeps_standard_time(wall, options.tz)
-    if standard is None:
-        if not options.remembered and (wall - from_wall(wall, options.tz) > winter * HOUR).any():
-            logger.warning(
-                "The stamps in %r are taken to follow daylight saving, as no change of clock shows "
-                "otherwise. If they are standard time all year, pass tz='%+03d:%02d'.",
-                *(timeline.clock.columns[-1], int(winter), abs(winter) % 1 * 60),
-            )
-        return timeline
-
-    def placed(times: Stamps) -> Stamps:
-        offset = np.nan_to_num(times.offset, nan=60 * winter) if standard else times.offset
-        return replace(times, offset=offset, habits={**times.habits, "standard_time": standard})
-
-    return replace(timeline, stamps=placed(stamps), ends=timeline.ends and placed(timeline.ends))
+    raise OnlinefcError(
+        f"Several columns hold times: {names}. Name the right one with {spelled('time')}.",
+        option="time",
+    )
 
 
 def _are_side_by_side(clocks: list[Clock], columns: list[str]) -> bool:
@@ -131,17 +103,11 @@ def _start_and_end(read: dict[Clock, Stamps]) -> tuple[Clock, Clock] | None:
         if np.isnan(read[start].offset[:5]).all() != np.isnan(read[end].offset[:5]).all():
             return None
         both = ~np.isnat(read[start].wall) & ~np.isnat(read[end].wall)
-        times = _seconds(read[start][both])
-        lengths = _whole_minutes(_seconds(read[end][both]) - times)
+        times = read[start][both].seconds
+        lengths = _whole_minutes(read[end][both].seconds - times)
         if len(times) and np.median(lengths) == commonest_step(times):
             return start, end
     return None
-
-
-def _seconds(stamps: Stamps) -> Ints:
-    seconds: Ints = stamps.instants.view(np.int64) + 500_000
-    seconds //= 1_000_000
-    return seconds
 
 
 def _whole_minutes(seconds: Ints) -> Ints:
@@ -152,8 +118,8 @@ def _whole_minutes(seconds: Ints) -> Ints:
 
 def _lengths(starts: Stamps, ends: Stamps, remembered: int | None) -> Ints:
     """The length of each interval, undisturbed by what the clocks did during it."""
-    times, known = _seconds(starts), ~np.isnat(ends.wall)
-    lengths = np.where(known, _seconds(ends) - times, 0)
+    times, known = starts.seconds, ~np.isnat(ends.wall)
+    lengths = np.where(known, ends.seconds - times, 0)
     # An end that is only a clock time falls on the next day at midnight.
     lengths = _whole_minutes(np.where(lengths < -2 * HOUR, lengths + DAY, lengths))
     found, counts = np.unique(lengths[lengths > 0], return_counts=True)
@@ -164,14 +130,19 @@ def _lengths(starts: Stamps, ends: Stamps, remembered: int | None) -> Ints:
 
 
 def place(
-    timeline: Timeline, options: Options, values: list[Floats], groups: Ints | None
+    timeline: RowTimes,
+    options: FileOptions,
+    values: list[Floats],
+    groups: Ints | None,
+    zone: str | None = None,
 ) -> tuple[pd.DatetimeIndex, int | None]:
     """The index of the table, and the length of its intervals if the file gives it.
 
-    `groups` numbers the series of a long table, each of which has its own autumn hour.
+    `groups` numbers the series of a long table, each of which has its own autumn hour. `zone` is
+    the one that the file names for its stamps, which wins over `tz`.
     """
-    stamps, tz = timeline.stamps, options.tz
-    times, naive = _seconds(stamps), np.isnan(stamps.offset)
+    stamps, tz = timeline.stamps, zone or options.tz
+    times, naive = stamps.seconds, np.isnan(stamps.offset)
     lengths = None
     if timeline.ends is not None and len(times):
         lengths = _lengths(stamps, timeline.ends, options.remembered.get("interval"))
@@ -180,12 +151,14 @@ def place(
         return _naive_index(times), interval
     if naive.all() and tz is None:
         check_no_clock_change(times, groups)
-    if naive.all() and (tz is None or (lengths is None and not options.stacked)):
+    if naive.all() and (tz is None or (lengths is None and not options.stacked and not zone)):
         return _naive_index(times if lengths is None else times + lengths), interval
     if naive.any():
         if tz is None:
             raise OnlinefcError(
-                "Some stamps have an offset from UTC and some do not. Pass tz= for the latter."
+                "Some stamps have an offset from UTC and some do not. "
+                f"Pass {spelled('tz')} for the latter.",
+                option="tz",
             )
         wall = times.copy()
         for rows in _by_group(np.flatnonzero(naive), groups):
@@ -194,7 +167,8 @@ def place(
         if lengths is not None:
             days = naive & (lengths % DAY == 0)
             lengths[days] = from_wall(wall[days] + lengths[days], tz) - times[days]
-    return to_index(times if lengths is None else times + lengths, tz or _zone(stamps)), interval
+    ends = times if lengths is None else times + lengths
+    return to_index(ends, options.tz or zone or _zone(stamps)), interval
 
 
 def _naive_index(wall: Ints) -> pd.DatetimeIndex:

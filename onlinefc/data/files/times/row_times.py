@@ -9,9 +9,9 @@ import numpy as np
 import pandas as pd
 
 from onlinefc.data.files import vocabulary
-from onlinefc.data.files.cells.delimited import Cells
+from onlinefc.data.files.cells.contents import Cells
 from onlinefc.data.files.numbers import Marks, convert, parse_number
-from onlinefc.data.files.options import Options
+from onlinefc.data.files.options import FileOptions
 from onlinefc.data.files.times import day_or_month
 from onlinefc.data.files.times.date_formats import packed
 from onlinefc.data.files.times.day_or_month import Stamps
@@ -29,6 +29,8 @@ _RANGE = re.compile(r"(.{1,40}\d[:.]\d\d(?: ?[AaPp][Mm])?)( *[-–] *|\sto\s)(.{
 _HOUR_RANGE = re.compile(r"(\d\d?)( *[-–] *)(\d\d?)")
 _COUNT = re.compile(r"\s*0?([1-9]\d?|100)(?::00)?\s*")
 _NAMED_ZONE = re.compile(r"(?<![a-z])(?:utc|gmt) ?(?:([-+]\d\d?)(?::?(\d\d))?)?(?![a-z])")
+# One word alone: "(UTC+01:00) Amsterdam, Berlin" is a local clock, and not that offset.
+_ZONE_LINE = re.compile(r"(?i)[# ]*(?:time ?zone|zeitzone|tidszone)[ :=]+(\S+)")
 _STANDARD_TIME = re.compile(r"normaltid|normalzeit|local standard|\blst\b")
 
 
@@ -57,7 +59,7 @@ def numeric_kind(sample: list[str]) -> str | None:
     return day_or_month.numeric_kind(np.array(numbers)) if enough else None
 
 
-def read_clock(clock: Clock, cells: Cells, options: Options) -> Stamps:
+def read_clock(clock: Clock, cells: Cells, options: FileOptions) -> Stamps:
     """The time of every row by one clock."""
     name = clock.columns[0]
     column, kind = cells.columns[name], numeric_kind(cells.sample[name][:TRIED])
@@ -65,6 +67,8 @@ def read_clock(clock: Clock, cells: Cells, options: Options) -> Stamps:
     stated = stated_offset(clock, cells, options.tz)
     if alone and column.dtype.kind == "M":
         stamps = day_or_month.from_datetimes(column)
+        if not options.times and not cells.zone:
+            stamps = with_late_midnights(stamps, options)
     elif alone and kind in ("unix", "serial"):
         stamps = _from_numbers(name, cells, kind)
     else:
@@ -87,7 +91,7 @@ def _from_numbers(name: str, cells: Cells, kind: str) -> Stamps:
     return day_or_month.from_numbers(np.asarray(values), kind)
 
 
-def _from_text(clock: Clock, cells: Cells, options: Options) -> Stamps:
+def _from_text(clock: Clock, cells: Cells, options: FileOptions) -> Stamps:
     column = cells.columns[clock.columns[0]]
     is_packed = clock == Clock(clock.columns[:1]) and column.dtype.kind == "S"
     stamps = day_or_month.from_text(
@@ -96,7 +100,7 @@ def _from_text(clock: Clock, cells: Cells, options: Options) -> Stamps:
     return stamps if options.times else with_late_midnights(stamps, options)
 
 
-def _numbered(clock: Clock, cells: Cells, options: Options) -> Stamps | None:
+def _numbered(clock: Clock, cells: Cells, options: FileOptions) -> Stamps | None:
     """The stamps, if the clock is a date and the number of an interval, counted from 1."""
     name = clock.columns[-1]
     if len(clock.columns) not in (2, 4) or clock.suffix or not _are_counts(cells.sample[name][:2]):
@@ -185,7 +189,8 @@ def _times_of_day(hours: list[str], minutes: list[str] | None = None) -> list[st
 
 def _text(column: pd.Series) -> list[str]:
     if column.dtype.kind == "O":
-        return list(column.to_numpy(dtype=object, na_value="").tolist())
+        cells = column.to_numpy(dtype=object, na_value="").tolist()
+        return [cell if type(cell) is str else str(cell).removesuffix(".0") for cell in cells]
     if column.dtype.kind == "S":
         return list(column.to_numpy().astype(str).tolist())
     codes, found = pd.factorize(column)
@@ -202,9 +207,16 @@ def _side(cell: str, side: int) -> str:
     return re.sub(r"\d\d?[:.]\d\d(?:[:.]\d\d)?(?: ?[AaPp][Mm])?$", "", match[1]) + match[3]
 
 
+def zone_text(clock: Clock, cells: Cells) -> str:
+    """Where a clock's zone may be named: its columns' names and units, and a line above them."""
+    lines = (" ".join(filter(None, row)) for row in cells.preamble)
+    stated = [match[1] for line in lines if (match := _ZONE_LINE.fullmatch(line))]
+    return " ".join([*clock.columns, *(cells.units.get(c, "") for c in clock.columns), *stated])
+
+
 def stated_offset(clock: Clock, cells: Cells, tz: str | None = None) -> float | None:
     """Minutes east of UTC, if the column's name or the file's preamble gives them."""
-    name = re.sub("(?<=[a-z])(?=[A-Z])", " ", " ".join(clock.columns)).lower()
+    name = re.sub("(?<=[a-z])(?=[A-Z])", " ", zone_text(clock, cells)).lower()
     if match := _NAMED_ZONE.search(name):
         hours, minutes = match[1] or "0", int(match[2] or 0)
         return 60 * int(hours) + (-minutes if hours.startswith("-") else minutes)

@@ -6,12 +6,12 @@ from dataclasses import replace
 
 import numpy as np
 
-from onlinefc.arrays import Bools
-from onlinefc.data.files.cells.delimited import Cells
-from onlinefc.data.files.times.interval_ends import Timeline
+from onlinefc.arrays import Bools, Floats, Ints
+from onlinefc.data.files.cells.contents import Cells
+from onlinefc.data.files.times.interval_ends import RowTimes
 from onlinefc.data.files.times.row_times import written
 from onlinefc.data.files.vocabulary import tidy
-from onlinefc.errors import OnlinefcError
+from onlinefc.errors import OnlinefcError, spelled
 
 logger = logging.getLogger("onlinefc")
 
@@ -19,7 +19,7 @@ _MEANT_AS_TIME = re.compile(r"(?!.*(?:total|sum))(?:\s*\d|(?:\D*\d+\D){2}\D*\d)"
 
 
 def stamped_rows(
-    timeline: Timeline, cells: Cells, label: str, series: str | None = None
+    timeline: RowTimes, cells: Cells, label: str, series: str | None = None
 ) -> tuple[Bools, dict[str, str]]:
     """The rows that have a time, and a message for each series with a damaged stamp.
 
@@ -41,16 +41,18 @@ def stamped_rows(
         if last < 0 or (has_number[place] and _MEANT_AS_TIME.match(text)):
             message = (
                 f"Line {line} has {text!r} in {' and '.join(map(repr, timeline.clock.columns))}, "
-                "which is not a time. Correct it, or check time= and dayfirst=."
+                f"which is not a time. Correct it, or check {spelled('time')} and "
+                f"{spelled('dayfirst')}."
             )
             owner = rest.columns[series].iloc[place] if series and mostly else None
             if not isinstance(owner, str):
-                raise OnlinefcError(message)
+                raise OnlinefcError(message, line=line)
             damaged.setdefault(tidy(owner), f"{label}: {message}")
             has_number[place] = False
         elif rows[place] < last and _heads_another_table(rest, int(place), text):
             raise OnlinefcError(
-                f"Line {line} starts another table, with other columns. Give each its own file."
+                f"Line {line} starts another table, with other columns. Give each its own file.",
+                line=line,
             )
     if has_number.any():
         logger.warning(
@@ -60,12 +62,38 @@ def stamped_rows(
     return stamped, damaged
 
 
+def check_one_block(kept: Bools, times: Ints, values: list[Floats], cells: Cells) -> None:
+    """Refuse channels that follow each other under the same names, with a break between them."""
+    rows = np.flatnonzero(kept)
+    breaks = np.flatnonzero(np.diff(rows) > 1) + 1
+    if not len(breaks) or not values or cells.rows_per_line > 1:
+        return
+    # A block that starts over, and not a page that goes on or an export that overlaps the last.
+    direction = np.sign(np.sign(np.diff(times)).sum())
+    restarts = breaks[(times[breaks] - times[breaks - 1]) * direction < 0]
+    if not len(restarts):
+        return
+    start, stop = restarts[0], [*restarts[1:], len(times)][0]
+    _, first, second = np.intersect1d(times[:start], times[start:stop], return_indices=True)
+    differ = np.any([np.abs(v[first] - v[start + second]) > 0 for v in values], axis=0).sum()
+    covered = stop - start if times[start] == times[0] else stop - len(first)
+    if differ > max(1, covered / 2):
+        line = cells.line(rows[start])
+        raise OnlinefcError(
+            f"From line {line}, the same times come again with other values, as when each "
+            "channel has a block of its own. Give each block its own file, or its own column.",
+            line=line,
+        )
+
+
 def _has_number(cells: Cells, left_out: frozenset[str], count: int) -> Bools:
     found = np.zeros(count, dtype=bool)
     for name in cells.columns.keys() - left_out:
         column = cells.columns[name]
         if column.dtype.kind == "O":
-            column = column.map(lambda cell: re.match(r"\W*\d", cell) and 1, na_action="ignore")
+            column = column.map(
+                lambda cell: re.match(r"\W*\d", str(cell)) and 1, na_action="ignore"
+            )
         if column.dtype.kind != "S":
             found |= column.notna().to_numpy()
     return found

@@ -1,0 +1,62 @@
+"""Holds each column and sensor to one unit, within a file and from one file to the next."""
+
+import re
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from onlinefc.data.files.cells.contents import Cells
+from onlinefc.data.files.vocabulary import UNIT, UNIT_NAMES, unit_key, words_of
+from onlinefc.errors import OnlinefcError
+
+_TABLE = "the table"
+_STATED = re.compile(rf"[# ]*(?:{'|'.join(UNIT_NAMES)})[ :=]+(\S+)", re.IGNORECASE)
+
+
+def held_units(
+    cells: Cells,
+    columns: Mapping[str, Any],
+    beside: Mapping[str, np.ndarray],
+    labels: list[str],
+    before: Mapping[str, str],
+) -> dict[str, str]:
+    """The units of earlier files and of this one, which must agree.
+
+    Args:
+        cells: The table, which may state units above it or below its names.
+        columns: Its values, of which one column may name the unit of each row.
+        beside: By column, the unit that is written beside each number, or None.
+        labels: The columns that name a series or a sensor, each of which has its own unit.
+        before: The units of earlier files.
+    """
+    by_row = dict(beside)
+    for name, column in columns.items():
+        if column.dtype.kind == "O" and name not in labels and words_of(name) & UNIT_NAMES:
+            by_row[name] = column
+    found = [(name, unit) for name, unit in cells.units.items() if name in columns]
+    for row in cells.preamble:
+        if stated := _STATED.fullmatch(" ".join(filter(None, row))):
+            found = [(_TABLE, stated[1]), *(pair for pair in found if pair[0] != _TABLE)]
+    for name, column in by_row.items():
+        found += _by_owner(name, column, [columns[label] for label in labels])
+
+    units = dict(before)
+    for owner, written in found:
+        unit = unit_key(written)
+        if re.fullmatch(UNIT, unit) and units.setdefault(owner, unit) != unit:
+            where = "earlier files" if owner in before else "earlier rows"
+            raise OnlinefcError(
+                f"The export mixes units: {owner!r} has {written!r}, where {where} have "
+                f"{units[owner]!r}. Export it in one unit.",
+                column=owner if owner in columns else None,
+            )
+    return units
+
+
+def _by_owner(name: str, units: np.ndarray, labels: list[np.ndarray]) -> Iterator[tuple[str, str]]:
+    """Each unit in a column, with the series, sensor and column that it belongs to."""
+    pairs = pd.DataFrame(dict(enumerate([*labels, units])), dtype=object)
+    for *owners, unit in pairs.drop_duplicates().dropna().to_numpy():
+        yield ": ".join([*owners, name]), unit
