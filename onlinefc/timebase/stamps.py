@@ -136,9 +136,28 @@ def _check_skipped(wall: Ints, times: Ints, tz: str, values: Floats) -> None:
         return
     filled = ~np.isnan(values).all(axis=0)
     clash = skipped & filled & (np.isin(times, times[~skipped & filled]) | (wall % HOUR > 30))
-    if clash.any():
+    if clash.any() and not _are_strays(wall[filled], skipped[filled], values[:, filled], tz):
         stamp = wall[clash][0].astype("datetime64[s]")
         raise OnlinefcError(
             f"There is a reading at {stamp}, which the clocks in {tz} skip. If the stamps ignore "
             "daylight saving, give their fixed offset, such as tz='+01:00' or tz='UTC'."
         )
+
+
+def _are_strays(wall: Ints, skipped: Bools, values: Floats, tz: str) -> bool:
+    """Whether the stamps follow daylight saving, for all the rows in the hour that it skips."""
+    if np.sign(np.diff(wall)).sum() < 0:  # a stray comes later, and would replace a reading
+        return False
+    hours = wall // HOUR
+    is_padding = (values[:, skipped] == 0).all() and (values[:, ~skipped] != 0).all(axis=1).any()
+    is_sparse = all(
+        2 * len(set(wall[hours == hour])) <= len(set(wall[hours == hour - 1]))
+        for hour in np.unique(hours[skipped])
+    )
+    # Stamps that ignore daylight saving have the autumn hour once, like the hours around it.
+    twice = hours[from_wall(wall, tz) != from_wall(wall, tz, second=True)]
+    repeats_in_autumn = any(
+        np.count_nonzero(hours == hour) == 2 * np.count_nonzero(hours == hour - 1)
+        for hour in np.unique(twice)
+    )
+    return bool(is_padding or is_sparse or repeats_in_autumn)

@@ -237,3 +237,12 @@ def test_lines_that_were_left_out_are_counted():
     with pytest.raises(ofc.OnlinefcError, match="Line 108") as raised:
         read_table(file("t,x", *hourly("{t},{x}"), "2026-02-31 00:00,1"), skipped=100)
     assert raised.value.line == 108
+
+
+@pytest.mark.parametrize("form", ["%Y-%m", "%b %Y", "%B %Y", "%m/%Y"])
+def test_a_month_is_stamped_at_its_start_unless_it_stands_among_days(form):
+    months = pd.date_range("2025-11-01", periods=4, freq="MS")
+    frame, _ = read_table(file("Month,kWh", *(f"{month:{form}},3" for month in months)))
+    assert (list(frame.index), list(frame.columns)) == (list(months), ["kWh"])
+    frame, _ = read_table(file("t,x", *hourly("{t},{x}"), "February 2026,15"))
+    assert list(frame.index) == list(HOURS)

@@ -200,7 +200,7 @@ def test_an_archive_of_one_file_is_that_file():
     [
         (['[{"t": "2026-02-13 01:00", "x": 1}]'], "JSON"),
         (['"t,x"', '"2026-02-13 01:00,1"', '"2026-02-13 02:00,2"'], "around whole lines"),
-        (["month,x", *(f"2026-0{month},1.5" for month in range(1, 7))], "such as '2026-06'"),
+        (["week,x", *(f"2026-W0{week},1.5" for week in range(1, 7))], "such as '2026-W06'"),
     ],
 )
 def test_what_is_no_table_of_times_is_named(lines, cause):

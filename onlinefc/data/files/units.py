@@ -9,7 +9,7 @@ import pandas as pd
 
 from onlinefc.data.files.cells.contents import Cells
 from onlinefc.data.files.vocabulary import UNIT, UNIT_NAMES, unit_key, words_of
-from onlinefc.errors import OnlinefcError
+from onlinefc.errors import OnlinefcError, spelled
 
 _TABLE = "the table"
 _STATED = re.compile(rf"[# ]*(?:{'|'.join(UNIT_NAMES)})[ :=]+(\S+)", re.IGNORECASE)
@@ -45,11 +45,13 @@ def held_units(
     units = dict(before)
     for owner, written in found:
         unit = unit_key(written)
-        if re.fullmatch(UNIT, unit) and units.setdefault(owner, unit) != unit:
+        if re.fullmatch(UNIT, unit) and unit_key(units.setdefault(owner, written)) != unit:
             where = "earlier files" if owner in before else "earlier rows"
+            is_stacked = owner not in before and not labels and owner not in beside
+            remedy = f", or pass {spelled('stacked')} for several sensors" if is_stacked else ""
             raise OnlinefcError(
                 f"The export mixes units: {owner!r} has {written!r}, where {where} have "
-                f"{units[owner]!r}. Export it in one unit.",
+                f"{units[owner]!r}. Export it in one unit{remedy}.",
                 column=owner if owner in columns else None,
             )
     return units

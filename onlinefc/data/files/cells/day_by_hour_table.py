@@ -37,12 +37,7 @@ def unfolded(cells: Cells, options: FileOptions) -> Cells:
     keys = [*down, *label_columns(options, cells.columns)]
     text = cells.as_text([*keys, *across])
     if heading == "date":
-        text[down[0]] = _ending_at_24(
-            [
-                m[1] if (m := _CLOCK.fullmatch(c)) else c
-                for c in text[down[0]].fillna("").str.strip()
-            ]
-        )
+        text[down[0]] = _ending_at_24(text[down[0]].fillna("").str.strip().tolist())
     arrays = {name: np.repeat(text[name].to_numpy(), len(across)) for name in keys}
     arrays[heading] = np.tile(np.array(list(across.values()), dtype=object), cells.length)
     values = text if cells.separator else pd.DataFrame(cells.columns)
@@ -80,7 +75,8 @@ def _times_across(cells: Cells, dates: str) -> tuple[str, dict[str, str]]:
 
 
 def _ending_at_24(clocks: list[str]) -> list[str]:
-    """A midnight that comes last ends the day."""
+    """The bare times of day. A midnight that comes last ends the day."""
+    clocks = [match[1] if (match := _CLOCK.fullmatch(clock)) else clock for clock in clocks]
     last = max(place for place, clock in enumerate(clocks) if _CLOCK.fullmatch(clock))
     if clocks[last].strip("0:") == "" or clocks[last].upper() == "12:00 AM":
         clocks[last] = "24:00"

@@ -36,8 +36,11 @@ def read_workbook(content: bytes, options: FileOptions) -> Cells:
         if options.sheet == name or not isinstance(options.sheet, str):
             check_size(name, text)
     try:
-        book = CalamineWorkbook.from_filelike(io.BytesIO(content), load_merged_cells=False)
-        sheets = {name: book.get_sheet_by_name(name) for name in _wanted(list(xml), options.sheet)}
+        book = CalamineWorkbook.from_filelike(io.BytesIO(content))
+        sheets = {
+            name: book.get_sheet_by_name(name, load_merged_cells=False)
+            for name in _wanted(list(xml), options.sheet)
+        }
     except CalamineError as error:
         raise OnlinefcError(
             f"The xlsx workbook cannot be read ({error}). Save it as CSV."

@@ -30,6 +30,12 @@ _DATES = (
     r"(?P<name>[a-z]+)[-/. ]*(?P<day>00?)(?:st|nd|rd|th)?[-/, ]+(?P<year>0000|00)",
     r"(?P<year>0000)(?P<month>00)(?P<day>00)",
 )
+_MONTHS = (
+    r"(?P<year>0000)[-/m](?P<month>00)",
+    r"(?P<month>00?)[-/](?P<year>0000)",
+    r"(?P<name>[a-z]+)[-/., ]+(?P<year>0000)",
+    r"(?P<year>0000)[-/ ](?P<name>[a-z]+)",
+)
 _CLOCK = (
     r"(?P<hour>00?)(?:[:.h]?(?P<minute>00)(?:[:.]?(?P<second>00)"
     r"(?:[.,](?P<fraction>0{1,6})0*)?)?)?(?:h| ?uhr)? ?(?:(?P<half>[ap])\.? ?m\.?)?"
@@ -47,7 +53,7 @@ class Fields:
 
     year: Small
     month: Small  # 0 where the text is no stamp
-    day: Small
+    day: Small  # -1 where the text names a whole month
     microseconds: Ints  # since midnight
     offset: Floats  # minutes east of UTC; NaN where none is written
     open_order: Bools
@@ -63,6 +69,7 @@ def _patterns() -> list[re.Pattern[str]]:
         *(re.compile(weekday + date + rest) for date in _DATES),
         *(re.compile(rf"{clock_first}{date}\s*") for date in _DATES[:4]),
         re.compile(weekday + year_last),
+        *(re.compile(rf"\s*{month}\s*") for month in _MONTHS),
     ]
 
 
@@ -148,6 +155,11 @@ def _fill(
     zones: Mapping[str, float],
 ) -> None:
     written = match.groupdict()
+    name = written.get("name")
+    if "day" not in written:
+        fields.year[rows], fields.day[rows] = digits["year"], -1
+        fields.month[rows] = MONTHS[name] if name else digits["month"]
+        return
     zone = written["zone"] or written.get("utc")
     if zone and zone not in zones:
         return
@@ -166,7 +178,6 @@ def _fill(
     fields.microseconds[rows] = seconds.astype(np.int64) * 1_000_000 + fraction
 
     open_order = "either" in written
-    name = written.get("name")
     month = MONTHS[name] if name else digits["either" if open_order else "month"]
     fields.month[rows] = possible * month
     fields.year[rows] = digits["year"]

@@ -111,6 +111,9 @@ def from_datetimes(column: pd.Series) -> Stamps:
 def from_text(cells: Packed, options: FileOptions) -> Stamps:
     """Written stamps, in any mix of spellings."""
     fields = split_stamps(cells, ZONES | dict(seasons(options.tz or "UTC")))
+    # Among days, a month heads a section or its total, and is no stamp.
+    if fields.day.max(initial=0) <= 0:
+        fields = replace(fields, day=-fields.day)
     dayfirst = None
     if fields.open_order.any():
         days, dayfirst = _settle_order(fields, cells, options)

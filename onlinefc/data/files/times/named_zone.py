@@ -87,7 +87,7 @@ def _named(text: str, tz: str | None) -> tuple[str | None, float | None]:
         )
     theirs = {east for _, east in seasons(region)} if region else set()
     is_own = names[0] in dict(own) or region is None or usual == theirs
-    if is_own or (tz != "UTC" and len(usual) == 1 and usual <= theirs):
+    if is_own or usual == {hours}:
         return tz, hours if len(usual) > 1 else None
     return region, hours if len(theirs) > 1 else None
 
