@@ -38,7 +38,7 @@ def read_workbook(content: bytes, options: FileOptions) -> Cells:
     try:
         book = CalamineWorkbook.from_filelike(io.BytesIO(content))
         sheets = {
-            name: book.get_sheet_by_name(name, load_merged_cells=False)
+            name: book.get_sheet_by_name(name, load_merged_cells=False).to_python(False)
             for name in _wanted(list(xml), options.sheet)
         }
     except CalamineError as error:
@@ -46,13 +46,11 @@ def read_workbook(content: bytes, options: FileOptions) -> Cells:
             f"The xlsx workbook cannot be read ({error}). Save it as CSV."
         ) from None
     heads = {
-        name: [list(map(_text, row)) for row in sheet.to_python(False, HEAD_ROWS)]
-        for name, sheet in sheets.items()
+        name: [list(map(_text, row)) for row in rows[:HEAD_ROWS]] for name, rows in sheets.items()
     }
     name = _with_readings(heads)
-    rows = sheets[name].to_python(skip_empty_area=False)
-    _check_formulas(unsaved_formulas(content, xml[name]), rows)
-    return _cells(rows, heads[name], options)
+    _check_formulas(unsaved_formulas(content, xml[name]), sheets[name])
+    return _cells(sheets[name], heads[name], options)
 
 
 def _wanted(names: list[str], sheet: str | int | None) -> list[str]:
