@@ -1,47 +1,56 @@
 """Mends the stored history when the job file comes to read its files in another way."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 
 from onlinefc.data.files.vocabulary import tidy
 from onlinefc.errors import OnlinefcError
 from onlinefc.operations.config.series_settings import Settings
-from onlinefc.operations.sources.file_entry import Source
+from onlinefc.operations.sources.entry import SourceEntry
 from onlinefc.operations.store.database import Database
 from onlinefc.operations.store.readings import History, Variable
 from onlinefc.timebase.durations import DAY
 from onlinefc.timebase.zones import to_index
 
 
-def forget_misplaced(
-    database: Database, sources: Sequence[Source], settings: Settings
+def find_misplaced(
+    database: Database, sources: Sequence[SourceEntry], settings: Settings
 ) -> list[Variable]:
-    """Drop the history whose stamps would now be read as other times."""
-    history = History(database)
-    clocks = {
-        source.pattern: [source.reading.get(key) for key in ("tz", "dayfirst", "time")]
-        for source in sources
-    }
-    zones = {name: rules.tz for name, rules in settings.own_rules.items() if rules.tz}
-    now = {"tz": settings.rules.tz, "own": zones, "sources": clocks}
-    before = database.note("clocks")
-    database.set_note("clocks", now)
+    """The stored variables whose stamps would now be read as other times."""
+    now, before = _clocks(sources, settings), database.note("clocks")
     if before in (None, now):
         return []
     series = {row[0]: row[1:] for row in database.execute("SELECT id, name, zone FROM series")}
     misplaced = []
-    for variable in history.variables():
+    for variable in History(database).variables():
         old = before["sources"].get(variable.source, [None] * 3)
-        new = clocks.get(variable.source, old)
+        new = now["sources"].get(variable.source, old)
         zone = new[0] or settings.rules_of(*series.get(variable.series, [None])).tz or "UTC"
         was_wrong = any(a not in (None, b) for a, b in zip(old[1:], new[1:], strict=True))
         if was_wrong or variable.zone not in (None, zone):
-            history.forget(variable)
             misplaced.append(variable)
-    if misplaced:
-        database.execute("DELETE FROM files")
     return misplaced
+
+
+def forget_misplaced(
+    database: Database,
+    sources: Sequence[SourceEntry],
+    settings: Settings,
+    misplaced: list[Variable],
+) -> None:
+    """Drop what `find_misplaced` found, and note how stamps are read from now on."""
+    database.set_note("clocks", _clocks(sources, settings))
+    history = History(database)
+    for variable in misplaced:
+        history.forget(variable)
+
+
+def _clocks(sources: Sequence[SourceEntry], settings: Settings) -> dict[str, Any]:
+    clocks = {s.name: [s.reading.get(key) for key in ("tz", "dayfirst", "time")] for s in sources}
+    zones = {name: rules.tz for name, rules in settings.own_rules.items() if rules.tz}
+    return {"tz": settings.rules.tz, "own": zones, "sources": clocks}
 
 
 def check_restored(forgotten: list[Variable], history: History) -> None:
@@ -59,9 +68,9 @@ def check_restored(forgotten: list[Variable], history: History) -> None:
             )
 
 
-def follow_renames(database: Database, sources: Sequence[Source]) -> None:
+def follow_renames(database: Database, sources: Sequence[SourceEntry]) -> None:
     """Give a stored column the new name that `rename` has for it, so that it keeps its past."""
-    now = {s.pattern: {tidy(old): new for old, new in s.rename.items()} for s in sources}
+    now = {s.name: {tidy(old): new for old, new in s.rename.items()} for s in sources}
     before, history = database.note("renames"), History(database)
     database.set_note("renames", now)
     if before in (None, now):

@@ -12,12 +12,12 @@ from onlinefc.errors import OnlinefcError, listing, suggestion, unknown
 from onlinefc.operations.assembly import Assembly
 from onlinefc.operations.config.schema import worded_for_a_job
 from onlinefc.operations.config.series_settings import SINGLE, Settings
-from onlinefc.operations.config_changes import check_restored, follow_renames, forget_misplaced
 from onlinefc.operations.messages import Messages, grouped, held_warnings
 from onlinefc.operations.output import check_out, write_table
 from onlinefc.operations.runner import NOW, Issuer
-from onlinefc.operations.sources.changed_files import Watcher
-from onlinefc.operations.sources.file_entry import Source
+from onlinefc.operations.sources.collect import collect
+from onlinefc.operations.sources.files import FileSource
+from onlinefc.operations.sources.protocol import Source
 from onlinefc.operations.store.database import WAIT_SECONDS, Database
 from onlinefc.operations.store.readings import NUMBERS, History
 from onlinefc.operations.store.series import Ledger
@@ -63,7 +63,7 @@ class Job:
 
     def check_out(self, out: Path) -> None:
         """Refuse a file for the forecasts that cannot be written, or that the job needs."""
-        read = [source.folder / name for source in self.sources for name, _ in source.files()]
+        read = [source.folder / name for source in self._files for name in source.files()]
         check_out(out, [*read, self.store] if isinstance(self.store, Path) else read)
 
     def forecast(self, at: Time, n_jobs: int | None = None) -> JobResult:
@@ -103,7 +103,7 @@ class Job:
 
     def columns(self) -> list[str]:
         """The columns of numbers that vary, in files that can be read more than once."""
-        if any((s.folder / s.pattern).is_fifo() for s in self.sources):
+        if any((s.folder / s.entry.name).is_fifo() for s in self._files):
             return []
         with closing(Database.copy_of(self.store)) as database, held_warnings():
             self._read(database, Messages())
@@ -112,13 +112,13 @@ class Job:
             varying = [n for n, v in numbers.items() if np.ptp(history.load(v).values) > 0]
         return [name for name in varying if name not in self.settings.rules.ignore]
 
+    @property
+    def _files(self) -> list[FileSource]:
+        return [source for source in self.sources if isinstance(source, FileSource)]
+
     def _read(self, database: Database, messages: Messages) -> None:
+        collect(self.sources, database, self.settings, messages)
         with database.transaction():
-            misplaced = forget_misplaced(database, self.sources, self.settings)
-            follow_renames(database, self.sources)
-            for source in self.sources:
-                Watcher(source, database, self.settings, messages).read_changes()
-            check_restored(misplaced, History(database))
             names = Ledger(database).names()
             database.set_note("skip", [name for name in names if not self.settings.covers(name)])
             is_new = not database.execute("SELECT 1 FROM states LIMIT 1").fetchall()

@@ -20,7 +20,7 @@ from operations.jobs import (
 
 import onlinefc as ofc
 from onlinefc.operations import open_store, run_job
-from onlinefc.operations.sources import file_tail as reading
+from onlinefc.operations.sources import file_reader as reading
 from onlinefc.transforms import TRANSFORMS
 
 

@@ -11,7 +11,7 @@ from operations.jobs import (
 )
 
 import onlinefc as ofc
-from onlinefc.operations.sources import file_tail as reading
+from onlinefc.operations.sources import file_reader as reading
 
 
 @pytest.mark.parametrize("order", ["time", "series", "newest first"])

@@ -30,7 +30,8 @@ from onlinefc.operations.job import Job, JobResult
 from onlinefc.operations.messages import describe_error
 from onlinefc.operations.runner import NOW
 from onlinefc.operations.secrets import Secret, expand
-from onlinefc.operations.sources.file_entry import PLACEHOLDER, Source
+from onlinefc.operations.sources.entry import SourceEntry
+from onlinefc.operations.sources.files import FileSource
 from onlinefc.timebase.durations import seconds
 from onlinefc.timebase.stamps import Time
 from onlinefc.timebase.zones import name_of
@@ -79,9 +80,9 @@ def _job(keys: Mapping[str, Any], path: Path | None) -> Job:
         raise OnlinefcError('store is the path of a file, such as "forecasts.sqlite".')
     plugins = [_import_plugin(name, folder) for name in listed(keys.get("plugins"))]
     files, run_files = _entries(keys["data"]), _entries(keys.get("runs", []))
-    sources = (
-        *(_source(entry, keys, folder, is_runs=False) for entry in files),
-        *(_source(entry, keys, folder, is_runs=True) for entry in run_files),
+    entries = (
+        *(_source_entry(entry, keys, is_runs=False) for entry in files),
+        *(_source_entry(entry, keys, is_runs=True) for entry in run_files),
     )
     given = {field.name: keys[field.name] for field in fields(Rules) if field.name in keys}
     for key in ("sums", "counters"):
@@ -97,14 +98,15 @@ def _job(keys: Mapping[str, Any], path: Path | None) -> Job:
     settings = Settings(
         recipe,
         rules,
-        is_fleet=any(source.series_column or PLACEHOLDER in source.pattern for source in sources),
+        is_fleet=any(entry.names_series for entry in entries),
         own_rules=own_rules,
         own_recipes=own_recipes,
         skip=frozenset(listed(keys.get("skip"))),
         max_age=seconds(keys["max_age"]) if "max_age" in keys else Settings.max_age,
         keep=retention(keys.get("keep")),
-        edition=digest_of([plugins, sorted({digest_of(source.options) for source in sources})]),
+        edition=digest_of([plugins, sorted({digest_of(entry.options) for entry in entries})]),
     )
+    sources = tuple(FileSource(entry, settings, folder) for entry in entries)
     level = checked_levels(keys.get("level", LEVEL))
     store = path and _path(expand(keys.get("store", "")) or f"{path.stem}.sqlite", folder)
     out = _path(keys["out"], folder) if "out" in keys else None
@@ -126,9 +128,7 @@ def _entries(given: Any) -> list[Mapping[str, Any]]:
     return [{"path": entry} if isinstance(entry, str) else entry for entry in entries]
 
 
-def _source(
-    entry: Mapping[str, Any], keys: Mapping[str, Any], folder: Path, is_runs: bool
-) -> Source:
+def _source_entry(entry: Mapping[str, Any], keys: Mapping[str, Any], is_runs: bool) -> SourceEntry:
     name = "runs" if is_runs else "data"
     check_keys(entry, RunsKeys if is_runs else DataKeys, f"key of [[{name}]]:")
     if not entry.get("path"):
@@ -139,9 +139,8 @@ def _source(
     FileOptions(**reading)
     if "tz" in reading:
         name_of(reading["tz"])
-    return Source(
+    return SourceEntry(
         entry["path"],
-        folder,
         reading,
         series_column=entry.get("series", keys.get("series")) or None,
         rename={**shared.get("rename", {}), **entry.get("rename", {})},

@@ -1,0 +1,221 @@
+"""The source that reads what is new in the files of one entry."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from itertools import islice
+from pathlib import Path
+
+from onlinefc.errors import OnlinefcError
+from onlinefc.operations.config.series_settings import SINGLE, Settings
+from onlinefc.operations.sources.entry import SourceEntry
+from onlinefc.operations.sources.file_change import SHORT_BYTES, FileChange, change_of
+from onlinefc.operations.sources.file_reader import NOT_LINES, FileReader
+from onlinefc.operations.sources.paths import matching_files, printable
+from onlinefc.operations.sources.protocol import Cursor, Notice, Parcel, Progress
+from onlinefc.operations.sources.repeats import new_lineage
+
+_FILES_AT_A_TIME = 4000
+_SECONDS_TO_FINISH_A_LINE = 600
+
+
+@dataclass(frozen=True)
+class FileSource:
+    """Its cursor has "parts" by path, and by series the "records" of how its files are written."""
+
+    entry: SourceEntry
+    settings: Settings
+    folder: Path
+
+    def files(self) -> dict[str, str | None]:
+        return matching_files(self.entry.name, self.folder)
+
+    def fetch(self, cursor: Cursor) -> tuple[Iterable[Parcel | Notice], Cursor]:
+        following = {**cursor, "parts": {}, "records": dict(cursor.get("records", {}))}
+        return self._changes(cursor, following), following
+
+    def _changes(self, cursor: Cursor, following: Cursor) -> Iterator[Parcel | Notice]:
+        files, known = self.files(), cursor.get("parts", {})
+        if not files and not following["records"]:
+            where = self.folder / self.entry.name
+            yield Notice(SINGLE, f"No file matches {where}. Check the path.", is_error=True)
+        if not any(known.values()):
+            # When every file is read again, a revision must still come last.
+            files = {name: files[name] for name in known if name in files} | files
+        scan = _Scan(self, files, known, following)
+        yield from scan
+        # A later file may have shown what an earlier one left open, such as day from month.
+        if any(following["records"].get(error.series) != seen for error, seen in scan.failures):
+            scan = _Scan(self, files, known, following)
+            yield from scan
+        yield from (error for error, _ in scan.failures)
+
+
+class _Scan:
+    """One pass over the files, which fills in the following cursor."""
+
+    def __init__(
+        self,
+        source: FileSource,
+        files: dict[str, str | None],
+        known: dict[str, Progress],
+        following: Cursor,
+    ) -> None:
+        self._source, self._files, self._known = source, files, known
+        self._records, self._following = following["records"], following
+        self._parts = following["parts"] = {n: old for n, old in known.items() if n in files}
+        self._versions: dict[str, dict[int, dict[str, Progress]]] = defaultdict(dict)
+        self._name_of: dict[str, str] = {}
+        for name, old in known.items():
+            if old.get("digest"):
+                self._name_of[old["digest"]] = name
+                series = files.get(name) or old.get("series", SINGLE)
+                self._versions[series].setdefault(old["size"], {})[old["digest"]] = old
+        self.failures: list[tuple[Notice, object]] = []
+        """Each file's error, with its series' record at the time."""
+
+    def __iter__(self) -> Iterator[Parcel | Notice]:
+        changed = self._changed()
+        while changes := dict(islice(changed, _FILES_AT_A_TIME)):
+            yield from self._read_together(changes)
+            for name, change in changes.items():
+                try:
+                    yield from self._read(name, change)
+                except (OnlinefcError, OSError) as error:
+                    self._fail(name, error)
+
+    def _changed(self) -> Iterator[tuple[str, FileChange]]:
+        for name, series in self._files.items():
+            if series and not self._source.settings.covers(series):
+                continue
+            try:
+                if series and series.encode(errors="replace").decode() != series:
+                    raise OnlinefcError(f"The name {printable(name)} is not UTF-8. Rename it.")
+                change = self._change(name)
+            except (OnlinefcError, OSError) as error:
+                self._fail(name, error)
+                continue
+            if change is None:
+                continue
+            origin = change.origin or {}
+            if origin.get("size") == change.size and not origin.get("retry"):
+                self._parts[name] = {**origin, "mark": change.mark}
+            else:
+                yield name, change
+
+    def _change(self, name: str) -> FileChange | None:
+        folder, old = self._source.folder, self._known.get(name, {})
+        change = change_of(folder / name, old, self._versions[self._files[name] or SINGLE])
+        if change and (origin := change.origin) and origin is not old:
+            # Beside a shorter export that is still there, this is a new one, whose rows all count.
+            other = self._name_of[origin["digest"]]
+            stays = other in self._files and (folder / other).stat().st_size == origin["size"]
+            if stays and origin["size"] < change.size:
+                own = {old["size"]: {old["digest"]: old}} if old.get("digest") else {}
+                return change_of(folder / name, old, own)
+        return change
+
+    def _read(self, name: str, change: FileChange) -> Iterator[Parcel | Notice]:
+        series, progress = self._files[name] or SINGLE, self._progress(name, change)
+        reader = self._reader(name)
+        unfinished = self._unfinished_line(change, reader, series)
+        if unfinished:
+            # Known only as far as before, the file is looked at again until the line is whole.
+            before = change.origin or {}
+            progress |= {"mark": "", "size": before.get("size", 0), "digest": before.get("digest")}
+        for delivery, warnings in reader.read(change, change.size - len(unfinished)):
+            self._records[series] = reader.record
+            yield from (Notice(SINGLE, text, progress=progress) for text in warnings)
+            yield Parcel(delivery, {None: progress})
+        if not unfinished and not NOT_LINES.search(change.head):
+            unended = set(self._following.get("unended", ())) - {series}
+            if not change.tail.endswith(b"\n"):
+                unended.add(series)
+            self._following["unended"] = sorted(unended)
+        elif unfinished and change.age > _SECONDS_TO_FINISH_A_LINE:
+            text = f"{printable(change.path)} ends in half a line, which is left out."
+            yield Notice(series, text, progress=progress)
+        self._arrived(name, progress)
+
+    def _unfinished_line(self, change: FileChange, reader: FileReader, series: str) -> bytes:
+        """The last line, if it may still be being written."""
+        before, newline, last = change.tail.rpartition(b"\n")
+        separator = reader.record.get("separator", "").encode()
+        if not (newline and last and separator) or NOT_LINES.search(change.head):
+            return b""
+        is_short = last.count(separator) < before.rpartition(b"\n")[2].count(separator)
+        is_recent = change.age <= _SECONDS_TO_FINISH_A_LINE
+        if change.start:
+            return last if is_short or is_recent else b""
+        if not is_recent or is_short:
+            return last if is_recent else b""
+        usually_ends = series not in self._following.get("unended", ())
+        return last if usually_ends and reader.could_leave_a_trace(change, last) else b""
+
+    def _read_together(self, changes: dict[str, FileChange]) -> Iterator[Parcel]:
+        """Deliver as one the few new lines of files that are alike, and take those files out."""
+        entry, files = self._source.entry, self._files
+        if entry.series_column or entry.run_columns or "stacked" in entry.reading:
+            return
+        count = Counter(files[name] for name in changes)
+        alike: dict[tuple[object, ...], dict[str, bytes]] = defaultdict(dict)
+        for name, change in changes.items():
+            record = self._records.get(series := files[name], {})
+            is_delimited = record.get("separator", " ") != " "
+            if is_delimited and count[series] == 1 and (lines := _few_new_lines(change)):
+                zone = self._source.settings.rules_of(series).tz
+                alike[change.header, zone, repr(record)][name] = lines
+        for lines_of in alike.values():
+            first, by_series = (
+                next(iter(lines_of)),
+                {files[n] or "": v for n, v in lines_of.items()},
+            )
+            if len(lines_of) > 1 and (
+                delivery := self._reader(first).read_together(changes[first].header, by_series)
+            ):
+                progress = {name: self._progress(name, changes.pop(name)) for name in lines_of}
+                yield Parcel(delivery, {files[name]: own for name, own in progress.items()})
+                for name, own in progress.items():
+                    self._arrived(name, own)
+
+    def _reader(self, name: str) -> FileReader:
+        source, series = self._source, self._files[name]
+        return FileReader(
+            source.entry, source.settings, series, self._records.get(series or SINGLE)
+        )
+
+    def _progress(self, name: str, change: FileChange) -> Progress:
+        """A renamed file goes on from where it was under its old name."""
+        old = change.origin or self._known.get(name, {})
+        return {
+            "series": self._files[name] or SINGLE,
+            "size": change.size,
+            "mark": change.mark,
+            "digest": change.digest,
+            "lineage": old.get("lineage") or new_lineage(),
+            "warned": old.get("warned", []),
+        }
+
+    def _arrived(self, name: str, progress: Progress) -> None:
+        self._parts.pop(name, None)
+        self._parts[name] = progress
+
+    def _fail(self, name: str, error: OnlinefcError | OSError) -> None:
+        series, text = self._files[name] or SINGLE, str(error)
+        if isinstance(error, OSError):
+            path = printable(self._source.folder / name)
+            text = f"Cannot open {path}: {error.strerror or error}. Check the path."
+        whose = series.encode(errors="replace").decode()
+        self.failures.append((Notice(whose, text, is_error=True), self._records.get(whose)))
+
+
+def _few_new_lines(change: FileChange) -> bytes:
+    """What was appended, or all of a short file, if that is a few whole lines."""
+    length = change.size - (change.start or len(change.header))
+    if not change.header or not 0 < length < SHORT_BYTES or NOT_LINES.search(change.header):
+        return b""
+    if change.is_retried:
+        return b""
+    lines = change.tail[-length:]
+    has_open_quote = any(line.count(b'"') % 2 for line in lines.split(b"\n"))
+    return b"" if has_open_quote or not lines.endswith(b"\n") else lines

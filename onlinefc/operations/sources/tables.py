@@ -1,0 +1,48 @@
+"""What the tables of files and of queries have in common."""
+
+import numpy as np
+import pandas as pd
+
+from onlinefc.arrays import Bools
+from onlinefc.data.files.options import Options, find_columns, label_columns
+from onlinefc.data.files.vocabulary import tidy
+from onlinefc.operations.config.series_settings import Settings
+from onlinefc.operations.intake import Delivery
+from onlinefc.operations.sources.entry import SourceEntry
+from onlinefc.timebase.zones import is_skipped_or_repeated, to_seconds
+
+
+def delivery_of(frame: pd.DataFrame, entry: SourceEntry, label: str, is_stacked: bool) -> Delivery:
+    """A table under its entry's options. `is_stacked` is false if it has been spread already."""
+    runs = entry.run_columns
+    if runs is not None:
+        issued, valid = find_columns(runs, frame.columns)
+        runs = issued, valid
+    series = label_columns(Options(series=entry.series_column), frame.columns)
+    rename = {tidy(old): new for old, new in entry.rename.items()}
+    stacked = None
+    if "stacked" in entry.reading and is_stacked and len(frame):
+        stacked = find_columns(entry.reading["stacked"], frame.columns)
+        frame = frame.replace({stacked[0]: rename})
+    elif rename:
+        frame = frame.rename(columns=rename)
+    return Delivery(
+        frame,
+        entry.name,
+        label=f"{label}: ",
+        series_column=series[0] if series else None,
+        tz=entry.reading.get("tz"),
+        stamped=entry.stamped,
+        stacked=stacked,
+        run_columns=runs,
+    )
+
+
+def stamps_in_doubt(stamps: pd.Index, entry: SourceEntry, settings: Settings) -> Bools:
+    """Which stamps have no offset, and are skipped or repeated by a clock of the job."""
+    stamps, in_doubt = pd.DatetimeIndex(stamps), np.zeros(len(stamps), dtype=bool)
+    if stamps.tz is None and len(stamps):
+        for zone in {entry.reading.get("tz") or settings.rules.tz, *settings.own_zones}:
+            if zone:
+                in_doubt |= is_skipped_or_repeated(to_seconds(stamps), zone)
+    return in_doubt

@@ -1,0 +1,147 @@
+import gzip
+import os
+import sqlite3
+from contextlib import closing
+
+import pandas as pd
+import pytest
+from operations.jobs import assert_same, building, long_table, one_fit, write, write_job
+
+import onlinefc as ofc
+from onlinefc.operations.sources import collect
+from onlinefc.operations.sources.files import FileSource
+
+SIMPLE = {"output": "load", "horizons": 2, "inputs": {"mu": "one()"}}
+
+
+def text_of(frame):
+    return frame.tz_localize(None).to_csv()
+
+
+def stored(job, series=None):
+    assert not ofc.run_job(job, "latest").errors
+    with ofc.open_store(job) as store:
+        return store.data(series).to_frame()["load"].tolist()
+
+
+SPELLINGS = {
+    "plain": lambda frame: text_of(frame).encode(),
+    "no final newline": lambda frame: text_of(frame).rstrip().encode(),
+    "packed": lambda frame: gzip.compress(text_of(frame).encode()),
+    "newest first": lambda frame: text_of(frame[::-1]).encode(),
+    "rolling": lambda frame: text_of(frame[len(frame) - 58 :]).encode(),
+    "with a footer": lambda frame: (text_of(frame) + f"Total,{len(frame)},\n").encode(),
+}
+
+
+def corrected(folder, spell):
+    """A job that has read a wrong value from one file, and the right one from another."""
+    right, job = building(60), write_job(folder, data="*.csv", model=SIMPLE)
+    wrong = right.copy()
+    wrong.iloc[40, 0] += 9
+    (folder / "a.csv").write_bytes(spell(wrong[:58]))
+    stored(job)
+    (folder / "fix.csv").write_text(text_of(right[40:41]).rstrip())
+    assert stored(job) == right["load"][:58].tolist()
+    return job, wrong, right["load"].tolist()
+
+
+@pytest.mark.parametrize("spelling", SPELLINGS)
+def test_a_growing_file_leaves_a_correction_standing(tmp_path, spelling):
+    job, wrong, right = corrected(tmp_path, SPELLINGS[spelling])
+    (tmp_path / "a.csv").write_bytes(SPELLINGS[spelling](wrong))
+    assert stored(job) == right
+
+
+@pytest.mark.parametrize("spelling", ["plain", "no final newline"])
+@pytest.mark.parametrize("move", ["renamed", "copied", "rotated", "grown and renamed"])
+def test_a_renamed_file_leaves_a_correction_standing(tmp_path, move, spelling):
+    spell = SPELLINGS[spelling]
+    job, wrong, right = corrected(tmp_path, spell)
+    (tmp_path / "old.csv").write_bytes(spell(wrong[: 60 if "grown" in move else 58]))
+    if move == "rotated":
+        (tmp_path / "a.csv").write_bytes(spell(wrong[58:]))
+    elif move != "copied":
+        (tmp_path / "a.csv").unlink()
+    assert stored(job) == right[: 58 if move in ("renamed", "copied") else 60]
+
+
+def test_an_edit_revises_only_its_own_row_and_can_be_taken_back(tmp_path):
+    job, wrong, right = corrected(tmp_path, SPELLINGS["plain"])
+    edited = wrong.copy()
+    edited.iloc[41, 0] = 44.0
+    write(edited, tmp_path / "a.csv")
+    assert stored(job) == [*right[:41], 44.0, *right[42:]]
+    write(wrong, tmp_path / "a.csv")
+    assert stored(job) == right
+
+
+@pytest.mark.parametrize("columns", [["meter", "load"], ["load", "meter"]])
+def test_a_line_that_is_cut_anywhere_leaves_no_trace(tmp_path, columns):
+    frames = {name: building(41, seed=seed) for seed, name in enumerate(["1", "12"])}
+    text = text_of(long_table(frames)[columns])
+    job, path = write_job(tmp_path, series="meter", model=SIMPLE), tmp_path / "readings.csv"
+    last = text.rindex("\n", 0, -1) + 1
+    for stop in (last, last + 12, *range(last + 19, len(text))):
+        path.write_text(text[:stop])
+        assert stored(job, "12") == frames["12"]["load"][:40].tolist()
+    path.write_text(text)
+    assert [stored(job, name) for name in frames] == [f["load"].tolist() for f in frames.values()]
+
+
+def test_a_cut_number_is_not_taken_for_the_second_autumn_hour(tmp_path):
+    frame = building(340)[["load"]]
+    job = write_job(tmp_path, data="*.csv", model=SIMPLE)
+    write(frame[:338], tmp_path / "a.csv")
+    stored(job)
+    for text in (text_of(frame[338:339])[:-3], text_of(frame[338:339])):
+        (tmp_path / "b.csv").write_text(text)
+        stored(job)
+    write(frame[339:], tmp_path / "c.csv")
+    assert stored(job) == frame["load"].tolist()
+
+
+def test_a_last_line_that_stays_unended_is_taken_if_it_has_every_cell(tmp_path, caplog):
+    frame, job, path = building(42), write_job(tmp_path, model=SIMPLE), tmp_path / "readings.csv"
+    write(frame[:41], path)
+    stored(job)
+    for cut, rows in [(9, 41), (1, 42)]:
+        path.write_text(text_of(frame)[:-cut])
+        os.utime(path, (0, 0))
+        assert stored(job) == frame["load"][:rows].tolist()
+    assert caplog.text.count("half a line") == 1
+
+
+@pytest.mark.parametrize("name", [os.fsdecode(b"caf\xe9"), "two\nlines"])
+def test_an_odd_file_name_costs_only_its_series(tmp_path, name):
+    frame = building(60)
+    write(frame, tmp_path / "good.csv")
+    (tmp_path / f"{name}.csv").write_text("%PDF")
+    result = ofc.run_job(write_job(tmp_path, data="{series}.csv"), "latest")
+    assert_same(result.forecasts, one_fit(frame), "good")
+    (error,) = result.errors
+    assert error.isprintable()
+
+
+def test_sources_are_fetched_while_the_store_is_free(tmp_path, monkeypatch):
+    frames = {name: building(60, seed=seed) for seed, name in enumerate("abc")}
+    fetch, parcels = FileSource.fetch, []
+
+    def watched(items):
+        for item in items:
+            with closing(sqlite3.connect(tmp_path / "store.sqlite", timeout=0)) as other:
+                other.execute("BEGIN IMMEDIATE")
+            parcels.append(item)
+            yield item
+
+    def fetch_and_watch(source, cursor):
+        items, cursor = fetch(source, cursor)
+        return watched(items), cursor
+
+    monkeypatch.setattr(FileSource, "fetch", fetch_and_watch)
+    monkeypatch.setattr(collect, "BATCH_CELLS", 100)
+    for name, frame in frames.items():
+        write(frame, tmp_path / f"{name}.csv")
+    result = ofc.run_job(write_job(tmp_path, data="{series}.csv"), "latest")
+    assert len(parcels) == 3
+    assert_same(result.forecasts, pd.DataFrame(one_fit(frames["c"])), "c")
