@@ -153,7 +153,7 @@ class FileReader:
             **{**self._entry.reading, "tz": self.tz},
             series=series,
             times=self._entry.run_columns,
-            naive=self._has_zone,
+            naive=self._has_zone or "zone" in self.record,
             remembered=self.record,
             skipped=skipped,
         )
@@ -162,8 +162,9 @@ class FileReader:
 
     def _delivery(self, table: FileTable, label: str) -> Delivery:
         frame, record = table
+        was_naive = self._has_zone or "zone" in self.record
         damaged, self.record = record.pop("damaged", {}), record
-        delivery = delivery_of(frame, self._entry, label, is_stacked=self._has_zone)
+        delivery = delivery_of(frame, self._entry, label, is_stacked=was_naive)
         return replace(
             delivery,
             series=self._series,

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from onlinefc.arrays import Bools
-from onlinefc.data.files.options import Options, find_columns, label_columns
+from onlinefc.data.files.options import FileOptions, find_columns, label_columns
 from onlinefc.data.files.vocabulary import tidy
 from onlinefc.operations.config.series_settings import Settings
 from onlinefc.operations.intake import Delivery
@@ -18,7 +18,7 @@ def delivery_of(frame: pd.DataFrame, entry: SourceEntry, label: str, is_stacked:
     if runs is not None:
         issued, valid = find_columns(runs, frame.columns)
         runs = issued, valid
-    series = label_columns(Options(series=entry.series_column), frame.columns)
+    series = label_columns(FileOptions(series=entry.series_column), frame.columns)
     rename = {tidy(old): new for old, new in entry.rename.items()}
     stacked = None
     if "stacked" in entry.reading and is_stacked and len(frame):
