@@ -52,13 +52,14 @@ def report(
 def _store_of(options: dict[str, Any]) -> Path | None:
     """The store to report on, unless the files are to be read and fitted afresh."""
     from onlinefc.operations.config.job_file import read_job
+    from onlinefc.operations.store.opening import has_store
 
     first = Path(options["files"][0])
     changed = [key for key, value in options.items() if value not in (None, (), {})]
     as_it_is = len(options["files"]) == 1 and set(changed) <= {"files", "only"}
     if first.suffix.lower() == ".toml":
         store = read_job(first).store if as_it_is else None
-        return first if store and store.is_file() else None
+        return first if store and has_store(store) else None
     try:
         with first.open("rb") as file:
             is_store = file.read(len(_SQLITE)) == _SQLITE

@@ -3,7 +3,6 @@
 import os
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
-from pathlib import Path
 from typing import Any, Literal
 
 import pandas as pd
@@ -11,14 +10,16 @@ import pandas as pd
 from onlinefc.data.dataset import ForecastData
 from onlinefc.errors import OnlinefcError, unknown
 from onlinefc.forecasting import Model
+from onlinefc.levels import quantile_columns
 from onlinefc.operations.assembly import Assembly
+from onlinefc.operations.batch import LATEST
 from onlinefc.operations.config.model_choice import Recipe
 from onlinefc.operations.config.series_settings import Rules, Settings, names_of, retention
 from onlinefc.operations.fleet_comparison import compare_models
 from onlinefc.operations.intake import Delivery, Intake
 from onlinefc.operations.messages import Messages, grouped, logger
-from onlinefc.operations.runner import LATEST, Issuer
-from onlinefc.operations.store.database import Database
+from onlinefc.operations.runner import Issuer
+from onlinefc.operations.store.opening import address_of, open_database
 from onlinefc.operations.store.queries import Store
 from onlinefc.timebase.durations import Duration, seconds
 from onlinefc.timebase.stamps import Time, parse_stamps, time_column
@@ -35,7 +36,7 @@ class Fleet(Store):
         series: The column that tells the series apart. Names are kept as text.
         time: The column of stamps. By default the index, or a column such as "ds".
         tune: Whether to `optimize` the model for each series.
-        store: An SQLite file to keep everything in. By default, it is in memory.
+        store: An SQLite file or a PostgreSQL URL to keep everything in. By default, memory.
         n_jobs: How many processes to use. By default, all cores when that pays.
         max_age, keep: As in a job file.
         tz, country: One for all series, or a mapping by name, in which None is for the others.
@@ -77,7 +78,7 @@ class Fleet(Store):
         self._series, self._time, self._n_jobs = series, time, n_jobs
         self._refused: list[tuple[str, str]] = []
         self.errors: dict[str, str] = {}
-        super().__init__(Database(None if store is None else Path(store).expanduser()))
+        super().__init__(open_database(None if store is None else address_of(store)))
 
     def __repr__(self) -> str:
         return f"<Fleet of {len(self.names):,} series of {self._settings.recipe.output!r}>"
@@ -93,12 +94,13 @@ class Fleet(Store):
             column = self._series if self._series in runs else None
             deliveries.append(Delivery(runs, "", "", column, run_columns=("issued", "valid")))
         messages = Messages()
-        with self._database.transaction():
-            intake = Intake(self._database, self._settings, messages)
-            for delivery in deliveries:
-                intake.take(delivery)
-        self._refused += messages.errors
-        self._tell(messages)
+        with self._database.turn():
+            with self._database.transaction():
+                intake = Intake(self._database, self._settings, messages)
+                for delivery in deliveries:
+                    intake.take(delivery)
+            self._refused += messages.errors
+            self._tell(messages)
 
     def predict(
         self, level: float | Iterable[float] = (), at: Time | None = None, *, refit: bool = False
@@ -108,10 +110,12 @@ class Fleet(Store):
         The columns are the series and the time, under their own names, and those of
         `Forecaster.predict`. `at` is by default the end of each series' data.
         """
-        messages, self._refused = Messages(self._refused), []
-        issuer = Issuer(self._database, self._settings, messages, level, at or LATEST, refit)
-        table = issuer.issue(self._n_jobs)
-        self._tell(messages)
+        columns = quantile_columns(level)
+        with self._database.turn():
+            messages, self._refused = Messages(self._refused), []
+            issuer = Issuer(self._database, self._settings, messages, columns, at or LATEST, refit)
+            table = issuer.issue(self._n_jobs)
+            self._tell(messages)
         if not len(table):
             reasons = grouped(messages.errors) or ["There are no rows yet: give some to update."]
             raise OnlinefcError(f"No series could be forecast. {reasons[0]}")

@@ -1,7 +1,8 @@
 """Scores several models on the held-out end of each of many series."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import partial
+from typing import TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -10,13 +11,14 @@ from onlinefc.data.dataset import ForecastData
 from onlinefc.errors import OnlinefcError, unknown
 from onlinefc.operations.config.model_choice import Recipe
 from onlinefc.operations.messages import Messages, describe_error, held_warnings
-from onlinefc.operations.workers import Workers
+from onlinefc.operations.workers import KILLED, Workers
 
 METRICS = (
     *("rmse", "mae", "bias", "cv_rmse", "nmbe", "skill"),
     *("coverage_80", "coverage_95", "pinball"),
 )
-_BATCH = 128
+_Trial: TypeAlias = tuple[str, str, Recipe, ForecastData]
+"""After the names of the series and of the model."""
 
 
 def compare_models(
@@ -32,27 +34,28 @@ def compare_models(
     if metric not in METRICS:
         raise unknown("metric", metric, METRICS)
     table = pd.DataFrame(np.nan, index=list(names), columns=list(recipes))
-    workers, score = Workers(n_jobs, table.size), partial(_score, holdout, metric)
-    for first in range(0, len(names), _BATCH):
-        tasks: dict[tuple[str, str], tuple[Recipe, ForecastData]] = {}
-        for name in names[first : first + _BATCH]:
+
+    def tasks() -> Iterator[list[_Trial]]:
+        for name in names:
             try:
                 data = data_of(name)
             except OnlinefcError as error:
                 messages.errors.append((name, str(error)))
-            else:
-                tasks |= {(name, model): (recipe, data) for model, recipe in recipes.items()}
-        results = workers.map(score, list(tasks.values()))
-        for (name, model), result in zip(tasks, results, strict=True):
-            if isinstance(result, str):
-                messages.errors.append((name, f"The model {model!r}: {result}"))
-            else:
-                table.loc[name, model] = result
+                continue
+            yield from ([(name, model, recipe, data)] for model, recipe in recipes.items())
+
+    score = partial(_score, holdout, metric)
+    workers = Workers(n_jobs, table.size)
+    for ((name, model, _, _),), result in workers.map(tasks(), score, partial(partial, score)):
+        if isinstance(result, float):
+            table.loc[name, model] = result
+        else:
+            messages.errors.append((name, f"The model {model!r}: {result or KILLED}"))
     return table
 
 
-def _score(holdout: int, metric: str, task: tuple[Recipe, ForecastData]) -> float | str:
-    recipe, data = task
+def _score(holdout: int, metric: str, trials: Sequence[_Trial]) -> float | str:
+    ((_, _, recipe, data),) = trials
     with held_warnings():
         try:
             newest = data.records.table.last_rows()[recipe.output]

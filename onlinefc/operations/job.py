@@ -9,16 +9,19 @@ import pandas as pd
 
 from onlinefc.data.dataset import ForecastData
 from onlinefc.errors import OnlinefcError, listing, suggestion, unknown
+from onlinefc.levels import quantile_columns
 from onlinefc.operations.assembly import Assembly
+from onlinefc.operations.batch import NOW
 from onlinefc.operations.config.schema import worded_for_a_job
 from onlinefc.operations.config.series_settings import SINGLE, Settings
 from onlinefc.operations.messages import Messages, grouped, held_warnings
 from onlinefc.operations.output import check_out, write_table
-from onlinefc.operations.runner import NOW, Issuer
+from onlinefc.operations.runner import Issuer
 from onlinefc.operations.sources.collect import collect
 from onlinefc.operations.sources.files import FileSource
 from onlinefc.operations.sources.protocol import Source
-from onlinefc.operations.store.database import WAIT_SECONDS, Database
+from onlinefc.operations.store.database import WAIT_SECONDS, Address, Database
+from onlinefc.operations.store.opening import open_database, scratch_database
 from onlinefc.operations.store.readings import NUMBERS, History
 from onlinefc.operations.store.series import Ledger
 from onlinefc.timebase.stamps import Time
@@ -39,7 +42,7 @@ class Job:
     sources: tuple[Source, ...]
     settings: Settings
     level: tuple[float, ...] = ()
-    store: Path | None = None
+    store: Address | None = None
     out: Path | None = None
     """The file that each run's forecasts replace."""
 
@@ -55,7 +58,7 @@ class Job:
         with worded_for_a_job():
             if self.out:
                 self.check_out(self.out)
-            with closing(Database(self.store, wait)) as database:
+            with closing(open_database(self.store, wait)) as database, database.turn():
                 result = self._run(database, at, refit, n_jobs)
                 if self.out and len(result.forecasts):
                     write_table(result.forecasts, self.out)
@@ -68,12 +71,12 @@ class Job:
 
     def forecast(self, at: Time, n_jobs: int | None = None) -> JobResult:
         """Fit on the stored history and the files, forecast, and keep nothing."""
-        with worded_for_a_job(), closing(Database.copy_of(self.store)) as database:
+        with worded_for_a_job(), closing(scratch_database(self.store)) as database:
             return self._run(database, at, True, n_jobs)
 
     def _run(self, database: Database, at: Time, refit: bool, n_jobs: int | None) -> JobResult:
         messages = Messages()
-        issuer = Issuer(database, self.settings, messages, self.level, at, refit)
+        issuer = Issuer(database, self.settings, messages, quantile_columns(self.level), at, refit)
         self._read(database, messages)
         forecasts = issuer.issue(n_jobs)
         messages.log_warnings()
@@ -84,7 +87,7 @@ class Job:
     def data(self, series: str | None = None) -> ForecastData:
         """One series, from the stored history and the files. Nothing is kept."""
         messages, settings = Messages(), self.settings
-        with worded_for_a_job(), closing(Database.copy_of(self.store)) as database:
+        with worded_for_a_job(), closing(scratch_database(self.store)) as database:
             self._read(database, messages)
             ledger, history = Ledger(database), History(database)
             names = ledger.names()
@@ -105,7 +108,7 @@ class Job:
         """The columns of numbers that vary, in files that can be read more than once."""
         if any((s.folder / s.entry.name).is_fifo() for s in self._files):
             return []
-        with closing(Database.copy_of(self.store)) as database, held_warnings():
+        with closing(scratch_database(self.store)) as database, held_warnings():
             self._read(database, Messages())
             history = History(database)
             numbers = {v.name: v for v in history.variables() if v.kind == NUMBERS}
@@ -121,7 +124,7 @@ class Job:
         with database.transaction():
             names = Ledger(database).names()
             database.set_note("skip", [name for name in names if not self.settings.covers(name)])
-            is_new = not database.execute("SELECT 1 FROM states LIMIT 1").fetchall()
+            is_new = not Ledger(database).is_any_fitted()
         if messages.errors and is_new and not self.settings.is_fleet:
             raise OnlinefcError(messages.errors[0][1])
         for name in sorted(self.settings.own_rules.keys() - {*names, *self.settings.skip}):

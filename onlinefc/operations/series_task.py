@@ -1,16 +1,18 @@
-"""The work on one series that can go to another process: a fit or an update, and a forecast."""
+"""The work on a batch of series that needs no store: fits or updates, and then forecasts."""
 
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
 import pandas as pd
 
-from onlinefc.arrays import Floats, Ints
 from onlinefc.data.dataset import ForecastData
+from onlinefc.errors import OnlinefcError
 from onlinefc.forecasting import Forecaster
 from onlinefc.operations.config.model_choice import Recipe
 from onlinefc.operations.messages import describe_error, held_warnings
-from onlinefc.timebase.zones import to_seconds
+from onlinefc.operations.store.checkpoints import is_checkpoint_due
+from onlinefc.operations.store.forecasts import Forecast
 
 # Stray stamps are refused before they are stored, so any gap that is left is real.
 _ANY_GAP = "1830d"
@@ -18,27 +20,22 @@ _ANY_GAP = "1830d"
 
 @dataclass(frozen=True, eq=False)
 class Task:
-    start: Recipe | bytes
+    name: str
+    start: Recipe | bytes | Forecaster
     """How to fit, or the state to go on from."""
     data: ForecastData | None
     at: int | None
-    level: tuple[float, ...]
     accept_late: str
-
-
-@dataclass(frozen=True, eq=False)
-class Forecast:
-    issued: int
-    targets: Ints
-    columns: tuple[str, ...]
-    values: Floats
-    """(horizons, columns): horizon, mean, degraded, and the ends of the intervals."""
+    clock: int | None = None
+    """The newest row of the last run, which a saved state may be some hours behind."""
+    save_by: int | None = None
+    """The clock from which the saved state is too old to catch up from."""
 
 
 @dataclass(eq=False)
 class Outcome:
-    state: bytes | None = None
-    """If it has changed."""
+    state: bytes | Forecaster | None = None
+    """If it is to be kept."""
     clock: int = 0
     """The time of the forecaster's newest row."""
     used: tuple[str, ...] = ()
@@ -47,34 +44,92 @@ class Outcome:
     warnings: list[str] = field(default_factory=list)
 
 
-def perform(task: Task) -> Outcome:
+def perform(quantiles: Mapping[str, float], tasks: Sequence[Task]) -> list[Outcome]:
+    """A series that fails has an error, and does not stop the others."""
+    outcomes = [Outcome() for _ in tasks]
+    forecasters: dict[int, Forecaster] = {}
+    columns, levels = ("horizon", "mean", "degraded", *quantiles), list(quantiles.values())
+
+    def advance(number: int) -> None:
+        forecasters[number] = advanced(
+            tasks[number].start, tasks[number].data, tasks[number].accept_late
+        )
+
+    def finish(number: int) -> None:
+        _finish(tasks[number], forecasters.pop(number), outcomes[number], columns, levels)
+
+    for step in (advance, finish):
+        _for_each(step, outcomes)
+    return outcomes
+
+
+def advanced(
+    start: Recipe | bytes | Forecaster, data: ForecastData | None, accept_late: str
+) -> Forecaster:
+    if isinstance(start, Recipe):
+        assert data is not None
+        return start.model_for(data).fit(data, accept_late=accept_late).forecaster
+    forecaster = start if isinstance(start, Forecaster) else _restored(start)
+    if data is not None:
+        forecaster.update(data, max_gap=_ANY_GAP)
+    return forecaster
+
+
+def _restored(state: bytes) -> Forecaster:
+    try:
+        return Forecaster.from_bytes(state)
+    except OnlinefcError as error:
+        raise OnlinefcError(f"{error} To fit again from the stored history, use --refit.") from None
+
+
+def _for_each(step: Callable[[int], None], outcomes: Sequence[Outcome]) -> None:
     with held_warnings() as warnings:
-        try:
-            outcome = _perform(task)
-        except Exception as error:  # such as a plugin's, which must not stop the other series
-            outcome = Outcome(error=describe_error(error))
-    outcome.warnings = [text.removesuffix(" See fit.rejected.") for text in warnings]
-    return outcome
+        for number, outcome in enumerate(outcomes):
+            if outcome.error is None:
+                try:
+                    step(number)
+                except Exception as error:  # such as a plugin's
+                    outcome.error = describe_error(error)
+                if warnings:
+                    outcome.warnings += [t.removesuffix(" See fit.rejected.") for t in warnings]
+                    warnings.clear()
 
 
-def _perform(task: Task) -> Outcome:
-    if isinstance(task.start, Recipe):
-        assert task.data is not None
-        model = task.start.model_for(task.data)
-        forecaster = model.fit(task.data, accept_late=task.accept_late).forecaster
-    else:
-        forecaster = Forecaster.from_bytes(task.start)
-        if task.data is not None:
-            forecaster.update(task.data, max_gap=_ANY_GAP)
-    clock = int(forecaster.time.timestamp())
+def _finish(
+    task: Task,
+    forecaster: Forecaster,
+    outcome: Outcome,
+    columns: tuple[str, ...],
+    levels: Sequence[float],
+) -> None:
+    outcome.clock = clock = int(forecaster.time.timestamp())
     issued = clock if task.at is None else task.at
     at = None if issued == clock else pd.Timestamp(issued, unit="s", tz="UTC")
-    table = forecaster.predict(task.level, at)
-    targets = to_seconds(pd.DatetimeIndex(table.index))
-    state = None if task.data is None else forecaster.to_bytes()
-    return Outcome(
-        state=None if state == task.start else state,
-        clock=clock,
-        used=(forecaster.model.output, *forecaster.model.features.variables),
-        forecast=Forecast(issued, targets, tuple(table.columns), table.to_numpy(np.float64)),
-    )
+    outlook = forecaster.outlook(at, levels=levels)
+    values = np.empty((len(columns), len(outlook.horizons)))
+    values[0], values[1], values[2] = outlook.horizons, outlook.mean, outlook.degraded
+    values[3:] = outlook.quantiles
+    if not isinstance(task.start, bytes):
+        outcome.state = forecaster
+    elif task.data is not None:
+        assert task.clock is not None and task.save_by is not None
+        is_due = is_checkpoint_due(task.name, len(task.start), task.clock, clock)
+        # What has been warned of must not be replayed, and warned of again.
+        if is_due or outcome.warnings or max(clock, task.clock) >= task.save_by:
+            outcome.state = forecaster
+    outcome.used = (forecaster.model.output, *forecaster.model.features.variables)
+    targets = outlook.grid.times(outlook.row + outlook.horizons)
+    outcome.forecast = Forecast(issued, targets, columns, values.T)
+
+
+def perform_and_pack(quantiles: Mapping[str, float], tasks: Sequence[Task]) -> list[Outcome]:
+    """With states as bytes, to be stored or sent."""
+    outcomes = perform(quantiles, tasks)
+
+    def pack(number: int) -> None:
+        state, outcomes[number].state = outcomes[number].state, None
+        if isinstance(state, Forecaster):
+            outcomes[number].state = state.to_bytes()
+
+    _for_each(pack, outcomes)
+    return outcomes

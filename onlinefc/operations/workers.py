@@ -1,76 +1,229 @@
-"""Runs one function for many series: here, in processes, or on a Dask cluster."""
+"""Runs batches of series: here, in processes, or on a Dask cluster."""
 
+import os
 import sys
+import threading
 import time
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from abc import ABC, abstractmethod
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, Future, wait
 from contextlib import contextmanager
-from typing import TypeVar
+from itertools import chain, islice
+from typing import Any, Generic, TypeAlias, TypeVar
 
 from onlinefc.errors import OnlinefcError
 from onlinefc.parallel import checked_jobs
 from onlinefc.transforms.to_workers import own_transforms, packed, register_packed
 
-Task = TypeVar("Task")
+Item = TypeVar("Item")
 Result = TypeVar("Result")
+Results: TypeAlias = Iterator[tuple[Sequence[Item], Result | None]]
 
-# A process takes a second or two to start, and each task must travel to it and back.
-_SECONDS_WORTH_PROCESSES = 8.0
-_SECONDS_TO_JUDGE = 0.2
-_PARCELS_FOR_A_WORKER = 4
+KILLED = "Its worker process died twice, as when memory runs out. The next run tries again."
+
+# A process takes a second or two to start.
+_SECONDS_WORTH_PROCESSES = 3.0
+_SECONDS_TO_JUDGE = 0.1
+_BATCHES_AHEAD = 2
+_MOST_DEATHS_IN_A_ROW = 24
 _SECONDS_TO_CONNECT = 10
+_SECONDS_IDLE = 300
+_THREAD_LIMITS = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS")
+
+_idle: dict[tuple[int, int], Any] = {}
+"""Pools that no run is using, by their parent's id and their size."""
 
 
 class Workers:
-    """With `n_jobs=None`, work starts here, and moves to all cores once that is seen to pay."""
+    """With `n_jobs=None`, work starts here, and the other cores join once that is seen to pay."""
 
     def __init__(self, n_jobs: int | None, total: int) -> None:
+        """`total` counts the items of all batches."""
         n_jobs = checked_jobs(n_jobs)
-        self._n_jobs = -1 if n_jobs is None and _has_own_backend() else n_jobs
+        self.are_local = n_jobs == 1 or not _has_own_backend()
+        self._n_jobs = -1 if n_jobs is None and not self.are_local else n_jobs
         self._left, self._timed, self._seconds = total, -1, 0.0
+        self._helps = self._n_jobs is None
+        self.count = 1 if self._n_jobs in (None, 1) else _effective(self._n_jobs)
 
     @property
-    def count(self) -> int:
-        if self._n_jobs in (None, 1):
-            return 1
+    def is_judging(self) -> bool:
+        """Whether small batches would help to tell soon how long all will take."""
+        return self._n_jobs is None and self._seconds < _SECONDS_TO_JUDGE and self._timed < 32
+
+    def map(
+        self,
+        batches: Iterable[Sequence[Item]],
+        here: Callable[[Sequence[Item]], Result],
+        away: Callable[[Sequence[Item]], Callable[[], Result] | None],
+    ) -> Results[Item, Result]:
+        """Each batch with its result, in any order.
+
+        `away` gives the same work as `here` in a form that can be sent, or None if it cannot.
+        An item that kills its workers comes alone, with no result.
+        """
+        batches = iter(batches)
+        while self.count == 1 and self.are_local:
+            if (batch := next(batches, None)) is None:
+                return
+            start = time.perf_counter()
+            result = here(batch)
+            self._record(len(batch), time.perf_counter() - start)
+            yield batch, result
+        if self.are_local:
+            yield from _Processes(here, away, self.count, self._helps).map(batches)
+        else:
+            yield from _Backend(here, away, self.count, False).map(batches)
+
+    def _record(self, items: int, seconds: float) -> None:
+        self._left -= items
+        # The first batch also loads the compiled loops, and says little of the rest.
+        if self._timed < 0:
+            self._timed = 0
+            return
+        self._timed, self._seconds = self._timed + items, self._seconds + seconds
+        expected = self._left * self._seconds / self._timed
+        if self._n_jobs is None and not self.is_judging and expected > _SECONDS_WORTH_PROCESSES:
+            self._n_jobs, self.count = -1, _effective(-1)
+
+
+class _Pool(ABC, Generic[Item, Result]):
+    """Sends batches away. When a worker dies, it finds the item that is to blame, if any is."""
+
+    def __init__(
+        self,
+        here: Callable[[Sequence[Item]], Result],
+        away: Callable[[Sequence[Item]], Callable[[], Result] | None],
+        count: int,
+        helps: bool,
+    ) -> None:
+        self._here, self._away, self._count, self._helps = here, away, count, helps
+        self._transforms = packed(own_transforms())
+        self._lost: list[Sequence[Item]] = []
+        self._deaths = 0
+
+    def map(self, batches: Iterator[Sequence[Item]]) -> Results[Item, Result]:
+        while first := list(islice(batches, 1)):
+            yield from self._until_a_death(chain(first, batches), self._helps)
+            suspects, self._lost = deque(self._lost), []
+            while suspects:
+                batch = suspects.popleft()
+                yield from self._until_a_death(iter([batch]), False)
+                self._deaths = self._deaths + 1 if self._lost else 0
+                if self._deaths > _MOST_DEATHS_IN_A_ROW:
+                    raise OnlinefcError(
+                        "The worker processes keep dying. Check the free memory, or use one core."
+                    )
+                if self._lost and len(batch) == 1:
+                    yield batch, None
+                elif self._lost:
+                    suspects += [batch[: len(batch) // 2], batch[len(batch) // 2 :]]
+                self._lost = []
+
+    @abstractmethod
+    def _until_a_death(
+        self, batches: Iterator[Sequence[Item]], helps: bool
+    ) -> Results[Item, Result]:
+        """Leaves in `_lost` the batches that were under way."""
+
+
+class _Processes(_Pool[Item, Result]):
+    def _until_a_death(
+        self, batches: Iterator[Sequence[Item]], helps: bool
+    ) -> Results[Item, Result]:
+        running: dict[Future[Result], Sequence[Item]] = {}
+        count = self._count - 1 if self._helps else self._count
+        pool = None
+        try:
+            for batch in batches:
+                work = self._away(batch)
+                is_full = len(running) >= _BATCHES_AHEAD * count
+                if work is None or (helps and is_full):
+                    yield batch, self._here(batch)
+                else:
+                    pool = pool or _executor(count)
+                    try:
+                        running[pool.submit(_run, work, self._transforms)] = batch
+                    except BrokenExecutor:
+                        self._lost.append(batch)
+                    if is_full:
+                        wait(running, return_when=FIRST_COMPLETED)
+                yield from self._finished(running)
+                if self._lost:
+                    break
+            while running:
+                wait(running, return_when=FIRST_COMPLETED)
+                yield from self._finished(running)
+        finally:
+            if pool is not None and (running or self._lost):  # none may outlast the run
+                pool.shutdown(kill_workers=True)
+            elif pool is not None:
+                _idle[os.getpid(), count] = pool
+
+    def _finished(self, running: dict[Future[Result], Sequence[Item]]) -> Results[Item, Result]:
+        for future in [future for future in running if future.done()]:
+            batch = running.pop(future)
+            if isinstance(future.exception(), BrokenExecutor):
+                self._lost.append(batch)
+            else:
+                yield batch, future.result()
+
+
+class _Backend(_Pool[Item, Result]):
+    """The user's choice of joblib's backends, such as Dask."""
+
+    def _until_a_death(
+        self, batches: Iterator[Sequence[Item]], helps: bool
+    ) -> Results[Item, Result]:
         import joblib
 
-        return max(1, int(joblib.effective_n_jobs(self._n_jobs)))
-
-    def map(self, function: Callable[[Task], Result], tasks: Sequence[Task]) -> list[Result]:
-        results: list[Result] = []
-        while len(results) < len(tasks) and self._n_jobs in (None, 1):
-            start = time.perf_counter()
-            results.append(function(tasks[len(results)]))
-            self._record(time.perf_counter() - start)
-        if rest := tasks[len(results) :]:
-            import joblib
-
-            theirs = packed(own_transforms())
-            size = -(-len(rest) // (self.count * _PARCELS_FOR_A_WORKER))
-            parcels = joblib.Parallel(self._n_jobs, batch_size=1, max_nbytes=None)(
-                joblib.delayed(_run_parcel)(function, rest[first : first + size], theirs)
-                for first in range(0, len(rest), size)
-            )
-            results += [result for parcel in parcels for result in parcel]
-        return results
-
-    def _record(self, seconds: float) -> None:
-        self._left -= 1
-        self._timed += 1
-        # The first task also loads the compiled loops, and says little of the rest.
-        self._seconds += seconds if self._timed else 0
-        if self._n_jobs is None and self._seconds > _SECONDS_TO_JUDGE and self._left > 1:
-            expected = self._left * self._seconds / self._timed
-            self._n_jobs = -1 if expected > _SECONDS_WORTH_PROCESSES else None
+        while wave := list(islice(batches, 2 * _BATCHES_AHEAD * self._count)):
+            works = [(batch, self._away(batch)) for batch in wave]
+            yield from ((batch, self._here(batch)) for batch, work in works if work is None)
+            sent = [batch for batch, work in works if work]
+            # joblib runs work for one worker in this process, wherever that worker is.
+            parallel = joblib.Parallel(max(2, self._count), batch_size=1, max_nbytes=None)
+            try:
+                results = parallel(
+                    joblib.delayed(_run)(work, self._transforms) for _, work in works if work
+                )
+            except getattr(sys.modules.get("distributed"), "KilledWorker", BrokenExecutor):
+                self._lost += sent
+                return
+            yield from zip(sent, results, strict=True)
 
 
-def _run_parcel(
-    function: Callable[[Task], Result],
-    tasks: Sequence[Task],
-    transforms: Mapping[str, bytes],
-) -> list[Result]:
+def _run(work: Callable[[], Result], transforms: Mapping[str, bytes]) -> Result:
     register_packed(transforms)
-    return [function(task) for task in tasks]
+    return work()
+
+
+def _effective(n_jobs: int | None) -> int:
+    import joblib
+
+    return max(1, int(joblib.effective_n_jobs(n_jobs)))
+
+
+def _executor(count: int) -> Any:
+    """loky's processes. Those of an earlier run are used again, as they are slow to start."""
+    from joblib.externals.loky import ProcessPoolExecutor
+
+    limits, parent = dict.fromkeys(_THREAD_LIMITS, "1"), os.getpid()
+    return _idle.pop((parent, count), None) or ProcessPoolExecutor(
+        count, timeout=_SECONDS_IDLE, initializer=_end_with, initargs=(parent,), env=limits
+    )
+
+
+def _end_with(parent: int) -> None:
+    """In a worker, which would otherwise outlive a parent that is killed."""
+
+    def watch() -> None:
+        while os.getppid() == parent:
+            time.sleep(0.2)
+        os._exit(1)
+
+    threading.Thread(target=watch, daemon=True).start()
 
 
 def _has_own_backend() -> bool:

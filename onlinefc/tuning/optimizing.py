@@ -10,6 +10,7 @@ from onlinefc.data.dataset import ForecastData, as_data
 from onlinefc.forecasting import ForecastModel
 from onlinefc.forecasting.models.settings import HorizonsLike
 from onlinefc.parallel import checked_jobs
+from onlinefc.progress import progress_bar
 from onlinefc.timebase.periods import Period
 from onlinefc.tuning import threads
 from onlinefc.tuning.cache import Cache, Folder
@@ -17,7 +18,6 @@ from onlinefc.tuning.criterion import Loss
 from onlinefc.tuning.fingerprint import digest, job_key
 from onlinefc.tuning.options import TimeOfDay, Weights, check_model, prepare
 from onlinefc.tuning.printing import at_bounds, describe_horizons, describe_parameters
-from onlinefc.tuning.progress import progress_bar
 from onlinefc.tuning.search.space import as_forgetting
 from onlinefc.tuning.tuner import Outcome, Tuner
 

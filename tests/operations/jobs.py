@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 import tomli_w
+from operations.stores import store_in
 
 import onlinefc as ofc
 
@@ -49,7 +50,7 @@ def write(frame, path, **options):
 
 
 def write_job(folder, **keys):
-    keys = {"data": "readings.csv", "store": "store.sqlite", "tz": ZONE, "model": MODEL} | keys
+    keys = {"data": "readings.csv", "store": store_in(folder), "tz": ZONE, "model": MODEL} | keys
     path = folder / "job.toml"
     text = tomli_w.dumps({key: value for key, value in keys.items() if value is not None})
     path.write_text(text, encoding="utf-8")

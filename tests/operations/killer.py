@@ -3,21 +3,35 @@
 It forks, so that the kills fall in the job's work and not in Python's start.
 """
 
+import mmap
 import os
 import random
 import signal
 import sqlite3
 import sys
 import time
-from contextlib import closing
+from contextlib import closing, contextmanager
 from pathlib import Path
 
 import onlinefc as ofc
-from onlinefc.operations import runner as issuing
+from onlinefc.operations import batch
+from onlinefc.operations.store.database import Database
+
+writing = mmap.mmap(-1, 1)
+"""Shared with the children: whether the last was inside a transaction that writes."""
+
+
+@contextmanager
+def watched(self, write=True, transaction=Database.transaction, **options):
+    with transaction(self, write, **options):
+        writing[0] = write
+        yield
+    writing[0] = False
 
 
 def run(job, seconds):
     """Whether the run was killed before its end."""
+    writing[0] = False
     if not (child := os.fork()):
         try:
             os._exit(bool(ofc.run_job(job, "latest", n_jobs=1).errors))
@@ -31,7 +45,7 @@ def run(job, seconds):
 
 
 def main(folder):
-    issuing._BATCH = 2
+    batch.BATCH, Database.transaction = 2, watched
     job, chance = folder / "job.toml", random.Random(0)
     ofc.run_job(folder / "warm-up.toml", "latest")
     kills = inside = 0
@@ -42,9 +56,10 @@ def main(folder):
         while run(job, seconds * chance.uniform(0.5, 1)):
             seconds *= 1.3
             kills += 1
-            inside += (folder / "store.sqlite-journal").exists()
-        with closing(sqlite3.connect(folder / "store.sqlite")) as connection:
-            assert connection.execute("PRAGMA integrity_check").fetchall() == [("ok",)]
+            inside += writing[0]
+        if (folder / "store.sqlite").exists():
+            with closing(sqlite3.connect(folder / "store.sqlite")) as connection:
+                assert connection.execute("PRAGMA integrity_check").fetchall() == [("ok",)]
     print(kills, inside)
 
 

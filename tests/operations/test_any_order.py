@@ -7,6 +7,8 @@ from operations.jobs import assert_same, building, weather_runs, write_job
 
 import onlinefc as ofc
 
+pytestmark = pytest.mark.usefixtures("each_store")
+
 
 @pytest.mark.parametrize("seed", range(8))
 def test_late_revised_and_repeated_deliveries(tmp_path, caplog, seed):

@@ -6,9 +6,12 @@ import sqlite3
 import pandas as pd
 import pytest
 from operations.jobs import INPUTS, MODEL, assert_same, building, one_fit, write, write_job
+from operations.stores import contents
 
 import onlinefc as ofc
 from onlinefc.operations.config.job_file import read_job
+
+pytestmark = pytest.mark.usefixtures("each_store")
 
 
 def latest(job):
@@ -76,10 +79,10 @@ def test_a_trial_uses_the_stored_history_and_leaves_the_store_alone(tmp_path):
     write(frame[:390], tmp_path / "readings.csv")
     latest(job)
     write(frame[390:], tmp_path / "readings.csv")
-    stored = (tmp_path / "store.sqlite").read_bytes()
+    stored = contents(tmp_path)
     assert_same(read_job(job).forecast("latest").forecasts, one_fit(frame))
     assert len(read_job(job).data()) == len(frame)
-    assert (tmp_path / "store.sqlite").read_bytes() == stored
+    assert contents(tmp_path) == stored
 
 
 def test_an_error_page_in_place_of_a_shared_file_is_reported(tmp_path):

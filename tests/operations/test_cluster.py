@@ -9,6 +9,8 @@ from operations.jobs import MODEL, assert_same, building, long_table, one_fit, w
 import onlinefc as ofc
 from onlinefc.cli import main
 
+pytestmark = pytest.mark.usefixtures("each_store")
+
 
 @pytest.fixture(scope="module")
 def scheduler():

@@ -1,5 +1,4 @@
 import resource
-import sqlite3
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
@@ -19,10 +18,14 @@ from operations.jobs import (
     write,
     write_job,
 )
+from operations.stores import store_in
 
 import onlinefc as ofc
 from onlinefc.cli import main
-from onlinefc.operations import runner as issuing
+from onlinefc.operations import batch
+from onlinefc.operations.store.opening import address_of, open_database
+
+pytestmark = pytest.mark.usefixtures("each_store")
 
 FRAMES = {name: building(345, seed=seed) for seed, name in enumerate("abcd")}
 
@@ -43,9 +46,9 @@ def assert_store_equals_one_fit(job, since):
 
 def test_killed_many_times_it_ends_at_one_fit(tmp_path):
     write(rows(0, 100), tmp_path / "warm-up.csv")
-    write_job(tmp_path, series="meter", data="warm-up.csv", store="warm-up.sqlite").rename(
-        tmp_path / "warm-up.toml"
-    )
+    write_job(
+        tmp_path, series="meter", data="warm-up.csv", store=store_in(tmp_path, "warm-up")
+    ).rename(tmp_path / "warm-up.toml")
     job = write_job(tmp_path, series="meter")
     for first, stop in [(0, 336), *((row, row + 1) for row in range(336, 345))]:
         write(rows(first, stop), tmp_path / f"parts/{stop}.csv")
@@ -57,7 +60,7 @@ def test_killed_many_times_it_ends_at_one_fit(tmp_path):
 
 
 def test_overlapping_runs_take_turns(tmp_path, monkeypatch):
-    monkeypatch.setattr(issuing, "_BATCH", 1)
+    monkeypatch.setattr(batch, "BATCH", 1)
     job = write_job(tmp_path, series="meter")
     for first, stop in [(0, 343), (343, 344), (344, 345)]:
         write(rows(first, stop), tmp_path / "readings.csv")
@@ -72,15 +75,14 @@ def test_a_run_that_cannot_get_its_turn_says_so(tmp_path):
     job = write_job(tmp_path, series="meter")
     write(rows(0, 345), tmp_path / "readings.csv")
     ofc.run_job(job, "latest")
-    with closing(sqlite3.connect(tmp_path / "store.sqlite")) as other:
-        other.execute("BEGIN IMMEDIATE")
+    with closing(open_database(address_of(store_in(tmp_path)))) as other, other.turn():
         result = CliRunner().invoke(main, ["run", str(job), "--at", "latest", "--wait", "0.1"])
     assert result.exit_code == 75 and "another run" in result.stderr
 
 
-@pytest.mark.parametrize("room", [0, 100_000, 250_000, 400_000])
+@pytest.mark.parametrize("room", [0, 40_000, 80_000, 120_000])
 def test_a_full_disk_loses_nothing(tmp_path, room):
-    job = write_job(tmp_path, series="meter")
+    job = write_job(tmp_path, series="meter", store="store.sqlite")
     write(rows(0, 344), tmp_path / "readings.csv")
     ofc.run_job(job, "latest")
     write(rows(344, 345), tmp_path / "readings.csv")

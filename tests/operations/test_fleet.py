@@ -1,3 +1,5 @@
+from functools import partial
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -14,9 +16,12 @@ from operations.jobs import (
     write,
     write_job,
 )
+from operations.stores import store_in
 
 import onlinefc as ofc
 from onlinefc.operations import workers
+
+pytestmark = pytest.mark.usefixtures("each_store")
 
 NAMES = ["007", "7", "NA", "=cmd|' /C calc'!A0", "x'); DROP TABLE series; --", '../æble, "ø"']
 
@@ -36,11 +41,8 @@ def test_a_series_column_with_awkward_names(tmp_path):
     with ofc.open_store(job) as store:
         assert store.names == sorted(NAMES)
         assert set(store.forecasts()["series"]) == set(NAMES)
-    assert {path.name for path in tmp_path.iterdir()} == {
-        "job.toml",
-        "readings.csv",
-        "store.sqlite",
-    }
+    others = {path.name for path in tmp_path.iterdir() if not path.name.startswith("store.sqlite")}
+    assert others == {"job.toml", "readings.csv"}
 
 
 def test_a_file_for_each_series_with_weather_zone_and_country_shared_or_its_own(tmp_path):
@@ -106,7 +108,7 @@ def test_from_python_with_shared_weather_and_runs(tmp_path):
     frames = {n: f[["load"]].rename(columns={"load": "y"}) for n, f in buildings([1, 2]).items()}
     weather, model = building()[["Ta"]], MODEL | {"output": "y"}
     runs = weather_runs(weather)
-    options = {"store": tmp_path / "fleet.sqlite", "known_ahead": ["Ta"], "tz": ZONE}
+    options = {"store": store_in(tmp_path), "known_ahead": ["Ta"], "tz": ZONE}
     for rows in (slice(0, 390), slice(390, 400)):
         with ofc.Fleet(ofc.ForecastModel(**model), **options) as fleet:
             new = nixtla({name: frame[rows] for name, frame in frames.items()})
@@ -160,7 +162,8 @@ def test_each_series_is_tuned_in_processes_as_it_is_here():
 def test_work_moves_to_processes_once_that_pays(monkeypatch):
     monkeypatch.setattr(workers, "_SECONDS_TO_JUDGE", 0)
     pool = workers.Workers(None, total=10**12)
-    assert pool.map(abs, range(-9, 0)) == list(range(9, 0, -1))
+    done = pool.map(([n, n] for n in range(9)), sum, partial(partial, sum))
+    assert sorted(done) == [([n, n], 2 * n) for n in range(9)]
     assert pool._n_jobs == -1
 
 

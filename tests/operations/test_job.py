@@ -17,11 +17,14 @@ from operations.jobs import (
     write,
     write_job,
 )
+from operations.stores import contents, sql, store_in
 
 import onlinefc as ofc
 from onlinefc.operations import open_store, run_job
 from onlinefc.operations.sources import file_reader as reading
 from onlinefc.transforms import TRANSFORMS
+
+pytestmark = pytest.mark.usefixtures("each_store")
 
 
 def latest(job, **options):
@@ -79,10 +82,10 @@ def test_running_twice_changes_no_byte(tmp_path):
     frame, job = building(), write_job(tmp_path)
     write(frame, tmp_path / "readings.csv")
     for at in (frame.index[380], "latest"):
-        first, stored = run_job(job, at), (tmp_path / "store.sqlite").read_bytes()
+        first, stored = run_job(job, at), contents(tmp_path)
         (tmp_path / "readings.csv").touch()
         pd.testing.assert_frame_equal(run_job(job, at).forecasts, first.forecasts)
-        assert (tmp_path / "store.sqlite").read_bytes() == stored
+        assert contents(tmp_path) == stored
 
 
 def test_late_revised_and_missing_readings(tmp_path):
@@ -293,7 +296,7 @@ def test_forecasts_are_read_back_with_their_readings(tmp_path):
         run_job(job, at)
     expected = ofc.ForecastModel(**MODEL).fit(frame).to_long([80, 95])
     expected = expected[expected["issued"] >= frame.index[394]].reset_index(drop=True)
-    with open_store(tmp_path / "store.sqlite") as store:
+    with open_store(store_in(tmp_path)) as store:
         pd.testing.assert_frame_equal(store.forecasts().drop(columns="series"), expected)
         assert len(store.forecasts(start=frame.index[397], end=frame.index[398])) == 6
         errors = (expected["reading"] - expected["forecast"]).dropna()
@@ -328,6 +331,7 @@ def test_retention(tmp_path, caplog):
 def test_a_plugin_beside_the_job(tmp_path, monkeypatch, caplog):
     monkeypatch.setattr(sys, "path", sys.path.copy())
     monkeypatch.setitem(TRANSFORMS, "twice", None)
+    sys.modules.pop("doubling", None)
     source = """
 from dataclasses import dataclass, replace
 import onlinefc as ofc
@@ -352,7 +356,7 @@ class Twice(ofc.Transform):
 
 @pytest.mark.parametrize("kind", ["text", "foreign", "newer"])
 def test_a_file_that_is_not_our_store_is_left_alone(tmp_path, kind):
-    job, path = write_job(tmp_path), tmp_path / "store.sqlite"
+    job, path = write_job(tmp_path, store="store.sqlite"), tmp_path / "store.sqlite"
     write(building(), tmp_path / "readings.csv")
     if kind == "text":
         path.write_text("Not a database. " * 100)
@@ -360,7 +364,7 @@ def test_a_file_that_is_not_our_store_is_left_alone(tmp_path, kind):
         if kind == "newer":
             latest(job)
         with closing(sqlite3.connect(path)) as connection:
-            connection.executescript("CREATE TABLE mine (x); PRAGMA user_version = 2")
+            connection.executescript("CREATE TABLE mine (x); PRAGMA user_version = 3")
     before = path.read_bytes()
     with pytest.raises(ofc.OnlinefcError, match="Upgrade" if kind == "newer" else "not a store"):
         latest(job)
@@ -371,8 +375,7 @@ def test_a_damaged_state_is_reported_and_refitted_on_request(tmp_path):
     frame, job = building(), write_job(tmp_path)
     write(frame, tmp_path / "readings.csv")
     latest(job)
-    with closing(sqlite3.connect(tmp_path / "store.sqlite")) as connection:
-        connection.executescript("UPDATE states SET state = substr(state, 1, 5000)")
+    sql(tmp_path, "UPDATE states SET state = substr(state, 1, 5000)")
     assert "--refit" in run_job(job, "latest").errors[0]
     assert_same(latest(job, refit=True), one_fit(frame))
 

@@ -13,6 +13,8 @@ from operations.jobs import (
 import onlinefc as ofc
 from onlinefc.operations.sources import file_reader as reading
 
+pytestmark = pytest.mark.usefixtures("each_store")
+
 
 @pytest.mark.parametrize("order", ["time", "series", "newest first"])
 @pytest.mark.parametrize("piece", [900, 2000, 5003])

@@ -13,6 +13,7 @@ from onlinefc.data.files.table import naming
 from onlinefc.data.text_files import read_toml
 from onlinefc.errors import OnlinefcError
 from onlinefc.levels import checked_levels
+from onlinefc.operations.batch import NOW
 from onlinefc.operations.config.model_choice import Recipe, digest_of
 from onlinefc.operations.config.schema import (
     JOB_KEYS,
@@ -28,10 +29,10 @@ from onlinefc.operations.config.schema import (
 from onlinefc.operations.config.series_settings import Rules, Settings, checked_stamped, retention
 from onlinefc.operations.job import Job, JobResult
 from onlinefc.operations.messages import describe_error
-from onlinefc.operations.runner import NOW
 from onlinefc.operations.secrets import Secret, expand
 from onlinefc.operations.sources.entry import SourceEntry
 from onlinefc.operations.sources.files import FileSource
+from onlinefc.operations.store.opening import address_of
 from onlinefc.timebase.durations import seconds
 from onlinefc.timebase.stamps import Time
 from onlinefc.timebase.zones import name_of
@@ -108,7 +109,9 @@ def _job(keys: Mapping[str, Any], path: Path | None) -> Job:
     )
     sources = tuple(FileSource(entry, settings, folder) for entry in entries)
     level = checked_levels(keys.get("level", LEVEL))
-    store = path and _path(expand(keys.get("store", "")) or f"{path.stem}.sqlite", folder)
+    store = path and (
+        address_of(keys["store"], folder) if "store" in keys else path.with_suffix(".sqlite")
+    )
     out = _path(keys["out"], folder) if "out" in keys else None
     return Job(sources, settings, level, store, out)
 

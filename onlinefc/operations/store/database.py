@@ -1,152 +1,152 @@
-"""The SQLite file of a job: its schema, its transactions, and its failures in plain words."""
+"""An open store: its transactions, its turns and its notes."""
 
 import json
-import sqlite3
+import threading
 import weakref
-from collections.abc import Iterator
-from contextlib import closing, contextmanager
+import zlib
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import Any, Protocol, TypeAlias, TypeVar
 
-from onlinefc.errors import OnlinefcError
+from onlinefc.operations.secrets import Secret
+from onlinefc.operations.store.connection import Access, Connection, Row, StoreError, marks
 
-SCHEMA = 1
-APPLICATION_ID = int.from_bytes(b"oFcS")
 WAIT_SECONDS = 60.0
+# Both databases allow a statement about 32,000 values.
+_KEYS_AT_ONCE = 2000
 
-_TABLES = """
-CREATE TABLE notes (key TEXT PRIMARY KEY, value TEXT NOT NULL);
-CREATE TABLE files (
-    source TEXT NOT NULL, path BLOB NOT NULL, size INTEGER NOT NULL, mark TEXT NOT NULL,
-    digest TEXT NOT NULL, retry TEXT NOT NULL, warned TEXT NOT NULL, PRIMARY KEY (source, path));
-CREATE TABLE series (
-    id INTEGER PRIMARY KEY, name TEXT NOT NULL UNIQUE, zone TEXT NOT NULL, setup TEXT, plan TEXT,
-    fitted INTEGER, clock INTEGER, pending INTEGER, error TEXT);
-CREATE TABLE states (series INTEGER PRIMARY KEY, state BLOB NOT NULL);
-CREATE TABLE variables (
-    id INTEGER PRIMARY KEY, series INTEGER NOT NULL, name TEXT NOT NULL, kind TEXT NOT NULL,
-    first INTEGER NOT NULL, last INTEGER NOT NULL, source TEXT NOT NULL, zone TEXT, stamped TEXT,
-    UNIQUE (series, name, kind));
-CREATE TABLE history (
-    variable INTEGER NOT NULL, week INTEGER NOT NULL, columns TEXT NOT NULL, cells BLOB NOT NULL,
-    PRIMARY KEY (variable, week));
-CREATE TABLE labels (code REAL PRIMARY KEY, label TEXT NOT NULL);
-CREATE TABLE forecasts (
-    series INTEGER NOT NULL, issued INTEGER NOT NULL, revision INTEGER NOT NULL,
-    horizon INTEGER NOT NULL, target INTEGER NOT NULL, mean REAL, degraded INTEGER NOT NULL,
-    PRIMARY KEY (series, issued, revision, horizon)) WITHOUT ROWID
-"""
-
-_DAMAGED = "is damaged, or is not a store of onlinefc. Restore a backup, or name another file."
-_CANNOT_WRITE = "cannot be written ({error}). Check the free space and the permissions."
-_FAILURES = {
-    sqlite3.SQLITE_NOTADB: _DAMAGED,
-    sqlite3.SQLITE_CORRUPT: _DAMAGED,
-    sqlite3.SQLITE_CANTOPEN: "cannot be opened. Check that its folder exists and is writable.",
-    sqlite3.SQLITE_FULL: "cannot grow: the disk is full. Nothing is lost; free some space.",
-    sqlite3.SQLITE_IOERR: _CANNOT_WRITE,
-    sqlite3.SQLITE_READONLY: _CANNOT_WRITE,
-}
+Address: TypeAlias = Path | Secret
+"""The path of an SQLite file, or the URL of a PostgreSQL database."""
 
 
-class StoreError(OnlinefcError):
-    """The store cannot be used. It is as its last transaction left it."""
+class Buffer(Protocol):
+    """Rows that a transaction has read, and changes that it has yet to write."""
+
+    def flush(self) -> None: ...
 
 
-class StoreBusy(StoreError):
-    """Another run holds the store."""
-
-    is_temporary = True
+AnyBuffer = TypeVar("AnyBuffer", bound=Buffer)
 
 
 class Database:
-    """A store, which is created if need be. With no path, it is gone once it is closed."""
+    """A store of the current schema. With no address it is in memory, and gone once it is closed.
 
-    def __init__(self, path: Path | None, wait: float = WAIT_SECONDS, create: bool = True) -> None:
-        self.path = path
-        with self._explained():
-            self._connection = sqlite3.connect(
-                path or ":memory:", timeout=wait, isolation_level=None, check_same_thread=False
-            )
-            # A Fleet is seldom closed by hand.
-            self.close = weakref.finalize(self, self._connection.close)
-            self.execute = self._connection.execute
-            self.executemany = self._connection.executemany
-            try:
-                # EXTRA also syncs the journal's removal, which is what commits.
-                for pragma in ("synchronous=EXTRA", "secure_delete=OFF", "cache_size=-65536"):
-                    self.execute(f"PRAGMA {pragma}")
-                if create and self._is_empty():
-                    self._create()
-                self._check()
-            except BaseException:
-                self.close()
-                raise
+    Get one from `open_database`. Threads may share it.
+    """
 
-    @classmethod
-    def copy_of(cls, path: Path | None) -> "Database":
-        """One to work in and throw away, which starts as the store does if there is one."""
-        copy = cls(None)
-        if path is not None and path.is_file():
-            with closing(cls(path, create=False)) as store, store.transaction(write=False):
-                # States and forecasts are most of a store, and a new fit needs neither.
-                for table in ("notes", "files", "variables", "history", "labels", "series"):
-                    rows = store.execute(f"SELECT * FROM {table}")
-                    marks = ", ".join("?" * len(rows.description))
-                    copy.executemany(f"INSERT INTO {table} VALUES ({marks})", rows)
-        return copy
+    def __init__(self, connection: Connection, address: Address | None, wait: float) -> None:
+        self.connection, self.address, self.wait = connection, address, wait
+        self.execute = connection.execute
+        self.live: dict[int, Any] = {}
+        """In memory, the forecasters by series, which need never be saved."""
+        # A Fleet is seldom closed by hand.
+        self.close = weakref.finalize(self, connection.close)
+        self._buffers: dict[Callable[[Database], Any], Any] = {}
+        self._in_use, self._turn, self._turns = threading.RLock(), threading.RLock(), 0
 
     @contextmanager
-    def transaction(self, write: bool = True) -> Iterator[None]:
-        """All or nothing. Writers take turns, so what one reads inside still holds at its end."""
-        with self._explained():
-            self.execute("BEGIN IMMEDIATE" if write else "BEGIN")
-            with self._connection:
+    def turn(self) -> Iterator[None]:
+        """Inside, no other run is at work. Readers neither wait for it nor hold it up."""
+        with self._turn:
+            self._turns += 1
+            try:
+                if self._turns > 1:
+                    yield
+                else:
+                    with self.connection.turn():
+                        yield
+                        with self._in_use:
+                            self.connection.settle()
+            finally:
+                self._turns -= 1
+
+    @contextmanager
+    def transaction(self, write: bool = True, own_series: bool = False) -> Iterator[None]:
+        """All or nothing, and what it reads still holds at its end.
+
+        With `own_series`, that is so only for the series that `Ledger.lock` has locked.
+        """
+        access: Access = ("write series" if own_series else "write") if write else "read"
+        with self._in_use:
+            self._buffers = {}
+            try:
+                self.connection.begin(access)
                 yield
+                for buffer in self._buffers.values():
+                    buffer.flush()
+                self.execute("COMMIT")
+            except BaseException:
+                self.connection.roll_back()
+                raise
+            finally:
+                self._buffers = {}
+
+    def buffer(self, kind: Callable[["Database"], AnyBuffer]) -> AnyBuffer:
+        """The transaction's one buffer of this kind, which is flushed before it commits."""
+        if kind not in self._buffers:
+            self._buffers[kind] = kind(self)
+        found: AnyBuffer = self._buffers[kind]
+        return found
+
+    def execute_many(self, statement: str, rows: Iterable[Row]) -> None:
+        if rows := list(rows):
+            self.connection.execute_many(statement, rows)
+
+    def select_among(self, query: str, keys: Sequence[Any]) -> list[Any]:
+        """The rows of a query in which {keys} stands for a list of values, or of tuples."""
+        rows = []
+        for first in range(0, len(keys), _KEYS_AT_ONCE):
+            values = keys[first : first + _KEYS_AT_ONCE]
+            listed = marks(len(values))
+            if isinstance(values[0], tuple):
+                listed = ", ".join([f"({marks(len(values[0]))})"] * len(values))
+                values = [value for key in values for value in key]
+            rows += self.execute(query.format(keys=listed, **self.connection.words), values)
+        return rows
+
+    def put(self, table: str, key: str, others: str, rows: Iterable[Row], fixed: int = 0) -> None:
+        """Insert rows, or replace those with the same key. Columns are joined by ", ".
+
+        The first `fixed` of the others never change, so their index is left alone.
+        """
+        columns = f"{key}, {others}"
+        changes = ", ".join(f"{name} = excluded.{name}" for name in others.split(", ")[fixed:])
+        self.execute_many(
+            f"INSERT INTO {table} ({columns}) VALUES ({marks(columns.count(',') + 1)}) "
+            f"ON CONFLICT ({key}) DO UPDATE SET {changes}",
+            rows,
+        )
 
     def note(self, key: str) -> Any:
-        row = self.execute("SELECT value FROM notes WHERE key = ?", [key]).fetchone()
-        return row and json.loads(row[0])
+        """A JSON value that the job keeps between runs, or None."""
+        text = self._note_text(key)
+        return text and json.loads(text)
 
     def set_note(self, key: str, value: Any) -> None:
-        if self.note(key) != value:
-            self.execute("REPLACE INTO notes VALUES (?, ?)", [key, json.dumps(value)])
+        """None removes the note."""
+        text = None if value is None else json.dumps(value)
+        if text == self._note_text(key):
+            return
+        if text is None:
+            self.execute("DELETE FROM notes WHERE key = ?", [storable(key)])
+        else:
+            self.put("notes", "key", "value, checksum", [(storable(key), text, checksum(text))])
 
-    def _is_empty(self) -> bool:
-        return not self.execute("SELECT 1 FROM sqlite_master").fetchall()
-
-    def _create(self) -> None:
-        self.execute("PRAGMA page_size=16384")
-        with self.transaction():
-            if self._is_empty():
-                for statement in _TABLES.split(";"):
-                    self.execute(statement)
-                self.execute(f"PRAGMA application_id={APPLICATION_ID}")
-                self.execute(f"PRAGMA user_version={SCHEMA}")
-
-    def _check(self) -> None:
-        if self.execute("PRAGMA application_id").fetchone()[0] != APPLICATION_ID:
-            raise StoreError(f"{self.path} is not a store of onlinefc. Name another file.")
-        (version,) = self.execute("PRAGMA user_version").fetchone()
-        if version != SCHEMA:
+    def _note_text(self, key: str) -> str | None:
+        rows = self.execute("SELECT value, checksum FROM notes WHERE key = ?", [storable(key)])
+        if rows and checksum(rows[0][0]) != rows[0][1]:
             raise StoreError(
-                f"The store {self.path} has schema {version}, from a newer onlinefc; this one "
-                f"reads schema {SCHEMA}. Upgrade onlinefc."
+                f"The store {self.connection.name} is damaged: its note {key!r} has a wrong "
+                "checksum. Restore a backup, or delete that row of the table notes."
             )
+        return rows[0][0] if rows else None
 
-    @contextmanager
-    def _explained(self) -> Iterator[None]:
-        try:
-            yield
-        except sqlite3.Error as error:
-            code = getattr(error, "sqlite_errorcode", 0) & 0xFF
-            if code == sqlite3.SQLITE_BUSY:
-                raise StoreBusy(
-                    f"The store {self.path} is in use by another run. Nothing is lost: "
-                    "the next run catches up."
-                ) from None
-            if code not in _FAILURES:
-                raise
-            raise StoreError(
-                f"The store {self.path} {_FAILURES[code].format(error=error)}"
-            ) from None
+
+def checksum(text: str, cells: bytes = b"") -> int:
+    return zlib.crc32(cells, zlib.crc32(text.encode()))
+
+
+def storable(text: str) -> str:
+    """With escapes for what a database's text cannot hold: NUL, and bytes that are not UTF-8."""
+    return text.encode(errors="backslashreplace").decode().replace("\0", r"\x00")

@@ -1,82 +1,121 @@
 """The forecasts that a job has issued."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from itertools import groupby
 
 import numpy as np
 import pandas as pd
 
-from onlinefc.operations.series_task import Forecast
+from onlinefc.arrays import Floats, Ints
+from onlinefc.operations.store.connection import quoted
 from onlinefc.operations.store.database import Database
+from onlinefc.operations.store.schema import (
+    FORECAST_COLUMNS,
+    add_quantile_columns,
+    quantile_columns_of,
+)
+from onlinefc.operations.store.series import Entry
 from onlinefc.timebase.zones import to_index
 
 
+@dataclass(frozen=True, eq=False)
+class Forecast:
+    issued: int
+    targets: Ints
+    columns: tuple[str, ...]
+    values: Floats
+    """(horizons, columns): horizon, mean, degraded, and the quantiles."""
+
+
 class Archive:
-    """Use it inside one transaction."""
+    """Use it inside a transaction."""
 
     def __init__(self, database: Database) -> None:
         self._database = database
-        self._columns = [row[1] for row in database.execute("PRAGMA table_info(forecasts)")]
 
-    def add(self, series: int, forecast: Forecast) -> None:
-        """A second forecast from one time is kept beside the first, if it differs."""
-        execute = self._database.execute
-        for column in forecast.columns:
-            if column not in self._columns:
-                # Its name is made from a number, as in "lo-80".
-                execute(f'ALTER TABLE forecasts ADD COLUMN "{column}" REAL')
-                self._columns.append(column)
-        columns = ", ".join(f'"{column}"' for column in forecast.columns)
-        later = execute(
-            "SELECT issued, revision FROM forecasts WHERE series = ? AND issued >= ? "
-            "ORDER BY issued, revision DESC LIMIT 1",
-            [series, forecast.issued],
-        ).fetchone()
-        revision = 0
-        if later and later[0] == forecast.issued:
-            stored = execute(
-                f"SELECT {columns} FROM forecasts WHERE series = ? AND issued = ? AND revision = ? "
-                "ORDER BY horizon",
-                [series, *later],
-            ).fetchall()
-            is_same = np.array_equal(np.array(stored, float), forecast.values, equal_nan=True)
-            # With hindsight, a forecast from the past must not take the place of the one issued.
-            if is_same or self.newest(series) != forecast.issued:
-                return
-            revision = later[1] + 1
-        self._database.executemany(
-            f"INSERT INTO forecasts (series, issued, revision, target, {columns}) "
-            f"VALUES (?, ?, ?, ?{', ?' * len(forecast.columns)})",
-            (
-                (series, forecast.issued, revision, target, *row)
-                for target, row in zip(
-                    forecast.targets.tolist(), forecast.values.tolist(), strict=True
-                )
-            ),
+    def missing(self, columns: Iterable[str]) -> list[str]:
+        """Those of these quantiles that have no column yet."""
+        present = quantile_columns_of(self._database.connection)
+        return [column for column in columns if column not in present]
+
+    def make_room(self, columns: Iterable[str]) -> None:
+        if missing := self.missing(columns):
+            add_quantile_columns(self._database.connection, missing)
+
+    def add(self, forecasts: Iterable[tuple[Entry, Forecast]]) -> None:
+        """A second forecast from one time is kept beside the first, if it differs.
+
+        Each entry is as it was before its forecast, and the caller sets its `issued`.
+        """
+        new = [
+            (entry.id, revision, forecast)
+            for entry, forecast in forecasts
+            if (revision := self._revision(entry, forecast)) is not None
+        ]
+        for columns, alike in groupby(new, key=lambda item: item[2].columns):
+            self._insert(columns, list(alike))
+        self._database.execute_many(
+            "INSERT INTO issues (issued) VALUES (?) ON CONFLICT DO NOTHING",
+            sorted({(forecast.issued,) for _, _, forecast in new}),
         )
-
-    def newest(self, series: int) -> int | None:
-        query = "SELECT max(issued) FROM forecasts WHERE series = ?"
-        newest: int | None = self._database.execute(query, [series]).fetchone()[0]
-        return newest
 
     def read(self, series: int, start: int, end: int, revisions: bool) -> pd.DataFrame:
         """Those issued in (start, end], with times in seconds."""
+        columns = [*FORECAST_COLUMNS, *quantile_columns_of(self._database.connection)]
         rows = self._database.execute(
-            "SELECT * FROM forecasts WHERE series = ? AND issued > ? AND issued <= ? "
+            f"SELECT {quoted(columns)} FROM forecasts WHERE series = ? AND issued IN "
+            "(SELECT issued FROM issues WHERE issued > ? AND issued <= ?) "
             "ORDER BY issued, revision, horizon",
             [series, start, end],
-        ).fetchall()
-        values = np.array(rows, float).reshape(-1, len(self._columns))
-        table = pd.DataFrame(values, columns=self._columns).drop(columns="series")
+        )
+        values = np.array(rows, float).reshape(-1, len(columns))
+        table = pd.DataFrame(values, columns=columns).drop(columns="series")
         if not revisions:
             last = table.groupby("issued")["revision"].transform("max")
             table = table[table["revision"] == last].drop(columns="revision")
         return table
 
     def drop_before(self, time: int) -> None:
-        self._database.execute(
-            "DELETE FROM forecasts WHERE series IN (SELECT id FROM series) AND issued < ?", [time]
+        for table in ("forecasts", "issues"):
+            self._database.execute(f"DELETE FROM {table} WHERE issued < ?", [time])
+        self._database.execute("UPDATE series SET issued = NULL WHERE issued < ?", [time])
+
+    def _revision(self, entry: Entry, forecast: Forecast) -> int | None:
+        """None if it is not to be kept."""
+        if entry.issued is None or forecast.issued > entry.issued:
+            return 0
+        rows = self._database.execute(
+            f"SELECT revision, {quoted(forecast.columns)} FROM forecasts "
+            "WHERE issued = ? AND series = ? ORDER BY revision, horizon",
+            [forecast.issued, entry.id],
         )
+        if not rows:
+            return 0
+        last = int(rows[-1][0])
+        stored = np.array([row[1:] for row in rows if row[0] == last], float)
+        # With hindsight, a forecast from the past must not take the place of the one issued.
+        if forecast.issued < entry.issued or _is_same(stored, forecast.values):
+            return None
+        return last + 1
+
+    def _insert(self, columns: tuple[str, ...], new: Sequence[tuple[int, int, Forecast]]) -> None:
+        counts = [len(forecast.targets) for _, _, forecast in new]
+        keys = np.repeat([(f.issued, series, revision) for series, revision, f in new], counts, 0)
+        cells = [*keys.T.tolist(), np.concatenate([f.targets for _, _, f in new]).tolist()]
+        for name, values in zip(columns, np.vstack([f.values for _, _, f in new]).T, strict=True):
+            if name in ("horizon", "degraded"):
+                values = values.astype(np.int64)
+            elif np.isnan(values).any():
+                values = np.where(np.isnan(values), None, values.astype(object))
+            cells.append(values.tolist())
+        names = ("issued", "series", "revision", "target", *columns)
+        self._database.connection.insert("forecasts", names, zip(*cells, strict=True))
+
+
+def _is_same(stored: Floats, values: Floats) -> bool:
+    """To rounding, which differs with the row that a replay starts from."""
+    return stored.shape == values.shape and np.allclose(stored, values, 1e-11, 0, equal_nan=True)
 
 
 def as_table(

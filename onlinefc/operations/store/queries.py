@@ -11,12 +11,15 @@ from onlinefc.data.dataset import ForecastData
 from onlinefc.errors import OnlinefcError, listing, unknown
 from onlinefc.forecasting import Fit, Forecaster
 from onlinefc.operations.assembly import Assembly
+from onlinefc.operations.batch import LATEST, NOW
 from onlinefc.operations.config.job_file import read_job
 from onlinefc.operations.config.series_settings import SINGLE
+from onlinefc.operations.messages import held_warnings
 from onlinefc.operations.plan import Plan
-from onlinefc.operations.runner import LATEST, NOW
+from onlinefc.operations.series_task import advanced
 from onlinefc.operations.store.database import Database
 from onlinefc.operations.store.forecasts import Archive, common_zone
+from onlinefc.operations.store.opening import address_of, read_database
 from onlinefc.operations.store.readings import EARLIEST, NEVER, History
 from onlinefc.operations.store.series import Entry, Ledger
 from onlinefc.timebase.stamps import Time, moment
@@ -31,7 +34,7 @@ class Store:
         self._ledger, self._history = Ledger(database), History(database)
 
     def __repr__(self) -> str:
-        return f"<Store of {len(self.names):,} series in {self._database.path}>"
+        return f"<Store of {len(self.names):,} series in {self._database.connection.name}>"
 
     def __enter__(self) -> Self:
         return self
@@ -104,7 +107,7 @@ class Store:
         for name in self._active:
             with self._database.transaction(write=False):
                 entry = self._entry(name)
-                plan, issued = entry.plan, Archive(self._database).newest(entry.id)
+                plan, issued = entry.plan, entry.issued
                 output = plan and self._assembly(entry, plan).plain.get(plan.output)
             rows[name] = [plan and plan.output, entry.fitted, issued, output and output.last]
             rows[name].append(entry.error)
@@ -131,7 +134,16 @@ class Store:
     def forecaster(self, series: str | None = None) -> Forecaster:
         """A copy of the series' state. Its model is `.model`."""
         with self._database.transaction(write=False):
-            return Forecaster.from_bytes(self._ledger.state(self._fitted(series)[0]))
+            entry, plan = self._fitted(series)
+            state = self._ledger.states([entry.id]).get(entry.id, b"")
+            if isinstance(state, Forecaster):
+                return Forecaster.from_bytes(state.to_bytes())
+            unsaved = None
+            if entry.pending is not None and entry.clock is not None:
+                assembly, clock = self._assembly(entry, plan), entry.clock
+                unsaved = assembly.since(plan, entry.pending, plan.row(clock), clock)
+        with held_warnings():  # the runs have given them
+            return advanced(state, unsaved and unsaved.data, str(plan.rules.accept_late))
 
     def data(self, series: str | None = None) -> ForecastData:
         """The series' whole history, as its model sees it."""
@@ -186,10 +198,8 @@ def scores_of(table: pd.DataFrame) -> dict[str, Any]:
 
 
 def open_store(path: str | os.PathLike[str]) -> Store:
-    """The store at a path. Given a job file, that job's store, with its plugins imported."""
-    path = Path(path).expanduser()
-    if path.suffix.lower() == ".toml":
-        path = read_job(path).store or path
-    if not path.is_file():
-        raise OnlinefcError(f"There is no store at {path}. Check the path, or run the job first.")
-    return Store(Database(path, create=False))
+    """The store at a path or a URL. Given a job file, its store, with its plugins imported."""
+    address = address_of(path)
+    if isinstance(address, Path) and address.suffix.lower() == ".toml":
+        address = read_job(address).store or address
+    return Store(read_database(address))

@@ -1,98 +1,101 @@
-"""Every value that a job has read, as it came, a week of one variable to a row of the store.
+"""Every value that a job has read, as it came.
 
 The files can therefore be replaced or removed, and a new model still has a history to learn from.
 """
 
-import json
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
-from itertools import groupby
+from dataclasses import replace
 
 import numpy as np
 
 from onlinefc.data.runs import Runs
-from onlinefc.operations.store.database import Database
-from onlinefc.timebase.durations import DAY
+from onlinefc.errors import OnlinefcError
+from onlinefc.operations.store.chunks import (
+    WEEK,
+    Chunk,
+    Chunks,
+    Stretch,
+    appended,
+    decoded,
+    encoded,
+    span_for,
+)
+from onlinefc.operations.store.database import Database, storable
+from onlinefc.operations.store.variables import Variable, Variables
+from onlinefc.timebase.durations import MINUTE
+from onlinefc.timebase.zones import to_index
+
+__all__ = ["WEEK", "History", "Variable"]
 
 SHARED = 0
 """In place of a series' id, for what belongs to all of them."""
-WEEK = 7 * DAY
 EARLIEST, NEVER = -(2**40), 2**40
 NUMBERS, TEXT, RUNS = "numbers", "text", "runs"
 
 
-@dataclass(frozen=True)
-class Variable:
-    id: int | None
-    series: int
-    name: str
-    kind: str
-    first: int
-    last: int
-    source: str
-    """The entry of the job file that last supplied it."""
-    zone: str | None
-    """The zone that its stamps were placed in, if they had no offset."""
-    stamped: str | None
-    """If its file says: "start", "end", or "interval" for the end of one that it gave whole."""
+class DamagedHistory(OnlinefcError):
+    """Some stored values of one variable do not match their checksum."""
 
 
 class History:
-    """Values are held as `Runs`: a reading is valid for the time at which it is issued."""
+    """Use it inside a transaction.
+
+    Values are held as `Runs`: a reading is valid for the time at which it is issued.
+    """
 
     def __init__(self, database: Database) -> None:
         self._database = database
 
     def variables(self, series: int | None = None) -> list[Variable]:
         """Those of one series, or of all."""
-        where, values = ("", []) if series is None else ("WHERE series = ?", [series])
-        rows = self._database.execute(f"SELECT * FROM variables {where} ORDER BY id", values)
-        return [Variable(*row) for row in rows]
+        return self._variables.of_all() if series is None else self._variables.of(series)
+
+    def prefetch(self, starts: Mapping[int, int]) -> None:
+        """Read together the variables of these series, and the values of each from a time on."""
+        variables = self._variables
+        variables.read(list(starts))
+        self._chunks.prefetch(
+            [
+                self._stretch(variable, min(start, variable.last), NEVER)
+                for series, start in starts.items()
+                for variable in variables.of(series)
+            ]
+        )
 
     def load(self, variable: Variable, start: int = EARLIEST, end: int = NEVER) -> Runs:
-        """The whole weeks that reach from `start` to `end`."""
-        weeks = self._database.execute(
-            "SELECT columns, cells FROM history WHERE variable = ? AND week BETWEEN ? AND ? "
-            "ORDER BY week",
-            [variable.id, start // WEEK, end // WEEK],
-        ).fetchall()
-        loaded = Runs.none()
-        for columns, alike in groupby(weeks, key=lambda week: week[0]):
-            names = tuple(json.loads(columns))
-            cells = np.frombuffer(b"".join(cells for _, cells in alike), "<f8")
-            table = cells.reshape(-1, 2 + len(names)).T
-            part = Runs(table[0].astype(np.int64), table[1].astype(np.int64), names, table[2:])
-            loaded = loaded.merged(part) if loaded.names else part
-        return loaded
+        """The values from a minute before `start` to a minute after `end`, and maybe more."""
+        return decoded(self._read(variable, start - MINUTE, end + MINUTE).values())
 
     def add(self, variable: Variable, new: Runs) -> int | None:
         """Merge sorted values in. Gives the earliest time that changed, if any did."""
         first, last = int(new.issued[0]), int(new.issued[-1])
-        old = Runs.none() if variable.id is None else self.load(variable, first, last)
-        merged, changed = new, new.issued
-        if old.names:
-            merged = old.merged(new)
-            if first <= old.issued[-1]:
-                before = replace(merged, values=np.full(merged.values.shape, np.nan)).merged(old)
-                differs = ~np.isnan(merged.values) & (merged.values != before.values)
-                changed = merged.issued[differs.any(axis=0)]
-        span = replace(variable, first=min(first, variable.first), last=max(last, variable.last))
-        number = self._database.execute(
-            "REPLACE INTO variables VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)", list(vars(span).values())
-        ).lastrowid
-        if not len(changed):
-            return None
-        cells = np.vstack([merged.issued, merged.valid, merged.values], dtype="<f8").T
-        weeks, columns = np.unique(changed // WEEK), json.dumps(merged.names)
-        edges = np.searchsorted(merged.issued, [weeks * WEEK, (weeks + 1) * WEEK]).tolist()
-        self._database.executemany(
-            "REPLACE INTO history VALUES (?, ?, ?, ?)",
-            (
-                (number, week, columns, cells[low:high].tobytes())
-                for week, low, high in zip(weeks.tolist(), *edges, strict=True)
-            ),
-        )
-        return int(changed[0])
+        stored = self._variables.find(variable)
+        old = self._read(stored, first, last) if stored else {}
+        number, span = self._variables.put(variable, first, last, 0 if stored else span_for(new))
+        if stored is None or first > stored.last:
+            chunks = [(at, appended(old.get(at), chunk)) for at, chunk in encoded(new, span)]
+        else:
+            held = decoded(old.values())
+            merged = held.merged(new) if held.names else new
+            differs = ~np.isnan(merged.values)
+            if held.names:
+                before = replace(merged, values=np.full(merged.values.shape, np.nan)).merged(held)
+                differs &= merged.values != before.values
+            changed = merged.issued[differs.any(axis=0)]
+            if not len(changed):
+                return None
+            first, touched = int(changed[0]), np.isin(merged.issued // span, changed // span)
+            chunks = list(encoded(merged.where(touched), span))
+        self._chunks.put(number, chunks)
+        return first
+
+    def remove(self, variable: Variable, start: int, end: int) -> None:
+        """Drop the values issued from `start` to `end`, both included."""
+        values = self.load(variable)
+        kept = values.where((values.issued < start) | (values.issued > end))
+        self.forget(variable)
+        if len(kept.issued):
+            self.add(replace(variable, id=None), kept)
 
     @property
     def mixed(self) -> list[str]:
@@ -106,14 +109,14 @@ class History:
         """Where a variable has that name already, these values join its own."""
         values = self.load(variable)
         names = tuple(name + column.removeprefix(variable.name) for column in values.names)
-        others = {(v.name, v.kind): v for v in self.variables(variable.series)}
         self.forget(variable)
-        renamed = others.get((name, variable.kind)) or replace(variable, id=None, name=name)
-        self.add(renamed, replace(values, names=names))
+        renamed = replace(variable, id=None, name=name)
+        self.add(self._variables.find(renamed) or renamed, replace(values, names=names))
 
     def forget(self, variable: Variable) -> None:
-        self._database.execute("DELETE FROM history WHERE variable = ?", [variable.id])
-        self._database.execute("DELETE FROM variables WHERE id = ?", [variable.id])
+        if stored := self._variables.find(variable):
+            self._chunks.delete(self._stretch(stored, EARLIEST, NEVER))
+            self._variables.delete(stored)
 
     @property
     def floor(self) -> int:
@@ -123,14 +126,42 @@ class History:
     def drop_before(self, time: int) -> None:
         floor = time // WEEK * WEEK
         if floor > self.floor:
-            execute = self._database.execute
-            execute("DELETE FROM history WHERE week < ?", [floor // WEEK])
-            execute("DELETE FROM variables WHERE last < ?", [floor])
-            execute("UPDATE variables SET first = ?1 WHERE first < ?1", [floor])
+            self._chunks.delete_before(floor)
+            self._variables.drop_before(floor)
             self._database.set_note("floor", floor)
 
     def labels(self) -> dict[float, str]:
         return dict(self._database.execute("SELECT code, label FROM labels"))
 
     def add_labels(self, labels: Mapping[float, str]) -> None:
-        self._database.executemany("INSERT OR IGNORE INTO labels VALUES (?, ?)", labels.items())
+        self._database.execute_many(
+            "INSERT INTO labels (code, label) VALUES (?, ?) ON CONFLICT DO NOTHING",
+            [(code, storable(label)) for code, label in labels.items()],
+        )
+
+    @property
+    def _variables(self) -> Variables:
+        return self._database.buffer(Variables)
+
+    @property
+    def _chunks(self) -> Chunks:
+        return self._database.buffer(Chunks)
+
+    def _stretch(self, variable: Variable, start: int, end: int) -> Stretch:
+        assert variable.id is not None
+        span = self._variables.spans[variable.id]
+        low, high = max(start, variable.first), min(end, variable.last)
+        return Stretch(variable.id, low // span * span, high // span * span)
+
+    def _read(self, variable: Variable, start: int, end: int) -> dict[int, Chunk]:
+        stored = self._variables.find(variable)
+        chunks = self._chunks.get(self._stretch(stored, start, end)) if stored else {}
+        for at, chunk in chunks.items():
+            if chunk.is_damaged:
+                raise DamagedHistory(
+                    f"The store is damaged: the values of {variable.name!r} from "
+                    f"{to_index(np.array([at]), 'UTC')[0]} have a wrong checksum. Restore a "
+                    "backup, or give them up with: DELETE FROM history WHERE variable = "
+                    f"{variable.id} AND start = {at}"
+                )
+        return chunks

@@ -13,13 +13,13 @@ from onlinefc.errors import OnlinefcError, listing
 from onlinefc.forecasting import ForecastModel
 from onlinefc.forecasting.models.settings import HorizonsLike
 from onlinefc.parallel import checked_jobs
+from onlinefc.progress import progress_bar
 from onlinefc.timebase.periods import Period
 from onlinefc.tuning.backtests import Backtests, Trial
 from onlinefc.tuning.cache import Cache, Folder
 from onlinefc.tuning.criterion import Loss
 from onlinefc.tuning.fingerprint import digest, job_key
 from onlinefc.tuning.options import TimeOfDay, Weights, check_model, prepare
-from onlinefc.tuning.progress import progress_bar
 from onlinefc.tuning.select.candidates import Contest
 from onlinefc.tuning.select.common_rows import on_common_rows
 from onlinefc.tuning.select.moves import Choice, Moves

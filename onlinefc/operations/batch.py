@@ -1,0 +1,283 @@
+"""One batch of series: read from the store, advanced, and written back in one transaction.
+
+No lock is held while it is advanced. A series that has changed meanwhile is done again.
+"""
+
+from collections import deque
+from collections.abc import Iterable, Mapping, Sequence
+from contextlib import closing
+from dataclasses import dataclass, field, replace
+from typing import NamedTuple
+
+from onlinefc.errors import OnlinefcError
+from onlinefc.forecasting import Forecaster
+from onlinefc.operations import checks
+from onlinefc.operations.assembly import Assembled, Assembly
+from onlinefc.operations.config.model_choice import Recipe, digest_of
+from onlinefc.operations.config.series_settings import SINGLE, Settings
+from onlinefc.operations.messages import Messages, held_warnings, logger
+from onlinefc.operations.plan import Plan
+from onlinefc.operations.series_task import Outcome, Task, perform_and_pack
+from onlinefc.operations.store.database import Address, Database
+from onlinefc.operations.store.forecasts import Archive, Forecast
+from onlinefc.operations.store.opening import read_database
+from onlinefc.operations.store.readings import NEVER, SHARED, History, Variable
+from onlinefc.operations.store.series import Entry, Ledger
+from onlinefc.timebase.durations import DAY, HOUR
+from onlinefc.timebase.stamps import Time, moment
+
+NOW, LATEST = "now", "latest"
+# A batch bounds the memory, and the work that a crash undoes. Its size counts updates.
+BATCH, _FIT, _SEARCH = 256, 4, 32
+_USUAL_STATE_BYTES = 2**19
+_ENOUGH_TO_CHOOSE = 13 * DAY
+_USUAL_MARGIN = 6 * HOUR
+
+
+@dataclass(frozen=True, eq=False)
+class Order:
+    """What a run asks of each series."""
+
+    settings: Settings
+    quantiles: Mapping[str, float]
+    """By column."""
+    at: Time
+    now: int
+    refit: bool
+    refused: Mapping[str, str]
+    """By series, why its new rows were not taken."""
+    _moments: dict[str, int | None] = field(default_factory=dict)
+
+    def moment(self, tz: str) -> int | None:
+        """The issue time in a zone, or None for the end of each series' data."""
+        if tz not in self._moments:
+            words = {NOW: self.now, LATEST: None}
+            is_word = isinstance(self.at, str) and self.at in words
+            self._moments[tz] = words[str(self.at)] if is_word else moment(self.at, tz)
+        return self._moments[tz]
+
+    def size_of_fit(self, name: str) -> int:
+        return _SEARCH if self.settings.recipe_of(name).searches else _FIT
+
+    def only(self, names: Sequence[str]) -> "Order":
+        """Small enough to send with a batch."""
+        settings, wanted = self.settings, [SINGLE, *names]
+        settings = replace(
+            settings,
+            own_rules={n: settings.own_rules[n] for n in wanted if n in settings.own_rules},
+            own_recipes={n: settings.own_recipes[n] for n in wanted if n in settings.own_recipes},
+        )
+        refused = {name: self.refused[name] for name in wanted if name in self.refused}
+        return replace(self, settings=settings, refused=refused)
+
+
+@dataclass(eq=False)
+class Done:
+    """What has come of some series."""
+
+    forecasts: dict[str, Forecast] = field(default_factory=dict)
+    zones: set[str] = field(default_factory=set)
+    messages: Messages = field(default_factory=Messages)
+    readings: dict[str, int] = field(default_factory=dict)
+    """By series that has any, the time of its newest reading."""
+
+    def add(self, other: "Done") -> None:
+        self.forecasts |= other.forecasts
+        self.zones |= other.zones
+        self.messages.errors += other.messages.errors
+        self.messages.warnings += other.messages.warnings
+        self.readings |= other.readings
+
+
+class Prepared(NamedTuple):
+    entry: Entry
+    setup: str
+    plan: Plan
+    held_back: int | None
+    variables: list[Variable]
+    task: Task
+
+
+def run_batch(database: Database, order: Order, names: Sequence[str]) -> Done:
+    done, waiting = Done(), deque(names)
+    while waiting:
+        batch = prepare(database, order, waiting, done)
+        outcomes = perform_and_pack(order.quantiles, [item.task for item in batch])
+        waiting += record(database, order, batch, outcomes, done)
+    return done
+
+
+def run_batch_at(address: Address, wait: float, order: Order, names: Sequence[str]) -> Done:
+    """In a worker, which reads and writes its own series."""
+    with closing(read_database(address, wait)) as database:
+        return run_batch(database, order, names)
+
+
+def prepare(database: Database, order: Order, waiting: deque[str], done: Done) -> list[Prepared]:
+    """Take as many series as make a batch. Those that cannot be forecast are recorded as such."""
+    ledger, history = Ledger(database), History(database)
+    batch: list[Prepared] = []
+    failed, size = [], 0.0
+    with database.transaction(write=False), held_warnings() as warnings:
+        entries = ledger.entries([waiting[i] for i in range(min(len(waiting), BATCH))])
+        starts = {e.id: (e.pending if e.clock else None) or NEVER for e in entries}
+        starts[SHARED] = min(starts.values())
+        history.prefetch({series: start - _USUAL_MARGIN for series, start in starts.items()})
+        preparer = _Preparer(database, order, entries, done)
+        for entry in entries:
+            if size >= BATCH:
+                break
+            waiting.popleft()
+            try:
+                batch.append(preparer.prepared(entry))
+                size += _size(order, batch[-1].task)
+            except OnlinefcError as error:
+                failed.append((entry, str(error)))
+            if warnings:
+                done.messages.warnings += [(entry.name, text) for text in warnings]
+                warnings.clear()
+    fail(database, order, failed, done)
+    return batch
+
+
+def record(
+    database: Database,
+    order: Order,
+    batch: Sequence[Prepared],
+    outcomes: Sequence[Outcome],
+    done: Done,
+) -> list[str]:
+    """Gives the series that another run has changed since they were read, which are left alone."""
+    ledger, job_error = Ledger(database), order.refused.get(SINGLE)
+    progress, fits, forecasts, failed = [], [], [], []
+    states: dict[int, bytes | Forecaster] = {}
+    with database.transaction(own_series=True):
+        unchanged = ledger.lock([item.entry for item in batch])
+        for item, outcome in zip(batch, outcomes, strict=True):
+            entry, plan, forecast = item.entry, item.plan, outcome.forecast
+            if entry.id not in unchanged:
+                continue
+            done.messages.warnings += [(entry.name, text) for text in outcome.warnings]
+            if forecast is None or outcome.error is not None:
+                failed.append((entry, str(outcome.error)))
+                continue
+            fitted, clock, pending = (
+                entry.fitted,
+                max(outcome.clock, entry.clock or -NEVER),
+                entry.pending,
+            )
+            if isinstance(item.task.start, Recipe):
+                fits.append((entry.id, item.setup, replace(plan, used=outcome.used).to_json()))
+                fitted, clock = forecast.issued, outcome.clock
+            if outcome.state is not None:
+                states[entry.id] = outcome.state
+            if outcome.state is not None or item.task.data is None:
+                pending = item.held_back
+            issued = max(forecast.issued, entry.issued or -NEVER)
+            error = order.refused.get(entry.name) or job_error
+            new = Entry(*entry[:3], fitted, clock, pending, None, issued, error, *entry[9:])
+            if new != entry:
+                progress.append(new)
+            forecasts.append((entry, forecast))
+            done.forecasts[entry.name] = forecast
+            done.zones.add(plan.grid.tz)
+            used = [variable for variable in item.variables if variable.name in outcome.used]
+            for text in checks.stale(used, plan, forecast.issued):
+                done.messages.warnings.append((entry.name, text))
+        ledger.set_progress(progress)
+        ledger.set_fits(fits)
+        Archive(database).add(forecasts)
+        ledger.set_states(states)
+    fail(database, order, failed, done)
+    return [item.entry.name for item in batch if item.entry.id not in unchanged]
+
+
+def fail(database: Database, order: Order, failed: Sequence[tuple[Entry, str]], done: Done) -> None:
+    done.messages.errors += [(e.name, error) for e, error in failed if e.name not in order.refused]
+    errors = [(entry, order.refused.get(entry.name, error)) for entry, error in failed]
+    if changed := [entry._replace(error=error) for entry, error in errors if error != entry.error]:
+        with database.transaction(own_series=True):
+            ledger = Ledger(database)
+            unchanged = ledger.lock(changed)
+            ledger.set_progress(entry for entry in changed if entry.id in unchanged)
+
+
+class _Preparer:
+    """Turns entries into tasks. Use it inside one transaction."""
+
+    def __init__(
+        self, database: Database, order: Order, entries: Iterable[Entry], done: Done
+    ) -> None:
+        self._order, self._done = order, done
+        self._ledger, self._history = Ledger(database), History(database)
+        self._unread = deque(entry.id for entry in entries)
+        self._states: dict[int, bytes | Forecaster] = {}
+        self._setups: dict[object, str] = {}
+
+    def prepared(self, entry: Entry) -> Prepared:
+        order, settings, plan = self._order, self._order.settings, entry.plan
+        recipe, rules = settings.recipe_of(entry.name), settings.rules_of(entry.name, entry.zone)
+        assembly = Assembly.of(self._history, entry.id, recipe.output, rules)
+        self._done.readings[entry.name] = assembly.output.last
+        present = [*assembly.plain.values(), *assembly.runs.values()]
+        at = order.moment(rules.tz or "UTC")
+        setup = self._setup(entry, present, at)
+        assembled: Assembled | None = None
+        is_due = order.refit or (recipe.searches and _has_outgrown(entry, assembly.output, at))
+        if plan and entry.clock is not None and setup == entry.setup and not is_due:
+            checks.check_age(assembly.output, plan, at, settings.max_age)
+            checks.check_reach(plan, entry, at)
+            assembled = Assembled(None, plan, None)
+            if entry.pending is not None:
+                assembled = assembly.since(plan, entry.pending, plan.row(entry.clock), at)
+        start = recipe if assembled is None else self._state(entry.id)
+        if assembled is None:
+            assembled = assembly.whole(at)
+            checks.check_age(assembly.output, assembled.plan, at, settings.max_age)
+            if plan and not is_due:
+                logger.warning("%s: fitting anew.", checks.what_changed(plan, assembled.plan))
+        plan = assembled.plan
+        if at is None:
+            checks.check_end(assembly, plan)
+        elif at == order.now:
+            checks.check_present(assembly.output, plan, at)
+        issued = None if at is None else plan.time(plan.row(at))
+        # A replay must not come to find its own rows too late.
+        save_by = (entry.pending or NEVER) + (plan.window - 1) * plan.grid.step
+        task = Task(
+            entry.name, start, assembled.data, issued, str(rules.accept_late), entry.clock, save_by
+        )
+        return Prepared(entry, setup, plan, assembled.pending, present, task)
+
+    def _setup(self, entry: Entry, present: Sequence[Variable], at: int | None) -> str:
+        settings = self._order.settings
+        # A variable that begins after the issue time joins the model once it has begun.
+        names = sorted((v.name, v.kind, v.stamped) for v in present if at is None or v.first <= at)
+        recipe = settings.recipe_of(entry.name)
+        key = (recipe.digest, id(settings.own_rules.get(entry.name)), entry.zone, *names)
+        if key not in self._setups:
+            rules = settings.rules_of(entry.name, entry.zone)
+            self._setups[key] = digest_of([recipe.digest, vars(rules), settings.edition, names])
+        return self._setups[key]
+
+    def _state(self, series: int) -> bytes | Forecaster:
+        """States are read a few at a time, as they may be large."""
+        while series not in self._states and self._unread:
+            count = min(len(self._unread), 32)
+            wanted = [self._unread.popleft() for _ in range(count)]
+            self._states = dict.fromkeys(wanted, b"") | self._ledger.states(wanted)
+        return self._states[series]
+
+
+def _size(order: Order, task: Task) -> float:
+    if isinstance(task.start, Recipe):
+        return order.size_of_fit(task.name)
+    return max(1, len(task.start) / _USUAL_STATE_BYTES) if isinstance(task.start, bytes) else 1
+
+
+def _has_outgrown(entry: Entry, output: Variable, at: int | None) -> bool:
+    """A model that was chosen on a few days is chosen again each time that they double."""
+    if entry.fitted is None:
+        return False
+    then, now = entry.fitted - output.first, min(output.last, at or output.last) - output.first
+    return then < _ENOUGH_TO_CHOOSE and now >= max(2 * then, DAY)
