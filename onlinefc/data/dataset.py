@@ -22,6 +22,7 @@ from onlinefc.data.table import Table
 from onlinefc.errors import OnlinefcError, listing, unknown
 from onlinefc.timebase.calendar import holidays_in
 from onlinefc.timebase.durations import Duration, describe, rows_covering
+from onlinefc.timebase.frame_calendar import attach_calendar
 from onlinefc.timebase.periods import period_mask
 from onlinefc.timebase.stamps import Time, time_column
 from onlinefc.timebase.zones import name_of
@@ -151,6 +152,7 @@ class ForecastData:
         frame = pd.DataFrame(columns, index=self.index)
         for name in self.layout.text:
             frame[name] = frame[name].map(self.records.labels)
+        attach_calendar(frame, self.layout.calendar)
         return frame
 
     def between(self, start: Time | None = None, end: Time | None = None) -> "ForecastData":

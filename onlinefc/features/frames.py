@@ -38,6 +38,7 @@ def context_of(
     def clock(name: str, start: int, stop: int) -> Floats:
         assert isinstance(index, pd.DatetimeIndex)
         wall = index.tz_localize(None).to_numpy().astype("datetime64[s]").astype(np.int64)
+        wall = np.where(index.isna(), wall.max(initial=0), wall)  # any year that has a calendar
         since = (index - (index.min() if origin is None else origin)).total_seconds().to_numpy()
         given = frame.loc[:, frame.columns.isin(OWN_DAY_COLUMNS)].select_dtypes(["number", "bool"])
         own = {str(column): read_column(flags)[0] for column, flags in given.items()}

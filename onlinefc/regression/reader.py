@@ -15,16 +15,21 @@ from onlinefc.expressions.formula import Formula, arithmetic, parse_formula
 from onlinefc.features import Features, context_of, freeze
 from onlinefc.features.binding import placed
 from onlinefc.regression.rows import Rows
-from onlinefc.regression.timeline import among, by_time, lay_out, step_of
+from onlinefc.regression.timeline import (
+    among,
+    by_time,
+    days_later,
+    spaced,
+    step_of,
+    without_revised,
+)
 from onlinefc.timebase.calendar import NAMES as CALENDAR_NAMES
 from onlinefc.timebase.calendar import Calendar
 from onlinefc.timebase.durations import describe
+from onlinefc.timebase.frame_calendar import calendar_of
 from onlinefc.transforms import TRANSFORMS, Context
 
 Table: TypeAlias = pd.DataFrame | ForecastData | Mapping[str, Any]
-
-
-_PLAIN = Calendar()
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,7 +42,7 @@ class Reader:
     past: pd.DataFrame
     """The fitted table; under its times, if those matter."""
     index: "pd.Index[Any]"
-    """Its own."""
+    """The fitted table's index, as it was given."""
     calendar: Calendar
     step: int | None
     """Seconds between rows, if filters or lags need that and the rows are regular."""
@@ -49,12 +54,12 @@ class Reader:
         table: Table,
         response: Node | None,
         inputs: Sequence[Node],
-        calendar: Calendar = _PLAIN,
+        calendar: Calendar | None = None,
     ) -> tuple[Self, Rows]:
         """The reader, which needs no response of new rows, and the rows that have everything."""
         frame = as_frame(table)
-        if isinstance(table, ForecastData):
-            calendar = table.layout.calendar
+        attached = calendar_of(frame)
+        calendar = replace(calendar or attached, days_back=attached.days_back)
         trees = {node: arithmetic(node) for node in [response, *inputs] if node is not None}
         if (
             Name("holiday") in trees
@@ -66,7 +71,7 @@ class Reader:
         own = _prepared(frame, trees.values(), features, ())
         step = step_of(own) if _remembers(trees.values()) else None
         reader = cls(trees, features, own, frame.index, calendar, step)
-        context, places = reader._context(own)
+        context, places = reader._context(own, is_fit=True)
         trees = {node: freeze(tree, context) for node, tree in trees.items()}
         frozen = {node: trees[node] for node in inputs}
         features = Features(frozen.values())
@@ -87,7 +92,8 @@ class Reader:
         frame, trees = as_frame(table), self.trees.values()
         own = _prepared(frame, trees, self.features, self.is_text)
         if _needs_times(trees, self.features, self.is_text):
-            own = own.set_axis(_on_clock_of(self.past.index, own.index))
+            days = self.calendar.days_back - calendar_of(frame).days_back
+            own = own.set_axis(_on_clock_of(self.past.index, own.index, days))
         if _remembers(trees):
             if self.step and 2 * (step := step_of(own) or self.step) <= self.step:
                 raise OnlinefcError(
@@ -101,12 +107,13 @@ class Reader:
         places = places if isinstance(places, slice) else places[len(own) - len(frame) :]
         return Rows.of(frame, dict(zip(self.trees, columns, strict=True)), context, places)
 
-    def _context(self, frame: pd.DataFrame) -> tuple[Context, Ints | slice]:
+    def _context(self, frame: pd.DataFrame, is_fit: bool = False) -> tuple[Context, Ints | slice]:
         """What to evaluate on, and where the frame's rows are in it."""
         places: Ints | slice = slice(None)
         if _remembers(self.trees.values()):
             read = frame.loc[:, frame.columns.isin(self.features.variables)]
-            frame, places = lay_out(read, self.step)
+            table = spaced(read, self.step)
+            frame, places = table.frame, without_revised(table) if is_fit else table.places
         if text := [name for name, is_text in self.is_text.items() if is_text]:
             frame = frame.astype(dict.fromkeys(text, "category"))
         times = self.past.index
@@ -187,12 +194,16 @@ def _follows(fitted: "pd.Index[Any]", new: "pd.Index[Any]") -> bool:
     return bool(labels[2] - labels[1] == labels[1] - labels[0])
 
 
-def _on_clock_of(fitted: "pd.Index[Any]", times: "pd.Index[Any]") -> "pd.Index[Any]":
+def _on_clock_of(fitted: "pd.Index[Any]", times: "pd.Index[Any]", days: int) -> "pd.Index[Any]":
+    """New times as the fitted table would have them, which stamps a day so many `days` later."""
     if not (isinstance(fitted, pd.DatetimeIndex) and isinstance(times, pd.DatetimeIndex)):
         return times
     if (fitted.tz is None) != (times.tz is None):
+        if times.is_normalized:  # a date is the same on any clock
+            return days_later(times, days, fitted.tz)
         raise OnlinefcError(
             f"The fitted rows have the time zone {fitted.tz}, and these have {times.tz}. "
             "Make them alike with tz_localize."
         )
-    return times if fitted.tz is None else times.tz_convert(fitted.tz)
+    times = times if fitted.tz is None else times.tz_convert(fitted.tz)
+    return days_later(times, days, fitted.tz) if days else times

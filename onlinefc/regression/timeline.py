@@ -1,29 +1,48 @@
 """Puts a table's rows in their places in time, so that filters and lags follow the clock."""
 
+import logging
+from contextlib import suppress
+from datetime import tzinfo
+from typing import NamedTuple
+
 import numpy as np
 import pandas as pd
 
 from onlinefc.arrays import Bools, Ints
+from onlinefc.data.files import may_come_twice, times_in
+from onlinefc.data.rows import last_of_each
 from onlinefc.errors import OnlinefcError
 from onlinefc.regression.limits import check_memory
-from onlinefc.timebase.durations import DAY, HOUR, MINUTE
+from onlinefc.timebase.durations import HOUR
+from onlinefc.timebase.grid import commonest_step
 from onlinefc.timebase.stamps import parse_stamps, time_column
-from onlinefc.timebase.zones import to_seconds
+from onlinefc.timebase.zones import from_wall, name_of, to_index, to_seconds
 from onlinefc.transforms.lags import MAX_LAG
 
+logger = logging.getLogger("onlinefc")
+
 _OFF_STEP = 0.15  # so that months, and days on which the clock changes, are one step each
-_ROWS_IN_DAY = (24, 48, 96, 144, 288)  # any other count to a date is more likely several series
+
+
+class Spaced(NamedTuple):
+    """A table with one row for each step of time. Where it has times, its first row is empty."""
+
+    frame: pd.DataFrame
+    places: Ints  # where each of the given rows went; 0 for one with no time
+    revised: Bools  # the given rows that a later row for the same time has changed
 
 
 def by_time(frame: pd.DataFrame) -> pd.DataFrame:
-    """The table under its times, if it has any where `ForecastData` would look for them."""
-    if isinstance(frame.index, pd.DatetimeIndex):
-        return frame
-    try:
+    """The table under its times, if it has any where `ForecastData` or `read_csv` would look."""
+    times = frame.index
+    with suppress(OnlinefcError):
         name = time_column(frame, None)
-        return frame.set_axis(parse_stamps(frame.index if name is None else frame[name]))
-    except OnlinefcError:
-        return frame
+        times = parse_stamps(times if name is None else frame[name])
+    # Dates that repeat may have their hours in another column.
+    if not isinstance(times, pd.DatetimeIndex) or (not times.is_unique and times.is_normalized):
+        found = times_in(frame)
+        times = times if found is None else found
+    return frame if times is frame.index else frame.set_axis(times)
 
 
 def in_time_order(series: "pd.Series[float]") -> "pd.Series[float]":
@@ -37,40 +56,62 @@ def step_of(frame: pd.DataFrame) -> int | None:
     times = frame.index
     if not isinstance(times, pd.DatetimeIndex) or times.nunique() < 2:
         return None
-    count = 1 if times.is_unique else int(times.value_counts().mode().max())
-    if count in _ROWS_IN_DAY and _are_dated(times, DAY // count):
-        return DAY // count
-    gaps = np.diff(np.sort(to_seconds(times.dropna().unique()))).clip(1)
-    step = float(np.median(gaps[gaps < 1.5 * np.quantile(gaps, 0.25)]))
-    if np.mean(np.abs(gaps / step - np.rint(gaps / step)) < _OFF_STEP) < 0.9:
+    seconds = np.unique(to_seconds(times.dropna()))
+    gaps = np.diff(seconds)
+    step = commonest_step(seconds) or (int(np.median(gaps)) if len(gaps) else None)
+    if step is None or np.mean(np.abs(gaps / step - np.rint(gaps / step)) < _OFF_STEP) < 0.9:
         return None
-    return MINUTE * round(step / MINUTE) if step > MINUTE else round(step)
+    return step
 
 
-def lay_out(frame: pd.DataFrame, step: int | None) -> tuple[pd.DataFrame, Ints]:
-    """The rows by time, with an empty one for each step that is missing; and where each went.
+def spaced(frame: pd.DataFrame, step: int | None) -> Spaced:
+    """The rows by time, with an empty one for each step that is missing.
 
-    Rows that are the same in time and values share a place. One with no time gets an empty one.
+    Rows for one time share a place, where each column has its last value that is not missing.
     """
-    times = frame.index
+    times, revised = frame.index, np.zeros(len(frame), dtype=bool)
     if not isinstance(times, pd.DatetimeIndex):
-        return frame, np.arange(len(frame))
-    if step and _are_dated(times, step):
-        original = rows = np.arange(len(frame))
-        days = np.rint(_gaps(to_seconds(times)) / DAY)
-        advances = 1 + (days - 1) * (DAY // step)
-    else:
-        original = _originals(frame)
-        rows, seconds = _in_order(times, original == np.arange(len(frame)))
-        advances = np.rint(_gaps(seconds) / (step or np.inf))
+        return Spaced(frame, np.arange(len(frame)), revised)
+    rows, present = np.flatnonzero(times.notna()), frame.notna().to_numpy()
+    keys = _sort_keys(frame.iloc[rows])
+    # Row numbers stand for the cells, so that text and categories merge as numbers do.
+    numbers = np.vstack([rows, np.where(present[rows].T, rows, np.nan)])
+    distinct, latest, _ = last_of_each(keys, numbers)
+    seconds = np.maximum.accumulate(to_seconds(times)[latest[0].astype(np.int64)])
+    advances = np.rint(np.diff(seconds, prepend=seconds[:1]) / (step or np.inf))
+    filled = np.cumsum(advances.clip(1, MAX_LAG + 1)).astype(np.int64)
+    length = int(filled.max(initial=0)) + 1
+    check_memory(18 * length * (1 + frame.shape[1]), "These times", "Remove the stray ones.")
+    sources = np.full((len(latest), length), -1)
+    sources[:, filled] = np.nan_to_num(latest, nan=-1)
+    columns = {
+        name: column.reset_index(drop=True).reindex(source).array
+        for (name, column), source in zip(frame.items(), sources[1:], strict=True)
+    }
+    table = pd.DataFrame(columns, pd.Index(times.array.take(sources[0], allow_fill=True)))
     places = np.zeros(len(frame), dtype=np.int64)
-    places[rows] = np.cumsum(advances.clip(1, MAX_LAG + 1))
-    length = int(places.max(initial=0)) + 1
-    check_memory(10 * length * (1 + frame.shape[1]), "These times", "Remove the stray ones.")
-    source = np.full(length, -1)
-    source[places[rows]] = rows
-    laid = frame.reset_index(drop=True).reindex(source)
-    return laid.set_axis(pd.Index(times.array.take(source, allow_fill=True))), places[original]
+    places[rows] = filled[np.searchsorted(distinct, keys)]
+    if len(distinct) < len(rows):
+        given, kept = (t.to_numpy(object, na_value=None) for t in (frame, table.iloc[places]))
+        revised = ((given != kept) & present).any(axis=1) & (places > 0)
+    if 2 * len(np.unique(places[revised])) > len(distinct):
+        raise OnlinefcError(
+            "Most times here have several rows, so a filter or lag cannot follow them. "
+            "Give one series at a time, with a time of its own for each row, "
+            "or drop the times to take the rows as they stand."
+        )
+    return Spaced(table, places, revised)
+
+
+def without_revised(table: Spaced) -> Ints:
+    """The places to fit on. A row that has been revised gets the empty one."""
+    if table.revised.any():
+        places = table.places[table.revised]
+        logger.warning(
+            "%d time(s) have rows that differ, the first being %s. The later row is used.",
+            *(len(np.unique(places)), table.frame.index[places.min()]),
+        )
+    return np.where(table.revised, 0, table.places)
 
 
 def among(past: pd.DataFrame, new: pd.DataFrame, step: int | None, follows: bool) -> pd.DataFrame:
@@ -81,38 +122,32 @@ def among(past: pd.DataFrame, new: pd.DataFrame, step: int | None, follows: bool
     if not len(new):
         return new
     if not (isinstance(past.index, pd.DatetimeIndex) and isinstance(new.index, pd.DatetimeIndex)):
-        return pd.concat([lay_out(past, step)[0], new], ignore_index=True) if follows else new
+        return pd.concat([spaced(past, step).frame, new], ignore_index=True) if follows else new
     both = pd.concat([past, new])
-    if _are_dated(past.index, step):
-        return both if follows or new.index[0] > past.index[-1] else new
     is_fresh = _originals(both)[len(past) :] >= len(past)
     return new if new.index[is_fresh].dropna().isin(past.index).any() else both
 
 
-def _are_dated(times: pd.DatetimeIndex, step: int | None) -> bool:
-    """Whether these are only dates, so that the order of the rows tells the time of day."""
-    return (step or DAY) < DAY and times.is_monotonic_increasing and times.is_normalized
+def days_later(times: pd.DatetimeIndex, days: int, zone: tzinfo | None) -> pd.DatetimeIndex:
+    """The same times of day, so many days on, on the clock of `zone`."""
+    wall = times.tz_localize(None) + pd.Timedelta(days=days)
+    if zone is None:
+        return wall
+    tz = name_of(zone)
+    placed = to_index(from_wall(to_seconds(wall.fillna(pd.Timestamp(0))), tz), tz)
+    return placed.where(wall.notna())
 
 
-def _gaps(seconds: Ints) -> Ints:
-    return np.diff(seconds, prepend=seconds[:1])
-
-
-def _in_order(times: pd.DatetimeIndex, wanted: Bools) -> tuple[Ints, Ints]:
-    """The wanted rows that have a time, sorted by it; and those times."""
-    rows = np.flatnonzero(wanted & times.notna())
-    if 2 * times[rows].duplicated(keep=False).sum() > len(rows):
-        raise OnlinefcError(
-            "Most times here have several rows, so a filter or lag cannot follow them. "
-            "Give one series at a time, with a time of its own for each row, "
-            "or drop the times to take the rows as they stand."
-        )
-    seconds = to_seconds(times[rows])
-    # When the clock goes back, the second hour stays after the first.
-    newest = np.maximum.accumulate(seconds)
-    seconds = np.where(times[rows].duplicated() & (newest - seconds < HOUR), newest, seconds)
-    order = np.argsort(seconds, kind="stable")
-    return rows[order], seconds[order]
+def _sort_keys(frame: pd.DataFrame) -> Ints:
+    """Numbers that rise with time, and are equal for the rows of one time."""
+    times = pd.DatetimeIndex(frame.index)
+    if times.tz is not None or times.is_unique:
+        return np.asarray(times.array.view("i8"), dtype=np.int64)
+    # With no zone, the hour after the clock goes back has the stamps of the hour before.
+    wall, originals = to_seconds(times), _originals(frame)
+    again = times.duplicated() & (originals == np.arange(len(frame)))
+    again[again] = may_come_twice(wall[again])
+    return np.asarray(((2 * (wall // HOUR) + again) * HOUR + wall % HOUR)[originals])
 
 
 def _originals(frame: pd.DataFrame) -> Ints:

@@ -47,8 +47,11 @@ class Grid:
             return (times - self.origin) / self.step
         positions = (to_wall(times, self.tz) - self.origin) / self.step
         nearest = np.rint(positions)
-        # Some zones skip midnight once a year, and that day begins at one o'clock.
-        return np.where(self.times(nearest.astype(np.int64)) == times, nearest, positions)
+        begun = times - self.times(nearest.astype(np.int64))
+        # Some zones repeat the hour from midnight, and the second one is within the new day.
+        positions = np.where((positions == nearest) & (begun > 0), nearest + 1e-6, positions)
+        # Others skip midnight, and that day begins at one o'clock.
+        return np.where(begun == 0, nearest, positions)
 
     def starting_at(self, row: int) -> "Grid":
         return replace(self, origin=self.origin + row * self.step)

@@ -122,3 +122,9 @@ def test_a_log_of_changes_is_told_from_uneven_samples(caplog):
     assert not caplog.text
     ofc.ForecastData(pd.Series([1, 0] * 100, times, name="pump"), step="1h")
     assert "'pump' comes at uneven times" in caplog.text
+
+
+def test_daily_sums_where_midnight_comes_twice():
+    times = pd.date_range("2026-10-22", periods=146, freq="h", tz="Atlantic/Azores")[1:]
+    data = ofc.ForecastData(pd.DataFrame({"y": 1.0}, times), step="1d", sums=["y"])
+    assert data.to_frame()["y"].tolist() == [24, 24, 24, 25, 24, 24]

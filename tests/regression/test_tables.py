@@ -113,21 +113,61 @@ def test_holidays_need_a_country(frame):
     assert "holiday" in ofc.lm("y ~ a + holiday", ofc.ForecastData(frame, country="DK")).summary()
 
 
-@pytest.mark.parametrize("dated", [lambda f: f, lambda f: f.set_index(pd.to_datetime(f["date"]))])
-@pytest.mark.parametrize("cut", [191, 200])
-def test_a_date_on_each_hour_leaves_the_rows_in_their_order(frame, dated, cut):
-    hours = frame.tz_localize(None).set_axis(
-        pd.date_range("2024-01-01 01:00", periods=300, freq="h")
-    )
-    hours = hours.assign(a=hours["a"].round()).drop(hours.loc["2024-01-04"].index)
-    table = dated(hours.assign(date=hours.index.strftime("%Y-%m-%d")).reset_index(drop=True))
-    formula = "y ~ lp(a, a1=0.9) + lag(a, '3h') + weekend"
-    fit, peer = ofc.lm(formula, table[:cut]), ofc.lm(formula, hours[:cut])
-    np.testing.assert_allclose(fit.coefficients, peer.coefficients)
-    for rows in (slice(cut, None), slice(cut, cut + 2), slice(None)):
-        np.testing.assert_allclose(fit.predict(table[rows]), peer.predict(hours[rows]))
+@pytest.mark.parametrize(
+    "columns",
+    [
+        lambda t: {"time": t.strftime("%d.%m.%Y %H:%M")},
+        lambda t: {"Zeitpunkt": t.strftime("%m/%d/%y %I:%M %p")},
+        lambda t: {"date": t.normalize(), "hour": t.hour},
+        lambda t: {"Date": t.strftime("%Y-%m-%d"), "Time": t.strftime("%H:%M")},
+        lambda t: {"year": t.year, "month": t.month, "day": t.day, "hour": t.hour},
+        lambda t: {"start": t, "end": t + pd.Timedelta("1h")},
+        lambda t: {"timestamp": t.as_unit("s").astype(int)},
+        lambda t: {"when": t.to_period()},
+    ],
+)
+def test_times_are_found_as_in_a_file(frame, columns):
+    hours = frame.set_axis(pd.date_range("2024-01-01", periods=300, freq="h"))
+    table = hours.assign(**columns(hours.index)).reset_index(drop=True)
+    peer = ofc.lm(FORMULA, hours).coefficients
+    np.testing.assert_allclose(ofc.lm(FORMULA, table[::-1]).coefficients, peer)
+
+
+def test_times_that_cannot_order_the_rows_are_refused(frame):
+    days = pd.date_range("2024-01-01", periods=12).repeat(24)
     with pytest.raises(ofc.OnlinefcError, match="one series at a time"):
-        ofc.lm(formula, table[::-1])
+        ofc.lm("y ~ lag(a, 1)", frame[:288].set_axis(days))
+    one_day = frame[:24].reset_index(drop=True).assign(t=[f"1/2/2024 {h}:00" for h in range(24)])
+    with pytest.raises(ofc.OnlinefcError, match="DatetimeIndex.*day or the month"):
+        ofc.lm("y ~ lag(a, 1)", one_day)
+
+
+@pytest.mark.parametrize("tz", [None, "UTC"])
+def test_a_revised_row_counts_as_in_forecast_data(frame, tz, caplog):
+    frame = frame.tz_convert(tz)
+    revised = pd.concat([frame[:51], frame[50:51].assign(a=9.0), frame[51:]])
+    fit = ofc.lm(FORMULA, revised)
+    assert "The later row is used" in caplog.text
+    peer = ofc.lm(FORMULA, ofc.ForecastData(revised))
+    np.testing.assert_allclose(fit.coefficients, peer.coefficients)
+
+
+@pytest.mark.parametrize("tz", [None, "Europe/Copenhagen"])
+def test_daily_data_their_frame_and_plain_daily_means_agree(tz):
+    starts = pd.date_range("2024-03-01", "2024-05-31 23:00", freq="h", tz=tz)
+    a = np.random.default_rng(0).normal(size=len(starts))
+    hours = pd.DataFrame({"a": a, "y": 2 * a + 5 * (starts.day_of_week >= 5)}, starts)
+    data = ofc.ForecastData(hours, step="1d", stamped="start", country="DK")
+    frame, means = data.to_frame(), hours.resample("D").mean()
+    moved = frame.set_axis(frame.index - pd.DateOffset(days=1))
+    for table in [data, frame, frame[5:].dropna(), frame.reset_index(), moved, means]:
+        fit = ofc.lm("y ~ a + weekend + lp(a, a1=0.5)", table)
+        np.testing.assert_allclose(fit.coefficients["estimate"], [0, 2, 5, 0], atol=1e-9)
+        for new in (data, frame[-9:], means[-9:], means[-9:].tz_localize(None)):
+            np.testing.assert_allclose(fit.predict(new)["mean"][-9:], means["y"][-9:])
+    lagged = ofc.lm("y ~ lag(a, 1) + holiday", frame)
+    np.testing.assert_allclose(lagged.predict(frame[-3:])["mean"], lagged.fitted[-3:])
+    np.testing.assert_allclose(lagged.predict(means[-3:])["mean"], lagged.fitted[-3:])
 
 
 def test_the_repeated_autumn_hour_keeps_its_order(frame):

@@ -8,7 +8,9 @@ import pandas as pd
 
 from onlinefc.data.files.cells.header import Header, Row
 from onlinefc.data.files.numbers import Marks
+from onlinefc.data.files.vocabulary import tidy
 from onlinefc.errors import OnlinefcError
+from onlinefc.timebase.zones import name_of
 
 HEAD_ROWS = 300
 _MOST_COLUMNS = 20_000
@@ -35,6 +37,24 @@ class Cells:
 
     def line(self, row: int | np.integer) -> int:
         return self.first_line + int(row) // self.rows_per_line
+
+
+def cells_of(frame: pd.DataFrame, decimal: str | None) -> Cells:
+    """The cells of a table whose columns have types. `decimal` is the mark in its text."""
+    columns = {}
+    for name, column in frame.items():
+        if column.dtype.kind == "M":  # an Arrow type keeps its zone out of sight
+            column = pd.Series(pd.DatetimeIndex(column))
+        elif column.dtype.kind not in "iufb":
+            column = column.astype(object).map(str, na_action="ignore").astype(object)
+        columns[tidy(name)] = column
+    sample = {
+        name: ["" if pd.isna(cell) else str(cell) for cell in column.iloc[:200]]
+        for name, column in columns.items()
+    }
+    zones = [zone for column in columns.values() if (zone := getattr(column.dtype, "tz", None))]
+    marks = Marks(decimal, None, ".")
+    return Cells(columns, sample, len(frame), marks, zone=name_of(zones[0]) if zones else None)
 
 
 def check_width(width: int) -> None:

@@ -14,16 +14,13 @@ from typing import IO
 
 import pandas as pd
 
-from onlinefc.data.files.cells.contents import Cells
+from onlinefc.data.files.cells.contents import Cells, cells_of
 from onlinefc.data.files.cells.delimited import read_delimited
 from onlinefc.data.files.cells.sheet_xml import MOST_UNPACKED
 from onlinefc.data.files.cells.workbook import read_workbook
-from onlinefc.data.files.numbers import Marks
 from onlinefc.data.files.options import FileOptions
-from onlinefc.data.files.vocabulary import tidy
 from onlinefc.data.text_files import decode
 from onlinefc.errors import OnlinefcError, listing
-from onlinefc.timebase.zones import name_of
 
 PathOrFile = str | PathLike[str] | IO[bytes] | IO[str]
 
@@ -114,17 +111,4 @@ def _parquet(content: bytes, options: FileOptions) -> Cells:
     except (OSError, ValueError) as error:
         raise OnlinefcError(f"The Parquet file is damaged ({error}). Export it again.") from None
     frame = frame.reset_index(drop=frame.index.names == [None] and frame.index.dtype.kind == "i")
-    columns = {}
-    for name, column in frame.items():
-        if column.dtype.kind == "M":  # an Arrow type keeps its zone out of sight
-            column = pd.Series(pd.DatetimeIndex(column))
-        elif column.dtype.kind not in "iufb":
-            column = column.astype(object).map(str, na_action="ignore").astype(object)
-        columns[tidy(name)] = column
-    sample = {
-        name: ["" if pd.isna(cell) else str(cell) for cell in column.iloc[:200]]
-        for name, column in columns.items()
-    }
-    zones = [zone for column in columns.values() if (zone := getattr(column.dtype, "tz", None))]
-    marks = Marks(options.decimal, None, ".")
-    return Cells(columns, sample, len(frame), marks, zone=name_of(zones[0]) if zones else None)
+    return cells_of(frame, options.decimal)

@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from onlinefc.arrays import Ints
+from onlinefc.arrays import Bools, Ints
 from onlinefc.errors import OnlinefcError, spelled
 from onlinefc.timebase.durations import DAY, HOUR
 from onlinefc.timebase.grid import commonest_step
@@ -55,6 +55,12 @@ def check_no_clock_change(wall: Ints, groups: Ints | None) -> None:
                         f"{spelled('tz', zone)}, or {spelled('tz', 'UTC')} if they ignore "
                         "daylight saving."
                     )
+
+
+def may_come_twice(wall: Ints) -> Bools:
+    """Whether the clocks of some zone show each of these times twice."""
+    twice = [from_wall(wall, zone) != from_wall(wall, zone, second=True) for zone in _ZONES]
+    return np.asarray(np.any(twice, axis=0))
 
 
 def keeps_standard_time(wall: Ints, tz: str) -> bool | None:

@@ -19,6 +19,10 @@ _SUFFIX = re.compile(r"[ap]m|(?:utc)?[-+]\d\d:\d\d|utc|[ep][sd]t|m[sd]t", re.IGN
 _SMALL = re.compile(r"\d{1,6}(?:\.\d\d?|h\d*| ?[AaPp][Mm]| ?[-–] ?\d\d?)?|0[.,]\d+(?:e0)?")
 
 
+class NoTimesError(OnlinefcError):
+    """A table in which no column holds times."""
+
+
 def candidates(cells: Cells, options: FileOptions) -> list[Clock]:
     """The clocks that the table offers, or the one that the user named."""
     if options.time:
@@ -48,7 +52,7 @@ def candidates(cells: Cells, options: FileOptions) -> list[Clock]:
     if not found and all(parts):
         found = [Clock((*(part[0] for part in parts), *hours[:1], *minutes))]
     if not found:
-        raise OnlinefcError(
+        raise NoTimesError(
             f"No column holds times that can be read. Found: {listing(cells.columns)}. Name the "
             f"right one with {spelled('time')}, or check {spelled('separator')}.",
             option="time",
