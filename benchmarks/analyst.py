@@ -151,7 +151,8 @@ def cases() -> Iterator[Case]:
         yield Case(f"lm with a filter and a lag, shuffled with gaps, {rows:,} rows", job)
     for rows in (168, 1000, 10_000):
         frame = building(rows + 168)
-        yield Case(f"gp, {rows:,} rows", partial(forecast_with_gp, frame[:rows], frame[rows:]))
+        job = partial(forecast_with_gp, frame[:rows], frame[rows:])
+        yield Case(f"gp, {rows:,} rows", job, 12 if rows == 10_000 else None)
         process = ofc.gp(
             "load", frame[:rows], {"week": "matern52(tweek)", "slow": "matern32(elapsed)"}
         )

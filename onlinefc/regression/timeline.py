@@ -92,7 +92,7 @@ def spaced(frame: pd.DataFrame, step: int | None) -> Spaced:
     places = np.zeros(len(frame), dtype=np.int64)
     places[rows] = filled[np.searchsorted(distinct, keys)]
     if len(distinct) < len(rows):
-        given, kept = (t.to_numpy(object, na_value=None) for t in (frame, table.iloc[places]))
+        given, kept = (t.to_numpy(object, na_value=np.nan) for t in (frame, table.iloc[places]))
         revised = ((given != kept) & present).any(axis=1) & (places > 0)
     if 2 * len(np.unique(places[revised])) > len(distinct):
         raise OnlinefcError(
@@ -134,8 +134,8 @@ def days_later(times: pd.DatetimeIndex, days: int, zone: tzinfo | None) -> pd.Da
     if zone is None:
         return wall
     tz = name_of(zone)
-    placed = to_index(from_wall(to_seconds(wall.fillna(pd.Timestamp(0))), tz), tz)
-    return placed.where(wall.notna())
+    seconds = np.where(wall.notna(), to_seconds(wall), 0)
+    return pd.DatetimeIndex(to_index(from_wall(seconds, tz), tz).where(wall.notna()))
 
 
 def _sort_keys(frame: pd.DataFrame) -> Ints:

@@ -9,8 +9,9 @@ from numpy.typing import ArrayLike
 
 from onlinefc.arrays import Floats
 from onlinefc.errors import OnlinefcError
-from onlinefc.regression.reader import Calendar, Reader, expression_of
+from onlinefc.regression.reader import Reader, expression_of
 from onlinefc.regression.rows import Rows
+from onlinefc.timebase.calendar import Calendar
 
 Weights: TypeAlias = str | ArrayLike
 

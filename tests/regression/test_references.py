@@ -261,7 +261,7 @@ def test_gp_gradient_at_the_start(load):
     names, posterior = fit._specification.names, fit._posterior
     sigma = start.pop("sigma")
     kernels = fit._kernels.with_values({names[name]: value for name, value in start.items()})
-    value, slopes = posterior.evaluate(kernels, sigma)
+    value, slopes, _ = posterior.evaluate(kernels, sigma)
     close(value, peer["log_posterior"], 1e-8)
     for name, slope in our_names(peer["gradient_wrt_log_parameters"]).items():
         close(slopes[posterior.free.index(names[name])], slope, 1e-6)

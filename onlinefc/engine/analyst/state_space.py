@@ -126,6 +126,29 @@ def solve(
 
 
 @compiled
+def multiply(moves: Moves, h: Floats, g: Floats, x: Floats) -> Floats:
+    """B x, without the noise."""
+    rows, columns, values, gaps = moves
+    out = x * _dot(h, g)
+    state, spare = np.zeros(len(h)), np.empty(len(h))
+    for i in range(len(gaps)):
+        spare[:] = _TINY
+        for entry in range(len(rows)):
+            spare[rows[entry]] += values[gaps[i], entry] * state[columns[entry]]
+        out[i] += _dot(h, spare)
+        for a in range(len(h)):
+            state[a] = spare[a] + g[a] * x[i]
+    state[:] = 0.0
+    for i in range(len(gaps) - 1, -1, -1):
+        out[i] += _dot(g, state)
+        for a in range(len(h)):
+            spare[a], state[a] = state[a] + h[a] * x[i], _TINY
+        for entry in range(len(rows)):
+            state[columns[entry]] += values[gaps[i], entry] * spare[rows[entry]]
+    return out
+
+
+@compiled
 def invert(
     moves: Moves, h: Floats, gains: Floats, pivots: Floats, observed: Bools
 ) -> tuple[Floats, Floats]:

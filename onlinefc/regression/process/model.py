@@ -16,7 +16,7 @@ from onlinefc.parallel import one_blas_thread
 from onlinefc.regression.factorisations import square_root
 from onlinefc.regression.limits import blocks, check_matrices
 from onlinefc.regression.points import Grams, Points, variables_of
-from onlinefc.regression.process.posterior import SIGMA
+from onlinefc.regression.process.solver import SIGMA
 from onlinefc.regression.process.specification import Specification
 from onlinefc.regression.reader import Reader, Table, as_frame, expression_of
 from onlinefc.regression.result import Interval, Level, Moments

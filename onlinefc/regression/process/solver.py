@@ -13,6 +13,8 @@ from onlinefc.arrays import Floats
 from onlinefc.kernels import KernelSum, Parameter
 from onlinefc.regression.limits import blocks, check_matrices, warn_if_slow
 
+SIGMA = Parameter(-1, "sigma")
+
 _REMEDY = (
     "Time and memory are far less if each component is one kernel of one variable, "
     "or has few distinct points (round its variables)."

@@ -15,8 +15,8 @@ from onlinefc.expressions import Node, parse
 from onlinefc.kernels import KernelSum, Parameter, read_sum
 from onlinefc.parallel import one_blas_thread
 from onlinefc.regression.limits import positive
-from onlinefc.regression.process.posterior import SIGMA, Posterior
-from onlinefc.regression.process.solver import dense_solver
+from onlinefc.regression.process.posterior import Posterior
+from onlinefc.regression.process.solver import SIGMA, dense_solver
 from onlinefc.regression.process.starts import first_guess, free_amplitudes
 from onlinefc.regression.process.structure import find_structure
 from onlinefc.regression.process.structured import StructuredSolution
@@ -90,7 +90,10 @@ class Specification:
                 if structure
                 else dense_solver(self.kernels, points, y)
             )
-            posterior = Posterior(solver, self.free, self.priors, jitter, max(1e-3, 2e-6 * len(y)))
+            tolerance = max(1e-3, 2e-6 * len(y))
+            posterior = Posterior(
+                solver, self.free, self.priors, jitter, tolerance, bool(structure)
+            )
             if self.free or len(starts) > 1:
                 with one_blas_thread(0 if structure else len(y)):
                     modes = [posterior.climb(*start) for start in starts]

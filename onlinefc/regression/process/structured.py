@@ -1,5 +1,6 @@
 """Solves with C = B + Z K Zᵀ in linear time."""
 
+import math
 from collections.abc import Sequence
 
 import numpy as np
@@ -11,8 +12,10 @@ from onlinefc.kernels import KernelSum, Parameter
 from onlinefc.regression.factorisations import square_root
 from onlinefc.regression.limits import blocks
 from onlinefc.regression.process.chains import Chain
-from onlinefc.regression.process.solver import Solution
+from onlinefc.regression.process.solver import SIGMA, Solution
 from onlinefc.regression.process.structure import Structure
+
+_NUDGE = 1e-4
 
 
 class _Sweep:
@@ -77,6 +80,37 @@ class StructuredSolution(Solution):
             outer = pooled[table.span] @ pooled[table.span].T - self._inner[table.span, table.span]
             slopes += values.gradient(outer / 2, free)
         return slopes, trace / 2
+
+    def information(self, free: Sequence[Parameter], sigma: float) -> Floats:
+        """The average information matrix of the parameters' logarithms: ½ aᵀ Cᵢ C⁻¹ Cⱼ a.
+
+        Here a is the weights, and Cᵢ the slope of C in one parameter.
+        """
+        kernels, changes = self._kernels, np.empty((len(self._y), len(free)))
+        for place, parameter in enumerate(free):
+            if parameter == SIGMA:
+                changes[:, place] = 2 * sigma**2 * self._sorted_weights
+                continue
+            nudged = kernels.with_values({parameter: kernels[parameter] * math.exp(_NUDGE)})
+            before, after = (self._pull(k, parameter.kernel) for k in (kernels, nudged))
+            changes[:, place] = (after - before) / _NUDGE
+        changes = changes[np.argsort(self._structure.order)]
+        return np.asarray(changes.T @ self.solve(changes) / 2)
+
+    def _pull(self, kernels: KernelSum, position: int) -> Floats:
+        """The covariance of the terms that hold one kernel, times the weights."""
+        structure, weights = self._structure, self._sorted_weights
+        if position in structure.units:
+            own = {position: kernels.kernels[position]}
+            chain = Chain.of(own, structure.units, structure.times, self._noise)
+            return state_space.multiply(chain.moves, chain.h, chain.g, weights)
+        pooled = structure.pool(weights)
+        levels = np.zeros(len(pooled))
+        for table in structure.tables:
+            if position in kernels.terms[table.term]:
+                values = kernels.only([table.term]).at(table.measures)
+                levels[table.span] = values.total() @ pooled[table.span]
+        return np.asarray(structure.marks.T @ levels)
 
     def solve(self, columns: Floats) -> Floats:
         solved = self._sweep.solve(columns[self._structure.order])
