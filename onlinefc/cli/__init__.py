@@ -11,7 +11,18 @@ import click
 from onlinefc.cli.console import Failure, Messages
 from onlinefc.errors import Interface, OnlinefcError, suggestion, worded_for
 
-_COMMANDS = ("demo", "forecast", "optimize", "select", "run", "status", "report")
+_COMMANDS = (
+    "demo",
+    "forecast",
+    "total",
+    "probability",
+    "scenarios",
+    "optimize",
+    "select",
+    "run",
+    "status",
+    "report",
+)
 _ALLOCATIONS_TO_COLLECT = 100_000
 
 

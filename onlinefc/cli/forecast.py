@@ -1,5 +1,6 @@
 """`onlinefc forecast`."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -13,11 +14,13 @@ from onlinefc.cli.options import (
     out_option,
     parallel_options,
 )
+from onlinefc.cli.questions import level_options, outlook_options
 
 
 @click.command()
 @model_options
-@click.option("--level", type=float, metavar="PERCENT", multiple=True, help="Intervals. [80, 95]")
+@level_options
+@outlook_options
 @click.option("--at", default="latest", metavar="TIME", help="The issue time, or now. [latest]")
 @out_option
 @data_options
@@ -33,7 +36,9 @@ def forecast(
     Examples:
       onlinefc forecast export.csv --output load --tz Europe/Copenhagen
       onlinefc forecast meter.csv weather.csv --model model.toml --known-ahead Ta
+      onlinefc forecast job.toml --tomorrow --quantiles 0.5 --shift Ta=-3
     """
+    from onlinefc.operations import questions
     from onlinefc.operations.workers import cluster
 
     with announcing_compilation():
@@ -41,7 +46,11 @@ def forecast(
         if out:
             job.check_out(out)
         with cluster(scheduler):
-            result = job.forecast(at, n_jobs)
+            if shift := options["shift"]:
+                question = replace(questions.forecasts(job.quantiles), shift=shift)
+                result = job.answer(question, at, n_jobs)
+            else:
+                result = job.forecast(at, n_jobs)
     if len(result.forecasts):
         print_table(result.forecasts, out)
     exit_with_errors(result)

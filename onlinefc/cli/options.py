@@ -16,6 +16,7 @@ if TYPE_CHECKING:
 
 Command = TypeVar("Command", bound=Callable[..., Any])
 
+_SQLITE = b"SQLite format 3"
 _ANY_MODEL = {"model": {"output": "(any)"}}
 
 
@@ -91,6 +92,10 @@ out_option = click.option(
     "--out", type=Path, metavar="FILE", help="Write the table here, whole or not at all."
 )
 
+tomorrow_option = click.option(
+    "--tomorrow", is_flag=True, default=None, help="Only the local day after the issue time's."
+)
+
 parallel_options = together(
     click.option("--jobs", "n_jobs", type=int, metavar="N", help="Processes. [all, if it pays]"),
     click.option("--scheduler", metavar="ADDRESS", help="A Dask scheduler to send the work to."),
@@ -116,6 +121,8 @@ def job_of(options: Mapping[str, Any]) -> "Job":
         keys, folder = read_toml(path), path.parent
         if "runs" in given:
             given["runs"] = [str(Path(path).absolute()) for path in given["runs"]]
+        if "groups" in given:
+            given["groups"] = str(Path(str(given["groups"])).absolute())
     model = given.get("model") or keys.get("model", {})
     model = job_file.model_keys(model, Path() if "model" in given else folder)
     if isinstance(model, dict):
@@ -141,3 +148,24 @@ def fit_of(options: Mapping[str, Any]) -> "Fit":
     job = job_of(options)
     data = job.data(options.get("only"))
     return job.settings.recipe_of(options.get("only")).model_for(data).fit(data)
+
+
+def store_of(options: dict[str, Any]) -> Path | None:
+    """The store to answer from, unless the files are to be read and fitted afresh."""
+    from onlinefc.operations.config.job_file import read_job
+    from onlinefc.operations.store.opening import has_store
+
+    first = Path(options["files"][0])
+    changed = [key for key, value in options.items() if value not in (None, (), {})]
+    as_it_is = len(options["files"]) == 1 and set(changed) <= {"files", "only"}
+    if first.suffix.lower() == ".toml":
+        store = read_job(first).store if as_it_is else None
+        return first if store and has_store(store) else None
+    try:
+        with first.open("rb") as file:
+            is_store = file.read(len(_SQLITE)) == _SQLITE
+    except OSError:
+        return None
+    if is_store and not as_it_is:
+        raise click.UsageError("A store has its own data and model, so give it alone.")
+    return first if is_store else None

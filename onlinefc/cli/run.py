@@ -6,7 +6,7 @@ from pathlib import Path
 import click
 
 from onlinefc.cli.console import announcing_compilation, exit_with_errors, print_table
-from onlinefc.cli.options import out_option, parallel_options
+from onlinefc.cli.options import out_option, parallel_options, tomorrow_option
 
 
 @click.command()
@@ -20,6 +20,7 @@ from onlinefc.cli.options import out_option, parallel_options
     metavar="SECONDS",
     help="How long to wait for another run. [60]",
 )
+@tomorrow_option
 @out_option
 @parallel_options
 def run(
@@ -27,6 +28,7 @@ def run(
     at: str,
     refit: bool,
     wait: float,
+    tomorrow: bool | None,
     out: Path | None,
     n_jobs: int | None,
     scheduler: str | None,
@@ -52,7 +54,7 @@ def run(
     from onlinefc.operations.workers import cluster
 
     job = read_job(job_file)
-    job = replace(job, out=out or job.out)
+    job = replace(job, out=out or job.out, tomorrow=tomorrow or job.tomorrow)
     with announcing_compilation(), cluster(scheduler):
         result = job.run(at, refit=refit, n_jobs=n_jobs, wait=wait)
     if len(result.forecasts) and job.out is None:

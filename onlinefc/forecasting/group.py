@@ -12,7 +12,7 @@ from onlinefc.forecasting.predictor import Predictor
 from onlinefc.forecasting.rank_history import USUAL_DRAW, Draw
 from onlinefc.forecasting.running_total import RunningTotal, quoted
 from onlinefc.forecasting.shift import Shift, check_shifted, shift_of
-from onlinefc.timebase.stamps import Time, moment
+from onlinefc.timebase.stamps import Time, as_time, moment
 
 logger = logging.getLogger("onlinefc")
 
@@ -62,7 +62,7 @@ class GroupForecaster(Predictor):
 
         def outlook_of(name: str, issued: int | None) -> Outlook:
             member = self.members[name]
-            time = None if issued is None else pd.Timestamp(issued, unit="s", tz="UTC")
+            time = None if issued is None else as_time(issued)
             return member.outlook(time, shift_of(shift, member.shiftable), draw=draw)
 
         running = RunningTotal()

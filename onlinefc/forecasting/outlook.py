@@ -34,6 +34,8 @@ class Outlook:
     @property
     def issued(self) -> int:
         """In seconds since 1970, as are the targets."""
+        if not self.grid.local_days:
+            return self.grid.origin + self.row * self.grid.step
         return int(self.grid.times(np.array([self.row]))[0])
 
     @property
@@ -41,9 +43,22 @@ class Outlook:
         return self.grid.times(self.row + self.horizons)
 
     @property
+    def period(self) -> Ints:
+        """(start, end] of the targets."""
+        return self.grid.times(self.row + np.array([self.horizons[0] - 1, self.horizons[-1]]))
+
+    @property
     def index(self) -> pd.DatetimeIndex:
         """The target times."""
         return self.grid.index(self.row + self.horizons)
+
+    @property
+    def table(self) -> Floats:
+        """(horizons, columns): the horizon, the mean, whether it is degraded, and the quantiles."""
+        values = np.empty((3 + len(self.quantiles), len(self.horizons)))
+        values[0], values[1], values[2] = self.horizons, self.mean, self.degraded
+        values[3:] = self.quantiles
+        return values.T
 
     @property
     def tomorrow(self) -> tuple[pd.Timestamp, pd.Timestamp]:

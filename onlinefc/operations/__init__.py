@@ -2,7 +2,7 @@
 
 from onlinefc.operations.config.job_file import run_job
 from onlinefc.operations.fleet import Fleet
-from onlinefc.operations.job import JobResult
+from onlinefc.operations.job_result import JobResult
 from onlinefc.operations.store.queries import Store, open_store
 
 __all__ = ["Fleet", "JobResult", "Store", "open_store", "run_job"]

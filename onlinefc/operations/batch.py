@@ -11,10 +11,13 @@ from typing import NamedTuple
 
 from onlinefc.errors import OnlinefcError
 from onlinefc.forecasting import Forecaster
+from onlinefc.forecasting.outlook import Outlook
+from onlinefc.forecasting.rank_history import USUAL_DRAW, Draw
 from onlinefc.operations import checks
 from onlinefc.operations.assembly import Assembled, Assembly
 from onlinefc.operations.config.model_choice import Recipe, digest_of
 from onlinefc.operations.config.series_settings import SINGLE, Settings
+from onlinefc.operations.groups.tally import Tally
 from onlinefc.operations.messages import Messages, held_warnings, logger
 from onlinefc.operations.plan import Plan
 from onlinefc.operations.series_task import Outcome, Task, perform_and_pack
@@ -25,6 +28,7 @@ from onlinefc.operations.store.readings import NEVER, SHARED, History, Variable
 from onlinefc.operations.store.series import Entry, Ledger
 from onlinefc.timebase.durations import DAY, HOUR
 from onlinefc.timebase.stamps import Time, moment
+from onlinefc.timebase.tomorrow import TOMORROW
 
 NOW, LATEST = "now", "latest"
 # A batch bounds the memory, and the work that a crash undoes. Its size counts updates.
@@ -46,7 +50,17 @@ class Order:
     refit: bool
     refused: Mapping[str, str]
     """By series, why its new rows were not taken."""
+    tomorrow: bool = False
+    """Whether to show only that day. Every horizon is stored."""
+    is_stored: bool = True
+    """False to bring the series up to date, and store no forecast."""
+    groups_of: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
     _moments: dict[str, int | None] = field(default_factory=dict)
+
+    @property
+    def draw(self) -> Draw | None:
+        """The paths that groups need of their members."""
+        return USUAL_DRAW if self.quantiles else None
 
     def moment(self, tz: str) -> int | None:
         """The issue time in a zone, or None for the end of each series' data."""
@@ -68,7 +82,8 @@ class Order:
             own_recipes={n: settings.own_recipes[n] for n in wanted if n in settings.own_recipes},
         )
         refused = {name: self.refused[name] for name in wanted if name in self.refused}
-        return replace(self, settings=settings, refused=refused)
+        groups_of = {name: self.groups_of[name] for name in names if name in self.groups_of}
+        return replace(self, settings=settings, refused=refused, groups_of=groups_of)
 
 
 @dataclass(eq=False)
@@ -80,6 +95,17 @@ class Done:
     messages: Messages = field(default_factory=Messages)
     readings: dict[str, int] = field(default_factory=dict)
     """By series that has any, the time of its newest reading."""
+    tally: Tally = field(default_factory=Tally)
+
+    def show(self, order: Order, name: str, forecast: Forecast, outlook: Outlook) -> None:
+        """Put a forecast in the run's table."""
+        self.zones.add(outlook.grid.tz)
+        try:
+            if order.tomorrow:
+                forecast = Forecast.of(outlook.within(TOMORROW), order.quantiles)
+            self.forecasts[name] = forecast
+        except OnlinefcError as error:
+            self.messages.errors.append((name, str(error)))
 
     def add(self, other: "Done") -> None:
         self.forecasts |= other.forecasts
@@ -87,6 +113,7 @@ class Done:
         self.messages.errors += other.messages.errors
         self.messages.warnings += other.messages.warnings
         self.readings |= other.readings
+        self.tally.merge(other.tally)
 
 
 class Prepared(NamedTuple):
@@ -173,14 +200,18 @@ def record(
                 states[entry.id] = outcome.state
             if outcome.state is not None or item.task.data is None:
                 pending = item.held_back
-            issued = max(forecast.issued, entry.issued or -NEVER)
+            issued = entry.issued
+            if order.is_stored:
+                issued = max(forecast.issued, issued or -NEVER)
+                forecasts.append((entry, forecast))
             error = order.refused.get(entry.name) or job_error
             new = Entry(*entry[:3], fitted, clock, pending, None, issued, error, *entry[9:])
             if new != entry:
                 progress.append(new)
-            forecasts.append((entry, forecast))
-            done.forecasts[entry.name] = forecast
-            done.zones.add(plan.grid.tz)
+            assert outcome.outlook is not None
+            done.show(order, entry.name, forecast, outcome.outlook)
+            if groups := order.groups_of.get(entry.name):
+                done.tally.add(groups, entry.name, outcome.outlook)
             used = [variable for variable in item.variables if variable.name in outcome.used]
             for text in checks.stale(used, plan, forecast.issued):
                 done.messages.warnings.append((entry.name, text))
@@ -244,8 +275,16 @@ class _Preparer:
         issued = None if at is None else plan.time(plan.row(at))
         # A replay must not come to find its own rows too late.
         save_by = (entry.pending or NEVER) + (plan.window - 1) * plan.grid.step
+        draw = order.draw if entry.name in order.groups_of else None
         task = Task(
-            entry.name, start, assembled.data, issued, str(rules.accept_late), entry.clock, save_by
+            entry.name,
+            start,
+            assembled.data,
+            issued,
+            str(rules.accept_late),
+            entry.clock,
+            save_by,
+            draw,
         )
         return Prepared(entry, setup, plan, assembled.pending, present, task)
 

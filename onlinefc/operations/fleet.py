@@ -3,19 +3,24 @@
 import os
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 import pandas as pd
 
 from onlinefc.data.dataset import ForecastData
 from onlinefc.errors import OnlinefcError, unknown
 from onlinefc.forecasting import Model
-from onlinefc.levels import quantile_columns
+from onlinefc.forecasting.predictor import checked_draw
+from onlinefc.forecasting.shift import Shift
+from onlinefc.levels import Levels, quantile_columns
+from onlinefc.operations import questions
 from onlinefc.operations.assembly import Assembly
-from onlinefc.operations.batch import LATEST
+from onlinefc.operations.batch import LATEST, NOW
 from onlinefc.operations.config.model_choice import Recipe
 from onlinefc.operations.config.series_settings import Rules, Settings, names_of, retention
 from onlinefc.operations.fleet_comparison import compare_models
+from onlinefc.operations.groups.definition import Groups, checked_groups
+from onlinefc.operations.groups.roster import Roster
 from onlinefc.operations.intake import Delivery, Intake
 from onlinefc.operations.messages import Messages, grouped, logger
 from onlinefc.operations.runner import Issuer
@@ -23,6 +28,15 @@ from onlinefc.operations.store.opening import address_of, open_database
 from onlinefc.operations.store.queries import Store
 from onlinefc.timebase.durations import Duration, seconds
 from onlinefc.timebase.stamps import Time, parse_stamps, time_column
+
+
+class _Run(NamedTuple):
+    """What the series were last brought up to."""
+
+    at: Time
+    issue_times: Mapping[str, int]
+    roster: Roster
+    errors: list[tuple[str, str]]
 
 
 class Fleet(Store):
@@ -34,6 +48,7 @@ class Fleet(Store):
         model: The model of every series. With none, `auto` chooses one for each.
         output, horizons: What `auto` forecasts. By default, the column "y" for 24 rows.
         series: The column that tells the series apart. Names are kept as text.
+        groups: Totals to forecast too. Each names its series and inner groups, or "*" for all.
         time: The column of stamps. By default the index, or a column such as "ds".
         tune: Whether to `optimize` the model for each series.
         store: An SQLite file or a PostgreSQL URL to keep everything in. By default, memory.
@@ -52,6 +67,7 @@ class Fleet(Store):
         output: str | None = None,
         horizons: int | Duration | Iterable[int] | None = None,
         series: str = "unique_id",
+        groups: Mapping[Any, Any] | None = None,
         time: str | None = None,
         tune: bool = False,
         store: str | os.PathLike[str] | None = None,
@@ -73,11 +89,18 @@ class Fleet(Store):
         rules, own = _by_series(replace(rules, stamped=stamped), tz=tz, country=country)
         recipe = Recipe.of(wanted if model is None else model, tune)
         self._settings = Settings(
-            recipe, rules, True, own, max_age=seconds(max_age), keep=retention(keep)
+            recipe,
+            rules,
+            True,
+            own,
+            max_age=seconds(max_age),
+            keep=retention(keep),
+            groups=checked_groups(groups),
         )
         self._series, self._time, self._n_jobs = series, time, n_jobs
         self._refused: list[tuple[str, str]] = []
         self.errors: dict[str, str] = {}
+        self._last_run: _Run | None = None
         super().__init__(open_database(None if store is None else address_of(store)))
 
     def __repr__(self) -> str:
@@ -100,26 +123,44 @@ class Fleet(Store):
                 for delivery in deliveries:
                     intake.take(delivery)
             self._refused += messages.errors
+            self._last_run = None
             self._tell(messages)
 
     def predict(
-        self, level: float | Iterable[float] = (), at: Time | None = None, *, refit: bool = False
+        self,
+        level: Levels = (),
+        at: Time | None = None,
+        *,
+        quantiles: Levels = (),
+        tomorrow: bool = False,
+        shift: Shift | None = None,
+        refit: bool = False,
     ) -> pd.DataFrame:
         """Fit each series that is new, update the others, and store their forecasts.
 
         The columns are the series and the time, under their own names, and those of
-        `Forecaster.predict`. `at` is by default the end of each series' data.
+        `Forecaster.predict`. The groups follow the series. `at` is by default the end of each
+        series' data. `tomorrow` gives only that day's rows. A shifted forecast is not stored.
         """
-        columns = quantile_columns(level)
+        columns, at = quantile_columns(level, quantiles), at or LATEST
+        if shift is not None:
+            question = replace(questions.forecasts(columns), shift=shift, tomorrow=tomorrow)
+            return self._ask(question, at, refit)
         with self._database.turn():
             messages, self._refused = Messages(self._refused), []
-            issuer = Issuer(self._database, self._settings, messages, columns, at or LATEST, refit)
+            issuer = Issuer(
+                self._database, self._settings, messages, columns, at, refit, tomorrow=tomorrow
+            )
             table = issuer.issue(self._n_jobs)
-            self._tell(messages)
-        if not len(table):
-            reasons = grouped(messages.errors) or ["There are no rows yet: give some to update."]
-            raise OnlinefcError(f"No series could be forecast. {reasons[0]}")
-        return table.rename(columns={"series": self._series, "time": self._time or "time"})
+            self._last_run = None if tomorrow else _run_of(issuer, at, messages)
+            return self._named(table, messages)
+
+    def scenarios(
+        self, n: int = 100, *, seed: int = 0, at: Time | None = None, shift: Shift | None = None
+    ) -> pd.DataFrame:
+        """(series, time) × scenario, groups included, from the same time as `predict`."""
+        question = replace(questions.scenarios(checked_draw(n, seed)), shift=shift)
+        return questions.by_series_and_time(self._ask(question, at or LATEST))
 
     def compare(
         self, models: Mapping[str, Model | None], holdout: Duration = "14d", metric: str = "rmse"
@@ -148,6 +189,33 @@ class Fleet(Store):
         self._tell(messages)
         return table.rename_axis(self._series)
 
+    @property
+    def _definition(self) -> tuple[Groups, int]:
+        return self._settings.groups, self._settings.max_age
+
+    def _ask(self, question: questions.Question, at: Time, refit: bool = False) -> pd.DataFrame:
+        """Bring each series up to date if need be, and store no forecast."""
+        with self._database.turn():
+            run = self._last_run
+            if run is None or refit or at == NOW or repr(at) != repr(run.at):
+                messages, self._refused = Messages(self._refused), []
+                issuer = Issuer(
+                    self._database, self._settings, messages, {}, at, refit, is_stored=False
+                )
+                issuer.issue(self._n_jobs)
+                messages.log_warnings()
+                run = self._last_run = _run_of(issuer, at, messages)
+            messages = Messages([*run.errors])
+            table = questions.ask(self._database, question, run.issue_times, run.roster, messages)
+            return self._named(table, messages)
+
+    def _named(self, table: pd.DataFrame, messages: Messages) -> pd.DataFrame:
+        self._tell(messages)
+        if not len(table):
+            reasons = grouped(messages.errors) or ["There are no rows yet: give some to update."]
+            raise OnlinefcError(f"No series could be forecast. {reasons[0]}")
+        return table.rename(columns={"series": self._series, "time": self._time or "time"})
+
     def _delivery(self, table: pd.DataFrame) -> Delivery:
         if not isinstance(table, pd.DataFrame):
             raise OnlinefcError(f"New rows must be a DataFrame, not {type(table).__name__}.")
@@ -170,6 +238,11 @@ class Fleet(Store):
         self.errors = dict(messages.errors)
         for text in grouped(messages.errors):
             logger.error("%s", text)
+
+
+def _run_of(issuer: Issuer, at: Time, messages: Messages) -> _Run:
+    errors = [item for item in messages.errors if item[0] not in issuer.roster.members]
+    return _Run(at, issuer.issue_times, issuer.roster, errors)
 
 
 def _by_series(rules: Rules, **options: Any) -> tuple[Rules, dict[str, Rules]]:

@@ -1,7 +1,8 @@
 """The hourly job: reads what is new in its files, updates, stores, and forecasts."""
 
+from collections.abc import Mapping
 from contextlib import closing
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import numpy as np
@@ -9,13 +10,14 @@ import pandas as pd
 
 from onlinefc.data.dataset import ForecastData
 from onlinefc.errors import OnlinefcError, listing, suggestion, unknown
-from onlinefc.levels import quantile_columns
 from onlinefc.operations.assembly import Assembly
 from onlinefc.operations.batch import NOW
 from onlinefc.operations.config.schema import worded_for_a_job
 from onlinefc.operations.config.series_settings import SINGLE, Settings
+from onlinefc.operations.job_result import JobResult
 from onlinefc.operations.messages import Messages, grouped, held_warnings
 from onlinefc.operations.output import check_out, write_table
+from onlinefc.operations.questions import Question, ask
 from onlinefc.operations.runner import Issuer
 from onlinefc.operations.sources.collect import collect
 from onlinefc.operations.sources.files import FileSource
@@ -29,22 +31,17 @@ from onlinefc.timebase.stamps import Time
 _NO_ROWS = "There are no rows with a time and a reading. Check the files, or export them again."
 
 
-@dataclass(frozen=True, eq=False)
-class JobResult:
-    forecasts: pd.DataFrame
-    """time, horizon, mean, degraded and the intervals, after a `series` column for a fleet."""
-    errors: list[str]
-    """One message for each series or file that failed."""
-
-
 @dataclass(frozen=True)
 class Job:
     sources: tuple[Source, ...]
     settings: Settings
-    level: tuple[float, ...] = ()
+    quantiles: Mapping[str, float] = field(default_factory=dict)
+    """By column, the ends of the intervals too."""
     store: Address | None = None
     out: Path | None = None
     """The file that each run's forecasts replace."""
+    tomorrow: bool = False
+    """Whether its tables hold only that day."""
 
     def run(
         self,
@@ -74,15 +71,25 @@ class Job:
         with worded_for_a_job(), closing(scratch_database(self.store)) as database:
             return self._run(database, at, True, n_jobs)
 
+    def answer(self, question: Question, at: Time, n_jobs: int | None) -> JobResult:
+        """Like `forecast`, for any question."""
+        messages = Messages()
+        with worded_for_a_job(), closing(scratch_database(self.store)) as database:
+            issuer = Issuer(database, self.settings, messages, {}, at, True, is_stored=False)
+            self._read(database, messages)
+            issuer.issue(n_jobs)
+            question = replace(question, tomorrow=self.tomorrow)
+            table = ask(database, question, issuer.issue_times, issuer.roster, messages)
+        return _result(table if self.settings.is_fleet else table.drop(columns="series"), messages)
+
     def _run(self, database: Database, at: Time, refit: bool, n_jobs: int | None) -> JobResult:
         messages = Messages()
-        issuer = Issuer(database, self.settings, messages, quantile_columns(self.level), at, refit)
+        issuer = Issuer(
+            database, self.settings, messages, self.quantiles, at, refit, tomorrow=self.tomorrow
+        )
         self._read(database, messages)
         forecasts = issuer.issue(n_jobs)
-        messages.log_warnings()
-        if not len(forecasts) and not messages.errors:
-            raise OnlinefcError(_NO_ROWS)
-        return JobResult(forecasts, grouped(messages.errors))
+        return _result(forecasts, messages)
 
     def data(self, series: str | None = None) -> ForecastData:
         """One series, from the stored history and the files. Nothing is kept."""
@@ -130,3 +137,10 @@ class Job:
         for name in sorted(self.settings.own_rules.keys() - {*names, *self.settings.skip}):
             text = f"[own] has settings for {name!r}, but no series has that name."
             messages.warnings.append((SINGLE, text + suggestion(name, names)))
+
+
+def _result(table: pd.DataFrame, messages: Messages) -> JobResult:
+    messages.log_warnings()
+    if not len(table) and not messages.errors:
+        raise OnlinefcError(_NO_ROWS)
+    return JobResult(table, grouped(messages.errors))

@@ -3,6 +3,7 @@
 import time
 from collections import deque
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import replace
 from functools import partial
 
 import pandas as pd
@@ -11,6 +12,9 @@ from onlinefc.operations import batch as batches
 from onlinefc.operations.batch import Done, Order, Prepared
 from onlinefc.operations.config.model_choice import Recipe
 from onlinefc.operations.config.series_settings import Settings
+from onlinefc.operations.groups.membership import save_definition
+from onlinefc.operations.groups.roster import Roster
+from onlinefc.operations.groups.stage import issue_groups
 from onlinefc.operations.messages import Messages
 from onlinefc.operations.secrets import Secret
 from onlinefc.operations.series_task import Outcome, perform, perform_and_pack
@@ -39,13 +43,19 @@ class Issuer:
         quantiles: Mapping[str, float],
         at: Time,
         refit: bool = False,
+        *,
+        tomorrow: bool = False,
+        is_stored: bool = True,
     ) -> None:
         self._database, self._messages = database, messages
         self._refused: dict[str, str] = {}
-        self._order = Order(settings, quantiles, at, int(time.time()), refit, self._refused)
+        self._order = Order(
+            settings, quantiles, at, int(time.time()), refit, self._refused, tomorrow, is_stored
+        )
         self._order.moment("UTC")  # a mistake in `at` is raised before any work is done
         self.done = Done()
         self.names: list[str] = []
+        self.roster = Roster({}, (), settings.max_age)
 
     def issue(self, n_jobs: int | None) -> pd.DataFrame:
         """The forecast of every series that has one. The others are among the messages."""
@@ -56,6 +66,15 @@ class Issuer:
             self.names = names = list(filter(order.settings.covers, ledger.names()))
             unfitted = set(names) if order.refit else ledger.unfitted()
             archive.make_room(order.quantiles)
+            if order.is_stored:
+                save_definition(database, order.settings.groups, order.settings.max_age)
+        if order.settings.groups:
+            # A series whose first rows were refused has no entry yet, but a total would lack it.
+            known = {*names, *filter(order.settings.covers, self._refused)}
+            self.roster = Roster(order.settings.groups, known, order.settings.max_age)
+        groups = list(self.roster.members) if order.is_stored else []
+        if groups:
+            self._order = order = replace(order, groups_of=self.roster.groups_of)
         sizes = {name: order.size_of_fit(name) if name in unfitted else 1 for name in names}
         workers = Workers(n_jobs, len(names))
         # A cluster's workers may be on machines that cannot see a file.
@@ -64,11 +83,21 @@ class Issuer:
         with progress_bar("Forecasting", "series", None, len(names), _SECONDS_WORTH_A_BAR) as bar:
             for count in work(workers, _split(sizes, workers)):
                 bar(count, None)
+        if groups:
+            issue_groups(database, order, self.roster, done)
         self._messages.errors += sorted(done.messages.errors, key=lambda item: item[0])
         self._messages.warnings += sorted(done.messages.warnings, key=lambda item: item[0])
         self._drop_old()
-        forecasts = {name: done.forecasts[name] for name in names if name in done.forecasts}
+        forecasts = {
+            name: done.forecasts[name] for name in [*names, *groups] if name in done.forecasts
+        }
         return as_table(forecasts, list(done.zones), list(order.quantiles), order.settings.is_fleet)
+
+    @property
+    def issue_times(self) -> dict[str, int]:
+        """Of the series that have been forecast."""
+        forecasts = self.done.forecasts
+        return {name: forecasts[name].issued for name in self.names if name in forecasts}
 
     def _in_workers(self, workers: Workers, parts: Iterator[list[str]]) -> Iterator[int]:
         """Each batch reads and writes the store by itself. Yields how many more series are done."""

@@ -3,16 +3,16 @@
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 
-import numpy as np
-import pandas as pd
-
 from onlinefc.data.dataset import ForecastData
 from onlinefc.errors import OnlinefcError
 from onlinefc.forecasting import Forecaster
+from onlinefc.forecasting.outlook import Outlook
+from onlinefc.forecasting.rank_history import Draw
 from onlinefc.operations.config.model_choice import Recipe
 from onlinefc.operations.messages import describe_error, held_warnings
 from onlinefc.operations.store.checkpoints import is_checkpoint_due
 from onlinefc.operations.store.forecasts import Forecast
+from onlinefc.timebase.stamps import as_time
 
 # Stray stamps are refused before they are stored, so any gap that is left is real.
 _ANY_GAP = "1830d"
@@ -30,6 +30,8 @@ class Task:
     """The newest row of the last run, which a saved state may be some hours behind."""
     save_by: int | None = None
     """The clock from which the saved state is too old to catch up from."""
+    draw: Draw | None = None
+    """The paths that its groups need."""
 
 
 @dataclass(eq=False)
@@ -40,6 +42,7 @@ class Outcome:
     """The time of the forecaster's newest row."""
     used: tuple[str, ...] = ()
     forecast: Forecast | None = None
+    outlook: Outlook | None = None
     error: str | None = None
     warnings: list[str] = field(default_factory=list)
 
@@ -48,7 +51,6 @@ def perform(quantiles: Mapping[str, float], tasks: Sequence[Task]) -> list[Outco
     """A series that fails has an error, and does not stop the others."""
     outcomes = [Outcome() for _ in tasks]
     forecasters: dict[int, Forecaster] = {}
-    columns, levels = ("horizon", "mean", "degraded", *quantiles), list(quantiles.values())
 
     def advance(number: int) -> None:
         forecasters[number] = advanced(
@@ -56,7 +58,7 @@ def perform(quantiles: Mapping[str, float], tasks: Sequence[Task]) -> list[Outco
         )
 
     def finish(number: int) -> None:
-        _finish(tasks[number], forecasters.pop(number), outcomes[number], columns, levels)
+        _finish(tasks[number], forecasters.pop(number), outcomes[number], quantiles)
 
     for step in (advance, finish):
         _for_each(step, outcomes)
@@ -99,16 +101,12 @@ def _finish(
     task: Task,
     forecaster: Forecaster,
     outcome: Outcome,
-    columns: tuple[str, ...],
-    levels: Sequence[float],
+    quantiles: Mapping[str, float],
 ) -> None:
     outcome.clock = clock = int(forecaster.time.timestamp())
     issued = clock if task.at is None else task.at
-    at = None if issued == clock else pd.Timestamp(issued, unit="s", tz="UTC")
-    outlook = forecaster.outlook(at, levels=levels)
-    values = np.empty((len(columns), len(outlook.horizons)))
-    values[0], values[1], values[2] = outlook.horizons, outlook.mean, outlook.degraded
-    values[3:] = outlook.quantiles
+    at = None if issued == clock else as_time(issued)
+    outlook = forecaster.outlook(at, levels=list(quantiles.values()), draw=task.draw)
     if not isinstance(task.start, bytes):
         outcome.state = forecaster
     elif task.data is not None:
@@ -118,8 +116,7 @@ def _finish(
         if is_due or outcome.warnings or max(clock, task.clock) >= task.save_by:
             outcome.state = forecaster
     outcome.used = (forecaster.model.output, *forecaster.model.features.variables)
-    targets = outlook.grid.times(outlook.row + outlook.horizons)
-    outcome.forecast = Forecast(issued, targets, columns, values.T)
+    outcome.forecast, outcome.outlook = Forecast.of(outlook, quantiles), outlook
 
 
 def perform_and_pack(quantiles: Mapping[str, float], tasks: Sequence[Task]) -> list[Outcome]:

@@ -10,6 +10,7 @@ import pandas as pd
 from onlinefc.errors import OnlinefcError
 from onlinefc.plots import style
 from onlinefc.plots.marks import finish_over_time, forecast_with_intervals, marker
+from onlinefc.timebase.stamps import as_time
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -49,8 +50,8 @@ def scenarios(
         panel.axhline(above, color=style.RED, linestyle="--", label=f"Limit of {above:g}")
         passes = (paths > above).any()
         kinds = [
-            (paths.loc[:, ~passes], style.BLUE, "Scenarios that stay below"),
-            (paths.loc[:, passes], style.RED, f"That pass it: a chance of {chance:.0%}"),
+            (paths.loc[:, ~passes], style.BLUE, "Stay below it"),
+            (paths.loc[:, passes], style.RED, f"Pass it: {chance:.0%} chance"),
         ]
     for some, colour, label in kinds:
         look = {"linewidth": 0.7, "alpha": min(0.8, 2.5 / n**0.5), "marker": marker(mean)}
@@ -66,7 +67,7 @@ def group(source: GroupForecaster, level: Levels = (80, 95), *, at: Time | None 
 
     style.require(source, GroupForecaster, "fleet.forecaster for a group")
     table = source.predict(level, at=at)
-    issued = pd.Timestamp(source.outlook(at).issued, unit="s", tz="UTC")
+    issued = as_time(source.outlook(at).issued)
     figure, (total, parts) = style.panels(2, height=2.9, sharex=True)
     forecast_with_intervals(total, table)
     means = pd.DataFrame(

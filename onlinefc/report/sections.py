@@ -9,7 +9,7 @@ import pandas as pd
 
 from onlinefc import plots
 from onlinefc.errors import OnlinefcError, listing
-from onlinefc.forecasting import Ensemble, Fit, ForecastModel
+from onlinefc.forecasting import Ensemble, Fit, ForecastModel, GroupForecaster
 from onlinefc.plots import inputs
 from onlinefc.report.markup import (
     Html,
@@ -95,6 +95,19 @@ def _next_forecast(subject: Subject) -> Iterator[Html]:
         plots.fan_chart(subject.fit, _LEVELS, at=at),
         f"The forecast of {subject.fit.model.output} issued at {when(at)}, with its intervals.",
     )
+    yield from _as_table(forecast)
+
+
+def next_of_group(group: GroupForecaster, issued: pd.Timestamp) -> Iterator[Html]:
+    at = max(group.time, issued)
+    yield picture(
+        plots.group(group, _LEVELS, at=at),
+        f"The total issued at {when(at)}, with its intervals, and what its largest members add.",
+    )
+    yield from _as_table(group.predict(_LEVELS, at=at))
+
+
+def _as_table(forecast: pd.DataFrame) -> Iterator[Html]:
     if forecast["degraded"].any():
         yield tag(
             "p",

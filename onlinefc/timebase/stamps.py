@@ -161,3 +161,7 @@ def _are_strays(wall: Ints, skipped: Bools, values: Floats, tz: str) -> bool:
         for hour in np.unique(twice)
     )
     return bool(is_padding or is_sparse or repeats_in_autumn)
+
+
+def as_time(seconds: int) -> pd.Timestamp:
+    return pd.Timestamp(seconds, unit="s", tz="UTC")

@@ -8,6 +8,8 @@ from onlinefc.timebase.grid import Grid
 from onlinefc.timebase.zones import from_wall
 
 TOMORROW = "tomorrow"
+HORIZONS_TO_COVER = "3d"
+"""Whole days, as rows may be daily. Two are an hour short before the clock goes back."""
 
 
 def tomorrow(grid: Grid, row: int, days_back: int) -> tuple[int, int]:

@@ -11,8 +11,8 @@ from typing import Any
 from onlinefc.data.files.options import FileOptions, listed
 from onlinefc.data.files.table import naming
 from onlinefc.data.text_files import read_toml
-from onlinefc.errors import OnlinefcError
-from onlinefc.levels import checked_levels
+from onlinefc.errors import OnlinefcError, spelled
+from onlinefc.levels import quantile_columns
 from onlinefc.operations.batch import NOW
 from onlinefc.operations.config.model_choice import Recipe, digest_of
 from onlinefc.operations.config.schema import (
@@ -27,7 +27,9 @@ from onlinefc.operations.config.schema import (
     worded_for_a_job,
 )
 from onlinefc.operations.config.series_settings import Rules, Settings, checked_stamped, retention
-from onlinefc.operations.job import Job, JobResult
+from onlinefc.operations.groups.definition import Groups, checked_groups, read_groups
+from onlinefc.operations.job import Job
+from onlinefc.operations.job_result import JobResult
 from onlinefc.operations.messages import describe_error
 from onlinefc.operations.secrets import Secret, expand
 from onlinefc.operations.sources.entry import SourceEntry
@@ -35,6 +37,7 @@ from onlinefc.operations.sources.files import FileSource
 from onlinefc.operations.store.opening import address_of
 from onlinefc.timebase.durations import seconds
 from onlinefc.timebase.stamps import Time
+from onlinefc.timebase.tomorrow import HORIZONS_TO_COVER
 from onlinefc.timebase.zones import name_of
 
 LEVEL = (80, 95)
@@ -89,13 +92,15 @@ def _job(keys: Mapping[str, Any], path: Path | None) -> Job:
     for key in ("sums", "counters"):
         given[key] = [name for entry in (keys, *files) for name in listed(entry.get(key))]
     rules, tune = Rules(**given).checked(), keys.get("tune", False)
-    recipe = _recipe(keys["model"], folder, tune)
+    tomorrow = keys.get("tomorrow", False)
+    defaults = {"horizons": HORIZONS_TO_COVER} if tomorrow else {}
+    recipe = _recipe(keys["model"], folder, tune, defaults)
     own_rules, own_recipes = {}, {}
     for name, own in keys.get("own", {}).items():
         check_keys(own, OwnKeys, f"key of [own.{name}]:")
         own_rules[name] = replace(rules, **{k: v for k, v in own.items() if k != "model"}).checked()
         if "model" in own:
-            own_recipes[name] = _recipe(own["model"], folder, tune)
+            own_recipes[name] = _recipe(own["model"], folder, tune, defaults)
     settings = Settings(
         recipe,
         rules,
@@ -105,15 +110,25 @@ def _job(keys: Mapping[str, Any], path: Path | None) -> Job:
         skip=frozenset(listed(keys.get("skip"))),
         max_age=seconds(keys["max_age"]) if "max_age" in keys else Settings.max_age,
         keep=retention(keys.get("keep")),
+        groups=_groups(keys.get("groups"), folder),
         edition=digest_of([plugins, sorted({digest_of(entry.options) for entry in entries})]),
     )
     sources = tuple(FileSource(entry, settings, folder) for entry in entries)
-    level = checked_levels(keys.get("level", LEVEL))
+    if settings.groups and not settings.is_fleet:
+        raise OnlinefcError(
+            f"Groups need several series. Name their column with {spelled('series')}.",
+            option="groups",
+        )
+    quantiles = quantile_columns(keys.get("level", LEVEL), keys.get("quantiles"))
     store = path and (
         address_of(keys["store"], folder) if "store" in keys else path.with_suffix(".sqlite")
     )
     out = _path(keys["out"], folder) if "out" in keys else None
-    return Job(sources, settings, level, store, out)
+    return Job(sources, settings, quantiles, store, out, tomorrow=tomorrow)
+
+
+def _groups(given: object, folder: Path) -> Groups:
+    return read_groups(_path(given, folder)) if isinstance(given, str) else checked_groups(given)
 
 
 def _path(written: str, folder: Path) -> Path:
@@ -154,14 +169,16 @@ def _source_entry(entry: Mapping[str, Any], keys: Mapping[str, Any], is_runs: bo
     )
 
 
-def _recipe(model: str | Mapping[str, Any], folder: Path, tune: bool) -> Recipe:
+def _recipe(
+    model: str | Mapping[str, Any], folder: Path, tune: bool, defaults: dict[str, str]
+) -> Recipe:
     if isinstance(model, str):
         keys = model_keys(model, folder)
         with naming(model):
-            return Recipe.of(keys, tune)
+            return Recipe.of({**defaults, **keys}, tune)
     if misplaced := sorted(model.keys() & JOB_KEYS):
         raise OnlinefcError(f"{misplaced[0]!r} is a key of the job: move it above [model].")
-    return Recipe.of(model, tune)
+    return Recipe.of({**defaults, **model}, tune)
 
 
 def _import_plugin(name: str, folder: Path) -> str:

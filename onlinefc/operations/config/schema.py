@@ -90,6 +90,12 @@ class JobKeys(SeriesKeys, ReadingKeys, ColumnKeys, total=False):
     store: Text
     out: Text
     level: Annotated[float | list[float], "a list of percentages, such as [80, 95]"]
+    quantiles: Annotated[float | list[float], "a list of shares, such as [0.1, 0.5]"]
+    tomorrow: Switch
+    groups: Annotated[
+        str | dict[str, str | list[str | int]],
+        'the path of a CSV file, or a table such as {north = ["a", "b"], all = "*"}',
+    ]
     plugins: Names
     tune: Switch
     keep: DurationText

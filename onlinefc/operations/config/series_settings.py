@@ -7,6 +7,7 @@ from typing import Literal
 
 from onlinefc.errors import OnlinefcError
 from onlinefc.operations.config.model_choice import Recipe
+from onlinefc.operations.groups.definition import Groups
 from onlinefc.timebase.calendar import holidays_in
 from onlinefc.timebase.durations import DAY, Duration, describe, seconds
 from onlinefc.timebase.zones import name_of
@@ -66,6 +67,7 @@ class Settings:
     keep: int | None = None
     edition: str = ""
     """Changes with whatever else calls for a new fit: reading options, the text of plugins."""
+    groups: Groups = field(default_factory=dict)
 
     def recipe_of(self, name: str | None) -> Recipe:
         return self.own_recipes.get(name or SINGLE, self.recipe)

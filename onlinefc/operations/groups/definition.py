@@ -2,7 +2,7 @@
 
 import csv
 import io
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Iterable, Mapping
 from graphlib import CycleError, TopologicalSorter
 from pathlib import Path
 from typing import Any, TypeAlias
@@ -44,14 +44,6 @@ def checked_groups(given: Any) -> Groups:
     return dict(sorted(groups.items()))
 
 
-def members_of(groups: Groups, series: Collection[str]) -> dict[str, list[str]]:
-    """By group, its members in order, where `series` are all that there are."""
-    return {
-        group: sorted({*series, *names} - {EVERY_SERIES} if EVERY_SERIES in names else names)
-        for group, names in groups.items()
-    }
-
-
 def read_groups(path: Path) -> Groups:
     """From a CSV file with the columns group and series."""
     try:
@@ -80,6 +72,8 @@ def read_groups(path: Path) -> Groups:
             raise _error(f"In {path}, {group or series!r} has no {'series' if group else 'group'}.")
         if group:
             named.setdefault(group, []).append(series)
+    if not named:
+        raise _error(f"{path} has no groups. Give a row for each series of each group.")
     return checked_groups(named)
 
 

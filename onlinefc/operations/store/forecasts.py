@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from onlinefc.arrays import Floats, Ints
+from onlinefc.forecasting.outlook import Outlook
 from onlinefc.operations.store.connection import quoted
 from onlinefc.operations.store.database import Database
 from onlinefc.operations.store.schema import (
@@ -26,6 +27,11 @@ class Forecast:
     columns: tuple[str, ...]
     values: Floats
     """(horizons, columns): horizon, mean, degraded, and the quantiles."""
+
+    @classmethod
+    def of(cls, outlook: Outlook, quantiles: Iterable[str]) -> "Forecast":
+        columns = ("horizon", "mean", "degraded", *quantiles)
+        return cls(outlook.issued, outlook.targets, columns, outlook.table)
 
 
 class Archive:

@@ -1,27 +1,37 @@
 """Reads a job's store."""
 
 import os
+import time
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 
+from onlinefc.arrays import Floats, Ints
 from onlinefc.data.dataset import ForecastData
 from onlinefc.errors import OnlinefcError, listing, unknown
-from onlinefc.forecasting import Fit, Forecaster
+from onlinefc.forecasting import Fit, GroupForecaster
+from onlinefc.forecasting.predictor import checked_draw
+from onlinefc.forecasting.running_total import lacking
+from onlinefc.forecasting.shift import Shift
+from onlinefc.operations import questions
 from onlinefc.operations.assembly import Assembly
 from onlinefc.operations.batch import LATEST, NOW
 from onlinefc.operations.config.job_file import read_job
-from onlinefc.operations.config.series_settings import SINGLE
-from onlinefc.operations.messages import held_warnings
+from onlinefc.operations.groups.definition import Groups
+from onlinefc.operations.groups.membership import load_definition, summed_readings
+from onlinefc.operations.groups.roster import Roster
+from onlinefc.operations.job_result import JobResult
+from onlinefc.operations.messages import Messages, grouped, logger
 from onlinefc.operations.plan import Plan
-from onlinefc.operations.series_task import advanced
 from onlinefc.operations.store.database import Database
 from onlinefc.operations.store.forecasts import Archive, common_zone
 from onlinefc.operations.store.opening import address_of, read_database
 from onlinefc.operations.store.readings import EARLIEST, NEVER, History
 from onlinefc.operations.store.series import Entry, Ledger
+from onlinefc.operations.stored_forecaster import fitted_plan, stored_forecaster
 from onlinefc.timebase.stamps import Time, moment
 from onlinefc.timebase.zones import to_index, to_seconds, zone_named
 
@@ -52,6 +62,11 @@ class Store:
             return self._ledger.names()
 
     @property
+    def groups(self) -> dict[str, list[str]]:
+        """By group, its series."""
+        return self._roster().members
+
+    @property
     def is_fleet(self) -> bool:
         return any(self.names)
 
@@ -70,22 +85,21 @@ class Store:
         and not only the last.
         """
         tables, zones = [], []
-        for name in self.names if series is None else [series]:
+        for name in [*self.names, *self._stored_groups] if series is None else [series]:
             with self._database.transaction(write=False):
                 entry = self._entry(name)
-                if (plan := entry.plan) is None:
+                if entry.plan is None and not entry.is_group:
                     continue
-                low = EARLIEST if start is None else moment(start, plan.grid.tz)
-                high = NEVER if end is None else moment(end, plan.grid.tz)
+                zone = entry.plan.grid.tz if entry.plan else entry.zone
+                low = EARLIEST if start is None else moment(start, zone)
+                high = NEVER if end is None else moment(end, zone)
                 table = Archive(self._database).read(entry.id, low, high, revisions)
-                assembly = self._assembly(entry, plan)
-                table["reading"] = np.nan
-                if len(table) and plan.output in assembly.plain:
-                    readings = assembly.readings(plan, int(table["issued"].min()))
-                    readings.index = pd.Index(to_seconds(pd.DatetimeIndex(readings.index)))
-                    table["reading"] = readings.reindex(table["target"]).to_numpy()
+                issued, targets = table[["issued", "target"]].to_numpy(np.int64).T
+                table["reading"] = (
+                    self._readings_at(entry, issued, targets) if len(table) else np.nan
+                )
             tables.append(table.assign(series=entry.name))
-            zones.append(plan.grid.tz)
+            zones.append(zone)
         first = ["series", "issued", "target", "horizon", "forecast", "reading", "degraded"]
         table = pd.concat(tables, ignore_index=True) if tables else pd.DataFrame(columns=first)
         table = table.rename(columns={"mean": "forecast"})
@@ -97,7 +111,8 @@ class Store:
 
     def scores(self, start: Time | None = None, end: Time | None = None) -> pd.DataFrame:
         """By series, worst first: how the forecasts issued in (start, end] have fared."""
-        rows = {name: scores_of(self.forecasts(name, start, end)) for name in self.names}
+        names = [*self.names, *self._stored_groups]
+        rows = {name: scores_of(self.forecasts(name, start, end)) for name in names}
         table = pd.DataFrame.from_dict(rows, orient="index").rename_axis("series")
         return table.sort_values("cv_rmse", ascending=False, kind="stable") if rows else table
 
@@ -112,6 +127,13 @@ class Store:
             rows[name] = [plan and plan.output, entry.fitted, issued, output and output.last]
             rows[name].append(entry.error)
             zones += [plan.grid.tz] if plan else []
+        stored = self._stored_groups
+        for name, members in self.groups.items():
+            if name in stored:
+                own = [rows[member] for member in members if member in rows]
+                output = next((row[0] for row in own if row[0]), None)
+                oldest = min((row[3] for row in own if row[3]), default=None)
+                rows[name] = [output, None, stored[name].issued, oldest, stored[name].error]
         columns = ["output", "fitted", "issued", "reading", "error"]
         table = pd.DataFrame.from_dict(rows, orient="index", columns=columns).rename_axis("series")
         for column in columns[1:4]:
@@ -131,19 +153,41 @@ class Store:
             found[name] = " ".join(problems) or None
         return pd.Series(found, dtype=object, name="problems").rename_axis("series")
 
-    def forecaster(self, series: str | None = None) -> Forecaster:
-        """A copy of the series' state. Its model is `.model`."""
+    def forecaster(self, series: str | None = None) -> Any:
+        """A copy of a series' `Forecaster`, whose model is `.model`; or a `GroupForecaster`."""
         with self._database.transaction(write=False):
-            entry, plan = self._fitted(series)
-            state = self._ledger.states([entry.id]).get(entry.id, b"")
-            if isinstance(state, Forecaster):
-                return Forecaster.from_bytes(state.to_bytes())
-            unsaved = None
-            if entry.pending is not None and entry.clock is not None:
-                assembly, clock = self._assembly(entry, plan), entry.clock
-                unsaved = assembly.since(plan, entry.pending, plan.row(clock), clock)
-        with held_warnings():  # the runs have given them
-            return advanced(state, unsaved and unsaved.data, str(plan.rules.accept_late))
+            if series is None or self._ledger.entry(str(series)):
+                return stored_forecaster(self._database, self._entry(series))
+        name, roster = str(series), self._roster()
+        if name not in roster.members:
+            raise unknown("series", series, [*self.names, *roster.members])
+        roster.check(name)
+        with self._database.transaction(write=False):
+            entries = self._ledger.entries(roster.members[name])
+            if unfitted := [entry.name for entry in entries if entry.plan is None]:
+                raise lacking(unfitted, "it has not been fitted.")
+            members = {entry.name: stored_forecaster(self._database, entry) for entry in entries}
+        return GroupForecaster(name, members, roster.max_age)
+
+    def scenarios(
+        self, n: int = 100, *, seed: int = 0, at: Time | None = None, shift: Shift | None = None
+    ) -> pd.DataFrame:
+        """(series, time) × scenario, groups included. By default, as of the last run."""
+        question = replace(questions.scenarios(checked_draw(n, seed)), shift=shift)
+        messages = Messages()
+        table = self._answer(question, at, self._roster(), messages)
+        for text in grouped(messages.errors):
+            logger.error("%s", text)
+        return questions.by_series_and_time(table)
+
+    def answer(
+        self, question: questions.Question, at: Time | None, groups: Groups | None = None
+    ) -> JobResult:
+        """From the stored forecasters. `groups` take the place of the store's own."""
+        messages = Messages()
+        table = self._answer(question, at, self._roster(groups), messages)
+        table = table if self.is_fleet else table.drop(columns="series")
+        return JobResult(table, grouped(messages.errors))
 
     def data(self, series: str | None = None) -> ForecastData:
         """The series' whole history, as its model sees it."""
@@ -167,17 +211,70 @@ class Store:
             if len(names) != 1:
                 raise OnlinefcError(f"Name one of the store's series. Found: {listing(names)}.")
             (name,) = names
-        entry = self._ledger.entry(str(name))
+        entry = self._ledger.entry(str(name)) or self._ledger.groups().get(str(name))
         if entry is None:
-            raise unknown("series", name, self._ledger.names())
+            raise unknown("series", name, [*self._ledger.names(), *self._ledger.groups()])
         return entry
 
     def _fitted(self, name: str | None) -> tuple[Entry, Plan]:
         entry = self._entry(name)
-        if entry.plan is None:
-            which = "The series" if entry.name == SINGLE else repr(entry.name)
-            raise OnlinefcError(f"{which} has not been fitted. {entry.error or 'Forecast first.'}")
-        return entry, entry.plan
+        if entry.is_group:
+            raise OnlinefcError(f"{name!r} is a group, and has no data or model of its own.")
+        return entry, fitted_plan(entry)
+
+    @property
+    def _definition(self) -> tuple[Groups, int]:
+        with self._database.transaction(write=False):
+            return load_definition(self._database)
+
+    def _roster(self, groups: Groups | None = None) -> Roster:
+        own, max_age = self._definition
+        return Roster(own if groups is None else groups, self._active, max_age)
+
+    @property
+    def _stored_groups(self) -> dict[str, Entry]:
+        """Those that have been run, whether they are still defined or not."""
+        with self._database.transaction(write=False):
+            entries = sorted(self._ledger.groups().items())
+            return {name: entry for name, entry in entries if not self._ledger.entry(name)}
+
+    def _answer(
+        self, question: questions.Question, at: Time | None, roster: Roster, messages: Messages
+    ) -> pd.DataFrame:
+        names, times = self._active, {}
+        with self._database.transaction(write=False):
+            entries = self._ledger.entries(names)
+        now = int(time.time())
+        for entry in entries:
+            if entry.plan is None or entry.clock is None:
+                messages.errors.append((entry.name, entry.error or "It has not been fitted."))
+            elif at is None:
+                times[entry.name] = max(entry.clock, entry.issued or entry.clock)
+            elif at in (NOW, LATEST):
+                times[entry.name] = now if at == NOW else entry.clock
+            else:
+                times[entry.name] = moment(at, entry.plan.grid.tz)
+        table = questions.ask(self._database, question, times, roster, messages)
+        messages.log_warnings()
+        return table
+
+    def _readings_at(self, entry: Entry, issued: Ints, targets: Ints) -> Floats:
+        """Of a series or a group, for some of its forecasts."""
+        if entry.is_group:
+
+            def of_member(name: str, times: Ints) -> Floats:
+                member = self._ledger.entry(name)
+                if member is None:
+                    return np.full(len(times), np.nan)
+                return self._readings_at(member, issued, times)
+
+            return summed_readings(self._database, entry.id, issued, targets, of_member)
+        plan = entry.plan
+        if plan is None or plan.output not in (assembly := self._assembly(entry, plan)).plain:
+            return np.full(len(targets), np.nan)
+        readings = assembly.readings(plan, int(issued.min()))
+        readings.index = pd.Index(to_seconds(pd.DatetimeIndex(readings.index)))
+        return readings.reindex(targets).to_numpy()
 
     def _assembly(self, entry: Entry, plan: Plan) -> Assembly:
         return Assembly.of(self._history, entry.id, plan.output, plan.rules)

@@ -49,14 +49,21 @@ class Ledger:
     def __init__(self, database: Database) -> None:
         self._database = database
 
-    def names(self, groups: bool = False) -> list[str]:
-        """Of the series that have readings, or else of the groups."""
+    def names(self) -> list[str]:
+        """Of the series that have readings."""
         self._database.buffer(_Entries).flush()
-        rows = self._database.execute("SELECT name FROM series WHERE is_group = ?", [int(groups)])
+        rows = self._database.execute("SELECT name FROM series WHERE is_group = 0")
         return sorted(name for (name,) in rows)
 
+    def groups(self) -> dict[str, Entry]:
+        self._database.buffer(_Entries).flush()
+        rows = self._database.execute(_ENTRIES + " WHERE is_group = 1")
+        return {row[1]: Entry(*row[:-3]) for row in rows}
+
     def unfitted(self) -> set[str]:
-        rows = self._database.execute("SELECT name FROM series WHERE fitted IS NULL")
+        rows = self._database.execute(
+            "SELECT name FROM series WHERE fitted IS NULL AND is_group = 0"
+        )
         return {name for (name,) in rows}
 
     def entries(self, names: Sequence[str] | None = None) -> list[Entry]:

@@ -1,0 +1,95 @@
+"""What the commands that ask about a forecast share."""
+
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from onlinefc.cli.console import announcing_compilation, exit_with_errors, print_table
+from onlinefc.cli.options import (
+    data_options,
+    job_of,
+    model_options,
+    out_option,
+    pairs,
+    parallel_options,
+    store_of,
+    together,
+    tomorrow_option,
+)
+
+if TYPE_CHECKING:
+    from onlinefc.operations.questions import Question
+
+
+def _shift(context: click.Context, option: click.Parameter, given: list[str]) -> dict[str, float]:
+    written = pairs(context, option, given)
+    return {name: click.FLOAT.convert(text, option, context) for name, text in written.items()}
+
+
+level_options = together(
+    click.option(
+        "--level", type=float, metavar="PERCENT", multiple=True, help="Intervals. [80, 95]"
+    ),
+    click.option(
+        "--quantiles",
+        type=float,
+        metavar="SHARE",
+        multiple=True,
+        help="A quantile, such as 0.5. May be repeated.",
+    ),
+)
+
+outlook_options = together(
+    tomorrow_option,
+    click.option(
+        "--shift",
+        metavar="VARIABLE=AMOUNT",
+        multiple=True,
+        callback=_shift,
+        help="What if, such as Ta=-3. May be repeated.",
+    ),
+    click.option("--groups", metavar="FILE", help="Totals: the columns group and series."),
+)
+
+question_options = together(
+    outlook_options,
+    click.option("--only", metavar="NAME", help="One series or group."),
+    click.option("--at", metavar="TIME", help="The issue time, or now. [last run, or latest]"),
+    out_option,
+    model_options,
+    data_options,
+    parallel_options,
+)
+
+
+def ask(question: "Question", options: dict[str, Any]) -> None:
+    """Print the answer from a job's stored forecasters, or else from a new fit."""
+    from onlinefc.operations import open_store
+    from onlinefc.operations.config.job_file import read_job
+    from onlinefc.operations.groups.definition import read_groups
+    from onlinefc.operations.output import check_out
+    from onlinefc.operations.workers import cluster
+
+    at, out, shift, only = (options.pop(key) for key in ("at", "out", "shift", "only"))
+    n_jobs, scheduler = options.pop("n_jobs"), options.pop("scheduler")
+    question = replace(question, shift=shift, only=only, tomorrow=bool(options["tomorrow"]))
+    with announcing_compilation():
+        if path := store_of(options | {"tomorrow": None, "groups": None}):
+            if out and path.suffix.lower() == ".toml":
+                read_job(path).check_out(out)
+            elif out:
+                check_out(out, [path])
+            groups = read_groups(Path(options["groups"])) if options["groups"] else None
+            with open_store(path) as store:
+                result = store.answer(question, at, groups)
+        else:
+            job = job_of(options)
+            if out:
+                job.check_out(out)
+            with cluster(scheduler):
+                result = job.answer(question, at or "latest", n_jobs)
+    if len(result.forecasts):
+        print_table(result.forecasts, out)
+    exit_with_errors(result)

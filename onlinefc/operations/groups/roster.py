@@ -1,0 +1,50 @@
+"""The members that groups have now, among the series of a store."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+from functools import cached_property
+
+from onlinefc.errors import suggestion
+from onlinefc.forecasting.running_total import GroupError, lacking
+from onlinefc.operations.groups.definition import EVERY_SERIES, Groups
+
+
+class Roster:
+    """Groups, with `EVERY_SERIES` spelled out.
+
+    Attributes:
+        members: By group, its series in order. Some may not exist.
+        max_age: How far a member's data may be behind the others', in seconds.
+    """
+
+    def __init__(self, groups: Groups, series: Iterable[str], max_age: int) -> None:
+        self._series = frozenset(series)
+        self.max_age = max_age
+        self.members = {
+            group: sorted(self._series | names - {EVERY_SERIES} if EVERY_SERIES in names else names)
+            for group, names in groups.items()
+        }
+
+    @cached_property
+    def groups_of(self) -> dict[str, tuple[str, ...]]:
+        """By series that is in any."""
+        found: defaultdict[str, tuple[str, ...]] = defaultdict(tuple)
+        for group, members in self.members.items():
+            for name in members:
+                found[name] += (group,)
+        return dict(found)
+
+    def only(self, name: str) -> "Roster":
+        """With the group of this name, if there is one, and no other."""
+        groups = {name: frozenset(self.members[name])} if name in self.members else {}
+        return Roster(groups, self._series, self.max_age)
+
+    def check(self, group: str) -> None:
+        """Refuse a group that the names alone rule out."""
+        if group in self._series:
+            raise GroupError("A group has the name of this series. Rename the group.", [group])
+        if not self.members[group]:
+            raise GroupError("There is no total, as there are no series.")
+        if absent := set(self.members[group]) - self._series:
+            hint = suggestion(min(absent), self._series)
+            raise lacking(absent, f"there are no rows of that name, or it is skipped.{hint}")

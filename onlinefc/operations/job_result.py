@@ -1,0 +1,13 @@
+"""What a run gives back."""
+
+from dataclasses import dataclass
+
+import pandas as pd
+
+
+@dataclass(frozen=True, eq=False)
+class JobResult:
+    forecasts: pd.DataFrame
+    """time, horizon, mean, degraded and the quantiles, after a `series` column for a fleet."""
+    errors: list[str]
+    """One message for each series, group or file that failed."""

@@ -1,0 +1,42 @@
+"""A series' forecaster as its last run left it."""
+
+from copy import copy
+
+from onlinefc.errors import OnlinefcError
+from onlinefc.forecasting import Forecaster
+from onlinefc.operations.assembly import Assembly
+from onlinefc.operations.config.series_settings import SINGLE
+from onlinefc.operations.messages import held_warnings
+from onlinefc.operations.plan import Plan
+from onlinefc.operations.series_task import advanced
+from onlinefc.operations.store.database import Database
+from onlinefc.operations.store.readings import History
+from onlinefc.operations.store.series import Entry, Ledger
+
+
+def fitted_plan(entry: Entry) -> Plan:
+    if entry.plan is None:
+        which = "The series" if entry.name == SINGLE else repr(entry.name)
+        raise OnlinefcError(f"{which} has not been fitted. {entry.error or 'Forecast first.'}")
+    return entry.plan
+
+
+def stored_forecaster(database: Database, entry: Entry) -> Forecaster:
+    """A copy, which has caught up with the rows since it was saved. Use it in a transaction."""
+    plan = fitted_plan(entry)
+    state = Ledger(database).states([entry.id]).get(entry.id, b"")
+    if isinstance(state, Forecaster):
+        return copy(state)
+    unsaved = None
+    if entry.pending is not None and entry.clock is not None:
+        assembly = Assembly.of(History(database), entry.id, plan.output, plan.rules)
+        unsaved = assembly.since(plan, entry.pending, plan.row(entry.clock), entry.clock)
+    with held_warnings():  # the runs have given them
+        return advanced(state, unsaved and unsaved.data, str(plan.rules.accept_late))
+
+
+def forecaster_named(database: Database, name: str) -> Forecaster:
+    """Of a series that is known to exist."""
+    entry = Ledger(database).entry(name)
+    assert entry is not None
+    return stored_forecaster(database, entry)
