@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from onlinefc.forecasting import from_toml as from_toml
     from onlinefc.forecasting import load as load
     from onlinefc.operations import Fleet as Fleet
+    from onlinefc.operations import fetch_weather as fetch_weather
     from onlinefc.operations import open_store as open_store
     from onlinefc.operations import run_job as run_job
     from onlinefc.regression import anova as anova
@@ -44,7 +45,7 @@ _NAMES = {
     "data.simulate": ["simulate_building"],
     "errors": ["OnlinefcError"],
     "forecasting": ["Ensemble", "Fit", "ForecastModel", "Forecaster", "from_toml", "load"],
-    "operations": ["Fleet", "open_store", "run_job"],
+    "operations": ["Fleet", "fetch_weather", "open_store", "run_job"],
     "regression": ["anova", "gp", "ksmooth", "kspm", "lm", "smooth_spline", "step_kspm"],
     "report": ["write_report"],
     "transforms": ["Columns", "Context", "Transform", "register"],

@@ -54,6 +54,11 @@ data_options = together(
     click.option("--country", metavar="CODE", help="Whose holidays to use, such as DK or US-CA."),
     click.option("--series", metavar="COLUMN", help="The column that tells several series apart."),
     click.option("--runs", metavar="FILE", multiple=True, help="Weather runs: issued, valid, ..."),
+    click.option(
+        "--latitude", type=float, metavar="DEGREES", help="Fetch weather from Open-Meteo."
+    ),
+    click.option("--longitude", type=float, metavar="DEGREES", help="East is positive."),
+    click.option("--weather-url", metavar="URL", help="An Open-Meteo server of your own."),
     _columns("--known-ahead", "A column whose future is known."),
     click.option(
         "--delay",
@@ -123,6 +128,10 @@ def job_of(options: Mapping[str, Any]) -> "Job":
             given["runs"] = [str(Path(path).absolute()) for path in given["runs"]]
         if "groups" in given:
             given["groups"] = str(Path(str(given["groups"])).absolute())
+    flags = {"latitude": "latitude", "longitude": "longitude", "url": "weather_url"}
+    weather = {key: options[flag] for key, flag in flags.items() if options.get(flag) is not None}
+    if weather and isinstance(written := keys.get("weather", {}), dict):
+        given["weather"] = written | weather
     model = given.get("model") or keys.get("model", {})
     model = job_file.model_keys(model, Path() if "model" in given else folder)
     if isinstance(model, dict):

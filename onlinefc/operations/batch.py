@@ -38,6 +38,12 @@ _ENOUGH_TO_CHOOSE = 13 * DAY
 _USUAL_MARGIN = 6 * HOUR
 
 
+def issue_time(at: Time, now: int, tz: str) -> int | None:
+    """What `at` means in a zone, or None for the end of each series' data."""
+    words = {NOW: now, LATEST: None}
+    return words[at] if isinstance(at, str) and at in words else moment(at, tz)
+
+
 @dataclass(frozen=True, eq=False)
 class Order:
     """What a run asks of each series."""
@@ -65,9 +71,7 @@ class Order:
     def moment(self, tz: str) -> int | None:
         """The issue time in a zone, or None for the end of each series' data."""
         if tz not in self._moments:
-            words = {NOW: self.now, LATEST: None}
-            is_word = isinstance(self.at, str) and self.at in words
-            self._moments[tz] = words[str(self.at)] if is_word else moment(self.at, tz)
+            self._moments[tz] = issue_time(self.at, self.now, tz)
         return self._moments[tz]
 
     def size_of_fit(self, name: str) -> int:

@@ -1,5 +1,6 @@
 """The hourly job: reads what is new in its files, updates, stores, and forecasts."""
 
+import time
 from collections.abc import Mapping
 from contextlib import closing
 from dataclasses import dataclass, field, replace
@@ -11,7 +12,7 @@ import pandas as pd
 from onlinefc.data.dataset import ForecastData
 from onlinefc.errors import OnlinefcError, listing, suggestion, unknown
 from onlinefc.operations.assembly import Assembly
-from onlinefc.operations.batch import NOW
+from onlinefc.operations.batch import LATEST, NOW, issue_time
 from onlinefc.operations.config.schema import worded_for_a_job
 from onlinefc.operations.config.series_settings import SINGLE, Settings
 from onlinefc.operations.job_result import JobResult
@@ -22,6 +23,8 @@ from onlinefc.operations.runner import Issuer
 from onlinefc.operations.sources.collect import collect
 from onlinefc.operations.sources.files import FileSource
 from onlinefc.operations.sources.protocol import Source
+from onlinefc.operations.sources.weather import WeatherSettings
+from onlinefc.operations.sources.weather_demand import collect_weather
 from onlinefc.operations.store.database import WAIT_SECONDS, Address, Database
 from onlinefc.operations.store.opening import open_database, scratch_database
 from onlinefc.operations.store.readings import NUMBERS, History
@@ -42,6 +45,7 @@ class Job:
     """The file that each run's forecasts replace."""
     tomorrow: bool = False
     """Whether its tables hold only that day."""
+    weather: WeatherSettings | None = None
 
     def run(
         self,
@@ -76,7 +80,7 @@ class Job:
         messages = Messages()
         with worded_for_a_job(), closing(scratch_database(self.store)) as database:
             issuer = Issuer(database, self.settings, messages, {}, at, True, is_stored=False)
-            self._read(database, messages)
+            self._read(database, messages, at)
             issuer.issue(n_jobs)
             question = replace(question, tomorrow=self.tomorrow)
             table = ask(database, question, issuer.issue_times, issuer.roster, messages)
@@ -87,7 +91,7 @@ class Job:
         issuer = Issuer(
             database, self.settings, messages, self.quantiles, at, refit, tomorrow=self.tomorrow
         )
-        self._read(database, messages)
+        self._read(database, messages, at)
         forecasts = issuer.issue(n_jobs)
         return _result(forecasts, messages)
 
@@ -116,7 +120,7 @@ class Job:
         if any((s.folder / s.entry.name).is_fifo() for s in self._files):
             return []
         with closing(scratch_database(self.store)) as database, held_warnings():
-            self._read(database, Messages())
+            collect(self.sources, database, self.settings, Messages())
             history = History(database)
             numbers = {v.name: v for v in history.variables() if v.kind == NUMBERS}
             varying = [n for n, v in numbers.items() if np.ptp(history.load(v).values) > 0]
@@ -126,8 +130,11 @@ class Job:
     def _files(self) -> list[FileSource]:
         return [source for source in self.sources if isinstance(source, FileSource)]
 
-    def _read(self, database: Database, messages: Messages) -> None:
+    def _read(self, database: Database, messages: Messages, at: Time = LATEST) -> None:
         collect(self.sources, database, self.settings, messages)
+        if self.weather:
+            issued = issue_time(at, int(time.time()), self.settings.rules.tz or "UTC")
+            collect_weather(self.weather, issued, database, self.settings, messages)
         with database.transaction():
             names = Ledger(database).names()
             database.set_note("skip", [name for name in names if not self.settings.covers(name)])

@@ -2,7 +2,7 @@
 
 import os
 import re
-from urllib.parse import quote, unquote, unquote_plus
+from urllib.parse import quote, quote_plus, unquote, unquote_plus
 
 from onlinefc.errors import OnlinefcError
 
@@ -10,6 +10,7 @@ _REFERENCE = re.compile(r"\$\{(\w+)\}")
 # Up to the last @, as people often leave @, / and ? unescaped in a password.
 _PASSWORD = re.compile(r"://[^:/]*:(.*)@", re.DOTALL)
 _CREDENTIAL = re.compile(r"(?i)(?:pass\w*|pwd|key|token|secret)=([^&;\s]+)")
+_NOT_A_PORT = re.compile(r"(://[^:/@\[]*:)(?!\d+(?:/|$)|\$\{)[^@]*$")
 _MASK = "***"
 
 
@@ -52,10 +53,14 @@ class Secret:
     def scrub(self, message: object) -> str:
         """Another library's message without the secret. Raise what holds it `from None`."""
         whole = self.reveal()
-        parts = {whole, *_CREDENTIAL.findall(whole), *_CREDENTIAL.findall(unquote_plus(whole))}
+        parts = {
+            whole.strip(),
+            *_CREDENTIAL.findall(whole),
+            *_CREDENTIAL.findall(unquote_plus(whole)),
+        }
         for password in _PASSWORD.findall(whole):
             parts |= {password, *re.split(r"[@/:?#]", password)}
-        parts |= {form(part) for part in parts for form in (unquote, quote)}
+        parts |= {form(part) for part in parts for form in (unquote, quote, quote_plus)}
         text = str(message)
         for part in sorted(filter(None, parts), key=len, reverse=True):
             text = re.sub(rf"(?<![^\W_]){re.escape(part)}(?![^\W_])", _MASK, text)
@@ -67,7 +72,8 @@ class Secret:
             return text if _REFERENCE.fullmatch(text) else _MASK
         if password := _PASSWORD.search(text):
             text = text[: password.start(1)] + _MASK + text[password.end(1) :]
-        return text.partition("?")[0]
+        # What stands in the place of a port is a password if the host was forgotten.
+        return _NOT_A_PORT.sub(rf"\1{_MASK}", re.split("[?;]", text)[0])
 
     def __repr__(self) -> str:
         return f"Secret({str(self)!r})"

@@ -8,7 +8,7 @@ from dataclasses import fields, replace
 from pathlib import Path
 from typing import Any
 
-from onlinefc.data.files.options import FileOptions, listed
+from onlinefc.data.files.options import listed
 from onlinefc.data.files.table import naming
 from onlinefc.data.text_files import read_toml
 from onlinefc.errors import OnlinefcError, spelled
@@ -17,28 +17,29 @@ from onlinefc.operations.batch import NOW
 from onlinefc.operations.config.model_choice import Recipe, digest_of
 from onlinefc.operations.config.schema import (
     JOB_KEYS,
-    READING_KEYS,
     SECRET_KEYS,
-    DataKeys,
     JobKeys,
     OwnKeys,
-    RunsKeys,
     check_keys,
     worded_for_a_job,
 )
-from onlinefc.operations.config.series_settings import Rules, Settings, checked_stamped, retention
+from onlinefc.operations.config.series_settings import Rules, Settings, retention
+from onlinefc.operations.config.source_keys import (
+    entry_of,
+    source_of,
+    tables_of,
+    weather_of,
+    with_weather,
+)
 from onlinefc.operations.groups.definition import Groups, checked_groups, read_groups
 from onlinefc.operations.job import Job
 from onlinefc.operations.job_result import JobResult
 from onlinefc.operations.messages import describe_error
 from onlinefc.operations.secrets import Secret, expand
-from onlinefc.operations.sources.entry import SourceEntry
-from onlinefc.operations.sources.files import FileSource
 from onlinefc.operations.store.opening import address_of
 from onlinefc.timebase.durations import seconds
 from onlinefc.timebase.stamps import Time
 from onlinefc.timebase.tomorrow import HORIZONS_TO_COVER
-from onlinefc.timebase.zones import name_of
 
 LEVEL = (80, 95)
 
@@ -83,10 +84,10 @@ def _job(keys: Mapping[str, Any], path: Path | None) -> Job:
     if keys.get("store") in ("", ":memory:"):
         raise OnlinefcError('store is the path of a file, such as "forecasts.sqlite".')
     plugins = [_import_plugin(name, folder) for name in listed(keys.get("plugins"))]
-    files, run_files = _entries(keys["data"]), _entries(keys.get("runs", []))
+    files, run_files = tables_of(keys["data"]), tables_of(keys.get("runs", []))
     entries = (
-        *(_source_entry(entry, keys, is_runs=False) for entry in files),
-        *(_source_entry(entry, keys, is_runs=True) for entry in run_files),
+        *(entry_of(table, keys, is_runs=False) for table in files),
+        *(entry_of(table, keys, is_runs=True) for table in run_files),
     )
     given = {field.name: keys[field.name] for field in fields(Rules) if field.name in keys}
     for key in ("sums", "counters"):
@@ -98,7 +99,8 @@ def _job(keys: Mapping[str, Any], path: Path | None) -> Job:
     own_rules, own_recipes = {}, {}
     for name, own in keys.get("own", {}).items():
         check_keys(own, OwnKeys, f"key of [own.{name}]:")
-        own_rules[name] = replace(rules, **{k: v for k, v in own.items() if k != "model"}).checked()
+        changes = {k: v for k, v in own.items() if k not in ("model", "latitude", "longitude")}
+        own_rules[name] = replace(rules, **changes).checked()
         if "model" in own:
             own_recipes[name] = _recipe(own["model"], folder, tune, defaults)
     settings = Settings(
@@ -113,7 +115,12 @@ def _job(keys: Mapping[str, Any], path: Path | None) -> Job:
         groups=_groups(keys.get("groups"), folder),
         edition=digest_of([plugins, sorted({digest_of(entry.options) for entry in entries})]),
     )
-    sources = tuple(FileSource(entry, settings, folder) for entry in entries)
+    weather = weather_of(keys)
+    settings = with_weather(settings, weather)
+    sources = tuple(
+        source_of(table, entry, settings, folder)
+        for table, entry in zip([*files, *run_files], entries, strict=True)
+    )
     if settings.groups and not settings.is_fleet:
         raise OnlinefcError(
             f"Groups need several series. Name their column with {spelled('series')}.",
@@ -124,7 +131,7 @@ def _job(keys: Mapping[str, Any], path: Path | None) -> Job:
         address_of(keys["store"], folder) if "store" in keys else path.with_suffix(".sqlite")
     )
     out = _path(keys["out"], folder) if "out" in keys else None
-    return Job(sources, settings, quantiles, store, out, tomorrow=tomorrow)
+    return Job(sources, settings, quantiles, store, out, tomorrow=tomorrow, weather=weather)
 
 
 def _groups(given: object, folder: Path) -> Groups:
@@ -139,34 +146,6 @@ def _path(written: str, folder: Path) -> Path:
 def model_keys(model: str | Mapping[str, Any], folder: Path) -> Mapping[str, Any]:
     """A `[model]` table, or the keys of the model file at a path."""
     return read_toml(_path(model, folder)) if isinstance(model, str) else model
-
-
-def _entries(given: Any) -> list[Mapping[str, Any]]:
-    entries = given if isinstance(given, list) else [given]
-    return [{"path": entry} if isinstance(entry, str) else entry for entry in entries]
-
-
-def _source_entry(entry: Mapping[str, Any], keys: Mapping[str, Any], is_runs: bool) -> SourceEntry:
-    name = "runs" if is_runs else "data"
-    check_keys(entry, RunsKeys if is_runs else DataKeys, f"key of [[{name}]]:")
-    if not entry.get("path"):
-        raise OnlinefcError(f'Each [[{name}]] needs a path, as in path = "{name}/*.csv".')
-    # The job's own reading options are for its data. Its tz goes by series, so it is not one.
-    shared = {} if is_runs else {key: value for key, value in keys.items() if key != "tz"}
-    reading = {key: value for key, value in {**shared, **entry}.items() if key in READING_KEYS}
-    FileOptions(**reading)
-    if "tz" in reading:
-        name_of(reading["tz"])
-    return SourceEntry(
-        entry["path"],
-        reading,
-        series_column=entry.get("series", keys.get("series")) or None,
-        rename={**shared.get("rename", {}), **entry.get("rename", {})},
-        stamped=checked_stamped(entry["stamped"]) if "stamped" in entry else None,
-        run_columns=(entry.get("issued", "issued"), entry.get("valid", "valid"))
-        if is_runs
-        else None,
-    )
 
 
 def _recipe(

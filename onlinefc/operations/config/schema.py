@@ -15,6 +15,7 @@ Text = Annotated[str, "text in quotes"]
 Switch = Annotated[bool, "true or false, with no quotes"]
 Names = Annotated[str | list[str], 'a name or a list of names, such as ["Ta"]']
 DurationText = Annotated[str, 'a duration such as "1h" or "90d"']
+Degrees = Annotated[float, "a number of degrees, with no quotes"]
 Table = dict[str, Any]
 Entries = Annotated[
     str | Table | list[str | Table], "a path, a list of paths, or tables with a path or a url"
@@ -54,6 +55,9 @@ class PlaceKeys(TypedDict, total=False):
     """Where an entry's rows come from."""
 
     path: Text
+    url: Text
+    sql: Text
+    lookback: DurationText
 
 
 class DataKeys(PlaceKeys, ReadingKeys, ColumnKeys, ValueKeys):
@@ -78,7 +82,19 @@ class SeriesKeys(ValueKeys, total=False):
     model: Annotated[str | Table, "a [model] table, or the path of a model file"]
 
 
-class OwnKeys(SeriesKeys, total=False):
+class SiteKeys(TypedDict, total=False):
+    latitude: Degrees
+    longitude: Degrees
+
+
+class WeatherKeys(SiteKeys, total=False):
+    """The `[weather]` table."""
+
+    url: Text
+    api_key: Text
+
+
+class OwnKeys(SeriesKeys, SiteKeys, total=False):
     tz: Text
 
 
@@ -87,6 +103,7 @@ class JobKeys(SeriesKeys, ReadingKeys, ColumnKeys, total=False):
 
     data: Entries
     runs: Entries
+    weather: Annotated[Table, "a table with latitude and longitude"]
     store: Text
     out: Text
     level: Annotated[float | list[float], "a list of percentages, such as [80, 95]"]
@@ -116,6 +133,10 @@ _OTHER_NAMES = {
     **dict.fromkeys(["database", "db"], "store"),
     **dict.fromkeys(["sep", "delimiter"], "separator"),
     **dict.fromkeys(["file", "files"], "path"),
+    **dict.fromkeys(["lon", "lng", "long"], "longitude"),
+    **dict.fromkeys(["key", "apikey", "token"], "api_key"),
+    "lat": "latitude",
+    "query": "sql",
 }
 
 
@@ -129,6 +150,8 @@ def check_keys(table: Mapping[str, Any], schema: type, what: str) -> None:
             raise OnlinefcError(f"{key!r} is a key of the model: put it under [model].")
         elif key in JOB_KEYS:
             raise OnlinefcError(f"{key!r} is a key of the whole job: move it above every [table].")
+        elif key in SiteKeys.__annotations__:
+            raise OnlinefcError(f"{key!r} is a key of the weather: put it under [weather].")
         elif _OTHER_NAMES.get(key) in known:
             raise OnlinefcError(f"Unknown {what} {key!r}. Did you mean {_OTHER_NAMES[key]!r}?")
         else:

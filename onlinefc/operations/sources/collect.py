@@ -1,6 +1,6 @@
 """Fetches from a job's sources, and takes what they deliver into the store."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -37,7 +37,7 @@ Fetched = tuple[SourceEntry, Parcel | Notice]
 def collect(
     sources: Sequence[Source], database: Database, settings: Settings, messages: Messages
 ) -> None:
-    """Each batch is fetched before its transaction begins, and the last one moves the cursors."""
+    """Take in what is new. The cursors move last, so a run that is killed loses nothing."""
     entries = [source.entry for source in sources]
     with database.transaction(write=False):
         cursors = Cursors(database, entries, settings)
@@ -50,17 +50,40 @@ def collect(
             items, following[source.entry.key] = source.fetch(cursor)
             yield from ((source.entry, item) for item in items)
 
+    def begin() -> None:
+        forget_misplaced(database, entries, settings, misplaced)
+        follow_renames(database, entries)
+
+    def finish() -> None:
+        check_restored(misplaced, History(database))
+        cursors.save(following)
+
     # History is dropped only in the transaction that restores it.
-    batches = _batches(fetched(), np.inf if misplaced else BATCH_CELLS)
-    for number, (batch, is_last) in enumerate(batches):
+    receive(fetched(), database, settings, messages, begin, finish, at_once=bool(misplaced))
+
+
+def receive(
+    fetched: Iterable[Fetched],
+    database: Database,
+    settings: Settings,
+    messages: Messages,
+    begin: Callable[[], None] = lambda: None,
+    finish: Callable[[], None] = lambda: None,
+    at_once: bool = False,
+) -> None:
+    """Store deliveries in batches, each fetched before its transaction begins.
+
+    `begin` runs in the first transaction, and `finish` in the last.
+    """
+    for number, (batch, is_last) in enumerate(
+        _batches(fetched, np.inf if at_once else BATCH_CELLS)
+    ):
         with database.transaction():
             if number == 0:
-                forget_misplaced(database, entries, settings, misplaced)
-                follow_renames(database, entries)
+                begin()
             _Receiver(database, settings, messages).take(batch)
             if is_last:
-                check_restored(misplaced, History(database))
-                cursors.save(following)
+                finish()
 
 
 def _batches(fetched: Iterable[Fetched], most_cells: float) -> Iterator[tuple[list[Fetched], bool]]:

@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from onlinefc.data.files import FileTable, read_table
+from onlinefc.data.files import FileRecord, FileTable, read_table
 from onlinefc.data.files.options import find_columns
 from onlinefc.data.files.vocabulary import tidy
 from onlinefc.errors import OnlinefcError
@@ -43,7 +43,7 @@ class FileReader:
         self.tz = entry.reading.get("tz") or settings.rules_of(series).tz
         # Each series places its own stamps. With no zone at all, the reader may ask for one.
         self._has_zone = bool(self.tz) or any(settings.own_zones)
-        self.record: dict[str, Any] = record or {}
+        self.record: FileRecord = record or {}
         """The conventions that the files have shown so far."""
 
     def read(self, change: FileChange, end: int) -> Iterator[Parsed]:
@@ -143,7 +143,8 @@ class FileReader:
     def _stamps(self, frame: pd.DataFrame) -> pd.Index:
         if self._entry.run_columns is None:
             return frame.index
-        return pd.Index(frame[find_columns(self._entry.run_columns[1], frame.columns)[0]])
+        (valid,) = find_columns(self._entry.run_columns[1], frame.columns)
+        return pd.DatetimeIndex(frame[valid])
 
     def _parse(self, content: bytes, label: str, series: str | None, skipped: int = 0) -> FileTable:
         file = io.BytesIO(content)

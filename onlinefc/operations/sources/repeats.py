@@ -41,7 +41,7 @@ class RowHashes:
     def of(cls, parcel: Parcel) -> "RowHashes":
         delivery, progress = parcel
         frame, column = delivery.frame, delivery.series_column
-        stamps = [frame[name] for name in delivery.run_columns or ()] or [frame.index]
+        stamps = [pd.Index(frame[name]) for name in delivery.run_columns or ()] or [frame.index]
         times = [to_seconds(pd.DatetimeIndex(own)) for own in stamps]
         if None in progress:
             lineages = np.full(len(frame), progress[None]["lineage"])

@@ -1,0 +1,86 @@
+"""Runs a user's query through SQLAlchemy, and keeps the URL's secrets out of its errors."""
+
+import importlib.util
+import os
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from onlinefc.errors import OnlinefcError
+from onlinefc.operations.secrets import Secret
+
+if TYPE_CHECKING:
+    from sqlalchemy import URL
+
+_ROWS_AT_A_TIME = 200_000
+_CONNECT_SECONDS = 30
+
+
+@dataclass(frozen=True)
+class Query:
+    url: Secret
+    sql: str
+    folder: Path
+    """What the path of a SQLite file is relative to."""
+
+    def __str__(self) -> str:
+        return f"The query of {self.url}"
+
+    @property
+    def has_since(self) -> bool:
+        return ":since" in self.sql
+
+    def rows(self, since: int) -> Iterator[tuple[list[str], Sequence[Sequence[Any]]]]:
+        """The columns' names with each chunk of rows. Nothing is committed."""
+        if importlib.util.find_spec("sqlalchemy") is None:
+            raise OnlinefcError("It needs SQLAlchemy: pip install 'onlinefc[sql]'")
+        import sqlalchemy as sa
+
+        statement = sa.text(self.sql)
+        if parameters := statement.compile().params.keys():
+            if parameters != {"since"}:
+                raise OnlinefcError(
+                    "Its only parameter may be :since. Cast that with CAST(:since AS ...), and "
+                    "write any other colon before a word as \\:."
+                )
+            # With no offset it suits every database; the caller allows for the zone.
+            moment = datetime.fromtimestamp(since, UTC).replace(tzinfo=None)
+            statement = statement.bindparams(sa.bindparam("since", moment, sa.DateTime()))
+        url = self._url()
+        try:
+            with sa.create_engine(url, poolclass=sa.NullPool).connect() as connection:
+                result = connection.execution_options(stream_results=True).execute(statement)
+                names = list(result.keys())
+                yield from ((names, rows) for rows in result.partitions(_ROWS_AT_A_TIME))
+        except ImportError as error:
+            raise OnlinefcError(f"Install its driver, {error.name}.") from None
+        # Drivers raise errors of every class, and any of them may quote the URL.
+        except Exception as error:
+            cause = self.url.scrub(getattr(error, "orig", None) or error).strip()
+            raise OnlinefcError(cause.partition("\n")[0]) from None
+
+    def _url(self) -> "URL":
+        import sqlalchemy as sa
+
+        written = self.url.reveal()
+        try:
+            url = sa.make_url(written)
+        except (sa.exc.ArgumentError, ValueError):
+            raise OnlinefcError(
+                "That is not a URL such as postgresql://user:${PASSWORD}@host/database."
+            ) from None
+        if url.drivername in ("postgres", "postgresql"):
+            has_only_2 = importlib.util.find_spec("psycopg") is None and importlib.util.find_spec(
+                "psycopg2"
+            )
+            url = url.set(drivername="postgresql+psycopg2" if has_only_2 else "postgresql+psycopg")
+        if url.drivername.startswith("postgresql+psycopg"):
+            url = url.set(query={"connect_timeout": str(_CONNECT_SECONDS), **url.query})
+        if url.get_backend_name() == "sqlite" and url.database and "uri" not in url.query:
+            path = self.folder / os.path.expanduser(url.database)  # noqa: PTH111
+            if not path.is_file():  # SQLite would create it
+                raise OnlinefcError(f"There is no file {path}.")
+            url = url.set(database=str(path))
+        return url
