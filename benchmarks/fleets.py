@@ -1,10 +1,9 @@
-"""A fleet's hour: 24 horizons, two intervals, a new reading each and a new weather run.
+"""A fleet's hour, averaged over a day, in memory and as a job. fleet_peer.py has mlforecast's.
 
     python benchmarks/fleets.py memory 2000
     python benchmarks/fleets.py job 2000 --model auto [--store postgresql://...] [--jobs 2]
-    python benchmarks/fleets.py mlforecast 2000
 
-With no arguments, it runs the first two. What a job writes is counted on Linux.
+With no arguments, it runs both. What a job writes is counted on Linux.
 """
 
 import argparse
@@ -16,47 +15,16 @@ from contextlib import closing
 from pathlib import Path
 
 import numpy as np
-import pandas as pd
 import tomli_w
 import yardstick
+from fleet_workload import HORIZONS, LEVEL, Workload
 from harness import one_yardstick, ratio
 from operations import command, peaks
 
 import onlinefc as ofc
 
-HORIZONS, LEVEL = 24, [80, 95]
 PLAIN = {"output": "y", "horizons": HORIZONS, "inputs": yardstick.INPUTS}
 MODELS = {"plain": PLAIN, "auto": {"output": "y", "horizons": HORIZONS}}
-
-
-class Workload:
-    """Meters of different sizes and noise, under the standard workload's weather."""
-
-    def __init__(self, series: int, history: int, hours: int) -> None:
-        self.history, self.hours = history, range(history, history + hours)
-        frame = yardstick.workload(history + hours, HORIZONS)
-        random = np.random.default_rng(0)
-        self.times, self.names = frame.index, np.array([f"m{i:06d}" for i in range(series)])
-        noise = random.normal(0, 0.5, (len(frame), series))
-        self.loads = (frame[["y"]].to_numpy() + noise) * random.lognormal(1, 1, series)
-        leads = range(1, HORIZONS + 1)
-        self.weather = {v: frame[[f"{v}.k{k}" for k in leads]].to_numpy() for v in ("Ta", "I")}
-
-    def readings(self, first: int, stop: int) -> pd.DataFrame:
-        times = self.times[first:stop]
-        return pd.DataFrame(
-            {
-                "unique_id": np.tile(self.names, len(times)),
-                "ds": times.repeat(len(self.names)),
-                "y": self.loads[first:stop].ravel().round(3),
-            }
-        )
-
-    def runs(self, first: int, stop: int) -> pd.DataFrame:
-        issued = self.times[first:stop].repeat(HORIZONS)
-        leads = pd.to_timedelta(np.tile(np.arange(1, HORIZONS + 1), stop - first), "h")
-        values = {name: v[first:stop].ravel().round(2) for name, v in self.weather.items()}
-        return pd.DataFrame({"issued": issued, "valid": issued + leads} | values)
 
 
 def in_memory(work: Workload, options: argparse.Namespace) -> tuple[list[float], str]:
@@ -78,7 +46,13 @@ def in_memory(work: Workload, options: argparse.Namespace) -> tuple[list[float],
 def as_a_job(work: Workload, options: argparse.Namespace) -> tuple[list[float], str]:
     keys = {"data": "readings*.csv", "runs": "runs*.csv", "series": "unique_id", "tz": "UTC"}
     keys |= {"model": MODELS[options.model]} | ({"store": options.store} if options.store else {})
-    line = ["run", "job.toml", "--at", "latest", *(["--jobs", str(options.jobs)] if options.jobs else [])]
+    line = [
+        "run",
+        "job.toml",
+        "--at",
+        "latest",
+        *(["--jobs", str(options.jobs)] if options.jobs else []),
+    ]
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         (folder / "job.toml").write_text(tomli_w.dumps(keys))
@@ -113,30 +87,7 @@ def bytes_written(server: str | None) -> int:
         return int(connection.execute("SELECT pg_current_wal_lsn() - '0/0'").fetchone()[0])
 
 
-def with_mlforecast(work: Workload, options: argparse.Namespace) -> tuple[list[float], str]:
-    """One LightGBM model for all the series. It does not learn from the new hour."""
-    from lightgbm import LGBMRegressor
-    from mlforecast import MLForecast
-    from mlforecast.utils import PredictionIntervals
-
-    weather = work.runs(0, work.history).groupby("valid")[["Ta", "I"]].last()
-    model = MLForecast(LGBMRegressor(verbosity=-1), "h", [1, 24, 168], date_features=["hour"])
-    past = work.readings(1, work.history).join(weather, on="ds")
-    model.fit(past, static_features=[], prediction_intervals=PredictionIntervals(2, HORIZONS))
-    seconds = []
-    for hour in work.hours:
-        readings = work.readings(hour, hour + 1).assign(Ta=0.0, I=0.0)
-        run = work.runs(hour, hour + 1).drop(columns="issued").rename(columns={"valid": "ds"})
-        future = pd.DataFrame({"unique_id": work.names}).merge(run, how="cross")
-        start = time.perf_counter()
-        model.update(readings)
-        table = model.predict(HORIZONS, level=LEVEL, X_df=future)
-        seconds.append(time.perf_counter() - start)
-        assert len(table) == HORIZONS * len(work.names)
-    return seconds, ""
-
-
-WAYS = {"memory": in_memory, "job": as_a_job, "mlforecast": with_mlforecast}
+WAYS = {"memory": in_memory, "job": as_a_job}
 
 
 def main() -> None:
@@ -152,12 +103,11 @@ def main() -> None:
     work = Workload(options.series, options.history, options.hours)
     print(f"One yardstick is {one_yardstick():.3f} s.\n")
     print("| A fleet's hour, on average | s | Yardsticks | Notes |\n|---|--:|--:|---|")
-    for way, options.model in (
-        [(options.way, options.model)] if options.way else [("memory", "plain"), ("job", "auto")]
-    ):
+    both = [("memory", "plain"), ("job", "auto")]
+    for way, model in [(options.way, options.model)] if options.way else both:
+        options.model = model
         seconds, notes = WAYS[way](work, options)
-        mean = statistics.mean(seconds)
-        label = f"{way}, {options.series:,} series" + ("" if way == "mlforecast" else f", {options.model}")
+        mean, label = statistics.mean(seconds), f"{way}, {options.series:,} series, {model}"
         print(f"| {label} | {mean:.2f} | {ratio(mean / one_yardstick())} | {notes} |", flush=True)
 
 

@@ -4,7 +4,17 @@ import subprocess
 import sys
 from pathlib import Path
 
-TOPICS = ["core", "peers", "tuning", "automatic", "analyst", "files", "operations", "accuracy"]
+TOPICS = [
+    "core",
+    "peers",
+    "tuning",
+    "automatic",
+    "analyst",
+    "files",
+    "operations",
+    "fleets",
+    "accuracy",
+]
 
 if __name__ == "__main__":
     for topic in sys.argv[1:] or TOPICS:

@@ -22,6 +22,9 @@ from onlinefc.cli.options import out_option, parallel_options, tomorrow_option
 )
 @tomorrow_option
 @out_option
+@click.option(
+    "--metrics", type=Path, metavar="FILE", help="Write figures for monitoring: .prom or .json."
+)
 @parallel_options
 def run(
     job_file: str,
@@ -30,6 +33,7 @@ def run(
     wait: float,
     tomorrow: bool | None,
     out: Path | None,
+    metrics: Path | None,
     n_jobs: int | None,
     scheduler: str | None,
 ) -> None:
@@ -54,7 +58,8 @@ def run(
     from onlinefc.operations.workers import cluster
 
     job = read_job(job_file)
-    job = replace(job, out=out or job.out, tomorrow=tomorrow or job.tomorrow)
+    job = replace(job, out=out or job.out, metrics=metrics or job.metrics)
+    job = replace(job, tomorrow=tomorrow or job.tomorrow)
     with announcing_compilation(), cluster(scheduler):
         result = job.run(at, refit=refit, n_jobs=n_jobs, wait=wait)
     if len(result.forecasts) and job.out is None:

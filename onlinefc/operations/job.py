@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Mapping
-from contextlib import closing
+from contextlib import closing, suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
@@ -17,6 +17,7 @@ from onlinefc.operations.config.schema import worded_for_a_job
 from onlinefc.operations.config.series_settings import SINGLE, Settings
 from onlinefc.operations.job_result import JobResult
 from onlinefc.operations.messages import Messages, grouped, held_warnings
+from onlinefc.operations.monitoring import write_metrics
 from onlinefc.operations.output import check_out, write_table
 from onlinefc.operations.questions import Question, ask
 from onlinefc.operations.runner import Issuer
@@ -25,6 +26,7 @@ from onlinefc.operations.sources.files import FileSource
 from onlinefc.operations.sources.protocol import Source
 from onlinefc.operations.sources.weather import WeatherSettings
 from onlinefc.operations.sources.weather_demand import collect_weather
+from onlinefc.operations.store.connection import StoreBusy
 from onlinefc.operations.store.database import WAIT_SECONDS, Address, Database
 from onlinefc.operations.store.opening import open_database, scratch_database
 from onlinefc.operations.store.readings import NUMBERS, History
@@ -46,6 +48,8 @@ class Job:
     tomorrow: bool = False
     """Whether its tables hold only that day."""
     weather: WeatherSettings | None = None
+    metrics: Path | None = None
+    """The file that each run's figures replace."""
 
     def run(
         self,
@@ -56,19 +60,37 @@ class Job:
         wait: float = WAIT_SECONDS,
     ) -> JobResult:
         """Read what is new, update, store and forecast."""
+        started = time.monotonic()
         with worded_for_a_job():
-            if self.out:
-                self.check_out(self.out)
-            with closing(open_database(self.store, wait)) as database, database.turn():
-                result = self._run(database, at, refit, n_jobs)
-                if self.out and len(result.forecasts):
-                    write_table(result.forecasts, self.out)
+            if self.metrics:
+                self.check_out(self.metrics, "metrics")
+            try:
+                if self.out:
+                    self.check_out(self.out)
+                with closing(open_database(self.store, wait)) as database, database.turn():
+                    result = self._run(database, at, refit, n_jobs)
+                    if self.out and len(result.forecasts):
+                        write_table(result.forecasts, self.out)
+            except Exception as error:
+                # The run that holds a busy store gives figures of its own.
+                if not isinstance(error, StoreBusy):
+                    with suppress(OnlinefcError):
+                        self._publish({"series_done": 0, "errors": 1}, started)
+                raise
+            self._publish(result.metrics, started)
         return result
 
-    def check_out(self, out: Path) -> None:
+    def _publish(self, metrics: dict[str, float], started: float) -> None:
+        metrics["run_seconds"] = round(time.monotonic() - started, 3)
+        metrics["finished_timestamp_seconds"] = int(time.time())
+        if self.metrics:
+            write_metrics(metrics, self.metrics)
+
+    def check_out(self, out: Path, option: str = "out") -> None:
         """Refuse a file for the forecasts that cannot be written, or that the job needs."""
         read = [source.folder / name for source in self._files for name in source.files()]
-        check_out(out, [*read, self.store] if isinstance(self.store, Path) else read)
+        others = [self.store, self.metrics if option == "out" else None]
+        check_out(out, [*read, *(path for path in others if isinstance(path, Path))], option)
 
     def forecast(self, at: Time, n_jobs: int | None = None) -> JobResult:
         """Fit on the stored history and the files, forecast, and keep nothing."""
@@ -93,7 +115,8 @@ class Job:
         )
         self._read(database, messages, at)
         forecasts = issuer.issue(n_jobs)
-        return _result(forecasts, messages)
+        metrics = issuer.metrics()
+        return replace(_result(forecasts, messages), metrics=metrics)
 
     def data(self, series: str | None = None) -> ForecastData:
         """One series, from the stored history and the files. Nothing is kept."""

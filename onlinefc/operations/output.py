@@ -24,7 +24,7 @@ def as_csv(table: pd.DataFrame) -> bytes:
     return text.getvalue().encode(errors="replace")
 
 
-def check_out(out: Path, needed: Iterable[Path] = ()) -> None:
+def check_out(out: Path, needed: Iterable[Path] = (), option: str = "out") -> None:
     """Refuse, before any work is done, a path that a table cannot or must not replace."""
     try:
         can_be_written = out.is_file() if out.exists() else out.parent.is_dir()
@@ -32,26 +32,30 @@ def check_out(out: Path, needed: Iterable[Path] = ()) -> None:
             path.name == out.name and path.resolve() == out.resolve() for path in needed
         )
     except OSError as error:
-        raise OnlinefcError(f"Cannot write {out}: {error.strerror}.", option="out") from None
+        raise OnlinefcError(f"Cannot write {out}: {error.strerror}.", option=option) from None
     if not can_be_written:
         raise OnlinefcError(
-            f"Cannot write {out}. Name a plain file in a folder that exists.", option="out"
+            f"Cannot write {out}. Name a plain file in a folder that exists.", option=option
         )
     if is_needed or out.suffix.lower() == ".toml":
         raise OnlinefcError(
             f"{out} is one of the job's own files, or matches its paths. Name another with "
-            f"{spelled('out')}.",
-            option="out",
+            f"{spelled(option)}.",
+            option=option,
         )
 
 
 def write_table(table: pd.DataFrame, out: Path) -> None:
-    """Replace a file with the whole table, or leave it as it is."""
+    write_whole(as_csv(table), out, "out")
+
+
+def write_whole(contents: bytes, out: Path, option: str) -> None:
+    """Replace a file with all of the contents, or leave it as it is."""
     try:
-        write_atomically(out, as_csv(table))
+        write_atomically(out, contents)
     except OSError as error:
         raise OnlinefcError(
-            f"Cannot write {out}: {error.strerror}. It is left as it was.", option="out"
+            f"Cannot write {out}: {error.strerror}. It is left as it was.", option=option
         ) from None
 
 

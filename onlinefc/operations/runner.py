@@ -99,6 +99,20 @@ class Issuer:
         forecasts = self.done.forecasts
         return {name: forecasts[name].issued for name in self.names if name in forecasts}
 
+    def metrics(self) -> dict[str, float]:
+        """Of the series that have been issued."""
+        count = sum(name in self.done.forecasts for name in self.names)
+        metrics: dict[str, float] = {
+            "series_done": count,
+            "series_failed": len(self.names) - count,
+            "errors": len(self._messages.errors),
+            "warnings": len(self._messages.warnings),
+        }
+        if newest := self.done.readings.values():
+            metrics["data_age_seconds"] = self._order.now - max(newest)
+            metrics["worst_data_age_seconds"] = self._order.now - min(newest)
+        return metrics
+
     def _in_workers(self, workers: Workers, parts: Iterator[list[str]]) -> Iterator[int]:
         """Each batch reads and writes the store by itself. Yields how many more series are done."""
         database, order, address = self._database, self._order, self._database.address

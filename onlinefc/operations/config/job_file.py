@@ -130,8 +130,8 @@ def _job(keys: Mapping[str, Any], path: Path | None) -> Job:
     store = path and (
         address_of(keys["store"], folder) if "store" in keys else path.with_suffix(".sqlite")
     )
-    out = _path(keys["out"], folder) if "out" in keys else None
-    return Job(sources, settings, quantiles, store, out, tomorrow=tomorrow, weather=weather)
+    out, metrics = (_path(keys[k], folder) if k in keys else None for k in ("out", "metrics"))
+    return Job(sources, settings, quantiles, store, out, tomorrow, weather, metrics)
 
 
 def _groups(given: object, folder: Path) -> Groups:

@@ -106,6 +106,7 @@ class JobKeys(SeriesKeys, ReadingKeys, ColumnKeys, total=False):
     weather: Annotated[Table, "a table with latitude and longitude"]
     store: Text
     out: Text
+    metrics: Text
     level: Annotated[float | list[float], "a list of percentages, such as [80, 95]"]
     quantiles: Annotated[float | list[float], "a list of shares, such as [0.1, 0.5]"]
     tomorrow: Switch

@@ -85,7 +85,7 @@ class Archive:
     def drop_before(self, time: int) -> None:
         for table in ("forecasts", "issues"):
             self._database.execute(f"DELETE FROM {table} WHERE issued < ?", [time])
-        self._database.execute("UPDATE series SET issued = NULL WHERE issued < ?", [time])
+        self._database.execute("UPDATE series SET last_issued = NULL WHERE last_issued < ?", [time])
 
     def _revision(self, entry: Entry, forecast: Forecast) -> int | None:
         """None if it is not to be kept."""

@@ -47,7 +47,7 @@ def _move_notes(database: Database) -> None:
 
 def _move_series(database: Database) -> None:
     database.execute(
-        "INSERT INTO series (id, name, zone, fitted, clock, pending, issued, error, version) "
+        "INSERT INTO series (id, name, zone, fitted, clock, pending, last_issued, error, version) "
         "SELECT id, name, zone, fitted, clock, pending, "
         "(SELECT max(issued) FROM old_forecasts WHERE series = id), error, 0 FROM old_series"
     )

@@ -71,7 +71,7 @@ def scratch_database(address: Address | None) -> Database:
     """One to fit in and throw away, which starts with the store's history if there is one."""
     copy = open_database(None)
     try:
-        store = address and read_database(address)
+        store = read_database(address) if address else None
     except NoStore:
         store = None
     if store is not None:

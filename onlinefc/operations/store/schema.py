@@ -17,7 +17,7 @@ TABLES = {
         PRIMARY KEY (source, path))""",
     "series": """(
         id INTEGER PRIMARY KEY, name TEXT NOT NULL, zone TEXT NOT NULL, fitted BIGINT,
-        clock BIGINT, pending BIGINT, changed BIGINT, issued BIGINT, error TEXT,
+        clock BIGINT, pending BIGINT, changed BIGINT, last_issued BIGINT, error TEXT,
         version BIGINT NOT NULL, is_group INTEGER NOT NULL DEFAULT 0, UNIQUE (name, is_group))""",
     "fits": """(
         series INTEGER PRIMARY KEY, setup TEXT NOT NULL, plan TEXT NOT NULL,
@@ -42,14 +42,14 @@ FORECAST_COLUMNS = ("issued", "series", "revision", "horizon", "target", "mean",
 
 # CROSS JOIN keeps SQLite to this order, in which every step is a look-up by key.
 _VIEWS = {
-    "newest_forecasts": ("series", "series"),
-    "issued_forecasts": ("issues CROSS JOIN series", "issues"),
+    "newest_forecasts": ("series", "series.last_issued"),
+    "issued_forecasts": ("issues CROSS JOIN series", "issues.issued"),
 }
 _VIEW = """
-    AS SELECT series.name AS series, {times}.issued AS issued, f.target AS target,
+    AS SELECT series.name AS series, {issued} AS issued, f.target AS target,
         f.horizon AS horizon, f.mean AS mean, f.degraded AS degraded{quantiles}
     FROM {tables} CROSS JOIN forecasts AS f
-    WHERE f.issued = {times}.issued AND f.series = series.id AND NOT EXISTS (
+    WHERE f.issued = {issued} AND f.series = series.id AND NOT EXISTS (
         SELECT 1 FROM forecasts AS later
         WHERE later.issued = f.issued AND later.series = f.series AND later.revision > f.revision)
 """
@@ -74,7 +74,7 @@ def add_quantile_columns(connection: Connection, columns: Iterable[str]) -> None
 
 def _create_views(connection: Connection) -> None:
     quantiles = "".join(f", {quoted([name])}" for name in quantile_columns_of(connection))
-    for view, (tables, times) in _VIEWS.items():
-        query = _VIEW.format(tables=tables, times=times, quantiles=quantiles)
+    for view, (tables, issued) in _VIEWS.items():
+        query = _VIEW.format(tables=tables, issued=issued, quantiles=quantiles)
         for statement in (connection.words["replace_view"].format(view) + query).split(";"):
             connection.execute(statement)

@@ -11,8 +11,8 @@ from onlinefc.operations.store.database import Database, checksum, storable
 from onlinefc.operations.store.readings import SHARED
 
 _ENTRIES = (
-    "SELECT id, name, zone, fitted, clock, pending, changed, issued, error, version, is_group, "
-    "setup, plan, checksum FROM series LEFT JOIN fits ON fits.series = series.id"
+    "SELECT id, name, zone, fitted, clock, pending, changed, last_issued, error, version, "
+    "is_group, setup, plan, checksum FROM series LEFT JOIN fits ON fits.series = series.id"
 )
 
 
@@ -91,7 +91,7 @@ class Ledger:
 
     def set_progress(self, entries: Iterable[Entry]) -> None:
         self._database.execute_many(
-            "UPDATE series SET fitted = ?, clock = ?, pending = ?, changed = ?, issued = ?, "
+            "UPDATE series SET fitted = ?, clock = ?, pending = ?, changed = ?, last_issued = ?, "
             "error = ?, version = version + 1 WHERE id = ?",
             [
                 (e.fitted, e.clock, e.pending, e.changed, e.issued, _text(e.error), e.id)

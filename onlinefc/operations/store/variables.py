@@ -1,7 +1,7 @@
 """The table `variables`: what each series has values of, and over what time."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 
 from onlinefc.errors import OnlinefcError
 from onlinefc.operations.store.database import Database, storable
@@ -71,7 +71,7 @@ class Variables:
         else:
             assert old.id is not None
             number, first, last = old.id, min(first, old.first), max(last, old.last)
-        new = Variable(**vars(variable) | {"id": number, "first": first, "last": last})
+        new = replace(variable, id=number, first=first, last=last)
         if new != old:
             self._of[new.series][new.name, new.kind] = self._unwritten[number] = new
         return number, self.spans[number]

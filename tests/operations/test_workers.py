@@ -1,0 +1,91 @@
+import os
+import signal
+import subprocess
+import sys
+import time
+from functools import partial
+
+import psutil
+import pytest
+from operations.jobs import MODEL, assert_same, building, long_table, one_fit, write, write_job
+
+import onlinefc as ofc
+from onlinefc.operations import workers
+
+PLUGIN = """
+import os, pathlib, signal, time
+import onlinefc as ofc
+
+@ofc.register("{name}")
+class Risky(ofc.Transform):
+    def apply(self, x, state, context):
+        {line}
+        return x, state
+"""
+
+
+def job_with(folder, name, line):
+    (folder / f"{name}.py").write_text(PLUGIN.format(name=name, line=line))
+    inputs = MODEL["inputs"] | {"AR": f"{name}(AR([0]))"}
+    own = {"b": {"model": MODEL | {"inputs": inputs}}}
+    frames = {name: building(seed=seed) for seed, name in enumerate("abcd")}
+    write(long_table(frames), folder / "readings.csv")
+    return write_job(folder, series="meter", plugins=[name], own=own), frames
+
+
+@pytest.mark.usefixtures("each_store")
+def test_a_series_that_kills_its_worker_costs_only_itself(tmp_path):
+    job, frames = job_with(tmp_path, "deadly", "os.kill(os.getpid(), signal.SIGKILL)")
+    line = [sys.executable, "-m", "onlinefc", "run", job, "--at", "latest", "--jobs", "2"]
+    result = subprocess.run(line, capture_output=True, text=True, timeout=200)
+    (said,) = [text for text in result.stderr.splitlines() if "ompil" not in text]
+    assert result.returncode == 3 and "'b': Its worker process died" in said
+    with ofc.open_store(tmp_path / "job.toml") as store:
+        assert store.status()["error"].dropna().index.tolist() == ["b"]
+        for name in "acd":
+            table = store.forecaster(name).predict([80, 95]).reset_index()
+            assert_same(table, one_fit(frames[name]))
+
+
+def test_workers_end_with_their_parent(tmp_path):
+    line = f"pathlib.Path({str(tmp_path / 'begun')!r}).touch(); time.sleep(100)"
+    job, _ = job_with(tmp_path, "endless", line)
+    line = [sys.executable, "-m", "onlinefc", "run", job, "--at", "latest", "--jobs", "2"]
+    with subprocess.Popen(line, stderr=subprocess.DEVNULL) as run:
+        while not (tmp_path / "begun").exists():
+            assert run.poll() is None
+            time.sleep(0.05)
+        children = psutil.Process(run.pid).children()
+        os.kill(run.pid, signal.SIGKILL)
+    assert len(children) >= 2
+    alive = psutil.wait_procs(children, timeout=1)[1]
+    for _ in range(60):
+        if not (alive := [c for c in alive if c.is_running() and c.status() != "zombie"]):
+            return
+        time.sleep(0.5)
+    for child in alive:
+        child.kill()
+    pytest.fail(f"{alive} outlived their parent")
+
+
+class Mortal(workers._Pool):
+    """A pool whose worker dies at each negative item, and at the first 7 that it meets."""
+
+    has_met_7 = False
+
+    def _until_a_death(self, batches, helps):
+        for batch in batches:
+            if min(batch) < 0 or (7 in batch and not self.has_met_7):
+                self.has_met_7 |= 7 in batch
+                self._lost.append(batch)
+                return
+            yield batch, self._here(batch)
+
+
+def test_a_death_is_traced_to_its_item_and_one_by_chance_costs_nothing():
+    batches = [[1, 2, -3, 4, 5], [6, 7], [-8], [9]]
+    results = list(Mortal(sum, partial(partial, sum), 2, False).map(iter(batches)))
+    assert [batch for batch, result in results if result is None] == [[-3], [-8]]
+    assert sum(result or 0 for _, result in results) == 1 + 2 + 4 + 5 + 6 + 7 + 9
+    with pytest.raises(ofc.OnlinefcError, match="keep dying"):
+        list(Mortal(sum, partial(partial, sum), 2, False).map(iter([[-1] * 100])))
