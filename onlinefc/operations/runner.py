@@ -81,7 +81,9 @@ class Issuer:
         is_shared = isinstance(database.address, Secret) or (database.address and workers.are_local)
         work = self._in_workers if is_shared else self._through_here
         with progress_bar("Forecasting", "series", None, len(names), _SECONDS_WORTH_A_BAR) as bar:
-            for count in work(workers, _split(sizes, workers)):
+            # What goes through this process is in its memory for as long as it is under way.
+            most = batches.BATCH / (1 if is_shared or workers.are_local else workers.count)
+            for count in work(workers, _split(sizes, most, workers)):
                 bar(count, None)
         if groups:
             issue_groups(database, order, self.roster, done)
@@ -170,7 +172,7 @@ class Issuer:
                 History(self._database).drop_before(newest - max(keep, _LEAST_HISTORY))
 
 
-def _split(sizes: Mapping[str, int], workers: Workers) -> Iterator[list[str]]:
+def _split(sizes: Mapping[str, int], most: float, workers: Workers) -> Iterator[list[str]]:
     """Batches of about equal size, and enough of them to keep each worker busy."""
     total = sum(sizes.values())
     names: list[str] = []
@@ -179,7 +181,7 @@ def _split(sizes: Mapping[str, int], workers: Workers) -> Iterator[list[str]]:
         names.append(name)
         filled += size
         share = total / (_BATCHES_FOR_A_WORKER * workers.count) if workers.count > 1 else total
-        if filled >= min(share, batches.BATCH / (8 if workers.is_judging else 1)):
+        if filled >= min(share, most / (8 if workers.is_judging else 1)):
             yield names
             names, filled = [], 0
     if names:

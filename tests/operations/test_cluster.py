@@ -8,6 +8,8 @@ from operations.jobs import MODEL, assert_same, building, long_table, one_fit, w
 
 import onlinefc as ofc
 from onlinefc.cli import main
+from onlinefc.operations.store.series import Ledger
+from onlinefc.operations.workers import cluster
 
 pytestmark = pytest.mark.usefixtures("each_store")
 
@@ -18,8 +20,8 @@ def scheduler():
     http = {"dashboard": False, "dashboard_address": "127.0.0.1:0"}
     with LocalCluster(
         n_workers=2, scheduler_kwargs=http, worker_dashboard_address="127.0.0.1:0", **options
-    ) as cluster:
-        yield cluster.scheduler_address
+    ) as local:
+        yield local.scheduler_address
 
 
 def tasks_done(scheduler):
@@ -58,3 +60,20 @@ def test_a_plugin_that_the_workers_lack_is_an_error_and_not_a_hang(tmp_path, sch
     result = CliRunner().invoke(main, ["run", str(job), "--at", "latest", "--scheduler", scheduler])
     assert result.exit_code != 0
     assert "only_here" in result.output
+
+
+def test_no_state_on_a_server_passes_through_the_parent(
+    tmp_path, scheduler, each_store, monkeypatch
+):
+    passed = set()
+    for name in ("states", "set_states"):
+        method = getattr(Ledger, name)
+        monkeypatch.setattr(Ledger, name, lambda *a, m=method: passed.add(m.__name__) or m(*a))
+    frames = {name: building(seed=seed) for seed, name in enumerate("abc")}
+    job = write_job(tmp_path, series="meter")
+    for stop in (370, 400):
+        write(long_table({n: f[:stop] for n, f in frames.items()}), tmp_path / "readings.csv")
+        with cluster(scheduler):
+            result = ofc.run_job(job, "latest")
+    assert_same(result.forecasts, one_fit(frames["c"]), "c")
+    assert passed == (set() if each_store == "postgres" else {"states", "set_states"})
