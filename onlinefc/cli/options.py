@@ -159,7 +159,7 @@ def fit_of(options: Mapping[str, Any]) -> "Fit":
     return job.settings.recipe_of(options.get("only")).model_for(data).fit(data)
 
 
-def store_of(options: dict[str, Any]) -> Path | None:
+def store_of(options: dict[str, Any]) -> Path | str | None:
     """The store to answer from, unless the files are to be read and fitted afresh."""
     from onlinefc.operations.config.job_file import read_job
     from onlinefc.operations.store.opening import has_store
@@ -167,6 +167,8 @@ def store_of(options: dict[str, Any]) -> Path | None:
     first = Path(options["files"][0])
     changed = [key for key, value in options.items() if value not in (None, (), {})]
     as_it_is = len(options["files"]) == 1 and set(changed) <= {"files", "only"}
+    if as_it_is and "://" in str(options["files"][0]):
+        return str(options["files"][0])
     if first.suffix.lower() == ".toml":
         store = read_job(first).store if as_it_is else None
         return first if store and has_store(store) else None

@@ -1,27 +1,31 @@
 """Tables as CSV, and the file that `out` names."""
 
-import csv
-import io
 import re
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
+import msgspec
+import numpy as np
 import pandas as pd
 
 from onlinefc.errors import OnlinefcError, spelled
 from onlinefc.forecasting.state.container import write_atomically
 
+_ROWS_AT_ONCE = 50_000
+_NEEDS_QUOTES = re.compile(r'[,"\n]')
 _STARTS_A_FORMULA = re.compile(r"\s*[-+=@]|[\t\r]")
 
 
 def as_csv(table: pd.DataFrame) -> bytes:
     """CSV in UTF-8, with numbers in full and times in ISO 8601."""
-    text = io.StringIO()
-    writer = csv.writer(text, lineterminator="\n")
-    writer.writerow(map(_as_text, table.columns))
-    writer.writerows(zip(*(_cells(column) for _, column in table.items()), strict=True))
-    return text.getvalue().encode(errors="replace")
+    blocks = [",".join(_quoted(_as_text(name)) for name in table.columns)]
+    for first in range(0, len(table), _ROWS_AT_ONCE):
+        columns = [
+            _cells(column) for _, column in table.iloc[first : first + _ROWS_AT_ONCE].items()
+        ]
+        blocks.append("\n".join(map(",".join, zip(*columns, strict=True))))
+    return "\n".join([*blocks, ""]).encode(errors="replace")
 
 
 def check_out(out: Path, needed: Iterable[Path] = (), option: str = "out") -> None:
@@ -59,13 +63,23 @@ def write_whole(contents: bytes, out: Path, option: str) -> None:
         ) from None
 
 
-def _cells(column: "pd.Series[Any]") -> list[Any]:
-    if column.dtype.kind in "biuf":
-        return [value if value == value else "" for value in column.tolist()]
+def _cells(column: "pd.Series[Any]") -> list[str]:
+    if column.dtype.kind == "f" and not np.isinf(numbers := column.to_numpy(float)).any():
+        # The same digits as `repr`, ten times as fast, which a fleet's table repays.
+        return msgspec.json.encode(numbers.tolist())[1:-1].decode().replace("null", "").split(",")
     codes, distinct = column.factorize()
-    written = [v.isoformat() if column.dtype.kind == "M" else _as_text(v) for v in distinct]
+    if column.dtype.kind in "biuf":
+        written = [str(value) for value in distinct.tolist()]
+    elif column.dtype.kind == "M":
+        written = [time.isoformat() for time in distinct]
+    else:
+        written = [_quoted(_as_text(value)) for value in distinct]
     written.append("")
     return [written[code] for code in codes.tolist()]
+
+
+def _quoted(text: str) -> str:
+    return '"' + text.replace('"', '""') + '"' if _NEEDS_QUOTES.search(text) else text
 
 
 def _as_text(value: object) -> str:
