@@ -22,6 +22,7 @@ _COMMANDS = (
     "run",
     "status",
     "report",
+    "compile",
 )
 _ALLOCATIONS_TO_COLLECT = 100_000
 

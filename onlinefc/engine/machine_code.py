@@ -6,12 +6,20 @@ compiled into it. It also runs whatever bytes it finds.
 
 import functools
 import hashlib
+import os
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from numba.core.caching import FunctionCache, IndexDataCacheFile
+from numba.core import config
+from numba.core.caching import (
+    CompileResultCacheImpl,
+    FunctionCache,
+    IndexDataCacheFile,
+    InTreeCacheLocator,
+    UserProvidedCacheLocator,
+)
 
 
 @functools.cache
@@ -42,8 +50,33 @@ class _CheckedFiles(IndexDataCacheFile):  # type: ignore[misc]
         return hashlib.sha256(self._source_stamp + contents).digest()
 
 
+class _MayBeReadOnly:
+    """numba passes over a folder that it cannot write, though a container's may hold the code."""
+
+    get_cache_path: Callable[[], str]
+
+    def ensure_cache_path(self) -> None:
+        if not any(Path(self.get_cache_path()).glob("*.nbi")):
+            super().ensure_cache_path()  # type: ignore[misc]
+
+
+class _GivenFolder(_MayBeReadOnly, UserProvidedCacheLocator):  # type: ignore[misc]
+    pass
+
+
+class _Installation(_MayBeReadOnly, InTreeCacheLocator):  # type: ignore[misc]
+    pass
+
+
+class _Folders(CompileResultCacheImpl):  # type: ignore[misc]
+    # The installation's code may be stale, so a folder that can be written comes before it.
+    _locator_classes = (_GivenFolder, *CompileResultCacheImpl._locator_classes, _Installation)
+
+
 class MachineCodeCache(FunctionCache):  # type: ignore[misc]
     """A function's cache. A stale, damaged or unwritable one costs only a compile."""
+
+    _impl_class = _Folders
 
     def __init__(self, function: Callable[..., Any]) -> None:
         super().__init__(function)
@@ -53,3 +86,12 @@ class MachineCodeCache(FunctionCache):  # type: ignore[misc]
     def save_overload(self, sig: Any, data: Any) -> None:
         with suppress(OSError):
             super().save_overload(sig, data)
+
+
+def writable_cache() -> Path | None:
+    """The folder that new machine code is kept in, if there is one."""
+    with suppress(RuntimeError):
+        folder = Path(MachineCodeCache(writable_cache).cache_path)
+        is_given = not config.CACHE_DIR or folder.is_relative_to(config.CACHE_DIR)
+        return folder.parent if is_given and os.access(folder, os.W_OK) else None
+    return None

@@ -1,9 +1,8 @@
-import io
+import re
 import subprocess
 import sys
 
 import matplotlib.image
-import pandas as pd
 from click.testing import CliRunner
 
 from onlinefc.cli import main
@@ -12,10 +11,12 @@ from onlinefc.cli import main
 def test_the_demo_prints_a_forecast_and_scores_and_draws(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     result = CliRunner().invoke(main, ["demo"], catch_exceptions=False)
-    table = pd.read_csv(io.StringIO(result.stdout))
-    assert table["horizon"].tolist() == list(range(1, 37))
-    assert table["mean"].between(table["lo-95"], table["hi-95"]).all()
-    assert "rmse" in result.stderr and "onlinefc-demo.png" in result.stderr
+    lines = result.stdout.splitlines()[1:]
+    assert len(lines) == 7 and len(result.output.splitlines()) < 25
+    for line in lines:
+        mean, low, high, lower, higher = map(float, re.findall(r"\d+\.\d\b", line))
+        assert lower < low < mean < high < higher
+    assert "skill" in result.stderr and "onlinefc-demo.png" in result.stderr
     assert matplotlib.image.imread(tmp_path / "onlinefc-demo.png").std() > 0
 
 
