@@ -5,8 +5,9 @@ import numpy as np
 from onlinefc.arrays import Floats, Ints, State
 from onlinefc.data.layout import Layout, forecast_columns
 from onlinefc.data.records import Records
-from onlinefc.data.screening import Rejected, screened
-from onlinefc.data.table import Table
+from onlinefc.data.runs import Runs
+from onlinefc.data.screening import Rejected, Screen, Screened, Span, applied
+from onlinefc.engine.readings.memory import FORESEEN
 from onlinefc.engine.readings.newest_forecast import ADD, AVERAGE, SAMPLE, newest_forecasts
 from onlinefc.timebase.durations import DAY
 
@@ -25,7 +26,8 @@ class ForecastVariable:
         # A date, or a time that the measured column has too, must mean the same interval in both.
         same_stamps = not layout.resampled and (is_daily or name in layout.known_ahead)
         self._shift = int(layout.stamped == "start" and same_stamps)
-        self._columns = np.array(list(columns.values()), dtype=np.int64)
+        positions = np.array(list(columns.values()), dtype=np.int64)
+        self._screen = Screen(positions, layout.grid.step, FORESEEN, self._delay)
         self._leads = np.array(list(columns), dtype=np.int64) - self._delay
         self._reach = int(max(horizons[-1], self._leads.max(initial=0)))
         lane_of = {lead: lane for lane, lead in enumerate(self._leads.tolist())}
@@ -33,26 +35,22 @@ class ForecastVariable:
         """The horizons that have no column."""
         self._lanes = [] if self.absent else [lane_of[k] for k in horizons.tolist()]
 
-    def read(
-        self, records: Records, start: int, rows: int, state: State
-    ) -> tuple[Floats, State, list[Rejected]]:
-        """(rows, horizons), the state for the next block, and the values set aside."""
-        columns, screen, is_complete, rejected = screened(
-            records.table, self._columns, start - self._delay, rows, state.get("columns")
-        )
-        after = {**state, "columns": screen}
+    def read(self, records: Records, span: Span, state: State) -> tuple[Floats, State, Screened]:
+        """(rows, horizons), the state for the next block, and what screening found."""
         run_rows, issued, positions, values = _NO_INTS, _NO_INTS, _NO_FLOATS, _NO_FLOATS
-        old = state.get("latest", _NO_FLOATS)
+        rows, old = span.rows, state.get("latest", _NO_FLOATS)
         size = max(rows + self._reach, len(old))
         if self.name in records.runs.names:
-            run_rows, issued, positions, values = self._points(
-                records, start, rows, after, rejected
-            )
+            screened, runs, run_rows, values = self._with_runs(records, span, state.get("screen"))
+            issued, positions = runs.issued, self._layout.grid.positions(runs.valid) - span.start
             size = max(size, int(positions.max(initial=0)) + 3)
+        else:
+            screened = self._screen.read(records.table, span, state.get("screen"))
+        columns = screened.values
         latest = np.full(size, np.nan)
         latest[: len(old)] = old
         # With no gap to fill, only the last rows need be written out, for the next block's sake.
-        direct = is_complete and not self.absent and not len(issued)
+        direct = screened.is_complete and not self.absent and not len(issued)
         skip = max(0, rows - self._reach) if direct else 0
         out = np.empty((rows - skip, len(self._horizons)))
         newest_forecasts(
@@ -63,26 +61,35 @@ class ForecastVariable:
         )
         if direct:
             out = columns if len(self._lanes) == len(self._leads) else columns.take(self._lanes, 1)
-        return out, {**after, "latest": latest[rows:].copy()}, rejected
+        return out, {"screen": screened.state, "latest": latest[rows:].copy()}, screened
 
-    def _points(
-        self, records: Records, start: int, rows: int, state: State, rejected: list[Rejected]
-    ) -> tuple[Ints, Ints, Floats, Floats]:
-        """The screened points of the runs that these rows are the first to see."""
-        grid, runs = self._layout.grid, records.runs
-        edges = grid.times(np.array([start, start + rows]) - 1 - self._delay)
-        low, high = np.searchsorted(runs.issued, edges, side="right").tolist()
-        runs = runs.where(slice(low if start else 0, high))
-        run_rows = runs.rows(grid)
-        raw = Table(0, (self.name,), runs.values[[runs.names.index(self.name)]])
-        points = screened(raw, np.zeros(1, np.int64), 0, raw.stop, state.get("runs"))
-        state["runs"] = points.state
-        values = points.values[:, 0]
-        for item in points.rejected:
-            values[item.row] = np.inf
-            rejected.append(item._replace(row=int(run_rows[item.row])))
-        positions = grid.positions(runs.valid) - start
-        return run_rows + self._delay - start, runs.issued, positions, values
+    def _with_runs(
+        self, records: Records, span: Span, state: Floats | None
+    ) -> tuple[Screened, Runs, Ints, Floats]:
+        """Screen the columns together with the points of the runs that these rows first see.
+
+        Also gives those points, their places among the rows, and their screened values.
+        """
+        grid, runs, first = self._layout.grid, records.runs, span.start - self._delay
+        edges = grid.times(first - 1 + np.array([0, span.rows, self._screen.extent(span)]))
+        low, high, judged = np.searchsorted(runs.issued, edges, side="right").tolist()
+        low = low if span.start else 0
+        runs = runs.where(slice(low, judged))
+        places = np.maximum(runs.rows(grid) - first, 0)
+        raw = np.ascontiguousarray(runs.values[runs.names.index(self.name)])
+        screened = self._screen.read(records.table, span, state, (places, raw))
+        if judged > high:
+            seen = slice(high - low)
+            runs, places, raw = runs.where(seen), places[seen], raw[seen]
+        if screened.verdicts is None:
+            return screened, runs, places, raw
+        verdicts = screened.verdicts[places]
+        values, dropped = applied(verdicts, raw)
+        screened.rejected.extend(
+            Rejected(first + int(places[i]), self.name, float(raw[i]), int(verdicts["reason"][i]))
+            for i in np.flatnonzero(dropped)
+        )
+        return screened, runs, places, np.where(dropped, np.inf, values)
 
 
 def densified(layout: Layout, records: Records, name: str) -> dict[str, Floats]:
@@ -91,5 +98,6 @@ def densified(layout: Layout, records: Records, name: str) -> dict[str, Floats]:
     columns = forecast_columns(table.names).get(name, {})
     reach = (layout.grid.positions(runs.valid) - runs.rows(layout.grid)).max(initial=1)
     horizons = np.arange(1, max([int(reach), *columns]) + 1)
-    values = ForecastVariable(name, columns, layout, horizons).read(records, 0, table.stop, {})[0]
+    variable = ForecastVariable(name, columns, layout, horizons)
+    values = variable.read(records, Span(0, table.stop), {})[0]
     return {f"{name}.k{k}": column for k, column in zip(horizons, values.T, strict=True)}

@@ -8,8 +8,8 @@ import numpy as np
 from onlinefc.arrays import Floats, Ints
 from onlinefc.data.layout import Layout, forecast_columns
 from onlinefc.data.rows import Rows
+from onlinefc.engine.readings.codes import NO_DATA_CODES
 from onlinefc.engine.readings.newest_forecast import LEAST_COVERAGE
-from onlinefc.engine.readings.screening import NO_DATA_CODES
 from onlinefc.errors import OnlinefcError
 from onlinefc.timebase.grid import STEADY_ROWS, steady
 

@@ -64,6 +64,15 @@ class Features:
             if step.is_pointwise and step.variables <= _SAME_FOR_ALL
         }
 
+    @cached_property
+    def user_state_keys(self) -> frozenset[str]:
+        """The keys of the transforms that are the user's own."""
+        return frozenset(
+            self.state_keys[position]
+            for position, step in enumerate(self._steps)
+            if isinstance(step.action, Transform) and not step.action.is_built_in()
+        )
+
     def evaluate(
         self, context: Context, state: State | None = None, *, allow_text: bool = False
     ) -> tuple[list[Columns], State]:

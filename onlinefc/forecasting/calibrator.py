@@ -24,7 +24,7 @@ class Followed(NamedTuple):
     was issued for it, as a normal score. So 0 is the median, and 1.28 the 0.9 quantile. NaN where
     the reading or the forecast is missing, or says nothing of the usual errors."""
     state: State
-    """After the block. The keys "floor" and "ranks" are taken."""
+    """After the block. The keys "floor", "ranks" and "unit" are taken."""
 
 
 class Latest(NamedTuple):
@@ -94,19 +94,23 @@ class Calibrator(ABC):
         floor = floors(readings, state.get("floor")) if self._keep_sign else None
         if floor is not None:
             after["floor"] = floor[-1].copy()
-        return self._limited(quantiles, floor), after
+        after["unit"] = np.full(1, issued.unit)
+        return self._limited(quantiles, floor, issued.unit), after
 
     def latest(self, state: State, row: int, levels: Sequence[float] | Floats) -> Latest:
         """The forecast of `row`, the last that was tracked."""
         mean, degraded, quantiles = self.issued_at(state, row, np.asarray(levels, float))
-        return Latest(mean, degraded, self._limited(quantiles, state.get("floor")))
+        unit = state["unit"].item()
+        return Latest(unit * mean, degraded, self._limited(quantiles, state.get("floor"), unit))
 
     def paths(self, state: State, row: int, draw: Draw) -> Floats:
         """Scenarios (paths, horizons) for the forecast of `row`, the last that was tracked."""
         quantiles = self.latest(state, row, draw.levels).quantiles
         return self.history.paths(state["ranks"], row, quantiles, draw)
 
-    def _limited(self, quantiles: Floats, floor: Floats | None) -> Floats:
+    def _limited(self, quantiles: Floats, floor: Floats | None, unit: float) -> Floats:
+        if unit != 1:
+            quantiles *= unit
         if floor is not None:
             np.maximum(quantiles, floor, out=quantiles)
         if self._limits is not None:

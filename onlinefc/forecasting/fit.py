@@ -1,32 +1,30 @@
 """The result of running a model through a history."""
 
 import logging
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import fields, replace
 from functools import cached_property
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 
-from onlinefc.arrays import Bools, Floats, State
+from onlinefc.arrays import Bools, Floats
 from onlinefc.data.dataset import ForecastData
-from onlinefc.data.screening import describe_rejected, rejected_frame
+from onlinefc.data.screening import describe_rejected, rejected_frame, screened_readings
 from onlinefc.errors import OnlinefcError, in_python, listing
 from onlinefc.forecasting import scores
 from onlinefc.forecasting.forecaster import Forecaster
 from onlinefc.forecasting.models.definition import ModelDefinition
-from onlinefc.forecasting.pipeline.learner import Issued
+from onlinefc.forecasting.pipeline.backtest import Backtest
 from onlinefc.forecasting.pipeline.pipeline import Pipeline, checked_window, checkpoint_row
-from onlinefc.forecasting.pipeline.stream import Snapshot, Stream
+from onlinefc.forecasting.pipeline.snapshot import Snapshot
+from onlinefc.forecasting.pipeline.stream import Stream
 from onlinefc.forecasting.summary import Shown, Summary, summarize
 from onlinefc.levels import Levels, checked_quantiles, quantile_columns
 from onlinefc.timebase.durations import Duration, count_rows
 from onlinefc.timebase.periods import Period
 
 logger = logging.getLogger("onlinefc")
-
-_SCORED_AT_ONCE = 20_000
 
 
 class Fit:
@@ -47,29 +45,16 @@ class Fit:
         self.model, self.data = model, data
         layout, records = data.layout, data.records
         self._stream = stream = Stream(model, layout, records)
-        self._readings, self._rejected = scores.screened_output(data, model.output)
+        raw = records.table.values[records.table.names.index(model.output)]
+        output = screened_readings(raw, layout.grid.step, model.output)
+        self._readings = np.where(np.isnan(output.values[:, 0]), np.nan, raw)
         self._scored = scores.scored_rows(data, self._readings, score_period)
         self._window = checked_window(accept_late, layout)
         unsettled = checkpoint_row(stream, records.newest(layout)[0], self._window)
-        shape = (len(data), len(stream.horizons))
-        self._mean = np.empty(shape)
-        self._spread: NDArray[np.float32] | None = None
-        self._checkpoint = Snapshot(0, {})
-        for block in stream.blocks(records, self._checkpoint, len(data)):
-            rows = slice(block.context.start, block.after.row)
-            self._mean[rows] = block.issued.mean
-            if block.issued.widening.max() > 0:
-                self._widening[rows] = block.issued.widening
-            if (spread := block.issued.spread) is not None:
-                if self._spread is None:
-                    self._spread = np.empty((*shape, spread.shape[2]), dtype=np.float32)
-                self._spread[rows] = spread
-            self._rejected += [item for item in block.rejected if item.column != model.output]
-            if block.after.row <= unsettled:
-                self._checkpoint = block.after
-            if block.after.row == len(data):
-                self._last = block.design.without_values(), block.after.state["model"]
-            del block
+        self._run = run = Backtest(stream, layout, records, unsettled)
+        self._mean, self._widening = run.mean, run.widening
+        # A delayed reading is judged here even if it has yet to fall due.
+        self._rejected = output.rejected + [x for x in run.rejected if x.column != model.output]
         if self._rejected:
             said = describe_rejected(self._rejected, layout.grid)
             logger.warning("%s%s", said, in_python(" See fit.rejected."))
@@ -129,14 +114,14 @@ class Fit:
             self._stream.horizons,
             self.data.layout,
             self.model.output,
-            self._quantile_blocks,
+            self._run.quantile_blocks,
         )
         return pd.DataFrame(table, index=self._horizons)
 
     @cached_property
     def coefficients(self) -> pd.DataFrame:
         """Horizon × regressor, after the last row."""
-        return pd.DataFrame(self.model.coefficients(*self._last), index=self._horizons)
+        return pd.DataFrame(self.model.coefficients(*self._run.last), index=self._horizons)
 
     @cached_property
     def rejected(self) -> pd.DataFrame:
@@ -147,20 +132,13 @@ class Fit:
     def forecaster(self) -> Forecaster:
         """The live state after the last row."""
         layout, records = self.data.layout, self.data.records
-        row, state = self._checkpoint.row, self._checkpoint.state
-        if row:
-            state = state | {"intervals": self._track(slice(0, row), {}, ())[1]}
         layout = replace(layout, run_variables=records.runs.names)
         reader = self._stream.reader
         kept = records.select([*reader.variables, *reader.day_columns])
         pipeline = Pipeline(self.model, layout, kept)
+        checkpoint = self._run.checkpoint()
         return Forecaster.starting(
-            pipeline,
-            kept,
-            Snapshot(row, state),
-            *records.newest(layout),
-            self._window,
-            self._rejected,
+            pipeline, kept, checkpoint, *records.newest(layout), self._window
         )
 
     def quantile(self, q: float) -> pd.DataFrame:
@@ -205,10 +183,6 @@ class Fit:
         """The model, its scores and its coefficients, as text."""
         return summarize(Shown(*(getattr(self, part.name) for part in fields(Shown))))
 
-    @cached_property
-    def _widening(self) -> NDArray[np.float32]:
-        return np.zeros(self._mean.shape, dtype=np.float32)
-
     @property
     def _targets(self) -> Floats:
         return np.where(self._scored, self._readings, np.nan)
@@ -222,23 +196,10 @@ class Fit:
         return pd.DataFrame(values, index=index, columns=self._horizons, copy=False)
 
     def _quantiles(self, levels: Sequence[float]) -> Floats:
-        return self._track(slice(0, len(self.data)), {}, levels)[0]
-
-    def _quantile_blocks(self, levels: Sequence[float]) -> Iterator[tuple[slice, Floats]]:
-        size, state = _SCORED_AT_ONCE // len(self._stream.horizons), State()
-        for start in range(0, len(self.data), size):
-            rows = slice(start, min(start + size, len(self.data)))
-            quantiles, state = self._track(rows, state, levels)
-            yield rows, quantiles
-
-    def _track(self, rows: slice, state: State, levels: Sequence[float]) -> tuple[Floats, State]:
-        layout, model = self.data.layout, self.model
-        own_rows = np.arange(rows.start, rows.stop) - layout.due(model.output)
-        due = np.where(own_rows >= 0, self._readings[own_rows.clip(0)], np.nan)
-        spread = None if self._spread is None else self._spread[rows]
-        issued = Issued(self._mean[rows], self._widening[rows], spread=spread)
-        calibrator = model.calibrator(layout, self._stream.horizons)
-        return calibrator.track(issued, due, rows.start, state, levels)
+        whole = np.empty((len(levels), *self._mean.shape))
+        for rows, quantiles in self._run.quantile_blocks(levels):
+            whole[:, rows] = quantiles
+        return whole
 
     def _explained(self, horizon: int | Duration, part: str) -> pd.DataFrame:
         rows = count_rows(horizon, self.data.layout.grid.step)
@@ -252,7 +213,9 @@ class Fit:
         blocks = stream.blocks(records, Snapshot(0, {}), len(self.data), explain=True)
         parts = [
             pd.DataFrame({name: v[:, lane] for name, v in getattr(block.issued, part).items()})
+            * (block.issued.unit if part == "contributions" else 1)
             for block in blocks
+            if not block.is_replay
         ]
         table = pd.concat(parts).set_axis(self.forecasts.index)
         return table.fillna(0.0).where(self.forecasts[rows].notna(), axis=0)

@@ -13,13 +13,13 @@ from onlinefc.data.arrivals import read_arrivals
 from onlinefc.data.dataset import ForecastData
 from onlinefc.data.merging import Limits, merge
 from onlinefc.data.records import Records
-from onlinefc.data.screening import Rejected, describe_rejected
+from onlinefc.data.screening import describe_rejected
 from onlinefc.errors import OnlinefcError
-from onlinefc.forecasting.health import Health, health_of
+from onlinefc.forecasting.health import Health, health_of, problems_of
 from onlinefc.forecasting.models.definition import ModelDefinition
 from onlinefc.forecasting.outlook import Outlook, row_at
 from onlinefc.forecasting.pipeline.pipeline import Pipeline
-from onlinefc.forecasting.pipeline.stream import Snapshot
+from onlinefc.forecasting.pipeline.snapshot import Snapshot
 from onlinefc.forecasting.predictor import Predictor, check_scenario_cells
 from onlinefc.forecasting.rank_history import Draw
 from onlinefc.forecasting.shift import Shift, shifted_snapshot
@@ -53,9 +53,8 @@ class Forecaster(Predictor):
         clock: int,
         seen: Mapping[str, int],
         window: int,
-        rejected: Sequence[Rejected],
     ) -> "Forecaster":
-        live = LiveState(pipeline, records, (checkpoint,), window, clock, {}, tuple(rejected))
+        live = LiveState(pipeline, records, (checkpoint,), window, clock, {})
         return cls(live.advanced(records, checkpoint.row, clock, seen)[0])
 
     def __repr__(self) -> str:
@@ -142,14 +141,21 @@ class Forecaster(Predictor):
         """Target time × input. Each row adds up to the mean of `predict`."""
         live = self._live
         pipeline, row = live.pipeline, _issue_row(live, at)
-        (block,) = pipeline.stream.blocks(live.records, live.after(row - 1), row + 1, explain=True)
+        *_, block = pipeline.stream.blocks(live.records, live.after(row - 1), row + 1, explain=True)
         index = pipeline.layout.grid.index(row + pipeline.stream.horizons)
-        return pd.DataFrame({name: v[0] for name, v in block.issued.contributions.items()}, index)
+        terms = {name: v[0] for name, v in block.issued.contributions.items()}
+        return block.issued.unit * pd.DataFrame(terms, index)
 
     def health(self, at: Time | None = None) -> Health:
         """How old the data are, and how the forecasts have fared. Ages count to `at`."""
         live = self._live
         return health_of(live, live.clock if at is None else row_at(live.pipeline.layout.grid, at))
+
+    def problems(self, at: Time | None = None) -> tuple[str, ...]:
+        """`health(at).problems`, without the cost of its tables."""
+        live = self._live
+        grid = live.pipeline.layout.grid
+        return problems_of(live, live.clock if at is None else row_at(grid, at))
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write a state file. After a crash, the path holds the old file or the new one."""

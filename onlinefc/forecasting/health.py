@@ -1,16 +1,26 @@
 """What an unattended job should be watched for."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 
-import numpy as np
 import pandas as pd
 
-from onlinefc.data.screening import rejected_frame
+from onlinefc.data import findings
+from onlinefc.data.layout import variable_of
+from onlinefc.data.screening import Rejected, rejected_frame
+from onlinefc.engine.readings import memory
+from onlinefc.forecasting.pipeline.variables import screen_states
 from onlinefc.forecasting.state.live_state import LiveState
 from onlinefc.timebase.durations import DAY, describe, roughly
 
-_LEAST_FLAT_ROWS = 3
 _LEAST_COVERAGE_95 = 0.8
+_UNIT_NEWS_DAYS = 14
+_WHY_SET_ASIDE = {
+    memory.ABSURD: "absurd",
+    memory.CODE: "a code for no data",
+    memory.OTHER_UNIT: "in another unit, such as °F for °C",
+    memory.CATCH_UP: "the use of the rows before, all in one",
+}
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -50,38 +60,78 @@ class Health:
 
 
 def health_of(live: LiveState, row: int) -> Health:
-    pipeline = live.pipeline
+    pipeline, head = live.pipeline, live.snapshots[-1]
     layout, output, step = pipeline.layout, pipeline.model.output, pipeline.layout.grid.step
     ages = {name: (row - last) * step for name, last in live.seen.items()}
     recent = pd.DataFrame(
-        pipeline.calibrator.recent(live.snapshots[-1].state["intervals"]),
+        pipeline.calibrator.recent(head.state["intervals"]),
         index=pd.Index(pipeline.stream.horizons, name="horizon"),
     )
-    readings = live.records.table.select([output]).values[0]
-    present = np.flatnonzero(~np.isnan(readings))
-    changes = present[1:][np.diff(readings[present]) != 0]
-    flat_rows = int(present[-1] - changes.max(initial=present[0])) if len(present) else 0
-
-    problems = [
-        f"The newest value of {name!r} is {roughly(age)} old."
-        for name, age in ages.items()
-        if age - layout.due(name) * step > DAY
-    ]
-    if flat_rows * step >= DAY and flat_rows >= _LEAST_FLAT_ROWS:
-        value = readings[present[-1]]
-        problems.append(f"The meter has been flat at {value:g} for {roughly(flat_rows * step)}.")
-    if lately := sum(
-        (row - item.row - layout.due(item.column)) * step <= DAY for item in live.rejected
-    ):
-        problems.append(f"{lately} absurd value(s) were set aside in the last day.")
-    if (covered := recent["coverage_95"].mean()) < _LEAST_COVERAGE_95:
-        problems.append(f"The 95% interval has lately covered only {covered:.0%} of the readings.")
+    screen = screen_states(head.state["data"])[output]
+    recent["bias"] *= findings.scale_of(screen)
     return Health(
         at=layout.grid.stamp(row),
         reading_age=pd.Timedelta(seconds=ages[output]),
         ages=pd.Series({name: pd.Timedelta(seconds=age) for name, age in ages.items()}, name="age"),
-        rejected=rejected_frame(live.rejected, layout.grid),
+        rejected=rejected_frame(head.rejected, layout.grid),
         recent=recent,
-        flat_for=pd.Timedelta(seconds=flat_rows * step),
-        problems=tuple(problems),
+        flat_for=pd.Timedelta(
+            seconds=_repeats(live, output, findings.last_flat_run(screen)) * step
+        ),
+        problems=problems_of(live, row),
     )
+
+
+def problems_of(live: LiveState, row: int) -> tuple[str, ...]:
+    """What is wrong at a row, in words. It is cheap when all is well."""
+    problems = (*_stale(live, row), *_flat_or_rescaled(live, row), *_set_aside(live, row))
+    covered = live.pipeline.calibrator.recent(live.snapshots[-1].state["intervals"])["coverage_95"]
+    known = [share for share in covered.tolist() if share == share]
+    if known and (mean := sum(known) / len(known)) < _LEAST_COVERAGE_95:
+        problems += (f"The 95% interval has lately covered only {mean:.0%} of the readings.",)
+    return problems
+
+
+def _stale(live: LiveState, row: int) -> Iterator[str]:
+    layout = live.pipeline.layout
+    for name, last in live.seen.items():
+        if (row - last - layout.due(name)) * layout.grid.step > DAY:
+            what = "run" if name in live.records.runs.names else "value"
+            age = roughly((row - last) * layout.grid.step)
+            yield f"The newest {what} of {name!r} is {age} old."
+
+
+def _flat_or_rescaled(live: LiveState, row: int) -> Iterator[str]:
+    grid, output = live.pipeline.layout.grid, live.pipeline.model.output
+    for name, screen in screen_states(live.snapshots[-1].state["data"]).items():
+        flat = findings.last_flat_run(screen)
+        repeats = _repeats(live, name, flat)
+        if flat.is_withheld or (name == output and findings.is_long_flat(repeats, grid.step)):
+            yield (
+                f"{'The meter' if name == output else repr(name)} has been flat at {flat.value:g} "
+                f"for {roughly(max(repeats, 1) * grid.step)}."
+                f"{' These values are taken as missing.' if flat.is_withheld else ''}"
+            )
+        change = findings.last_unit_change(screen)
+        if change and (row - change.row) * grid.step <= _UNIT_NEWS_DAYS * DAY + 2 * grid.step:
+            yield findings.describe_unit_change(name, change, grid.stamp(change.row))
+
+
+def _repeats(live: LiveState, name: str, flat: findings.FlatRun) -> int:
+    """The rows from the first of a run of equal readings to the newest."""
+    return 0 if flat.value != flat.value else max(0, live.seen.get(name, 0) - flat.start)
+
+
+def _set_aside(live: LiveState, row: int) -> Iterator[str]:
+    """For each variable and reason, the values of the last day and those yet to come."""
+    layout = live.pipeline.layout
+    groups: dict[tuple[str, int], list[Rejected]] = {}
+    for item in live.snapshots[-1].rejected:
+        if (row - item.row - layout.due(item.column)) * layout.grid.step <= DAY:
+            groups.setdefault((variable_of(item.column), item.reason), []).append(item)
+    for (name, reason), items in groups.items():
+        yield (
+            f"{len(items):,} recent value(s) of {name!r} were set aside as "
+            f"{_WHY_SET_ASIDE.get(reason, 'absurd')}. The first is {items[0].value:g}, at "
+            f"{layout.grid.stamp(items[0].row)}."
+        )

@@ -10,7 +10,7 @@ from onlinefc import metrics
 from onlinefc.arrays import Bools, Floats, Ints
 from onlinefc.data.dataset import ForecastData
 from onlinefc.data.layout import Layout
-from onlinefc.data.screening import Rejected, screened
+from onlinefc.data.screening import Rejected, screened_readings
 from onlinefc.engine import scoring
 from onlinefc.errors import OnlinefcError, listing
 from onlinefc.forecasting.models.definition import ModelDefinition
@@ -21,9 +21,9 @@ _DECILES = [i / 10 for i in range(1, 10)]
 
 
 def screened_output(data: ForecastData, output: str) -> tuple[Floats, list[Rejected]]:
-    """The readings by their own row, due or not, and those that were set aside."""
-    table = data.records.table
-    result = screened(table, np.array([table.names.index(output)]), 0, len(data), None)
+    """The readings by their own row as a model learns from them, and those that were set aside."""
+    raw = data.records.table.values[data.records.table.names.index(output)]
+    result = screened_readings(raw, data.layout.grid.step, output)
     return result.values[:, 0], result.rejected
 
 

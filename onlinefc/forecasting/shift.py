@@ -9,9 +9,11 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
+from onlinefc.arrays import State
+from onlinefc.data.findings import scale_of
 from onlinefc.errors import OnlinefcError, listing, suggestion
-from onlinefc.forecasting.pipeline.stream import Snapshot
-from onlinefc.forecasting.pipeline.variables import Reader
+from onlinefc.forecasting.pipeline.snapshot import Snapshot
+from onlinefc.forecasting.pipeline.variables import Reader, screen_states
 from onlinefc.forecasting.state.live_state import LiveState
 from onlinefc.transforms import Context, Kind
 
@@ -70,16 +72,17 @@ class _ShiftingReader(Reader):
         self._issued, self._shift = row, shift
 
     def read(self, *arguments: Any, **options: Any) -> Any:
-        context, *rest = super().read(*arguments, **options)
-        return self._shifted(context), *rest
+        values = super().read(*arguments, **options)
+        return values._replace(context=self._shifted(values.context, values.state))
 
-    def _shifted(self, context: Context) -> Context:
+    def _shifted(self, context: Context, state: State) -> Context:
         variables = dict(context.variables)
         for name in self._shift.keys() & variables.keys():
             x = variables[name]
             targets = context.start + np.arange(x.values.shape[1])[:, None]
             if x.kind is Kind.BY_HORIZON:
                 targets = targets + context.horizons
-            amounts = np.where(targets > self._issued, self._shift[name], 0.0)
+            amount = self._shift[name] / scale_of(screen_states(state)[name])
+            amounts = np.where(targets > self._issued, amount, 0.0)
             variables[name] = replace(x, values=x.values + amounts)
         return replace(context, variables=variables)

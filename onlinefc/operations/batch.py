@@ -216,9 +216,6 @@ def record(
             done.show(order, entry.name, forecast, outcome.outlook)
             if groups := order.groups_of.get(entry.name):
                 done.tally.add(groups, entry.name, outcome.outlook)
-            used = [variable for variable in item.variables if variable.name in outcome.used]
-            for text in checks.stale(used, plan, forecast.issued):
-                done.messages.warnings.append((entry.name, text))
         ledger.set_progress(progress)
         ledger.set_fits(fits)
         Archive(database).add(forecasts)

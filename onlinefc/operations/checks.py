@@ -6,9 +6,9 @@ from onlinefc.errors import OnlinefcError, listing
 from onlinefc.operations.assembly import Assembly
 from onlinefc.operations.messages import logger
 from onlinefc.operations.plan import Plan
-from onlinefc.operations.store.readings import NUMBERS, RUNS, Variable
+from onlinefc.operations.store.readings import NUMBERS, Variable
 from onlinefc.operations.store.series import Entry
-from onlinefc.timebase.durations import DAY, HOUR, MINUTE, describe, roughly
+from onlinefc.timebase.durations import DAY, HOUR, MINUTE, describe
 from onlinefc.timebase.zones import to_index
 
 _USUAL_LEAD = 2 * HOUR
@@ -32,18 +32,6 @@ def check_present(output: Variable, plan: Plan, now: int) -> None:
             "There are readings up to %s, which is yet to come, and they are held back. Check tz.",
             to_index(np.array([output.last]), plan.grid.tz)[0],
         )
-
-
-def stale(variables: list[Variable], plan: Plan, issued: int) -> list[str]:
-    """A warning for each variable that is more than a day overdue."""
-    # A measured column may be history alone, once runs have taken over.
-    feeds = {v.name: v for v in sorted(variables, key=lambda v: v.kind == RUNS)}
-    return [
-        f"The newest {'run' if v.kind == RUNS else 'value'} of {name!r} is "
-        f"{roughly(issued - v.last)} old."
-        for name, v in feeds.items()
-        if issued - v.last - plan.delay(name) * plan.grid.step > DAY
-    ]
 
 
 def check_reach(plan: Plan, entry: Entry, at: int | None) -> None:

@@ -8,6 +8,7 @@ from typing import Any, Self
 
 from onlinefc.arrays import Ints, State
 from onlinefc.data.dataset import ForecastData
+from onlinefc.data.screening import Span
 from onlinefc.errors import OnlinefcError, listing
 from onlinefc.expressions import Node, called, unparse
 from onlinefc.features import Features, freeze
@@ -39,7 +40,7 @@ class Inputs:
     @classmethod
     def of(cls, model: ForecastModel, data: ForecastData, horizons: Ints) -> Self:
         reader = Reader(data.layout, data.records, model.output, model.features.variables, horizons)
-        opening = reader.read(data.records, 0, 1, {}, reader.both)[0] if reader.both else None
+        opening = reader.read(data.records, Span(0, 1), {}, reader.both)[0] if reader.both else None
         used = called(model.trees)
         own = {name: kind for name, kind in to_workers.own_transforms().items() if name in used}
         return cls(reader.read_all(data.records), reader.both, opening, own)

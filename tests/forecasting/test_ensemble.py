@@ -65,8 +65,8 @@ def test_a_dropout_is_not_learnt_from():
     careful, plain = (ofc.Ensemble("y", EXPERTS, 6, dropouts=d).fit(frame) for d in (True, False))
     assert rmse(careful, 1910, 2000) < 1.5 * NOISE < rmse(plain, 1910, 2000) / 3
     assert careful.forecasts[1700:1890].max(axis=None) < 0.3
-    assert (careful.quantile(0.1)[1510:1890] == 0).all(axis=None)
-    assert careful.quantile(0.9)[6].iloc[1503] > 5
+    assert (careful.quantile(0.1)[1700:1890] == 0).all(axis=None)
+    assert careful.quantile(0.1)[1500:1660].min(axis=None) > 3
 
 
 def test_old_readings_widen_the_intervals():

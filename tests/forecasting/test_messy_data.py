@@ -104,7 +104,7 @@ def test_a_real_jump_is_followed_both_ways():
     frame = building(6000, horizons=3)
     frame.iloc[2000:4000, 0] *= 60
     fit = fit_of(frame, AR="AR(0)")
-    assert len(fit.rejected) == 3
+    assert fit.rejected.empty
     assert rmse(fit, 2100, 2200) < 0.15 * frame["y"].iloc[2100:2200].mean()
     assert rmse(fit, 3000, 4000) < 1.5 * 60 * NOISE
     assert rmse(fit, 5500, 6000) < 1.5 * NOISE
@@ -133,14 +133,14 @@ def test_a_jump_to_a_constant_level_is_followed(before, after):
     frame = building(2000, horizons=3)
     frame["y"] = np.where(np.arange(2000) < 1000, before + frame["y"] / 100, after)
     fit = fit_of(frame)
-    assert len(fit.rejected) == 3
+    assert fit.rejected.empty
     assert fit.forecasts[1].iloc[-1] == pytest.approx(after, abs=0.01)
 
 
 def test_a_new_load_that_comes_and_goes_is_accepted():
     frame = building(2000, horizons=3)
     frame["y"] = frame["y"] / 10 + 11 * ((np.arange(2000) > 1000) & (frame.index.hour < 2))
-    assert len(fit_of(frame).rejected) == 3
+    assert fit_of(frame).rejected.empty
 
 
 @pytest.mark.parametrize("value", [9999.0, 1e9, -5000.0])

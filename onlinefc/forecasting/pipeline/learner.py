@@ -30,6 +30,8 @@ class Issued:
     """They add up to the mean. These and the coefficients are there only when asked for."""
     spread: NDArray[np.float32] | None = None
     """(rows, lanes, any): what else the model's own calibrator needs. A fit keeps it."""
+    unit: float = 1.0
+    """After a change of unit, the factor from these values to the unit that readings now have."""
 
 
 class Learner:

@@ -5,7 +5,8 @@ from onlinefc.data.records import Records
 from onlinefc.data.screening import Rejected
 from onlinefc.errors import OnlinefcError
 from onlinefc.forecasting.models.definition import ModelDefinition
-from onlinefc.forecasting.pipeline.stream import Snapshot, Stream
+from onlinefc.forecasting.pipeline.snapshot import Snapshot
+from onlinefc.forecasting.pipeline.stream import Stream
 from onlinefc.timebase.durations import DAY, Duration, rows_covering
 
 MAX_WINDOW_DAYS = 732
@@ -29,14 +30,10 @@ class Pipeline:
     def run(
         self, records: Records, snapshot: Snapshot, stop: int
     ) -> tuple[Snapshot, list[Rejected]]:
-        """The snapshot before the row `stop`, and what was set aside on the way."""
-        intervals, rejected = snapshot.state.get("intervals", {}), []
-        for block in self.stream.blocks(records, snapshot, stop):
-            readings, start = block.context.readings, block.context.start
-            assert readings is not None
-            intervals = self.calibrator.track(block.issued, readings, start, intervals)[1]
-            snapshot = Snapshot(block.after.row, block.after.state | {"intervals": intervals})
-            rejected += block.rejected
+        """The snapshot before the row `stop`, and what stands as set aside in the rows that ran."""
+        rejected: list[Rejected] = []
+        for block in self.stream.blocks(records, snapshot, stop, calibrator=self.calibrator):
+            snapshot, rejected = block.after, self.stream.revised(rejected, block)
         return snapshot, rejected
 
 

@@ -1,20 +1,38 @@
 """Turns raw records into the variables of a block of rows, as they stood at each issue time."""
 
 from collections.abc import Mapping
+from typing import NamedTuple
 
 import numpy as np
 
-from onlinefc.arrays import Floats, Ints, State
+from onlinefc.arrays import Bools, Floats, Ints, State
+from onlinefc.data.findings import scale_of
 from onlinefc.data.forecast_variable import ForecastVariable
 from onlinefc.data.layout import Layout, forecast_columns, variable_of
 from onlinefc.data.records import Records
-from onlinefc.data.screening import Rejected, screened
+from onlinefc.data.screening import Doubts, Rejected, Screen, Screened, Span
+from onlinefc.engine.readings.memory import CODE, FORESEEN, OBSERVED, OUTPUT
 from onlinefc.errors import OnlinefcError, listing, unknown
 from onlinefc.expressions import Node
 from onlinefc.forecasting.pipeline.timetable import Timetable
 from onlinefc.timebase.calendar import NAMES as CALENDAR_NAMES
 from onlinefc.timebase.calendar import OWN_DAY_COLUMNS
 from onlinefc.transforms import Columns, Context, Kind
+
+
+class BlockValues(NamedTuple):
+    """The variables of a block, and what screening made of them."""
+
+    context: Context
+    state: State
+    """After the block."""
+    rejected: list[Rejected]
+    """In its rows, and in the later ones that it reads ahead."""
+    doubts: Doubts
+    unit: float
+    """The factor from the output's first unit, which `context` is in, to its present one."""
+    withheld: Bools | None
+    """The rows whose reading is in doubt, if there may be any."""
 
 
 class Reader:
@@ -50,6 +68,7 @@ class Reader:
                 self._forecasts.append(variable)
             elif name not in names and name not in CALENDAR_NAMES:
                 raise node.error(str(unknown("column", name, [*found, *CALENDAR_NAMES])))
+        self._screens = {n: self._screen(n) for n in self._plain if n not in layout.text}
         forecast = [variable.name for variable in self._forecasts]
         self.variables = tuple(dict.fromkeys([*self._plain, *forecast]))
         self.both = tuple(name for name in forecast if name in self._plain)
@@ -62,29 +81,30 @@ class Reader:
         self.reads_ahead = bool(self.day_columns or self._plain.keys() & layout.known_ahead)
 
     def read(
-        self, records: Records, start: int, rows: int, state: State, hold_back: tuple[str, ...] = ()
-    ) -> tuple[Context, State, list[Rejected]]:
-        """A block, the state after it, and what was set aside.
-
-        The variables in `hold_back` are read as if they had no forecasts.
-        """
-        layout, horizons = self._layout, self._horizons
+        self, records: Records, span: Span, state: State, hold_back: tuple[str, ...] = ()
+    ) -> BlockValues:
+        """The variables in `hold_back` are read as if they had no forecasts."""
+        layout, horizons, (start, rows, _) = self._layout, self._horizons, span
         variables: dict[str, Columns] = {}
         plain: State = {}
         forecasts: State = {}
-        rejected: list[Rejected] = []
+        found: list[Screened] = []
         for name in self._plain:
-            values, plain[name] = self._column(
-                name, records, start, rows, state.get("plain", {}).get(name), rejected
-            )
             kind = Kind.AHEAD if name in layout.known_ahead else Kind.OBSERVED
-            variables[name] = Columns.of(values, kind, is_text=name in layout.text)
+            if name in layout.text:
+                first = start - layout.due(name)
+                text = records.table.select([name]).between(first, first + rows + self._lead(name))
+                variables[name] = Columns.of(text.values[0], kind, is_text=True)
+            else:
+                before = state.get("plain", {}).get(name)
+                found.append(self._screens[name].read(records.table, span, before))
+                variables[name], plain[name] = Columns.of(found[-1].values, kind), found[-1].state
         for variable in self._forecasts:
             name = variable.name
             if name not in hold_back:
                 old = state.get("forecasts", {}).get(name, {})
-                values, forecasts[name], set_aside = variable.read(records, start, rows, old)
-                rejected += set_aside
+                values, forecasts[name], screened = variable.read(records, span, old)
+                found.append(screened)
                 if name in variables:
                     known = variables[name].spread(Kind.BY_HORIZON, rows, horizons).values[0]
                     values = np.where(np.isnan(values), known, values)
@@ -104,31 +124,32 @@ class Reader:
             labels=records.labels,
             shared=timetable.shared,
         )
-        return context, {"plain": plain, "forecasts": forecasts}, rejected
+        output = found[0]
+        return BlockValues(
+            context,
+            {"plain": plain, "forecasts": forecasts},
+            [item for screened in found for item in screened.rejected],
+            Doubts.joined(screened.doubts for screened in found),
+            scale_of(output.state),
+            None if output.verdicts is None else output.verdicts["reason"] > CODE,
+        )
 
     def read_all(self, records: Records) -> Context:
-        return self.read(records, 0, records.table.stop, {})[0]
+        return self.read(records, Span(0, records.table.stop), {}).context
 
-    def _column(
-        self,
-        name: str,
-        records: Records,
-        start: int,
-        rows: int,
-        state: Floats | None,
-        rejected: list[Rejected],
-    ) -> tuple[Floats, Floats]:
-        table, column = records.table, np.array([self._plain[name]])
-        first = start - self._layout.due(name)
-        ahead = int(self._horizons[-1]) if name in self._layout.known_ahead else 0
-        if name in self._layout.text:
-            return table.select([name]).between(first, first + rows + ahead).values[0], np.empty(0)
-        now = screened(table, column, first, rows, state)
-        rejected += now.rejected
-        if not ahead:
-            return now.values, now.state
-        later = screened(table, column, first + rows, ahead, now.state)
-        return np.concatenate([now.values, later.values]), now.state
+    def _screen(self, name: str) -> Screen:
+        layout, column = self._layout, np.array([self._plain[name]])
+        role = OUTPUT if name == self._output else FORESEEN if self._lead(name) else OBSERVED
+        return Screen(column, layout.grid.step, role, layout.due(name), self._lead(name))
+
+    def _lead(self, name: str) -> int:
+        """How many rows before its own a value of a plain column is read."""
+        return int(self._horizons[-1]) if name in self._layout.known_ahead else 0
+
+
+def screen_states(state: State) -> dict[str, Floats]:
+    """The state of screening for each variable, from that of a reader. Its forecasts come first."""
+    return state["plain"] | {name: own["screen"] for name, own in state["forecasts"].items()}
 
 
 def _check_output(output: str, layout: Layout, names: tuple[str, ...], found: list[str]) -> None:

@@ -1,16 +1,19 @@
-"""The stored form of a layout and of records.
+"""The stored form of a layout, of records and of snapshots.
 
 Every key is spelled out here, so renaming a field does not change what is stored. To change a
 key, change both directions, and add the step from format 1 to `migration`.
 """
 
+import operator
 from typing import Any, TypeAlias
 
 from onlinefc.data.layout import Layout
 from onlinefc.data.records import Records
 from onlinefc.data.rows import Rows
 from onlinefc.data.runs import Runs
+from onlinefc.data.screening import Rejected
 from onlinefc.data.table import Table
+from onlinefc.forecasting.pipeline.snapshot import Snapshot
 from onlinefc.timebase.grid import Grid
 
 Document: TypeAlias = dict[str, Any]
@@ -83,6 +86,27 @@ def decode_records(stored: Document) -> Records:
         ),
         source=source
         and Rows(times=source["times"], names=tuple(source["names"]), values=source["values"]),
+    )
+
+
+def encode_snapshot(snapshot: Snapshot) -> Document:
+    return {
+        "row": snapshot.row,
+        "state": snapshot.state,
+        "rejected": [[x.row, x.column, x.value, x.reason] for x in snapshot.rejected],
+        "anchor": snapshot.anchor and encode_snapshot(snapshot.anchor),
+    }
+
+
+def decode_snapshot(stored: Document) -> Snapshot:
+    return Snapshot(
+        row=operator.index(stored["row"]),
+        state=stored["state"],
+        rejected=tuple(
+            Rejected(int(row), str(column), float(value), int(reason))
+            for row, column, value, reason in stored["rejected"]
+        ),
+        anchor=stored["anchor"] and decode_snapshot(stored["anchor"] | {"anchor": None}),
     )
 
 

@@ -6,10 +6,9 @@ from dataclasses import dataclass, replace
 from onlinefc.data.records import Records
 from onlinefc.data.screening import Rejected
 from onlinefc.forecasting.pipeline.pipeline import Pipeline, checkpoint_row
-from onlinefc.forecasting.pipeline.stream import Snapshot
+from onlinefc.forecasting.pipeline.snapshot import Snapshot
 from onlinefc.timebase.durations import DAY
 
-_MOST_REJECTED = 1000
 _ROWS_WORTH_A_SNAPSHOT = 8
 
 
@@ -25,8 +24,6 @@ class LiveState:
     clock: int
     seen: Mapping[str, int]
     """The newest row of each variable."""
-    rejected: tuple[Rejected, ...]
-    """What was set aside within the window."""
 
     @property
     def earliest(self) -> int:
@@ -47,14 +44,14 @@ class LiveState:
         checkpoint, head = self.snapshots[0], self.snapshots[-1]
         valid = [checkpoint, *(s for s in self.snapshots[1:] if s.row <= first_affected)]
         since = valid[-1].row
-        rejected = [item for item in self.rejected if item.row + layout.due(item.column) < since]
+        rejected: set[Rejected] = set()
 
         def reach(row: int) -> Snapshot:
             start = max((s for s in valid if s.row <= row), key=lambda s: s.row)
             snapshot, found = pipeline.run(records, start, row)
             valid.append(snapshot)
             if start.row >= since:
-                rejected.extend(found)
+                rejected.update(found)
             return snapshot
 
         # The checkpoint moves a day at a time, so that most updates make one pass only.
@@ -62,14 +59,12 @@ class LiveState:
         middle = [s for s in valid[1:] if s is not head]
         if (oldest - checkpoint.row) * layout.grid.step >= DAY or len(self.snapshots) == 1:
             checkpoint = reach(max(oldest, checkpoint.row))
-            records = records.since(checkpoint.row, layout)
+            records = records.since(checkpoint.first_needed, layout)
         if max(since, checkpoint.row) + _ROWS_WORTH_A_SNAPSHOT <= first_affected < head.row:
             middle = [reach(first_affected)]
         middle = [s for s in middle if s.row > checkpoint.row]
         snapshots = (checkpoint, *middle, reach(clock + 1))
 
-        known = set(self.rejected)
-        recent = [item for item in rejected if item.row + layout.due(item.column) >= oldest]
         variables = pipeline.stream.reader.variables
         newest = {
             name: max(rows[name] for rows in (seen, self.seen) if name in rows)
@@ -83,6 +78,5 @@ class LiveState:
             snapshots=snapshots,
             clock=clock,
             seen=newest,
-            rejected=tuple(sorted(set(recent))[-_MOST_REJECTED:]),
         )
-        return live, [item for item in rejected if item not in known]
+        return live, list(rejected.difference(head.rejected)) if rejected else []

@@ -1,22 +1,33 @@
 """What a state file holds. docs/formats.md describes it."""
 
 import json
+import operator
 from functools import lru_cache
 
-from onlinefc.data.screening import Rejected
 from onlinefc.errors import OnlinefcError
 from onlinefc.forecasting.models.definition import ModelDefinition, definition_of
 from onlinefc.forecasting.pipeline.pipeline import Pipeline
-from onlinefc.forecasting.pipeline.stream import Snapshot
 from onlinefc.forecasting.state import container, migration
 from onlinefc.forecasting.state.encoding import (
     decode_layout,
     decode_records,
+    decode_snapshot,
     encode_layout,
     encode_records,
+    encode_snapshot,
 )
 from onlinefc.forecasting.state.live_state import LiveState
+from onlinefc.forecasting.state.shapes import check_records, check_snapshots
 from onlinefc.transforms import TRANSFORMS
+
+_SIGNS_OF_DAMAGE = (
+    LookupError,
+    TypeError,
+    ValueError,
+    AttributeError,
+    ArithmeticError,
+    RecursionError,
+)
 
 
 def encode(live: LiveState) -> bytes:
@@ -26,11 +37,10 @@ def encode(live: LiveState) -> bytes:
             "model": pipeline.model.to_dict(),
             "layout": encode_layout(pipeline.layout),
             **encode_records(live.records),
-            "snapshots": [{"row": snapshot.row, "state": snapshot.state} for snapshot in ends],
+            "snapshots": [encode_snapshot(snapshot) for snapshot in ends],
             "window": live.window,
             "clock": live.clock,
             "seen": live.seen,
-            "rejected": [[item.row, item.column, item.value] for item in live.rejected],
         }
     )
 
@@ -42,18 +52,20 @@ def decode(contents: bytes) -> LiveState:
         if version == 1:
             migration.from_format_1(document, model)
         records = decode_records(document)
-        return LiveState(
-            Pipeline(model, decode_layout(document["layout"]), records),
-            records,
-            tuple(Snapshot(item["row"], item["state"]) for item in document["snapshots"]),
-            document["window"],
-            document["clock"],
-            document["seen"],
-            tuple(Rejected(*item) for item in document["rejected"]),
-        )
+        check_records(records)
+        pipeline = Pipeline(model, decode_layout(document["layout"]), records)
+        checkpoint, head = map(decode_snapshot, document["snapshots"])
+        check_snapshots(pipeline, records, checkpoint, head)
+        window, clock = operator.index(document["window"]), operator.index(document["clock"])
+        if head.row != clock + 1:
+            raise ValueError("the clock is not at the last snapshot")
+        if version == 1:  # its verdicts had no hindsight
+            head = pipeline.run(records, checkpoint, head.row)[0]
+        seen = {name: operator.index(row) for name, row in document["seen"].items()}
+        return LiveState(pipeline, records, (checkpoint, head), window, clock, seen)
     except OnlinefcError:
         raise
-    except (KeyError, TypeError, ValueError) as error:
+    except _SIGNS_OF_DAMAGE as error:
         raise OnlinefcError(f"The state file is damaged: it cannot be read ({error}).") from None
 
 
