@@ -38,6 +38,18 @@ class UnknownNameError(OnlinefcError):
     """A name that matches nothing."""
 
 
+class SeveralSeriesError(OnlinefcError):
+    """A table of one series that holds several meters or registers."""
+
+
+class StrayStampError(OnlinefcError):
+    """A stamp too far from the others to be true."""
+
+
+class StepError(OnlinefcError):
+    """Stamps that do not keep to one step, or keep to one that cannot be used."""
+
+
 class StateFileError(OnlinefcError):
     """A stored forecaster that cannot be read."""
 

@@ -38,7 +38,7 @@ def auto(
         drivers: Columns or expressions that drive the output, the temperature first. By
             default they are chosen from the data, by backtests.
     """
-    data = as_data(data)
+    data = as_data(data, output)
     step = data.layout.grid.step
     horizons = checked_horizons(horizons, step)
     readings = Ensemble(output, {"reading": "AR(0)"}, 1).context(data).output.values

@@ -90,7 +90,7 @@ def meter_of(data: Data, output: str, temperature: str | None) -> BilledMeter | 
     """The readings of `output` with absurd values set aside, and the days that they lie in."""
     if isinstance(data, Bills):
         return _of_bills(data, output, temperature, data.readings(output))
-    data = as_data(data)
+    data = as_data(data, output)
     frame = data.to_frame()
     readings = column_of(data, frame, output, "output")
     if np.isnan(readings).all():

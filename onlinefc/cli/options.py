@@ -39,6 +39,37 @@ def pairs(context: click.Context, option: click.Parameter, given: list[str]) -> 
     return {name.strip(): value for name, _, value in (text.rpartition("=") for text in given)}
 
 
+def _stretches(context: click.Context, option: click.Parameter, given: list[str]) -> Any:
+    """As the tables of a job file."""
+    keys, tables = ("start", "end", "factor")[: 3 if option.name == "rescale" else 2], []
+    for text in given:
+        column, _, stretch = text.rpartition("=")
+        try:
+            table: dict[str, Any] = dict(zip(keys, map(str.strip, stretch.split(",")), strict=True))
+            table |= {"factor": float(table["factor"])} if "factor" in table else {}
+        except ValueError:
+            raise click.BadParameter(f"write it as {option.metavar}.") from None
+        tables.append({k: v for k, v in (table | {"column": column.strip()}).items() if v != ""})
+    return tuple(tables)
+
+
+def _closures(context: click.Context, option: click.Parameter, given: list[str]) -> Any:
+    """Days, pairs of days, and paths that do not depend on where a job file is."""
+    return tuple(
+        (text.split(",") if "," in text else text)
+        if re.fullmatch(r"[-\d, ./]*", text)
+        else str(Path(text).absolute())
+        for text in given
+    )
+
+
+def _totals(context: click.Context, option: click.Parameter, given: list[str]) -> Any:
+    return {
+        name: [part.strip() for part in parts.split("+" if "+" in parts else ",")]
+        for name, parts in pairs(context, option, given).items()
+    }
+
+
 def _horizons(context: click.Context, option: click.Parameter, given: str | None) -> Any:
     """As a model file has them: a count, a duration, or a list of either."""
     if not given:
@@ -71,6 +102,34 @@ data_options = together(
     _columns("--sums", "A column that resampling adds up."),
     _columns("--counters", "A cumulative column."),
     _columns("--ignore", "A column to leave out."),
+    click.option(
+        "--exclude",
+        metavar="[COLUMN=]START,END",
+        multiple=True,
+        callback=_stretches,
+        help="A stretch to treat as missing. Either end may be empty.",
+    ),
+    click.option(
+        "--rescale",
+        metavar="[COLUMN=]START,END,FACTOR",
+        multiple=True,
+        callback=_stretches,
+        help="A stretch to multiply.",
+    ),
+    click.option(
+        "--closed",
+        metavar="FIRST[,LAST]|FILE",
+        multiple=True,
+        callback=_closures,
+        help="Days that count as holidays.",
+    ),
+    click.option(
+        "--combine",
+        metavar="NEW=COLUMN+COLUMN",
+        multiple=True,
+        callback=_totals,
+        help="A new column that adds up others.",
+    ),
     click.option("--stamped", type=click.Choice(["end", "start"]), help="Of its interval."),
     _columns("--time", "The column of stamps."),
     click.option("--dayfirst/--monthfirst", default=None, help="How to read 01/02/2026."),
@@ -124,6 +183,8 @@ def job_of(options: Mapping[str, Any]) -> "Job":
     if len(files) == 1 and files[0].lower().endswith(".toml"):
         path = Path(files[0])
         keys, folder = read_toml(path), path.parent
+        for key in {"exclude", "rescale", "closed"} & given.keys() & keys.keys():
+            given[key] = [*(keys[key] if isinstance(keys[key], list) else [keys[key]]), *given[key]]
         if "runs" in given:
             given["runs"] = [str(Path(path).absolute()) for path in given["runs"]]
         if "groups" in given:

@@ -1,36 +1,36 @@
-"""New rows and runs, read as the fitted data was."""
+"""A forecaster's new rows and runs, on their way through `observe` and `to_grid`."""
 
 import logging
 from dataclasses import replace
 from functools import partial
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from onlinefc.arrays import Ints
+from onlinefc.data.corrections import corrections_of
 from onlinefc.data.dataset import ForecastData
+from onlinefc.data.gridding import to_grid
+from onlinefc.data.guards import check_issue_times, guarded
+from onlinefc.data.held import Held
 from onlinefc.data.infer_step import refined
-from onlinefc.data.intake import as_frame, end_times, rows_of
-from onlinefc.data.layout import Layout, forecast_columns
+from onlinefc.data.inference import check_known
+from onlinefc.data.layout import Layout, forecast_columns, variable_of
+from onlinefc.data.merging import Arrived, Limits
+from onlinefc.data.observing import observe
+from onlinefc.data.options import DataOptions
 from onlinefc.data.records import Records
-from onlinefc.data.rows import Rows, one_row_for_each_time
+from onlinefc.data.rows import Rows
 from onlinefc.data.runs import Runs, runs_of
-from onlinefc.errors import OnlinefcError, listing, suggestion
-from onlinefc.timebase.durations import MINUTE, describe
-from onlinefc.timebase.grid import Grid
-from onlinefc.timebase.stamps import time_column
+from onlinefc.data.table import Table
+from onlinefc.errors import OnlinefcError, StepError, listing, suggestion
+from onlinefc.timebase.calendar import closures
+from onlinefc.timebase.durations import DAY, describe
+from onlinefc.timebase.zones import from_wall
 
 logger = logging.getLogger("onlinefc")
 
-_NO_RUNS = Runs.none()
-
-
-class Arrived(NamedTuple):
-    rows: Rows
-    """Sorted, stamped at their end, and not empty."""
-    source: Grid | None
-    """The layout's source, or a finer one if the meter has begun to read more often."""
+_NO_ROWS, _NO_RUNS = Rows.none(), Runs.none()
 
 
 def read_arrivals(
@@ -38,87 +38,157 @@ def read_arrivals(
     runs: pd.DataFrame | None,
     layout: Layout,
     held: Records,
-) -> tuple[Arrived | None, Runs]:
-    tz = layout.grid.tz
-    new_runs = _NO_RUNS if runs is None else runs_of(runs, *layout.run_columns, tz)
-    if held.source is not None:
-        layout = refined(layout, held.source.times)
+    limits: Limits,
+    changed_from: int | None = None,
+) -> Arrived:
+    """What has come, on the forecaster's grid.
+
+    `changed_from` is a row from which any raw rows that are held must be put on the grid again.
+    """
+    changed_from = None if held.source is None else changed_from
+    grid, new = layout.grid, _NO_ROWS
+    new_runs = _NO_RUNS if runs is None else runs_of(runs, *layout.run_columns, grid.tz)
+    before = _held(held, layout, limits)
+    options = DataOptions(
+        tz=grid.tz,
+        known_ahead=(*layout.known_ahead, *layout.text),
+        step=describe(grid.step) if layout.resampled or layout.source else None,
+        sums=layout.sums,
+        counters=layout.counters,
+        accept_late=describe(limits.window * grid.step),
+    )
     if isinstance(rows, ForecastData):
         new_runs = rows.records.runs.merged(new_runs)
-        new = _rows_of_data(rows, layout)
-        layout = refined(layout, new.times)
-        _check_step(rows, layout)
-        new = replace(new, times=end_times(new.times, replace(layout, stamped="end")))
-    elif rows is not None and len(frame := as_frame(rows)):
-        new = _rows_of_frame(frame, layout, held)
-        layout = refined(layout, _with_rivals(new, layout, held))
-        new = replace(new, times=end_times(new.times, layout))
-    else:
-        return None, new_runs
-    if new.names != layout.columns:
+        layout = _adopting(rows, layout)
+        new = guarded(_rows_of_data(rows, layout), grid.tz, options, before, None)[0]
+    elif rows is not None and not (isinstance(rows, pd.DataFrame) and not len(rows)):
+        new = observe(rows, options, before).rows
+    if len(new.times) and new.names != layout.columns:
         new, as_runs = _known_columns(new, layout)
         new_runs = as_runs.merged(new_runs) if as_runs.names else new_runs
-    filled = (~np.isnan(new.values)).sum(axis=0) > 0
-    new = new if filled.all() else new.where(filled)
-    if not len(new.times):
-        return None, new_runs
-    return Arrived(one_row_for_each_time(new, tz, is_update=True), layout.source), new_runs
+    check_issue_times(new_runs.issued, grid.tz, before)
+    new = new.only(None)
+    if not len(new.times) and changed_from is None:
+        return Arrived(Records(Table.none(), new_runs))
+    if held.source is None:
+        fresh = to_grid(new, layout)
+        if fresh.source is None or not layout.is_plain:  # a job keeps the raw rows itself
+            return Arrived(replace(fresh, runs=new_runs, source=None))
+    # A row is made anew from all that has come, so the interval in hand may be over now.
+    old = raw_rows(held, layout)
+    both = old.followed_by(new).sorted()
+    touched = min([*new.times[:1], *old.times[-1:]], default=0)
+    first = max(
+        layout.first_row_changed_by(touched, limits.clock - limits.window), held.table.first
+    )
+    if len(new.times):  # rows that are too late are gridded too, to be warned of
+        first = min(first, int(grid.ceil_rows(new.times[:1])[0]))
+    first = first if changed_from is None else min(first, changed_from)
+    return Arrived(
+        replace(to_grid(both, layout, first, limits.clock), runs=new_runs), is_whole=True
+    )
 
 
-def _rows_of_frame(frame: pd.DataFrame, layout: Layout, held: Records) -> Rows:
-    named = layout.time is not None and layout.time in frame.columns
-    time = layout.time if named else time_column(frame, None)
-    is_text = dict.fromkeys(layout.columns, False) | dict.fromkeys(layout.text, True)
-    return rows_of(frame, time, layout.grid.tz, is_text, partial(_differs, layout, held))[0]
+def raw_rows(held: Records, layout: Layout) -> Rows:
+    """The rows that a table was made from."""
+    if held.source is not None:
+        return held.source
+    numbers = np.arange(held.table.first, held.table.stop) - (layout.stamped == "start")
+    return Rows(layout.grid.times(numbers), held.table.names, held.table.values)
 
 
-def _with_rivals(new: Rows, layout: Layout, held: Records) -> Ints:
-    """The new times, and that of a held row which the first would overwrite from minutes away."""
-    grid = layout.source
-    if grid is None or not len(new.times) or len(grid.misfits(new.times)):
-        return new.times
-    first = new.where(np.array([new.times.argmin()]))
-    snapped = grid.times(grid.rows(first.times))
-    is_rival = first.times[0] - snapped[0] > MINUTE and _differs(layout, held, first, snapped[0])
-    return np.append(snapped, new.times) if is_rival else new.times
+def _adopting(data: ForecastData, layout: Layout) -> Layout:
+    """The layout with what these data declare, as their raw rows do not show it."""
+    more = [new for new in data.layout.corrections if new not in layout.corrections]
+    if not more or not _takes_raw(data, layout):
+        return layout
+    return replace(layout, corrections=(*layout.corrections, *more))
+
+
+def _takes_raw(data: ForecastData, layout: Layout) -> bool:
+    own = data.layout
+    is_alike = own.counters == layout.counters and len(own.totals) == len(layout.totals)
+    is_gridded_here = layout.source is not None or not layout.is_plain
+    return data.records.source is not None and is_alike and is_gridded_here
+
+
+def _rows_between(held: Records, layout: Layout, start: int, end: int) -> Rows:
+    return raw_rows(held, layout).between(start, end).only(None)
+
+
+def _held(held: Records, layout: Layout, limits: Limits) -> Held:
+    grid, shift = layout.grid, int(layout.stamped == "start")
+    newest = grid.time(limits.clock - shift)
+    if held.source is not None and len(held.source.times):
+        newest = max(newest, min(int(held.source.times[-1]), newest + grid.step))
+    return Held(
+        layout,
+        newest,
+        partial(_rows_between, held, layout),
+        reach=grid.time(held.table.stop - 1 - shift),
+        max_gap=None if limits.max_gap is None else limits.max_gap * grid.step,
+    )
 
 
 def _rows_of_data(data: ForecastData, layout: Layout) -> Rows:
-    table, source = data.records.table, data.records.source
-    if source is not None and (layout.resampled or layout.source):
-        return source
-    return Rows(data.layout.grid.times(np.arange(len(data))), table.names, table.values)
-
-
-def _check_step(data: ForecastData, layout: Layout) -> None:
-    """Means may be taken over rows of any step, but sums may not."""
-    if layout.resampled and not layout.sums:
-        return
-    own = (layout.source and data.layout.source) or data.layout.grid
-    if len(data) > 1 and own.step != (layout.source or layout.grid).step:
-        raise OnlinefcError(
-            f"The new data have a row every {describe(own.step)}, and the fitted data every "
-            f"{describe((layout.source or layout.grid).step)}. Read both with the same step=."
-        )
-
-
-def _differs(layout: Layout, held: Records, row: Rows, time: int) -> bool:
-    """Whether a row conflicts with what is held for a time."""
-    if layout.source and len(layout.source.misfits(np.array([time]))):
-        return False
-    end = end_times(np.array([time]), layout)
-    if held.source is not None:
-        old = held.source.where(held.source.times == end[0])
+    """Raw rows, stamped as the fitted ones were."""
+    own, records = data.layout, data.records
+    if records.source is not None and _takes_raw(data, layout):
+        rows, feed = records.source, own.feed()
     else:
-        number = int(layout.grid.rows(end)[0])
-        old = Rows(end, held.table.names, held.table.between(number, number + 1).values)
-    if not len(old.times):
-        return False
-    new = row.with_columns(old.names).values[:, 0]
-    changed = np.abs(new - old.values[:, 0]) > 0
-    # Values known ahead are held for both hours before either has come, so they decide last.
-    measured = ~np.isnan(new) & ~np.isin(old.names, layout.known_ahead)
-    return bool(changed[measured].any() if measured.any() else changed.any())
+        times = own.grid.times(np.arange(len(data)))
+        rows = Rows(times, records.table.names, records.table.values)
+        feed = own.feed()._replace(grid=own.grid, stamped="end")
+    grid, usual = feed.grid and refined(feed.grid, rows.times), layout.feed(rows.names[0])
+    # Means may be taken over rows of any step, but sums may not.
+    if grid and len(data) > 1 and (layout.sums or not layout.resampled):
+        fitted = refined(layout.source, rows.times) if layout.source else layout.grid
+        if grid.step != fitted.step and not layout.counters:
+            raise StepError(
+                f"The new data have a row every {describe(grid.step)}, and the fitted data every "
+                f"{describe(fitted.step)}. Read both with the same step=.",
+                option="step",
+            )
+    if records.source is rows:
+        feed = feed._replace(stamped=own.feed(rows.names[0]).stamped)
+    shift = int(feed.stamped == "start") - int(usual.stamped == "start")
+    if not shift or grid is None:
+        return replace(rows, times=rows.times + shift)
+    return replace(rows, times=grid.times(grid.nearest(rows.times)[0] + shift))
+
+
+def declared(
+    options: DataOptions, layout: Layout, held: Records, limits: Limits
+) -> tuple[Layout, Records, int | None]:
+    """With more of `exclude`, `rescale` and `closed`; and the first row that they change."""
+    grid = layout.grid
+    known = {*layout.columns, *map(variable_of, layout.columns), *(t.name for t in layout.totals)}
+    check_known("exclude", options.exclude, sorted(known))
+    check_known("rescale", options.rescale, sorted(known.difference(layout.text)))
+    corrections = corrections_of(options.exclude, options.rescale, grid.tz)
+    corrections = tuple(new for new in corrections if new not in layout.corrections)
+    closed = tuple(new for new in closures(options.closed) if new not in layout.closed)
+    if corrections and held.source is None and not layout.is_plain:
+        raise OnlinefcError("This forecaster is a copy of a job's. Declare the stretch in the job.")
+    midnights = from_wall(np.array([first for first, _ in closed], np.int64) * DAY, grid.tz)
+    rows = [(grid.floor_row(midnight), 0) for midnight in midnights.tolist()] + [
+        (0 if new.start is None else grid.floor_row(new.start) + 1, layout.due(new.column))
+        for new in corrections
+    ]
+    oldest = limits.clock - limits.window
+    for row, due in rows:
+        if max(row, 0) + due < oldest:
+            raise OnlinefcError(
+                f"A forecaster can change only the rows from {grid.stamp(oldest)} on. For an "
+                "earlier stretch or closure, give it to ForecastData and fit again."
+            )
+    held = replace(held, source=raw_rows(held, layout)) if corrections else held
+    layout = replace(
+        layout,
+        corrections=layout.corrections + corrections,
+        closed=tuple(sorted(layout.closed + closed)),
+    )
+    return layout, held, min((max(row, 0) for row, _ in rows), default=None)
 
 
 def _known_columns(rows: Rows, layout: Layout) -> tuple[Rows, Runs]:

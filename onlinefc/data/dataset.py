@@ -4,32 +4,30 @@ import logging
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from datetime import tzinfo
-from typing import Any, Literal
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from onlinefc.arrays import Floats
+from onlinefc.data.corrections import Stretches
+from onlinefc.data.counters import only_rises, undeclared_counter
 from onlinefc.data.forecast_variable import densified
-from onlinefc.data.infer_step import check_one_step, choose_grids
-from onlinefc.data.intake import as_frame, check_span, end_times, rows_of
+from onlinefc.data.gridding import to_grid
+from onlinefc.data.guards import check_span
+from onlinefc.data.inference import infer_layout
 from onlinefc.data.layout import Layout, forecast_columns, variable_of
+from onlinefc.data.observing import Observations, observe
+from onlinefc.data.options import Closed, DataOptions, Stamped, Totals
 from onlinefc.data.records import Records
-from onlinefc.data.resampling import resample, warn_of_uneven_means
-from onlinefc.data.rows import one_row_for_each_time
-from onlinefc.data.runs import runs_of
-from onlinefc.data.table import Table
-from onlinefc.errors import OnlinefcError, listing, unknown
-from onlinefc.timebase.calendar import holidays_in
-from onlinefc.timebase.durations import Duration, describe, rows_covering
+from onlinefc.data.runs import Runs, runs_of
+from onlinefc.errors import OnlinefcError, listing
+from onlinefc.timebase.durations import Duration, describe
 from onlinefc.timebase.frame_calendar import attach_calendar
 from onlinefc.timebase.periods import period_mask
-from onlinefc.timebase.stamps import Time, time_column
-from onlinefc.timebase.zones import name_of
+from onlinefc.timebase.stamps import Time
 
 logger = logging.getLogger("onlinefc")
-
-MAX_DELAY = 20_000
 
 
 class ForecastData:
@@ -44,7 +42,13 @@ class ForecastData:
         country: Whose holidays to use, such as "DK" or "US-CA".
         step: Resample to this step, by averaging.
         sums: Columns that resampling adds up instead.
-        stamped: Whether a stamp is at the "end" or the "start" of its interval.
+        stamped: Whether a stamp is at the "end" or the "start" of its interval. By default
+            the end, unless the name of the time column says start.
+        counters: Cumulative columns, to turn into the use in each interval.
+        exclude: By column, stretches (start, end] to treat as missing. None is an open end.
+        rescale: By column, stretches (start, end, factor) to multiply.
+        closed: Local days, and pairs of a first and a last day, that count as holidays.
+        combine: New columns, each with the columns that it adds up.
     """
 
     layout: Layout
@@ -61,44 +65,44 @@ class ForecastData:
         country: str | None = None,
         step: Duration | None = None,
         sums: Iterable[str] = (),
-        stamped: Literal["end", "start"] = "end",
+        stamped: Stamped | None = None,
+        counters: Iterable[str] = (),
+        exclude: Stretches | None = None,
+        rescale: Stretches | None = None,
+        closed: Closed | None = None,
+        combine: Totals | None = None,
     ) -> None:
-        frame = as_frame(frame)
-        if stamped not in ("end", "start"):
-            raise OnlinefcError(f"stamped is 'end' or 'start', not {stamped!r}.")
-        if country is not None:
-            holidays_in(str(country), 2000)
-        time = time_column(frame, time)
-        rows, zone = rows_of(frame, time, None if tz is None else name_of(tz))
-        if not len(rows.times):
-            raise OnlinefcError("The table has no rows.")
-        variables = list(dict.fromkeys(map(variable_of, rows.names)))
-        layout = replace(
-            choose_grids(rows.times, zone, step),
-            time=time,
-            text=tuple(rows.labels),
-            known_ahead=_names("known_ahead", known_ahead, variables),
+        options = DataOptions.of(
+            tz=tz,
+            known_ahead=known_ahead,
+            delay=delay,
             country=country,
+            step=step,
+            sums=sums,
             stamped=stamped,
-            sums=_names("sums", sums, variables),
+            counters=counters,
+            exclude=exclude,
+            rescale=rescale,
+            closed=closed,
+            combine=combine,
         )
-        labels = {code: text for found in rows.labels.values() for code, text in found.items()}
-        rows = one_row_for_each_time(replace(rows, times=end_times(rows.times, layout)), zone)
-        check_span(rows.times, zone)
-        source = rows if layout.resampled else None
-        numbers, rows = resample(rows, layout) if source else (layout.grid.rows(rows.times), rows)
-        if step is None:
-            check_one_step(numbers, rows, layout)
-        elif source and layout.source is None:
-            warn_of_uneven_means(source, rows, layout)
-        self.layout = replace(
-            layout,
-            grid=layout.grid.starting_at(int(numbers[0])),
-            columns=(source or rows).names,
-            delay=_delays(delay, layout, variables),
+        data = self.from_observations(observe(frame, options, time=time), options)
+        self.layout, self.records = data.layout, data.records
+
+    @classmethod
+    def from_observations(cls, observations: Observations, options: DataOptions) -> "ForecastData":
+        layout = infer_layout(observations, options)
+        return cls.starting(layout, to_grid(observations.rows, layout))
+
+    @classmethod
+    def starting(cls, layout: Layout, records: Records) -> "ForecastData":
+        """Data whose row 0 is the first of these records."""
+        table, finished = records.table, records.finished
+        finished = None if finished is None else finished - table.first
+        return cls.of(
+            replace(layout, grid=layout.grid.starting_at(table.first)),
+            replace(records, table=replace(table, first=0), finished=finished),
         )
-        table = Table.of(numbers - numbers[0], rows.names, rows.values)
-        self.records = Records(table, source=source, labels=labels)
 
     @classmethod
     def of(cls, layout: Layout, records: Records) -> "ForecastData":
@@ -168,24 +172,33 @@ class ForecastData:
         before, last = grid.times(np.array([first - 1, stop - 1]))
         runs, source = records.runs, records.source
         reaching = np.isin(runs.issued, runs.issued[runs.valid > before])
+        if source is not None:
+            side = "left" if self.layout.feed().stamped == "start" else "right"
+            high = np.searchsorted(source.times, last, side)
+            until = replace(records, source=source.where(slice(high)))
+            source = until.since(first, self.layout).source
         records = replace(
             records,
-            table=replace(records.table.between(first, stop), first=0),
+            table=records.table.between(first, stop),
             runs=runs.where(reaching & (runs.issued <= last)),
-            source=source and source.where((source.times > before) & (source.times <= last)),
+            source=source,
         )
-        return self.of(replace(self.layout, grid=grid.starting_at(first)), records)
+        return self.starting(self.layout, records)
 
     def with_forecasts(
         self, runs: pd.DataFrame, issued: str = "issued", valid: str = "valid"
     ) -> "ForecastData":
         """The data with a forecast variable for each other column of a long table of runs."""
-        layout, table = self.layout, self.records.table
         new = runs_of(runs, issued, valid, self.tz)
         if (new.valid <= new.issued).all() and (new.valid < new.issued).any():
             raise OnlinefcError(
                 f"No {valid!r} in the weather runs is after its {issued!r}. Are the two swapped?"
             )
+        data = self.with_runs(new)
+        return self.of(replace(data.layout, run_columns=(issued, valid)), data.records)
+
+    def with_runs(self, new: Runs) -> "ForecastData":
+        layout, table = self.layout, self.records.table
         for name in set(new.names) & set(table.names) - set(layout.known_ahead):
             logger.warning(
                 "%r now means the runs, and its measured column is not used. To use that where "
@@ -200,34 +213,25 @@ class ForecastData:
             table=table if stop == len(self) else table.between(0, stop),
             runs=self.records.runs.merged(new),
         )
-        return self.of(replace(layout, run_columns=(issued, valid)), records)
+        return self.of(layout, records)
 
 
-def as_data(data: ForecastData | pd.DataFrame) -> ForecastData:
-    return data if isinstance(data, ForecastData) else ForecastData(data)
-
-
-def _names(option: str, given: Iterable[str] | None, variables: list[str]) -> tuple[str, ...]:
-    if not isinstance(given, Iterable | None):
-        raise OnlinefcError(f"{option} is a list of column names, not {given!r}.")
-    names = (given,) if isinstance(given, str) else tuple(map(str, () if given is None else given))
-    for name in names:
-        if name not in variables:
-            raise unknown(f"column in {option}:", name, variables)
-    return names
-
-
-def _delays(
-    delay: Mapping[str, int | Duration] | None, layout: Layout, variables: list[str]
-) -> dict[str, int]:
-    if not isinstance(delay, Mapping | None):
-        raise OnlinefcError(f"delay names each column, as in {{'load': '48h'}}, not {delay!r}.")
-    _names("delay", delay or (), variables)
-    rows = {}
-    for name, length in (delay or {}).items():
-        rows[name] = rows_covering(length, layout.grid.step)
-        if not 0 <= rows[name] <= MAX_DELAY:
-            raise OnlinefcError(f"The delay of {name!r} must be from 0 to {MAX_DELAY:,} rows.")
-        if name in layout.known_ahead:
-            raise OnlinefcError(f"{name!r} cannot be both known ahead and delayed.")
-    return rows
+def as_data(data: ForecastData | pd.DataFrame, output: str | None = None) -> ForecastData:
+    """The data, ready for a model of `output`. A counter is refused, and a gap stays a gap."""
+    data = data if isinstance(data, ForecastData) else ForecastData(data)
+    layout, records = data.layout, data.records
+    if output is None or output not in records.table.names or output in layout.text:
+        return data
+    if records.source is not None and layout.feed(output).is_coarser_than(layout.grid):
+        # An input may stand until its next value is due, but a reading must not be learnt twice.
+        own = layout.with_parts([output])
+        feeds = {name: feed for name, feed in layout.feeds.items() if name not in own}
+        layout = replace(layout, feeds=feeds)
+        table = to_grid(records.source, layout).table.between(0, len(data))
+        data = ForecastData.of(layout, replace(records, table=table))
+    readings = data.records.table.values[data.records.table.names.index(output)]
+    if output not in layout.counters and only_rises(
+        np.arange(len(data)) * layout.grid.step, readings
+    ):
+        raise undeclared_counter(output)
+    return data

@@ -1,14 +1,14 @@
 """Chooses the step of the data, and follows a meter that changes its own."""
 
+from collections.abc import Collection
 from dataclasses import replace
 
 import numpy as np
 
 from onlinefc.arrays import Ints
-from onlinefc.data.layout import Layout, forecast_columns
-from onlinefc.data.records import Records
-from onlinefc.data.rows import Rows
-from onlinefc.errors import OnlinefcError
+from onlinefc.data.layout import Layout
+from onlinefc.data.rows import Rows, last_of_each
+from onlinefc.errors import OnlinefcError, StepError, spelled
 from onlinefc.timebase.durations import DAY, HOUR, MINUTE, Duration, describe, seconds
 from onlinefc.timebase.grid import (
     STEADY_ROWS,
@@ -22,6 +22,7 @@ from onlinefc.timebase.grid import (
 
 _ROWS_OF_ANOTHER_STEP = 48
 _ROUND_STEP = 5 * MINUTE
+_FOR_BILLS = "Export daily or finer readings, or check the stamps. For bills, use read_bills."
 
 
 def choose_grids(times: Ints, tz: str, step: Duration | None) -> Layout:
@@ -29,13 +30,15 @@ def choose_grids(times: Ints, tz: str, step: Duration | None) -> Layout:
     found = commonest_step(times)
     if step is None:
         if found is None:
-            raise OnlinefcError("One time is too few to show the step. Give more rows, or step=.")
+            raise OnlinefcError(
+                f"One time is too few to show the step. Give more rows, or {spelled('step')}."
+            )
         if not MINUTE <= found <= DAY:
             apart = describe(found) if found else "less than a minute"
-            remedy = "Export daily or finer readings" if found else "Give a step= to resample to"
-            raise OnlinefcError(
+            resample = f"Give a {spelled('step')} to resample to, or check the stamps."
+            raise StepError(
                 f"The rows are mostly {apart} apart, and the step must be from a minute to a day. "
-                f"{remedy}, or check the stamps."
+                f"{_FOR_BILLS if found else resample}"
             )
         return Layout(grid_through(times, found, tz), ())
     wanted = seconds(step)
@@ -74,39 +77,67 @@ def _finest_step(times: Ints) -> int:
     return int(kept.min()) * MINUTE if len(kept) else 0
 
 
-def check_one_step(numbers: Ints, rows: Rows, layout: Layout) -> None:
+def own_grid(times: Ints, tz: str, exact: bool = False) -> Grid | None:
+    """The grid that nearly all of a variable's stamps are on, or with `exact` all."""
+    step = commonest_step(times)
+    if not step or step > DAY:
+        return None
+    grid = grid_through(times, step, tz)
+    grid = refined(grid, times) if exact else grid
+    return grid if len(grid.misfits(times)) <= (0 if exact else len(times) / 10) else None
+
+
+def check_one_step(rows: Rows, grid: Grid, exempt: Collection[str]) -> None:
     """Refuse a column with hours and then quarters: an hour's energy would pass for a quarter's."""
-    grid = layout.grid
-    if grid.step >= HOUR or numbers[-1] - numbers[0] < len(numbers):
+    if grid.step >= HOUR or len(rows.times) <= _ROWS_OF_ANOTHER_STEP:
+        return
+    numbers, values, _ = last_of_each(grid.nearest(rows.times)[0], rows.values)
+    if numbers[-1] - numbers[0] < len(numbers):
         return
     gaps = np.diff(numbers)
     coarse = (gaps > 1) & (gaps * grid.step <= HOUR) & steady(gaps, _ROWS_OF_ANOTHER_STEP)
-    for name, values in zip(rows.names, rows.values, strict=True) if coarse.any() else ():
-        paired = ~np.isnan(np.diff(values))
-        if name in (*layout.known_ahead, *layout.text) or not (paired & (gaps == 1)).any():
+    for name, cells in zip(rows.names, values, strict=True) if coarse.any() else ():
+        paired = ~np.isnan(np.diff(cells))
+        if name in exempt or not (paired & (gaps == 1)).any():
             continue
         if len(found := np.flatnonzero(paired & coarse)):
             longer = describe(int(gaps[found[0]]) * grid.step)
-            raise OnlinefcError(
+            raise StepError(
                 f"The rows are mostly {describe(grid.step)} apart, but {longer} apart around "
-                f"{grid.stamp(numbers[found[0]])}. Resample with step={longer!r}, and name in "
-                f"sums= the columns that add up, such as energy. Or keep the gaps with "
-                f"step={describe(grid.step)!r}."
+                f"{grid.stamp(numbers[found[0]])}. Resample with {spelled('step', longer)}, and "
+                f"name in {spelled('sums')} the columns that add up, such as energy. Or keep the "
+                f"gaps with {spelled('step', describe(grid.step))}.",
+                option="step",
+                column=name,
             )
 
 
-def refined(layout: Layout, times: Ints) -> Layout:
-    """With a source fine enough for rows that come more often than the fitted ones did."""
-    if layout.source is None or _holds(layout.source, times) or forecast_columns(layout.columns):
-        return layout
-    return replace(layout, source=_finer(layout.source, times))
+def check_not_coarser(times: Ints, step: int, is_log: bool = False) -> None:
+    """Refuse bills, and days among hours: a long period's energy would pass for one row's."""
+    gaps = np.diff(times)
+    if not len(gaps) or (usual := float(np.median(gaps))) < DAY - HOUR:
+        return
+    are_bills = usual > 6 * DAY and not (is_log and gaps.min() < DAY)
+    is_coarser = not is_log and len(gaps) >= STEADY_ROWS and gaps.min() > 1.5 * step
+    if are_bills or is_coarser:
+        remedy = f"Give {spelled('step', '1d')}." if usual < 1.5 * DAY else _FOR_BILLS
+        raise StepError(
+            f"The rows are mostly {describe(round(usual / DAY) * DAY)} apart, so none of them is a "
+            f"reading for {describe(step)}. {remedy}",
+            option="step",
+        )
+
+
+def refined(grid: Grid, times: Ints) -> Grid:
+    """A grid fine enough for a meter that may have gone from hours to quarters."""
+    return grid if _holds(grid, times) else _finer(grid, times)
 
 
 def _holds(grid: Grid, times: Ints) -> bool:
     """A row at 10:05 may be that of 10:00, stamped late, but not if that has come as well."""
     if len(grid.misfits(times)):
         return False
-    if not HOUR <= grid.step < DAY:
+    if not HOUR <= grid.step < DAY or grid.exact_rows(times) is not None:
         return True
     minutes = np.sort(times + MINUTE // 2, kind="stable") // MINUTE
     return not np.isin(np.diff(minutes) * MINUTE, (_ROUND_STEP, 2 * _ROUND_STEP)).any()
@@ -118,14 +149,3 @@ def _finer(grid: Grid, times: Ints) -> Grid:
     step = int(np.gcd.reduce(minutes * MINUTE, initial=grid.step))
     is_regular = step % _ROUND_STEP == 0 or step == _finest_step(times)
     return replace(grid, step=step) if is_regular and grid.step < DAY else grid
-
-
-def on_source(held: Records, layout: Layout, source: Grid) -> Rows:
-    """The rows before resampling, as if they had come on a finer `source`."""
-    rows, table = held.source, held.table
-    if rows is None:
-        times = layout.grid.times(np.arange(table.first, table.stop))
-        rows = Rows(times, table.names, table.values)
-    old = refined(layout, rows.times).source or source
-    moved = source.step - old.step if layout.stamped == "start" else 0
-    return replace(rows, times=rows.times + moved)

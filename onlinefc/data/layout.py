@@ -4,11 +4,48 @@ import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from functools import lru_cache
+from typing import NamedTuple
 
 from onlinefc.timebase.calendar import OWN_DAY_COLUMNS, Calendar, Closures
+from onlinefc.timebase.durations import DAY
 from onlinefc.timebase.grid import Grid
 
 _FORECAST_COLUMN = re.compile(r"(.+)\.k(\d{1,5})", re.DOTALL)
+_LONGEST_COUNTER_GAP = 56 * DAY
+_STEPS_TO_SHOW_A_PACE = 24
+
+
+class Feed(NamedTuple):
+    """How the raw values of a variable come."""
+
+    grid: Grid | None
+    """The grid that its stamps are on, if they are regular."""
+    stamped: str = "end"
+    hold: int = 0
+    """In a log of changes, for how many seconds a value stands if no other comes."""
+    restarts_daily: bool = False
+    """Of a counter."""
+
+    def is_coarser_than(self, grid: Grid) -> bool:
+        return self.grid is not None and self.grid.step > grid.step
+
+
+class Correction(NamedTuple):
+    """The values of a column in (start, end] are multiplied, or with no factor left out."""
+
+    column: str
+    start: int | None
+    end: int | None
+    factor: float | None
+
+
+class Total(NamedTuple):
+    """A column that is the sum of others."""
+
+    name: str
+    parts: tuple[str, ...]
+    needs_all: bool
+    """False if the parts take turns, so that one with no value counts as 0."""
 
 
 @dataclass(frozen=True)
@@ -30,6 +67,48 @@ class Layout:
     run_variables: tuple[str, ...] = ()
     """In a forecaster: all that the fitted runs had, whether the model reads them or not."""
     closed: Closures = ()
+    feeds: Mapping[str, Feed] = field(default_factory=dict)
+    """Of the variables that do not come as `source` and `stamped` say."""
+    counters: tuple[str, ...] = ()
+    corrections: tuple[Correction, ...] = ()
+    totals: tuple[Total, ...] = ()
+
+    def feed(self, variable: str | None = None) -> Feed:
+        """That of a variable, or of those that have none of their own."""
+        if variable is not None and variable in self.feeds:
+            return self.feeds[variable]
+        return Feed(self.source if self.resampled else self.source or self.grid, self.stamped)
+
+    @property
+    def is_plain(self) -> bool:
+        """Whether a raw row that is on the grid is a row of the table as it stands."""
+        return not (self.resampled or self.feeds or self.corrections or self.totals)
+
+    @property
+    def longest_step(self) -> int:
+        return max([self.grid.step, *(f.grid.step for f in self.feeds.values() if f.grid)])
+
+    def lookback(self, variable: str) -> int:
+        """How many seconds of a variable's raw values before a row may bear on that row."""
+        if variable in self.counters:
+            return _LONGEST_COUNTER_GAP
+        steps = _STEPS_TO_SHOW_A_PACE if variable in self.sums else 3
+        return self.feed(variable).hold + steps * self.longest_step
+
+    def first_row_changed_by(self, time: int, oldest: int) -> int:
+        """The first row that a raw value may change, of those that fall due from `oldest` on."""
+        oldest = max(oldest - max(self.delay.values(), default=0), 0)
+        # A counter's reading is found to be a glitch, or a gap is bridged, by later ones.
+        return (
+            oldest if self.counters else max(oldest, self.grid.floor_row(time - self.longest_step))
+        )
+
+    def with_parts(self, variables: Iterable[str]) -> list[str]:
+        """Some variables, and the columns that any totals among them add up."""
+        names = list(variables)
+        return names + [
+            part for total in self.totals if total.name in names for part in total.parts
+        ]
 
     @property
     def calendar(self) -> Calendar:

@@ -2,28 +2,24 @@
 
 import logging
 import sys
-import time
 from collections.abc import Collection
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 
 from onlinefc.arrays import Ints
-from onlinefc.data.arrivals import Arrived
-from onlinefc.data.infer_step import on_source
 from onlinefc.data.layout import Layout, variable_of
 from onlinefc.data.records import Records
-from onlinefc.data.resampling import resample
-from onlinefc.data.rows import Rows, last_of_each
+from onlinefc.data.rows import Rows
 from onlinefc.data.runs import Runs
 from onlinefc.data.table import Table
 from onlinefc.errors import OnlinefcError, unknown
-from onlinefc.timebase.durations import DAY, describe
+from onlinefc.timebase.durations import describe
 
 logger = logging.getLogger("onlinefc")
 
 NEVER = sys.maxsize
-_GAP_DAYS, _LONE_GAP_DAYS = 180, 30
 
 
 @dataclass(frozen=True)
@@ -39,104 +35,48 @@ class Limits:
     """How far before its own row a value that is known ahead is first used."""
 
 
-@dataclass(frozen=True)
-class Merged:
+class Arrived(NamedTuple):
     records: Records
-    fresh: Records
-    """What arrived, in all its columns."""
-    first_affected: int
-    """The first issue row that would now come out differently, or NEVER."""
+    """On the forecaster's grid, in all the columns that came."""
+    is_whole: bool = False
+    """Whether its rows were made from all the raw values so far, so that a gap in them is one."""
 
 
 def merge(
-    held: Records,
-    arrived: Arrived | None,
-    runs: Runs,
-    layout: Layout,
-    limits: Limits,
-    used: Collection[str],
-) -> Merged:
-    """Nothing is changed in place, and a missing cell never erases a known value."""
-    fresh = Records(Table(0, (), np.empty((0, 0))))
-    affected = NEVER
-    if arrived is not None:
-        if arrived.source and arrived.source != layout.source:
-            held = replace(held, source=on_source(held, layout, arrived.source))
-            layout = replace(layout, source=arrived.source)
-        numbers, rows, source = _on_grid(arrived.rows, held.source, layout)
-        _check_gaps(numbers, rows, held.table, layout, limits)
-        table, affected = _merge_rows(held, numbers, rows, layout, limits)
-        recent = numbers >= held.table.first
-        if recent.any():
-            recent_table = Table.of(numbers[recent], rows.names, rows.values[:, recent])
-            fresh = Records(recent_table, source=source)
-        held = replace(
-            held,
-            table=table,
-            source=source and held.source and source.with_columns(held.source.names),
-        )
-    if len(runs.issued):
+    held: Records, arrived: Arrived, layout: Layout, limits: Limits, used: Collection[str]
+) -> tuple[Records, int]:
+    """The records, and the first issue row that would now come out differently, or NEVER.
+
+    Nothing is changed in place, and a missing reading never erases a known one.
+    """
+    fresh, affected = arrived.records, NEVER
+    if fresh.table.values.size:
+        table, affected = _merge_rows(held.table, fresh.table, arrived.is_whole, layout, limits)
+        held = Records(table, held.runs, held.source, held.labels)
+    if fresh.source is not None:
+        kept = held.source.names if held.source else held.table.names
+        held = replace(held, source=fresh.source.with_columns(kept))
+    if len((runs := fresh.runs).issued):
         _check_variables(runs, held, layout, used)
-        _check_gap(np.unique(runs.rows(layout.grid)), limits.clock, layout, limits, is_ahead=False)
-        fresh = replace(fresh, runs=runs)
         wanted = runs.select([name for name in runs.names if name in used])
         merged, first = _merge_runs(held.runs, wanted, layout, limits)
         held, affected = replace(held, runs=merged), min(affected, first)
-    return Merged(held, fresh, affected)
-
-
-def _on_grid(rows: Rows, source: Rows | None, layout: Layout) -> tuple[Ints, Rows, Rows | None]:
-    if source is None:
-        return layout.grid.rows(rows.times), rows, None
-    both = source.followed_by(rows)
-    times, values, _ = last_of_each(both.times, both.values)
-    both = replace(both, times=times, values=values)
-    # The interval that was in hand may be over now, even if nothing new falls in it.
-    earliest = min([rows.times[0], *source.times[-1:]])
-    first = np.ceil(layout.grid.positions(np.array([earliest]))).astype(np.int64)
-    untouched = np.searchsorted(both.times, layout.grid.times(first - 1)[0], side="right")
-    return *resample(both, layout, int(untouched)), both
-
-
-def _check_gaps(numbers: Ints, rows: Rows, table: Table, layout: Layout, limits: Limits) -> None:
-    if numbers[-1] - limits.clock <= 1:
-        return
-    others = ~np.isin(rows.names, layout.read_ahead)
-    measured = (~np.isnan(rows.values[others])).sum(axis=0) > 0
-    _check_gap(numbers[measured], limits.clock, layout, limits, is_ahead=False)
-    _check_gap(numbers, max(limits.clock, table.stop - 1), layout, limits, is_ahead=True)
-
-
-def _check_gap(numbers: Ints, last: int, layout: Layout, limits: Limits, is_ahead: bool) -> None:
-    """A stray stamp would move the clock on, and every true reading after it would be too late."""
-    later = numbers[numbers > last]
-    if not len(later):
-        return
-    grid, gaps = layout.grid, np.diff(later, prepend=last)
-    days = gaps * grid.step / DAY
-    stray = days > _GAP_DAYS if limits.max_gap is None else gaps > limits.max_gap
-    if limits.max_gap is None and not is_ahead and gaps.max() > limits.window:
-        from_now = (grid.times(later) - time.time()) / DAY
-        stray |= (from_now > 1) & (days > 1) & (gaps > limits.window)
-        # An outage ends at the present, or is followed by more rows. A mistyped month is neither.
-        stray[-1] |= days[-1] > _LONE_GAP_DAYS and abs(from_now[-1]) > _LONE_GAP_DAYS / 2
-    if stray.any():
-        raise OnlinefcError(
-            f"The stamp {grid.stamp(later[stray][0])} is too far in the future: it comes "
-            f"{days[stray][0]:,.0f} days after the one before. Correct or remove it; if the gap "
-            "is real, give update a larger max_gap."
-        )
+    return held, affected
 
 
 def _merge_rows(
-    held: Records, numbers: Ints, rows: Rows, layout: Layout, limits: Limits
+    table: Table, fresh: Table, is_whole: bool, layout: Layout, limits: Limits
 ) -> tuple[Table, int]:
-    table = held.table
-    new = rows.with_columns(table.names).values
+    numbers = np.arange(fresh.first, fresh.stop)
+    new = Rows(numbers, fresh.names, fresh.values).with_columns(table.names).values
+    if fresh.first == table.stop > limits.clock and not layout.delay and not np.isnan(new).any():
+        is_ahead = any(name in table.names for name in layout.read_ahead)
+        first = max(0, fresh.first - limits.reach) if is_ahead else fresh.first
+        return Table(table.first, table.names, np.concatenate([table.values, new], axis=1)), first
     inside = (numbers >= table.first) & (numbers < table.stop)
     changed = ~np.isnan(new)
     old = table.values[:, numbers[inside] - table.first]
-    if held.source is not None:  # a resampled row is made anew from all that has come, gaps and all
+    if is_whole:
         changed[:, inside] |= ~np.isnan(old)
     changed[:, inside] &= new[:, inside] != old
     due = np.array([layout.due(name) for name in table.names]) if layout.delay else np.zeros(1, int)
@@ -182,6 +122,9 @@ def _merge_runs(held: Runs, runs: Runs, layout: Layout, limits: Limits) -> tuple
         runs = runs.where(~late)
     if not len(runs.issued):
         return held, NEVER
+    is_newer = runs.names == held.names and len(held.issued) and runs.issued[0] > held.issued[-1]
+    if is_newer and not np.isnan(runs.values[:, 0]).all():
+        return held.followed_by(runs), max(0, int(numbers[~late][0]))
     merged = held.merged(runs)
     before = replace(merged, values=np.full(merged.values.shape, np.nan)).merged(held)
     changed = (~np.isnan(merged.values) & (merged.values != before.values)).sum(axis=0) > 0

@@ -1,5 +1,6 @@
 """The raw values that a fit or a forecaster reads from."""
 
+import sys
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field, replace
 
@@ -16,23 +17,25 @@ class Records:
     table: Table
     runs: Runs = field(default_factory=Runs.none)
     source: Rows | None = None
-    """The rows before resampling, so that an interval can be completed later."""
+    """The raw rows, where the table does not say all that they do, to make its rows anew."""
     labels: Mapping[float, str] = field(default_factory=dict)
+    finished: int | None = None
+    """The last row that is due, if later ones may hold only the first hours of their day."""
 
-    def newest(self, layout: Layout) -> tuple[int, dict[str, int]]:
+    def newest(self, layout: Layout, least: int = 0) -> tuple[int, dict[str, int]]:
         """The last row at which a measurement or a forecast falls due, and each variable's last."""
         # Text, such as a meter's name, tends to be filled in on the rows of the future too.
         timeless = (*layout.read_ahead, *layout.text)
-        finished = self._last_finished(layout, timeless)
+        finished = sys.maxsize if self.finished is None else self.finished
         lasts = [
-            (name, row, None if name in timeless else min(row, finished))
+            (name, row, None if name in timeless else min(row, finished - layout.due(name)))
             for name, row in self.table.last_rows().items()
         ]
         for name, values in zip(self.runs.names, self.runs.values, strict=True):
             if len(issued := self.runs.issued[~np.isnan(values)]):
-                row = int(np.ceil(layout.grid.positions(issued[-1:])[0]))
+                row = int(layout.grid.ceil_rows(issued[-1:])[0])
                 lasts.append((name, row, row))
-        clock, seen = 0, dict[str, int]()
+        clock, seen = least, dict[str, int]()
         for column, row, usable in lasts:
             variable = variable_of(column)
             seen[variable] = max(row, seen.get(variable, row))
@@ -40,24 +43,23 @@ class Records:
                 clock = max(clock, usable + layout.due(column))
         return clock, seen
 
-    def _last_finished(self, layout: Layout, timeless: tuple[str, ...]) -> int:
-        """A resampled row may hold only the first hours of its day, and must wait for the rest."""
-        if self.source is None:
-            return self.table.stop
-        measured = self.source.values[[name not in timeless for name in self.source.names]]
-        times = self.source.times[(~np.isnan(measured)).sum(axis=0) > 0]
-        return int(np.floor(layout.grid.positions(times[-1:]).max(initial=0)))
-
     def since(self, row: int, layout: Layout) -> "Records":
         """Only what is needed to run from this row on."""
         if row <= 0:
             return self
         first = max(0, row - max(layout.delay.values(), default=0))
-        before = layout.grid.times(np.array([first - 1]))[0]
+        before, source = layout.grid.time(first - 1), self.source
+        if source is not None:
+            start = before - 2 * layout.longest_step
+            # A counter, or a log of changes, goes on from its last value, however old that is.
+            for name, time in source.between(-(2**40), start).last_times().items():
+                if name in layout.counters or layout.feed(name).hold:
+                    start = min(start, max(time, before - layout.lookback(name)))
+            source = source.where(source.times >= start)
         return Records(
             self.table.between(first, max(first, self.table.stop)),
             self.runs.where(self.runs.issued > before) if first else self.runs,
-            self.source and self.source.where(self.source.times > before),
+            source,
         )
 
     def select(self, variables: Collection[str]) -> "Records":

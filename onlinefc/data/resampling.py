@@ -1,6 +1,5 @@
 """Rows gathered into longer intervals."""
 
-import logging
 from dataclasses import replace
 
 import numpy as np
@@ -10,12 +9,8 @@ from onlinefc.data.layout import Layout, forecast_columns
 from onlinefc.data.rows import Rows
 from onlinefc.engine.readings.codes import NO_DATA_CODES
 from onlinefc.engine.readings.newest_forecast import LEAST_COVERAGE
-from onlinefc.errors import OnlinefcError
-from onlinefc.timebase.grid import STEADY_ROWS, steady
-
-logger = logging.getLogger("onlinefc")
-
-_TELLING_BIAS = 0.2  # in standard deviations of the column
+from onlinefc.errors import StepError, spelled
+from onlinefc.timebase.grid import steady
 
 
 def resample(rows: Rows, layout: Layout, skip: int = 0) -> tuple[Ints, Rows]:
@@ -24,15 +19,16 @@ def resample(rows: Rows, layout: Layout, skip: int = 0) -> tuple[Ints, Rows]:
     The first `skip` rows only show how often the meter has been read.
     """
     grid, whole, rows = layout.grid, rows, rows.where(slice(skip, None))
-    bins = np.ceil(grid.positions(rows.times)).astype(np.int64)
+    bins = grid.ceil_rows(rows.times)
     firsts = np.flatnonzero(np.diff(bins, prepend=bins[0] - 1))
     ends = grid.times(bins[firsts])
     forecasts = forecast_columns(rows.names)
     taken = {position for columns in forecasts.values() for position in columns.values()}
-    if layout.source is None and (forecasts or layout.sums):
-        raise OnlinefcError(
+    if layout.source is None and (forecasts or not set(layout.sums).isdisjoint(rows.names)):
+        raise StepError(
             "Sums and forecast columns can be resampled only from regular rows that divide the "
-            "step evenly. For a cumulative counter, use read_csv(counters=…)."
+            f"step evenly. For a cumulative counter, use {spelled('counters')}.",
+            option="sums",
         )
     columns: dict[str, Floats] = {}
     for position, (name, values) in enumerate(zip(rows.names, rows.values, strict=True)):
@@ -59,27 +55,6 @@ def resample(rows: Rows, layout: Layout, skip: int = 0) -> tuple[Ints, Rows]:
         columns |= _forecasts(variable, positions, rows, firsts, ends, layout)
     values = np.array(list(columns.values())).reshape(len(columns), len(ends))
     return bins[firsts], replace(rows, times=ends, names=tuple(columns), values=values)
-
-
-def warn_of_uneven_means(rows: Rows, means: Rows, layout: Layout) -> None:
-    """A log of changes has many rows while a value moves, and none while it stands."""
-    edges = np.append(means.times[0] - layout.grid.step, means.times)
-    whole = np.diff(edges) <= layout.grid.step
-    for name, values, by_row in zip(rows.names, rows.values, means.values, strict=True):
-        present = ~np.isnan(values)
-        times, values = rows.times[present], values[present]
-        if name in layout.text or len(times) < 2 or (np.diff(values) >= 0).all():
-            continue
-        area = np.append(0, np.cumsum(values[:-1] * np.diff(times)))
-        by_time = np.diff(np.interp(edges, times, area, np.nan, np.nan)) / np.diff(edges)
-        apart = (by_row - by_time)[whole & ~np.isnan(by_row - by_time)]
-        if len(apart) >= STEADY_ROWS and abs(apart.mean()) > _TELLING_BIAS * values.std():
-            logger.warning(
-                "%r comes at uneven times, and its rows average %.3g where its values, each held "
-                "until the next, average %.3g. The rows are used. If it logs only changes, fill "
-                "it in first: frame.resample('1min').last().ffill().",
-                *(name, np.nanmean(by_row), np.nanmean(by_time)),
-            )
 
 
 def _covered(times: Ints, values: Floats, layout: Layout) -> Ints:

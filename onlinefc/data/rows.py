@@ -1,6 +1,5 @@
 """Rows with times but no grid: a user's frame as arrays."""
 
-import logging
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
@@ -8,15 +7,10 @@ import numpy as np
 import pandas as pd
 
 from onlinefc.arrays import Bools, Floats, Ints
+from onlinefc.data.table import Table
 from onlinefc.data.to_floats import read_column
 from onlinefc.engine.readings.screening import copy_finite
 from onlinefc.errors import OnlinefcError, named_twice
-from onlinefc.timebase.zones import to_index
-
-logger = logging.getLogger("onlinefc")
-
-# Fewer repeated times than this may well be a few readings, each with its revision.
-_LEAST_IN_AN_UPDATE = 24
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,8 +22,54 @@ class Rows:
     labels: Mapping[str, Mapping[float, str]] = field(default_factory=dict)
     """For each column of text, what its codes stand for."""
 
+    @classmethod
+    def none(cls) -> "Rows":
+        return cls(np.empty(0, np.int64), (), np.empty((0, 0)))
+
+    @classmethod
+    def side_by_side(cls, parts: Sequence["Rows"]) -> "Rows":
+        """Sorted rows of different columns, joined on time."""
+        parts = [part for part in parts if len(part.times)]
+        if len(parts) < 2:
+            return parts[0] if parts else cls.none()
+        names, times = tuple(name for part in parts for name in part.names), parts[0].times
+        if all(np.array_equal(part.times, times) for part in parts[1:]):
+            return cls(times, names, np.concatenate([part.values for part in parts]))
+        times = np.unique(np.concatenate([part.times for part in parts]))
+        values, column = np.full((len(names), len(times)), np.nan), 0
+        for part in parts:
+            values[column : column + len(part.names), np.searchsorted(times, part.times)] = (
+                part.values
+            )
+            column += len(part.names)
+        return cls(times, names, values)
+
     def where(self, keep: Bools | Ints | slice) -> "Rows":
-        return replace(self, times=self.times[keep], values=self.values[:, keep])
+        return Rows(self.times[keep], self.names, self.values[:, keep], self.labels)
+
+    def between(self, start: int, end: int) -> "Rows":
+        """Of sorted rows, those from one time up to and including another."""
+        return self.where(slice(*np.searchsorted(self.times, [start, end + 1])))
+
+    def filled(self, names: Sequence[str] | None = None) -> Bools:
+        """Whether each row has a value, in these columns or in any."""
+        values = self.values if names is None else self.with_columns(names).values
+        return np.asarray(~np.isnan(values).all(axis=0))
+
+    def only(self, names: Sequence[str] | None) -> "Rows":
+        """These columns, or all, and the rows in which any of them has a value."""
+        rows = self if names is None else self.with_columns(names)
+        return rows if (filled := rows.filled()).all() else rows.where(filled)
+
+    def sorted(self) -> "Rows":
+        """With each time once. The later value wins, but a missing one erases nothing."""
+        times, values, _ = last_of_each(self.times, self.values)
+        return Rows(times, self.names, values, self.labels)
+
+    def last_times(self) -> dict[str, int]:
+        """Of sorted rows, the newest time with a value, for each column that has one."""
+        lasts = Table(0, self.names, self.values).last_rows()
+        return {name: int(self.times[row]) for name, row in lasts.items()}
 
     def with_columns(self, names: Sequence[str]) -> "Rows":
         """These columns, with missing values in any that is absent."""
@@ -44,7 +84,8 @@ class Rows:
     def followed_by(self, later: "Rows") -> "Rows":
         names = tuple(dict.fromkeys(self.names + later.names))
         values = np.hstack([self.with_columns(names).values, later.with_columns(names).values])
-        return Rows(np.concatenate([self.times, later.times]), names, values)
+        times = np.concatenate([self.times, later.times])
+        return Rows(times, names, values, {**self.labels, **later.labels})
 
 
 def cells_of(
@@ -103,32 +144,3 @@ def last_of_each(keys: Ints, values: Floats) -> tuple[Ints, Floats, Bools]:
     newest = np.maximum(np.maximum.reduceat(present, firsts, axis=1), firsts)
     differ = np.fmax.reduceat(values, firsts, axis=1) > np.fmin.reduceat(values, firsts, axis=1)
     return keys[firsts], np.take_along_axis(values, newest, axis=1), differ.sum(axis=0) > 0
-
-
-def one_row_for_each_time(rows: Rows, tz: str, *, is_update: bool = False) -> Rows:
-    """Sorted rows. Of two for one time the later wins, unless the table holds several series."""
-    times, values, differ = last_of_each(rows.times, rows.values)
-    if differ.any():
-        first = to_index(times[differ][:1], tz)[0]
-        if differ.mean() > 0.5 and len(times) >= (_LEAST_IN_AN_UPDATE if is_update else 2):
-            raise _several_series(rows.where(rows.times == times[differ][0]), first)
-        logger.warning(
-            "%d time(s) have rows that differ, the first being %s. The later row is used.",
-            *(differ.sum(), first),
-        )
-    return replace(rows, times=times, values=values)
-
-
-def _several_series(twins: Rows, time: pd.Timestamp) -> OnlinefcError:
-    """The error for a table in which these rows, like most others, share a time."""
-    cells = dict(zip(twins.names, twins.values, strict=True))
-    apart = [name for name in twins.labels if len(set(cells[name])) == len(twins.times)]
-    named = f", told apart by {apart[0]!r}" if apart else ""
-    dated = not apart and time == time.normalize()
-    return OnlinefcError(
-        f"Most times have more than one row, such as {time}, so the table seems to hold several "
-        f"series{named}. Select one, spread a file's into columns with stacked=, or run them as a "
-        "fleet with series=."
-        + " If the time of day has a column of its own, name it too in time=."
-        * dated
-    )

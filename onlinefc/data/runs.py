@@ -50,6 +50,11 @@ class Runs:
         values = Rows(self.issued, self.names, self.values).with_columns(names).values
         return replace(self, names=tuple(names), values=values)
 
+    def followed_by(self, later: "Runs") -> "Runs":
+        """With runs of the same variables, all issued after these."""
+        issued, valid = np.append(self.issued, later.issued), np.append(self.valid, later.valid)
+        return Runs(issued, valid, self.names, np.concatenate([self.values, later.values], axis=1))
+
     def merged(self, later: "Runs") -> "Runs":
         both = Rows(self.issued, self.names, self.values).followed_by(
             Rows(later.issued, later.names, later.values)
@@ -59,7 +64,7 @@ class Runs:
 
     def rows(self, grid: Grid) -> Ints:
         """The first row that may use each point."""
-        return np.ceil(grid.positions(self.issued)).astype(np.int64)
+        return grid.ceil_rows(self.issued)
 
 
 def runs_of(frame: pd.DataFrame, issued: str, valid: str, tz: str) -> Runs:

@@ -19,6 +19,10 @@ class Table:
     """(columns, rows), from the row `first` on. Never changed in place."""
 
     @classmethod
+    def none(cls) -> "Table":
+        return cls(0, (), np.empty((0, 0)))
+
+    @classmethod
     def of(cls, rows: Ints, names: tuple[str, ...], values: Floats) -> "Table":
         """From ascending rows with gaps."""
         first, length = int(rows[0]), int(rows[-1] - rows[0]) + 1

@@ -1,15 +1,19 @@
 """Bytes as text, and text as TOML, for every kind of file that users save."""
 
+import csv
 import io
 import tomllib
 from pathlib import Path
 from typing import Any
 
-from onlinefc.errors import OnlinefcError
+import pandas as pd
+
+from onlinefc.errors import OnlinefcError, listing
 
 # A few accents among thousands of digits cannot tell one code page from another.
 _ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252"]
 _MOST_TOML_BYTES = 2**24
+_MOST_LIST_BYTES = 2**26
 
 
 def decode(content: bytes, encoding: str | None = None) -> str:
@@ -55,3 +59,29 @@ def read_toml(path: Path) -> dict[str, Any]:
     except OnlinefcError as error:
         raise OnlinefcError(f"{path}: {error}") from None
     return parse_toml(text, str(path))
+
+
+def read_list(path: Path, columns: list[str], option: str) -> list[dict[str, str]]:
+    """The rows of a small CSV file that has these columns, under their names in lower case."""
+    try:
+        with path.open("rb") as file:
+            content = file.read(_MOST_LIST_BYTES + 1)
+    except OSError as error:
+        message = f"Cannot open {path}: {error.strerror}. Check the path."
+        raise OnlinefcError(message, option=option) from None
+    if len(content) > _MOST_LIST_BYTES:
+        raise OnlinefcError(f"{path} is larger than 64 MiB, so it is no such list.", option=option)
+    try:
+        text = io.StringIO(decode(content).removeprefix("\ufeff").lstrip(), newline=None)
+        table = pd.read_csv(text, sep=None, engine="python", dtype=str, keep_default_na=False)
+    except (ValueError, csv.Error) as error:
+        raise OnlinefcError(f"{path} cannot be read as CSV: {error}", option=option) from None
+    names = [str(name).strip().casefold() for name in table.columns]
+    if not set(columns) <= set(names) or not isinstance(table.index, pd.RangeIndex):
+        raise OnlinefcError(
+            f"{path} needs the columns {' and '.join(columns)}, and no more cells in a row than in "
+            f"its header. Found: {listing(table.columns)}.",
+            option=option,
+        )
+    cells = table.fillna("").to_numpy().tolist()
+    return [dict(zip(names, map(str.strip, row), strict=True)) for row in cells]

@@ -4,14 +4,17 @@ import logging
 import os
 import threading
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
-from onlinefc.data.arrivals import read_arrivals
+from onlinefc.data.arrivals import declared, read_arrivals
+from onlinefc.data.corrections import Stretches
 from onlinefc.data.dataset import ForecastData
-from onlinefc.data.merging import Limits, merge
+from onlinefc.data.merging import Arrived, Limits, merge
+from onlinefc.data.options import Closed, DataOptions
 from onlinefc.data.records import Records
 from onlinefc.data.screening import describe_rejected
 from onlinefc.errors import OnlinefcError
@@ -93,22 +96,42 @@ class Forecaster(Predictor):
         runs: pd.DataFrame | None = None,
         *,
         max_gap: int | Duration | None = None,
+        exclude: Stretches | None = None,
+        rescale: Stretches | None = None,
+        closed: Closed | None = None,
     ) -> None:
         """Take new, late, revised or repeated rows, and weather runs. An error changes nothing.
 
         A stamp far after the one before is taken for a mistake, and refused. `max_gap` sets
-        how far that is.
+        how far that is. `exclude`, `rescale` and `closed` are those of `ForecastData`. They add to
+        what has been declared, and may reach as far back as a late row may.
         """
         with self._updating:
-            live = self._live
-            layout, held, stream = live.pipeline.layout, live.records, live.pipeline.stream
+            live, changed = self._live, None
+            layout = live.pipeline.layout
             gap = None if max_gap is None else rows_covering(max_gap, layout.grid.step)
-            limits = Limits(live.clock, live.window, gap, int(stream.horizons[-1]))
-            arrived = read_arrivals(rows, runs, layout, held)
-            merged = merge(held, *arrived, layout, limits, stream.reader.variables)
-            self._live, rejected = live.advanced(
-                merged.records, merged.first_affected, *merged.fresh.newest(layout)
-            )
+            limits = _limits(live, gap)
+            if exclude is not None or rescale is not None or closed is not None:
+                options = DataOptions.of(exclude=exclude, rescale=rescale, closed=closed)
+                layout, held, changed = declared(options, layout, live.records, limits)
+                pipeline = Pipeline(live.pipeline.model, layout, held)
+                live = replace(live, pipeline=pipeline, records=held)
+            arrived = read_arrivals(rows, runs, layout, live.records, limits, changed)
+            self._merge(live, arrived, limits, changed)
+
+    def absorb(self, records: Records) -> None:
+        """As `update`, for records that are past the guards, and on this forecaster's grid."""
+        with self._updating:
+            self._merge(self._live, Arrived(records), _limits(self._live))
+
+    def _merge(
+        self, live: LiveState, arrived: Arrived, limits: Limits, changed: int | None = None
+    ) -> None:
+        layout, used = live.pipeline.layout, live.pipeline.stream.reader.variables
+        records, affected = merge(live.records, arrived, layout, limits, used)
+        if changed is not None:  # the calendar of a row is read by every forecast for it
+            affected = min(affected, max(0, changed - limits.reach))
+        self._live, rejected = live.advanced(records, affected, *arrived.records.newest(layout))
         if rejected:
             logger.warning("%s", describe_rejected(rejected, layout.grid))
 
@@ -171,6 +194,10 @@ class Forecaster(Predictor):
     @classmethod
     def from_bytes(cls, contents: bytes) -> "Forecaster":
         return cls(state_file.decode(contents))
+
+
+def _limits(live: LiveState, max_gap: int | None = None) -> Limits:
+    return Limits(live.clock, live.window, max_gap, int(live.pipeline.stream.horizons[-1]))
 
 
 def _issue_row(live: LiveState, at: Time | None) -> int:

@@ -1,4 +1,4 @@
-"""Joins a series' history on time: all of it for a fit, or what is new for an update."""
+"""Puts a series' stored history on its grid: all of it for a fit, or what is new for an update."""
 
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -6,24 +6,30 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from onlinefc.arrays import Ints
-from onlinefc.data.dataset import ForecastData
-from onlinefc.data.layout import Layout
-from onlinefc.data.records import Records
-from onlinefc.data.rows import Rows
-from onlinefc.data.runs import Runs
-from onlinefc.data.table import Table
-from onlinefc.errors import OnlinefcError, listing, suggestion, unknown
-from onlinefc.operations.config.series_settings import Rules
-from onlinefc.operations.gridding import last_finished, on_grid
-from onlinefc.operations.plan import Plan, finer
+from onlinefc.data import (
+    INTERVAL,
+    DataOptions,
+    ForecastData,
+    Layout,
+    Observations,
+    Records,
+    Rows,
+    Runs,
+    due_by,
+    has_finer_sums,
+    infer_layout,
+    to_grid,
+    with_stamping,
+)
+from onlinefc.data.screening import scorable
+from onlinefc.errors import OnlinefcError, listing, suggestion
+from onlinefc.operations.plan import Plan
 from onlinefc.operations.store.readings import (
     EARLIEST,
     NUMBERS,
     RUNS,
     SHARED,
     TEXT,
-    WEEK,
     History,
     Variable,
 )
@@ -32,36 +38,44 @@ from onlinefc.timebase.zones import to_index
 
 # Other variables may reach back years before the first reading, and filters need only a little.
 _WARM_UP = 14 * DAY
-_LONGEST_COUNTER_GAP = 8 * WEEK
-_ROWS_TO_SHOW_A_STEP = 24
 
 
 @dataclass(frozen=True, eq=False)
 class Assembled:
-    data: ForecastData | None
+    data: ForecastData | Records | None
+    """The data to fit, or the records that a forecaster is to absorb."""
     plan: Plan
     pending: int | None
     """The time from which values were held back, as they come after the issue time."""
 
 
 class Assembly:
+    """The stored variables that one series reads. Use it inside a transaction."""
+
     def __init__(
-        self, history: History, variables: list[Variable], output: str, rules: Rules
+        self, history: History, variables: list[Variable], output: str, rules: DataOptions
     ) -> None:
         """Of two `variables` with one name, a series' own comes later than a shared one."""
         self._history, self._output, self._rules = history, output, rules
         self.plain: dict[str, Variable] = {}
         self.runs: dict[str, Variable] = {}
+        parts = [part for columns in rules.combine.values() for part in columns]
         for variable in variables:
             chosen = self.runs if variable.kind == RUNS else self.plain
             rival = chosen.get(variable.name)
-            if variable.name not in rules.ignore and (
+            if (variable.name not in rules.ignore or variable.name in parts) and (
                 rival is None or rival.series != variable.series or _span(variable) >= _span(rival)
             ):
                 chosen[variable.name] = variable
+        self._stored = list(self.plain.values())
+        for name, columns in rules.combine.items():
+            if found := [self.plain[column] for column in columns if column in self.plain]:
+                first, last = min(v.first for v in found), max(v.last for v in found)
+                total = replace(found[0], id=None, name=name, first=first, last=last)
+                self.plain.setdefault(name, total)
 
     @classmethod
-    def of(cls, history: History, series: int, output: str, rules: Rules) -> "Assembly":
+    def of(cls, history: History, series: int, output: str, rules: DataOptions) -> "Assembly":
         return cls(history, [*history.variables(SHARED), *history.variables(series)], output, rules)
 
     @cached_property
@@ -77,148 +91,123 @@ class Assembly:
 
     def data(self, plan: Plan | None = None) -> ForecastData:
         """The whole history."""
-        data = self.whole(plan=plan).data
-        assert data is not None
-        return data
+        layout, records, _ = self._gridded(plan, None)
+        data = ForecastData.starting(layout, records)
+        runs, _ = self._runs(layout, self.output.first - 2 * _WARM_UP, None)
+        return data.with_runs(runs) if runs.names else data
 
-    def whole(self, at: int | None = None, plan: Plan | None = None) -> Assembled:
+    def whole(self, at: int | None = None) -> Assembled:
         """Everything up to the issue time `at`."""
-        rules, start = self._rules, self.output.first - _WARM_UP
-        for option in ("known_ahead", "sums", "counters", "delay"):
-            for name in getattr(rules, option):
-                if name not in self.plain and (option != "known_ahead" or name not in self.runs):
-                    raise unknown(f"column in {option}:", name, self.plain)
-        loaded = {name: self._history.load(v, start - DAY) for name, v in self.plain.items()}
-        loaded = {name: values for name, values in loaded.items() if values.names}
-        plan = plan or Plan.of(self._output, rules, loaded)
-        table, pending = self._table(plan, loaded, plan.row(start), at)
-        if table is None or np.isnan(table.select([self._output]).values).all():
-            first = to_index(np.array([self.output.first]), plan.grid.tz)[0]
+        layout, records, last = self._gridded(None, at)
+        records, waiting = due_by(records, layout, last)
+        if np.isnan(records.table.select([self._output]).values).all():
+            first = to_index(np.array([self.output.first]), layout.grid.tz)[0]
             raise OnlinefcError(f"No reading is due by the issue time: they begin at {first}.")
-        frame = pd.DataFrame(
-            table.values.T, plan.grid.index(np.arange(table.first, table.stop)), table.names
-        )
-        text = [name for name in loaded if self.plain[name].kind == TEXT]
-        for name in text:
-            frame[name] = pd.Categorical(frame[name].map(self._history.labels()))
-        data = ForecastData(
-            frame,
-            known_ahead=[name for name in rules.known_ahead if name in loaded],
-            delay=rules.delay,
-            country=rules.country,
-            step=f"{plan.grid.step}s",
-        )
-        # The calendar of daily rows, and the use of runs, depend on how the rows came about.
-        if plan.grid.step == DAY:
-            moved = (self.output.stamped or rules.stamped) != "end"
-        else:
-            ahead = [self.plain[name] for name in rules.known_ahead if name in loaded]
-            moved = any((variable.stamped or rules.stamped) == "start" for variable in ahead)
-        layout = replace(data.layout, resampled=plan.resampled, stamped="start" if moved else "end")
-        data = ForecastData.of(layout, data.records)
-        runs, later = self._runs(plan, start - _WARM_UP, at)
-        if runs.names:
-            columns = {"issued": to_index(runs.issued, "UTC"), "valid": to_index(runs.valid, "UTC")}
-            data = data.with_forecasts(
-                pd.DataFrame(columns | dict(zip(runs.names, runs.values, strict=True)))
-            )
-        plan = replace(plan, grid=data.layout.grid)
-        return Assembled(data, plan, _earliest(pending, later))
+        data = ForecastData.starting(layout, records)
+        runs, later = self._runs(layout, self.output.first - 2 * _WARM_UP, at)
+        data = data.with_runs(runs) if runs.names else data
+        plan = Plan(self._output, self._rules, data.layout)
+        return Assembled(data, plan, _earliest(waiting, later))
 
     def since(self, plan: Plan, pending: int, clock: int, at: int | None) -> Assembled | None:
         """What a forecaster whose newest row is `clock` may not have seen, and can still use.
 
         None if the plan does not know a column, or a meter has taken to a shorter step.
         """
-        oldest = clock - plan.window
-        longest = max(grid.step for grid in [plan.grid, *plan.own.values()] if grid)
-        first = plan.row(pending - longest) if not plan.rules.counters else 0
-        first = max(first, oldest - max(map(plan.delay, plan.own)), 0)
-        loaded = {}
-        for name, variable in self.plain.items():
-            margin = longest * (_ROWS_TO_SHOW_A_STEP if name in plan.rules.sums else 3)
-            margin = _LONGEST_COUNTER_GAP if name in plan.rules.counters else margin
-            start = plan.time(first) - margin
-            values = self._history.load(variable, start)
-            values = values.where(slice(int(np.searchsorted(values.issued, start)), None))
-            if len(values.issued):
-                loaded[name] = values
-                own = plan.own.get(name)
-                if name in plan.rules.sums and own and finer(own, values.issued) != own:
-                    return None
-        if not {name for values in loaded.values() for name in values.names} <= set(plan.columns):
+        layout, oldest = self._layout(plan), clock - plan.window
+        first = layout.first_row_changed_by(pending, oldest)
+        start = plan.time(first)
+        rows = joined(self._history, [(v, start - layout.lookback(v.name)) for v in self._stored])
+        if not set(rows.names) <= set(layout.columns) or has_finer_sums(rows, layout):
             return None
-        table, held = self._table(plan, loaded, first, at)
-        runs, later = self._runs(plan, max(pending, plan.time(oldest)), at)
-        data = None
-        if table is not None or len(runs.issued):
-            table = table or Table(first, (plan.output,), np.full((1, 1), np.nan))
-            layout = Layout(plan.grid.starting_at(table.first), table.names)
-            data = ForecastData.of(layout, Records(replace(table, first=0), runs))
-        return Assembled(data, plan, _earliest(held, later))
+        records, last = self._to_grid(rows, layout, first, clock, at)
+        records, waiting = due_by(records, layout, last)
+        runs, later = self._runs(layout, max(pending, plan.time(oldest)), at)
+        is_empty = not records.table.values.size and not len(runs.issued)
+        data = None if is_empty else replace(records, runs=runs)
+        return Assembled(data, plan, _earliest(waiting, later))
 
     def readings(self, plan: Plan, start: int = EARLIEST) -> "pd.Series[float]":
-        """The output on its grid."""
-        values = self._history.load(self.output, start - _LONGEST_COUNTER_GAP)
-        numbers, rows = np.empty(0, np.int64), Rows(values.issued, (), np.empty((0, 0)))
-        if values.names:
-            numbers, rows = on_grid(self.output, values, plan)
-        column = rows.with_columns([self._output]).values[0]
-        return pd.Series(column, plan.grid.index(numbers), name=self._output)
+        """The output on its grid from a time on, without what a fit would not score."""
+        layout = self._layout(plan)
+        wanted = [(v, EARLIEST) for v in self._stored if v.name in layout.with_parts([plan.output])]
+        table = to_grid(joined(self._history, wanted), layout).table
+        numbers = np.arange(table.first, table.stop)
+        values = Rows(numbers, table.names, table.values).with_columns([plan.output]).values[0]
+        values = np.where(scorable(values, plan.grid.step, 1), values, np.nan)
+        kept = numbers >= plan.row(max(start, self.output.first))
+        return pd.Series(values[kept], plan.grid.index(numbers[kept]), name=self._output)
 
-    def _table(
-        self,
-        plan: Plan,
-        loaded: dict[str, Runs],
-        first: int,
-        at: int | None,
-    ) -> tuple[Table | None, int | None]:
-        parts: list[tuple[Ints, Rows]] = []
-        pending = None
-        last = self._newest(plan) if at is None else plan.row(at)
-        for name, values in loaded.items():
-            numbers, rows = on_grid(self.plain[name], values, plan)
-            delay = plan.delay(name)
-            low = np.searchsorted(numbers, first)
-            high = len(numbers)
-            if name not in plan.rules.known_ahead:
-                high = int(np.searchsorted(numbers, last - delay, side="right"))
-                if high < len(numbers):
-                    pending = _earliest(pending, plan.time(int(numbers[high])))
-            parts.append((numbers[low:high], replace(rows, values=rows.values[:, low:high])))
-        ends = [int(number) for numbers, _ in parts for number in (*numbers[:1], *numbers[-1:])]
-        if not ends:
-            return None, pending
-        names = tuple(name for _, rows in parts for name in rows.names)
-        table = Table(0, names, np.empty((len(names), 0))).between(min(ends), max(ends) + 1)
-        column = 0
-        for numbers, rows in parts:
-            table.values[column : column + len(rows.names), numbers - table.first] = rows.values
-            column += len(rows.names)
-        return table, pending
+    def _gridded(self, plan: Plan | None, at: int | None) -> tuple[Layout, Records, int]:
+        rules, start = self._rules, self.output.first - _WARM_UP
+        rows = joined(self._history, [(variable, start - DAY) for variable in self._stored])
+        if text := [v.name for v in self._stored if v.kind == TEXT and v.name in rows.names]:
+            known = self._history.labels()
+            codes = {name: np.unique(rows.only([name]).values).tolist() for name in text}
+            rows = replace(rows, labels={n: {c: known[c] for c in codes[n]} for n in text})
+        if plan is None:
+            observations = Observations(rows, rules.tz or "UTC", stamped=self._stamped)
+            layout = infer_layout(observations, rules, self._output, self.runs)
+        else:
+            layout = self._layout(plan)
+        return layout, *self._to_grid(rows, layout, layout.grid.floor_row(start), None, at)
 
-    def _newest(self, plan: Plan) -> int:
-        """The end of the data: the last row at which a measurement or a run falls due."""
-        lasts = [plan.row(v.last + plan.grid.step - 1) for v in self.runs.values()]
-        for name, variable in self.plain.items():
-            if name not in plan.rules.known_ahead and variable.kind != TEXT:
-                lasts.append(last_finished(variable, plan) + plan.delay(name))
-        return max(lasts, default=0)
+    def _to_grid(
+        self, rows: Rows, layout: Layout, first: int, clock: int | None, at: int | None
+    ) -> tuple[Records, int]:
+        """The records, and the row of the issue time or else of the end of the data."""
+        if at is None:
+            issued = np.array([variable.last for variable in self.runs.values()], np.int64)
+            until = max(
+                [first if clock is None else clock, *layout.grid.ceil_rows(issued).tolist()]
+            )
+        else:
+            until = layout.grid.floor_row(at)
+        records = to_grid(rows, layout, first, until)
+        last = until if at is not None else max(until, records.newest(layout, first)[0])
+        if ignored := set(self._rules.ignore).intersection(records.table.names):
+            names = [name for name in records.table.names if name not in ignored]
+            records = replace(records, table=records.table.select(names))
+        return records, last
 
-    def _runs(self, plan: Plan, start: int, at: int | None) -> tuple[Runs, int | None]:
-        runs, pending = Runs.none(), None
+    def _layout(self, plan: Plan) -> Layout:
+        if not plan.is_partial:
+            return plan.layout
+        layout = replace(plan.layout, text=tuple(v.name for v in self._stored if v.kind == TEXT))
+        counted = dict.fromkeys(layout.counters, INTERVAL)
+        return with_stamping(layout, self._stamped | counted, plan.rules, plan.output)
+
+    @property
+    def _stamped(self) -> dict[str, str | None]:
+        """With several entries, a job's `stamped` is meant for those that are not counters."""
+        is_one_entry = len({variable.source for variable in self._stored}) == 1
+        counted = () if is_one_entry else self._rules.counters
+        return {
+            v.name: v.stamped or (INTERVAL if v.name in counted else None) for v in self._stored
+        }
+
+    def _runs(self, layout: Layout, start: int, at: int | None) -> tuple[Runs, int | None]:
+        runs, pending, grid = Runs.none(), None, layout.grid
         for variable in self.runs.values():
             if variable.last < start:
                 continue
             found = self._history.load(variable, start)
             due = np.ones(len(found.issued), dtype=bool)
             if at is not None:
-                due = found.issued <= plan.time(plan.row(at))
+                due = found.issued <= grid.time(grid.floor_row(at))
             if not due.all():
                 pending = _earliest(pending, int(found.issued[~due][0]))
             found = found.where(due & (found.issued >= start))
             runs = runs.merged(found) if runs.names else found
         return runs, pending
+
+
+def joined(history: History, starts: list[tuple[Variable, int]], end: int = -EARLIEST) -> Rows:
+    """The raw values of some variables, each from its own time on, side by side."""
+    loaded = [(history.load(v, start, end), start) for v, start in starts if v.last >= start]
+    return Rows.side_by_side(
+        [Rows(runs.issued, runs.names, runs.values).between(start, end) for runs, start in loaded]
+    )
 
 
 def _span(variable: Variable) -> int:

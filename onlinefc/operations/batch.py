@@ -9,6 +9,7 @@ from contextlib import closing
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
+from onlinefc.data import HEADED_START, stamping
 from onlinefc.errors import OnlinefcError
 from onlinefc.forecasting import Forecaster
 from onlinefc.forecasting.outlook import Outlook
@@ -16,7 +17,7 @@ from onlinefc.forecasting.rank_history import USUAL_DRAW, Draw
 from onlinefc.operations import checks
 from onlinefc.operations.assembly import Assembled, Assembly
 from onlinefc.operations.config.model_choice import Recipe, digest_of
-from onlinefc.operations.config.series_settings import SINGLE, Settings
+from onlinefc.operations.config.series_settings import SINGLE, Settings, described
 from onlinefc.operations.groups.tally import Tally
 from onlinefc.operations.messages import Messages, held_warnings, logger
 from onlinefc.operations.plan import Plan
@@ -253,6 +254,8 @@ class _Preparer:
         self._done.readings[entry.name] = assembly.output.last
         present = [*assembly.plain.values(), *assembly.runs.values()]
         at = order.moment(rules.tz or "UTC")
+        if at == order.now and settings.rules_of(entry.name).tz is None:
+            checks.check_zoned(present, settings.zoned_sources)
         setup = self._setup(entry, present, at)
         assembled: Assembled | None = None
         is_due = order.refit or (recipe.searches and _has_outgrown(entry, assembly.output, at))
@@ -297,7 +300,12 @@ class _Preparer:
         key = (recipe.digest, id(settings.own_rules.get(entry.name)), entry.zone, *names)
         if key not in self._setups:
             rules = settings.rules_of(entry.name, entry.zone)
-            self._setups[key] = digest_of([recipe.digest, vars(rules), settings.edition, names])
+            names = [
+                (*n[:2], stamping(n[2], rules) if n[2] == HEADED_START else n[2]) for n in names
+            ]
+            self._setups[key] = digest_of(
+                [recipe.digest, described(rules), settings.edition, names]
+            )
         return self._setups[key]
 
     def _state(self, series: int) -> bytes | Forecaster:

@@ -1,8 +1,11 @@
 """Whether a series' data are fit to forecast from, and what its operator should hear of."""
 
+from collections.abc import Collection
+
 import numpy as np
 
-from onlinefc.errors import OnlinefcError, listing
+from onlinefc.data.layout import variable_of
+from onlinefc.errors import OnlinefcError, listing, spelled
 from onlinefc.operations.assembly import Assembly
 from onlinefc.operations.messages import logger
 from onlinefc.operations.plan import Plan
@@ -26,6 +29,18 @@ def check_age(output: Variable, plan: Plan, at: int | None, limit: int) -> None:
         )
 
 
+def check_zoned(variables: list[Variable], zoned_sources: Collection[str]) -> None:
+    """With no zone, local stamps would be taken for UTC, and every forecast be hours out."""
+    for variable in variables:
+        if variable.zone == "UTC" and variable.source not in zoned_sources:
+            raise OnlinefcError(
+                f"The stamps of {variable.name!r} have no offset, so a forecast from now needs "
+                f"their zone. Give {spelled('tz', 'Europe/Copenhagen')}, say, or "
+                f"{spelled('tz', 'UTC')}.",
+                option="tz",
+            )
+
+
 def check_present(output: Variable, plan: Plan, now: int) -> None:
     if output.last > now + _CLOCKS_DIFFER and plan.grid.step < DAY:
         logger.warning(
@@ -43,7 +58,7 @@ def check_reach(plan: Plan, entry: Entry, at: int | None) -> None:
             f"The store has moved on, and can issue from {plan.grid.stamp(max(oldest, 0))} on. "
             "To forecast from an earlier time, use --refit or another store."
         )
-    oldest = max(oldest - max(map(plan.delay, plan.own)), 0)
+    oldest = max(oldest - max(plan.layout.delay.values(), default=0), 0)
     if entry.pending is not None and plan.row(entry.pending) + 1 < oldest:
         logger.warning(
             "Values from before %s came too late for the forecaster. They are stored: "
@@ -72,9 +87,10 @@ def what_changed(old: Plan, new: Plan) -> str:
     """Why a series is fitted again."""
     if keys := [key for key, value in vars(new.rules).items() if value != vars(old.rules)[key]]:
         return f"The job's {listing(keys)} changed"
-    if names := sorted(old.own.keys() ^ new.own.keys()):
+    before, now = (set(map(variable_of, plan.layout.columns)) for plan in (old, new))
+    if names := sorted(before ^ now):
         return f"The columns changed ({listing(names)})"
-    steps = {name: grid.step for name, grid in old.own.items() if grid}
-    if names := [n for n, grid in new.own.items() if grid and grid.step < steps.get(n, 0)]:
+    grids = {name: (old.layout.feed(name).grid, new.layout.feed(name).grid) for name in sorted(now)}
+    if names := [name for name, (a, b) in grids.items() if a and b and b.step < a.step]:
         return f"The step of {listing(names)} changed"
     return "The model, a plugin or what the job reads changed"

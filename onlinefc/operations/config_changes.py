@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from onlinefc.data.files.vocabulary import tidy
-from onlinefc.errors import OnlinefcError
+from onlinefc.errors import OnlinefcError, spelled, suggestion
 from onlinefc.operations.config.series_settings import Settings
 from onlinefc.operations.sources.entry import SourceEntry
 from onlinefc.operations.store.database import Database
@@ -84,3 +84,18 @@ def follow_renames(database: Database, sources: Sequence[SourceEntry]) -> None:
                 if old.get(column, column) == variable.name:
                     history.rename(variable, name)
                     break
+
+
+def misnamed(database: Database, entries: Sequence[SourceEntry], settings: Settings) -> list[str]:
+    """A message for each name in `ignore` or `rename` that no table has had."""
+    ignored = {name for r in (settings.rules, *settings.own_rules.values()) for name in r.ignore}
+    wanted = [("ignore", name, name) for name in sorted(ignored)]
+    wanted += dict.fromkeys(("rename", *pair) for entry in entries for pair in entry.rename.items())
+    seen = set(database.note("columns") or ()) if wanted else set()
+    if any(name not in seen for *_, name in wanted):
+        seen |= {variable.name for variable in History(database).variables()}
+    return [
+        f"{spelled(option)} names {old!r}, but no column has that name.{suggestion(old, seen)}"
+        for option, old, name in wanted
+        if seen and name not in seen
+    ]

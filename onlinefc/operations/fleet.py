@@ -3,11 +3,15 @@
 import os
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
-from typing import Any, Literal, NamedTuple
+from typing import Any, NamedTuple
 
 import pandas as pd
 
-from onlinefc.data.dataset import ForecastData
+from onlinefc.data import HEADED_START, DataOptions, ForecastData
+from onlinefc.data.column_names import says_start
+from onlinefc.data.corrections import Stretches
+from onlinefc.data.observing import stamps_of
+from onlinefc.data.options import Closed, Stamped, Totals
 from onlinefc.errors import OnlinefcError, unknown
 from onlinefc.forecasting import Model
 from onlinefc.forecasting.predictor import checked_draw
@@ -17,7 +21,7 @@ from onlinefc.operations import questions
 from onlinefc.operations.assembly import Assembly
 from onlinefc.operations.batch import LATEST, NOW
 from onlinefc.operations.config.model_choice import Recipe
-from onlinefc.operations.config.series_settings import Rules, Settings, names_of, retention
+from onlinefc.operations.config.series_settings import Settings, retention
 from onlinefc.operations.fleet_comparison import compare_models
 from onlinefc.operations.groups.definition import Groups, checked_groups
 from onlinefc.operations.groups.roster import Roster
@@ -27,7 +31,7 @@ from onlinefc.operations.runner import Issuer
 from onlinefc.operations.store.opening import address_of, open_database
 from onlinefc.operations.store.queries import Store
 from onlinefc.timebase.durations import Duration, seconds
-from onlinefc.timebase.stamps import Time, parse_stamps, time_column
+from onlinefc.timebase.stamps import Time, time_column
 
 
 class _Run(NamedTuple):
@@ -55,6 +59,8 @@ class Fleet(Store):
         n_jobs: How many processes to use. By default, all cores when that pays.
         max_age, keep: As in a job file.
         tz, country: One for all series, or a mapping by name, in which None is for the others.
+        exclude, rescale, closed, combine: Each may be wrapped in a mapping by name. What stands
+            under None holds for all series, beside their own.
 
     Attributes:
         errors: By series, why the last `update` or `predict` left it out.
@@ -80,13 +86,26 @@ class Fleet(Store):
         delay: Mapping[str, int | Duration] | None = None,
         step: Duration | None = None,
         sums: Iterable[str] = (),
-        stamped: Literal["end", "start"] = "end",
+        stamped: Stamped | None = None,
+        counters: Iterable[str] = (),
+        exclude: Stretches | Mapping[Any, Stretches] | None = None,
+        rescale: Stretches | Mapping[Any, Stretches] | None = None,
+        closed: Closed | Mapping[Any, Closed] | None = None,
+        combine: Totals | Mapping[Any, Totals] | None = None,
     ) -> None:
         if model is not None and (output is not None or horizons is not None):
             raise OnlinefcError("A model has its own output and horizons. Give one or the other.")
         wanted = {"output": output or "y"} | ({} if horizons is None else {"horizons": horizons})
-        rules = Rules(None, None, names_of(known_ahead), delay or {}, step, names_of(sums))
-        rules, own = _by_series(replace(rules, stamped=stamped), tz=tz, country=country)
+        rules = DataOptions.of(
+            known_ahead=known_ahead,
+            delay=delay,
+            step=step,
+            sums=sums,
+            stamped=stamped,
+            counters=counters,
+        )
+        declared = {"exclude": exclude, "rescale": rescale, "closed": closed, "combine": combine}
+        rules, own = _by_series(rules, {"tz": tz, "country": country}, declared)
         recipe = Recipe.of(wanted if model is None else model, tune)
         self._settings = Settings(
             recipe,
@@ -106,11 +125,16 @@ class Fleet(Store):
     def __repr__(self) -> str:
         return f"<Fleet of {len(self.names):,} series of {self._settings.recipe.output!r}>"
 
-    def update(self, *tables: pd.DataFrame, runs: pd.DataFrame | None = None) -> None:
+    def update(
+        self,
+        *tables: pd.DataFrame,
+        runs: pd.DataFrame | None = None,
+        max_gap: Duration | None = None,
+    ) -> None:
         """Take history, or new, late and revised rows. Tables are joined on time.
 
         One without the series column, such as the weather, belongs to every series. `runs` has
-        the columns "issued" and "valid".
+        the columns "issued" and "valid". `max_gap` is as in `Forecaster.update`.
         """
         deliveries = [self._delivery(table) for table in tables]
         if runs is not None:
@@ -119,7 +143,8 @@ class Fleet(Store):
         messages = Messages()
         with self._database.turn():
             with self._database.transaction():
-                intake = Intake(self._database, self._settings, messages)
+                gap = None if max_gap is None else seconds(max_gap)
+                intake = Intake(self._database, self._settings, messages, gap)
                 for delivery in deliveries:
                     intake.take(delivery)
             self._refused += messages.errors
@@ -225,13 +250,12 @@ class Fleet(Store):
         if column is None and self._settings.recipe.output in table:
             raise unknown("series column", self._series, map(str, table.columns))
         time = time_column(table, self._time if self._time in table else None)
-        stamps = parse_stamps(table.index if time is None else table[time])
-        if stamps.hasnans:
-            raise OnlinefcError(f"Row {stamps.isna().argmax()} (from 0) has no time stamp.")
+        stamps = stamps_of(table, time)
+        stamped = HEADED_START if says_start(stamps.name or time) else None
         if column is not None:
             self._time = self._time or time
         table = table if time is None else table.drop(columns=time)
-        return Delivery(table.set_axis(stamps), "", series_column=column)
+        return Delivery(table.set_axis(stamps), "", series_column=column, stamped=stamped)
 
     def _tell(self, messages: Messages) -> None:
         messages.log_warnings()
@@ -245,11 +269,22 @@ def _run_of(issuer: Issuer, at: Time, messages: Messages) -> _Run:
     return _Run(at, issuer.issue_times, issuer.roster, errors)
 
 
-def _by_series(rules: Rules, **options: Any) -> tuple[Rules, dict[str, Rules]]:
-    """The rules for all series, and for those that have their own."""
-    own: dict[str | None, dict[str, Any]] = {None: {}}
-    for key, given in options.items():
-        for name, value in given.items() if hasattr(given, "items") else [(None, given)]:
-            own.setdefault(None if name is None else str(name), {})[key] = value
-    rules = replace(rules, **own[None]).checked()
-    return rules, {name: replace(rules, **keys).checked() for name, keys in own.items() if name}
+def _by_series(
+    rules: DataOptions, replacing: Mapping[str, Any], adding: Mapping[str, Any]
+) -> tuple[DataOptions, dict[str, DataOptions]]:
+    """The options for all series, and for those that have their own."""
+    own: dict[str | None, tuple[dict[str, Any], dict[str, Any]]] = {None: ({}, {})}
+    for key, given in {**replacing, **adding}.items():
+        is_wrapped = hasattr(given, "items") and (
+            key in (*replacing, "closed") or all(hasattr(v, "items") for _, v in given.items())
+        )
+        for name, value in given.items() if is_wrapped else [(None, given)]:
+            own.setdefault(None if name is None else str(name), ({}, {}))[key in adding][key] = (
+                value
+            )
+
+    def applied(options: DataOptions, name: str | None) -> DataOptions:
+        return options.changed(**own[name][0]).with_declared(**own[name][1])
+
+    rules = applied(rules, None)
+    return rules, {name: applied(rules, name) for name in own if name}

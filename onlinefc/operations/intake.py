@@ -1,29 +1,44 @@
-"""Takes tables into the history: splits them by series, places their stamps, and checks them."""
+"""Takes tables into the history: splits them by series, observes them, and stores their values."""
 
-import time
 from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
+from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from onlinefc.arrays import Ints
-from onlinefc.data.intake import check_span
-from onlinefc.data.rows import Rows, cells_of, one_row_for_each_time
+from onlinefc.data import (
+    HEADED_START,
+    DataOptions,
+    Held,
+    Member,
+    Rows,
+    Runs,
+    check_issue_times,
+    in_utc,
+    observe_panel,
+    stamping,
+    stored_stray,
+)
+from onlinefc.data.files.cells.stacked import spread
+from onlinefc.data.layout import variable_of
+from onlinefc.data.observing import stamped_rows
+from onlinefc.data.rows import cells_of
 from onlinefc.data.runs import runs_of
-from onlinefc.errors import OnlinefcError, listing
-from onlinefc.operations.config.series_settings import SINGLE, Rules, Settings
+from onlinefc.errors import OnlinefcError, listing, spelled
+from onlinefc.operations.assembly import joined
+from onlinefc.operations.config.series_settings import SINGLE, Settings
 from onlinefc.operations.messages import Messages, held_warnings, logger
-from onlinefc.operations.placing import Placer, variables_of
-from onlinefc.operations.plan import check_on_grid
 from onlinefc.operations.store.database import Database
-from onlinefc.operations.store.readings import NUMBERS, RUNS, SHARED, History, Variable
-from onlinefc.operations.store.series import Ledger
-from onlinefc.timebase.durations import DAY, seconds
+from onlinefc.operations.store.readings import NEVER, NUMBERS, RUNS, SHARED, TEXT, History, Variable
+from onlinefc.operations.store.series import Entry, Ledger
+from onlinefc.timebase.calendar import OWN_DAY_COLUMNS
 from onlinefc.timebase.zones import name_of, to_index, to_seconds
 
 _MOST_LABELS = 1000
-_LONGEST_LEAP, _LONGEST_LEAP_AHEAD = 14 * DAY, 180 * DAY
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,138 +63,262 @@ class Delivery:
     """By series, why some of its rows could not be read."""
 
 
+class _Recipient(NamedTuple):
+    """A series that a table has rows for; or with no name, all series."""
+
+    name: str | None
+    entry: Entry | None
+    known: dict[tuple[str, str], Variable]
+    """Its stored variables, by name and kind."""
+    member: Member
+
+
 class Intake:
-    """Use it inside a transaction. Of a series whose rows are refused, none are taken."""
+    """Stores deliveries, inside a transaction. A series that is refused gets none of its rows."""
 
-    def __init__(self, database: Database, settings: Settings, messages: Messages) -> None:
-        self._settings, self._messages = settings, messages
+    def __init__(
+        self, database: Database, settings: Settings, messages: Messages, max_gap: int | None = None
+    ) -> None:
+        self._settings, self._messages, self._max_gap = settings, messages, max_gap
         self._history, self._ledger = History(database), Ledger(database)
-        self._floor = self._history.floor
+        self._database, self._floor = database, self._history.floor
 
-    def take(self, delivery: Delivery, only: set[str] | None = None) -> set[str]:
+    def take(self, delivery: Delivery) -> set[str]:
         """Gives the series that were refused."""
         refused = {n: text for n, text in delivery.damaged.items() if self._settings.covers(n)}
-        for name, read in self._parts(delivery):
-            if name is None:
-                self._take(None, read, delivery)
-            elif self._settings.covers(name) and name not in refused and (not only or name in only):
-                with held_warnings() as warnings:
-                    try:
-                        self._take(name, read, delivery)
-                    except OnlinefcError as error:
-                        refused[name] = f"{delivery.label}{error}"
-                self._messages.warnings += [(name, delivery.label + text) for text in warnings]
+        names, owners = self._owners(delivery, refused)
+        entries = self._ledger.entries([name for name in names if name is not None])
+        self._history.prefetch(dict.fromkeys((entry.id for entry in entries), NEVER))
+        self._note_columns(delivery.frame)
+        recipients = [self._recipient(name, delivery) for name in names]
+
+        @contextmanager
+        def on_behalf(number: int) -> Iterator[None]:
+            """What goes wrong for one series is put down to it, and does not stop the others."""
+            if (name := names[number]) is None:
+                yield
+                return
+            with held_warnings() as warnings:
+                try:
+                    yield
+                except OnlinefcError as error:
+                    refused[name] = f"{delivery.label}{error}"
+            self._messages.warnings += [(name, delivery.label + text) for text in warnings]
+
+        if delivery.run_columns or delivery.stacked:
+            take = self._take_runs if delivery.run_columns else self._take_stacked
+            column = delivery.series_column
+            frame = delivery.frame if column is None else delivery.frame.drop(columns=column)
+            for number, rows in pd.Series(owners).groupby(owners).indices.items():
+                if number != -1:
+                    with on_behalf(number):
+                        take(frame.iloc[rows], recipients[number], delivery)
+        elif recipients:
+            stamps = pd.DatetimeIndex(delivery.frame.index)
+            panel = observe_panel(
+                stamped_rows(self._cells(delivery), stamps),
+                owners[stamps.notna()],
+                [recipient.member for recipient in recipients],
+                is_naive=stamps.tz is None,
+                interval=delivery.interval,
+                on_behalf=on_behalf,
+            )
+            for number, rows in enumerate(panel):
+                if len(rows.times):
+                    with on_behalf(number):
+                        self._store_rows(rows, recipients[number], delivery)
         self._messages.errors += refused.items()
         return set(refused)
 
-    def _parts(self, delivery: Delivery) -> Iterator[tuple[str | None, Rows | pd.DataFrame]]:
-        frame, column = delivery.frame, delivery.series_column
-        table: Rows | pd.DataFrame = frame if column is None else frame.drop(columns=column)
-        if delivery.run_columns is None and delivery.stacked is None:
-            is_text = {self._settings.recipe.output: False}
-            table = cells_of(frame, [] if column is None else [column], is_text)
-            for name, labels in table.labels.items():
-                if len(labels) > _MOST_LABELS:
-                    table = table.with_columns([other for other in table.names if other != name])
-                else:
-                    self._history.add_labels(labels)
-            table = replace(table, times=to_seconds(pd.DatetimeIndex(frame.index)))
-        if column is None:
-            yield (delivery.series if self._settings.is_fleet else SINGLE), table
-            return
-        codes, names = pd.factorize(frame[column])
-        order = np.argsort(codes, kind="stable")
-        unnamed, *groups = np.split(order, np.searchsorted(codes[order], np.arange(len(names))))
-        if len(unnamed):
-            logger.warning(
-                "%s%d row(s) have no %r, and are left out.", delivery.label, len(unnamed), column
-            )
-        for name, rows in zip(names, groups, strict=True):
-            yield str(name), table.where(rows) if isinstance(table, Rows) else table.iloc[rows]
+    def drop_strays(self) -> None:
+        """Mend every series that ends in a row with a mistyped month."""
+        for entry in self._ledger.entries():
+            if self._settings.covers(entry.name):
+                self._drop_stray(self._recipient(entry.name, Delivery(pd.DataFrame(), "")))
 
-    def _take(self, name: str | None, table: Rows | pd.DataFrame, delivery: Delivery) -> None:
-        settings, history = self._settings, self._history
-        stamps = delivery.frame.index
-        written = getattr(stamps, "tz", None)
-        entry = None
-        if name is not None:
-            entry = self._ledger.entry(name) or self._ledger.add(name, name_of(written or "UTC"))
-        rules = settings.rules_of(name, entry.zone if entry else None)
-        owner, tz = entry.id if entry else SHARED, delivery.tz or rules.tz or "UTC"
-        output = settings.recipe_of(name).output
-        known = {(v.name, v.kind): v for v in history.variables(owner)}
-        placer = Placer(history, known, tz, delivery.interval)
-        if isinstance(table, Rows) and written is None:
-            table = placer.placed(table)
-        elif isinstance(table, pd.DataFrame) and delivery.stacked:
-            table = placer.unstacked(table, delivery.stacked)
-        if name is None and isinstance(table, Rows) and output in table.names:
+    def _note_columns(self, frame: pd.DataFrame) -> None:
+        """Even those with no values, so that a name in the job can be told from a typo."""
+        seen = set(self._database.note("columns") or ())
+        if not seen.issuperset(names := {variable_of(str(name)) for name in frame.columns}):
+            self._database.set_note("columns", sorted(seen | names))
+
+    def _owners(
+        self, delivery: Delivery, refused: Mapping[str, str]
+    ) -> tuple[list[str | None], Ints]:
+        """The series whose rows are taken, and for each row its place among them, or -1."""
+        frame, column = delivery.frame, delivery.series_column
+        found: list[str | None] = [delivery.series if self._settings.is_fleet else SINGLE]
+        codes = np.zeros(len(frame), np.int64)
+        if column is not None:
+            codes, distinct = pd.factorize(frame[column])
+            found = [str(name) for name in distinct.tolist()]
+            if unnamed := np.count_nonzero(codes < 0):
+                logger.warning(
+                    "%s%d row(s) have no %r, and are left out.", delivery.label, unnamed, column
+                )
+        places: dict[str | None, int] = {}
+        numbers = [
+            places.setdefault(name, len(places))
+            if name is None or (self._settings.covers(name) and name not in refused)
+            else -1
+            for name in found
+        ]
+        return list(places), np.array([*numbers, -1])[codes]
+
+    def _recipient(self, name: str | None, delivery: Delivery) -> _Recipient:
+        entry = None if name is None else self._ledger.entry(name)
+        zone = entry.zone if entry else name_of(getattr(delivery.frame.index, "tz", None) or "UTC")
+        rules = self._settings.rules_of(name, None if name is None else zone)
+        owner = SHARED if name is None else entry and entry.id
+        variables = [] if owner is None else self._history.variables(owner)
+        plan = entry and entry.plan
+        layout = plan.layout if plan and _reads_alike(plan.rules, rules) else None
+        plain = [variable for variable in variables if variable.kind != RUNS]
+        ahead = (*rules.known_ahead, *OWN_DAY_COLUMNS)
+        held = Held(
+            layout,
+            max((v.last for v in plain if v.kind == NUMBERS and v.name not in ahead), default=None),
+            partial(self._held_rows, plain),
+            min((variable.first for variable in plain), default=None),
+            max((variable.last for variable in plain), default=None),
+            self._max_gap,
+        )
+        output, tz = self._settings.recipe_of(name).output, delivery.tz or rules.tz or "UTC"
+        known = {(variable.name, variable.kind): variable for variable in variables}
+        return _Recipient(name, entry, known, Member(rules, held, output, tz))
+
+    def _held_rows(self, variables: list[Variable], start: int, end: int) -> Rows:
+        return joined(self._history, [(v, start) for v in variables if v.kind == NUMBERS], end)
+
+    def _cells(self, delivery: Delivery) -> Rows:
+        numbers = self._settings.rules.columns_of(self._settings.recipe.output)
+        skipped = [] if delivery.series_column is None else [delivery.series_column]
+        cells = cells_of(delivery.frame, skipped, dict.fromkeys(numbers, False))
+        kept = [name for name in cells.names if len(cells.labels.get(name, ())) <= _MOST_LABELS]
+        for name in cells.labels.keys() & kept:
+            self._history.add_labels(cells.labels[name])
+        return cells.with_columns(kept)
+
+    def _take_stacked(self, frame: pd.DataFrame, to: _Recipient, delivery: Delivery) -> None:
+        """Each sensor's own order of rows tells the two autumn hours apart."""
+        assert delivery.stacked is not None
+        (sensors, readings), stamps = delivery.stacked, pd.DatetimeIndex(frame.index)
+        if stamps.tz is None:
+            times, values = to_seconds(stamps).copy(), frame[readings].to_numpy(float)
+            for sensor, own in frame.groupby(sensors).indices.items():
+                rows = Rows(times[own], (str(sensor),), values[own][None])
+                times[own] = in_utc(rows, to.member.tz, to.member.held, delivery.interval).times
+            frame = frame.set_axis(to_index(times, "UTC"))
+        wide = spread(frame, delivery.stacked, [])
+        rows = stamped_rows(cells_of(wide), pd.DatetimeIndex(wide.index))
+        panel = observe_panel(rows, np.zeros(len(wide), np.int64), [to.member], is_naive=False)
+        self._store_rows(panel.rows, to, delivery)
+
+    def _take_runs(self, frame: pd.DataFrame, to: _Recipient, delivery: Delivery) -> None:
+        assert delivery.run_columns is not None
+        runs = runs_of(frame, *delivery.run_columns, to.member.tz)
+        stored = [v for v in to.known.values() if v.kind == RUNS and v.name in runs.names]
+        held = Held(
+            newest=max((variable.last for variable in stored), default=None),
+            oldest=min((variable.first for variable in stored), default=None),
+            max_gap=self._max_gap,
+        )
+        check_issue_times(runs.issued, to.member.tz, held)
+        is_naive = not any(isinstance(kind, pd.DatetimeTZDtype) for kind in frame.dtypes)
+        self._store({(n, RUNS): runs.select([n]) for n in runs.names}, to, delivery, is_naive)
+
+    def _store_rows(self, rows: Rows, to: _Recipient, delivery: Delivery) -> None:
+        member = to.member
+        if to.name is None and not set(member.options.columns_of(member.output)).isdisjoint(
+            rows.names
+        ):
             raise OnlinefcError(
                 "It holds the output, but does not say of which series. Check `series`. "
                 f"Found: {listing(delivery.frame.columns)}."
             )
-        if isinstance(table, Rows):
-            was_naive = written is None
-            table = one_row_for_each_time(table, tz, is_update=bool(known))
-            parts = variables_of(table)
-        else:
-            assert delivery.run_columns is not None
-            runs = runs_of(table, *delivery.run_columns, tz)
-            was_naive = not any(isinstance(t, pd.DatetimeTZDtype) for t in table.dtypes)
-            parts = {(column, RUNS): runs.select([column]) for column in runs.names}
-        checked = []
+        positions: dict[tuple[str, str], list[int]] = {}
+        for position, column in enumerate(rows.names):
+            kind = TEXT if column in rows.labels else NUMBERS
+            positions.setdefault((variable_of(column), kind), []).append(position)
+        parts = {
+            key: Runs(rows.times, rows.times, tuple(rows.names[i] for i in own), rows.values[own])
+            for key, own in positions.items()
+        }
+        self._store(parts, to, delivery, getattr(delivery.frame.index, "tz", None) is None)
+        if len(rows.times) and member.held.is_far_ahead_of(int(rows.times[-1])):
+            self._drop_stray(self._recipient(to.name, delivery))
+
+    def _store(
+        self,
+        parts: Mapping[tuple[str, str], Runs],
+        to: _Recipient,
+        delivery: Delivery,
+        is_naive: bool,
+    ) -> None:
+        entry, rules = to.entry, to.member.options
+        if entry is None and to.name is not None:
+            zone = name_of(getattr(delivery.frame.index, "tz", None) or "UTC")
+            entry = self._ledger.entry(to.name) or self._ledger.add(to.name, zone)
+        owner, checked = entry.id if entry else SHARED, []
         for key, values in parts.items():
-            keep = ~np.isnan(values.values).all(axis=0) & (values.issued >= self._floor)
+            old, blank = to.known.get(key), np.isnan(values.values).all(axis=0)
+            if old and delivery.label and key[1] == NUMBERS and old.source == delivery.source:
+                self._warn_of_blanks(old, values.issued[blank], to.member.tz)
+            keep = ~blank & (values.issued >= self._floor)
             values = values if keep.all() else values.where(keep)
             if len(values.issued):
-                old = known.get(key)
-                _check_stamps(values.issued, old, tz, _longest_leap(key[0], rules))
-                if entry and key[1] == NUMBERS:
-                    check_on_grid(key[0], values.issued, rules, output, entry.plan)
                 first, last = (old.first, old.last) if old else (int(values.issued[0]),) * 2
                 variable = Variable(
                     *(old.id if old else None, owner, *key, first, last, delivery.source),
-                    zone=tz if was_naive else None,
+                    zone=to.member.tz if is_naive else None,
                     stamped=delivery.stamped,
                 )
                 if old and old.source != variable.source:
-                    _check_stamped(variable, old, rules.stamped)
-                    history.mark_mixed(old.name)
+                    _check_stamped(variable, old, rules)
+                    self._history.mark_mixed(old.name)
+                elif old and (old.stamped, variable.stamped) == (HEADED_START, None):
+                    variable = replace(variable, stamped=HEADED_START)
                 checked.append((variable, values))
-        changes = [history.add(variable, values) for variable, values in checked]
+        changes = [self._history.add(variable, values) for variable, values in checked]
         if times := [change for change in changes if change is not None]:
             self._ledger.mark_pending(owner, min(times))
 
+    def _warn_of_blanks(self, variable: Variable, blanks: Ints, tz: str) -> None:
+        """A blank erases nothing, which is not what whoever cleaned the file will expect."""
+        if not len(blanks) or blanks[0] > variable.last:
+            return
+        held = self._history.load(variable, int(blanks[0]), int(blanks[-1]))
+        if len(times := np.intersect1d(blanks, held.issued)):
+            logger.warning(
+                "%d value(s) of %r, from %s to %s, are blank now, but stay in the store and in the "
+                "forecast. To withdraw them, declare the stretch in %s.",
+                *(len(times), variable.name, *to_index(times[[0, -1]], tz), spelled("exclude")),
+            )
 
-def _check_stamped(new: Variable, old: Variable, usual: str) -> None:
-    starts = [v.source for v in (old, new) if (v.stamped or usual) == "start"]
+    def _drop_stray(self, to: _Recipient) -> None:
+        """Release 0.1.0 stored a row with a mistyped month, and then forecast from it for good."""
+        if (time := stored_stray(to.member.held)) is None:
+            return
+        for variable in to.known.values():
+            if variable.kind != RUNS and variable.first <= time <= variable.last:
+                self._history.remove(variable, time, time)
+        stamp = to_index(np.array([time]), to.member.tz)[0]
+        text = f"Dropped the stored row at {stamp}: it stands alone, weeks after all the others."
+        self._messages.warnings.append((to.name or SINGLE, text))
+        for entry in [to.entry] if to.entry else self._ledger.entries():
+            if entry.plan_text is not None and entry.clock is not None and entry.clock >= time:
+                self._ledger.set_fits([(entry.id, "", entry.plan_text)])
+
+
+def _reads_alike(old: DataOptions, new: DataOptions) -> bool:
+    """Whether a layout that was inferred under the old options still says how the rows come."""
+    return (old.tz, old.step, old.sums, old.counters) == (new.tz, new.step, new.sums, new.counters)
+
+
+def _check_stamped(new: Variable, old: Variable, rules: DataOptions) -> None:
+    starts = [v.source for v in (old, new) if stamping(v.stamped, rules) == "start"]
     if len(starts) == 1:
         raise OnlinefcError(
             f"{new.name!r} is stamped at the start in {starts[0]}, and at the end elsewhere. "
             "All the files of one column must be stamped alike."
-        )
-
-
-def _longest_leap(name: str, rules: Rules) -> int:
-    """As in a forecaster, a leap into the future must not make the true readings too late."""
-    if name in rules.known_ahead:
-        return _LONGEST_LEAP_AHEAD
-    return max(DAY, min(_LONGEST_LEAP, seconds(rules.accept_late)))
-
-
-def _check_stamps(times: Ints, old: Variable | None, tz: str, longest: int) -> None:
-    """A stray stamp must not be stored, where correcting the file would not remove it."""
-    if old is not None:
-        times = np.concatenate([times[times < old.first], [old.first], times[times > old.last]])
-        inside = np.arange(old.first, old.last, longest)  # stands in for the stored stamps
-        times = np.sort(np.concatenate([times, inside, [old.last]]))
-    if times[-1] - times[0] <= longest:
-        return
-    check_span(times, tz)
-    gaps = np.diff(times)
-    stray = (gaps > longest) & (times[1:] > time.time() + DAY)
-    if stray.any():
-        raise OnlinefcError(
-            f"The stamp {to_index(times[1:][stray], tz)[0]} is too far in the future: it comes "
-            f"{gaps[stray][0] / DAY:,.0f} days after the one before. Correct or remove it."
         )

@@ -15,6 +15,7 @@ from onlinefc.operations.assembly import Assembly
 from onlinefc.operations.batch import LATEST, NOW, issue_time
 from onlinefc.operations.config.schema import worded_for_a_job
 from onlinefc.operations.config.series_settings import SINGLE, Settings
+from onlinefc.operations.config_changes import misnamed
 from onlinefc.operations.job_result import JobResult
 from onlinefc.operations.messages import Messages, grouped, held_warnings
 from onlinefc.operations.monitoring import write_metrics
@@ -162,11 +163,13 @@ class Job:
             names = Ledger(database).names()
             database.set_note("skip", [name for name in names if not self.settings.covers(name)])
             is_new = not Ledger(database).is_any_fitted()
+            typos = misnamed(database, [source.entry for source in self.sources], self.settings)
         if messages.errors and is_new and not self.settings.is_fleet:
             raise OnlinefcError(messages.errors[0][1])
         for name in sorted(self.settings.own_rules.keys() - {*names, *self.settings.skip}):
-            text = f"[own] has settings for {name!r}, but no series has that name."
+            text = f"The job has settings for {name!r}, but no series has that name."
             messages.warnings.append((SINGLE, text + suggestion(name, names)))
+        messages.warnings += [(SINGLE, text) for text in typos]
 
 
 def _result(table: pd.DataFrame, messages: Messages) -> JobResult:

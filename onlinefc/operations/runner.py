@@ -15,6 +15,7 @@ from onlinefc.operations.config.series_settings import Settings
 from onlinefc.operations.groups.membership import save_definition
 from onlinefc.operations.groups.roster import Roster
 from onlinefc.operations.groups.stage import issue_groups
+from onlinefc.operations.intake import Intake
 from onlinefc.operations.messages import Messages
 from onlinefc.operations.secrets import Secret
 from onlinefc.operations.series_task import Outcome, perform, perform_and_pack
@@ -63,6 +64,8 @@ class Issuer:
         self._refused |= self._messages.errors
         ledger, archive = Ledger(database), Archive(database)
         with database.transaction():
+            if order.refit:
+                Intake(database, order.settings, self._messages).drop_strays()
             self.names = names = list(filter(order.settings.covers, ledger.names()))
             unfitted = set(names) if order.refit else ledger.unfitted()
             archive.make_room(order.quantiles)

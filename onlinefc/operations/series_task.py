@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 
-from onlinefc.data.dataset import ForecastData
+from onlinefc.data import ForecastData, Records
 from onlinefc.errors import OnlinefcError
 from onlinefc.forecasting import Forecaster
 from onlinefc.forecasting.outlook import Outlook
@@ -14,16 +14,13 @@ from onlinefc.operations.store.checkpoints import is_checkpoint_due
 from onlinefc.operations.store.forecasts import Forecast
 from onlinefc.timebase.stamps import as_time
 
-# Stray stamps are refused before they are stored, so any gap that is left is real.
-_ANY_GAP = "1830d"
-
 
 @dataclass(frozen=True, eq=False)
 class Task:
     name: str
     start: Recipe | bytes | Forecaster
     """How to fit, or the state to go on from."""
-    data: ForecastData | None
+    data: ForecastData | Records | None
     at: int | None
     accept_late: str
     clock: int | None = None
@@ -66,14 +63,14 @@ def perform(quantiles: Mapping[str, float], tasks: Sequence[Task]) -> list[Outco
 
 
 def advanced(
-    start: Recipe | bytes | Forecaster, data: ForecastData | None, accept_late: str
+    start: Recipe | bytes | Forecaster, data: ForecastData | Records | None, accept_late: str
 ) -> Forecaster:
     if isinstance(start, Recipe):
-        assert data is not None
+        assert isinstance(data, ForecastData)
         return start.model_for(data).fit(data, accept_late=accept_late).forecaster
     forecaster = start if isinstance(start, Forecaster) else _restored(start)
-    if data is not None:
-        forecaster.update(data, max_gap=_ANY_GAP)
+    if isinstance(data, Records):
+        forecaster.absorb(data)
     return forecaster
 
 

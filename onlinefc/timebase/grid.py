@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from onlinefc.arrays import Bools, Floats, Ints
-from onlinefc.errors import OnlinefcError
+from onlinefc.errors import StepError, spelled
 from onlinefc.timebase.durations import DAY, HOUR, MINUTE, describe
 from onlinefc.timebase.zones import from_wall, to_index, to_wall, zone_named
 
@@ -29,6 +29,11 @@ class Grid:
     def times(self, rows: Ints) -> Ints:
         regular = self.origin + rows * self.step
         return from_wall(regular, self.tz) if self.local_days else regular
+
+    def time(self, row: int) -> int:
+        if self.local_days:
+            return int(self.times(np.array([row]))[0])
+        return self.origin + row * self.step
 
     def wall(self, rows: Ints) -> Ints:
         """The rows' times on the local clock."""
@@ -53,32 +58,57 @@ class Grid:
         # Others skip midnight, and that day begins at one o'clock.
         return np.where(begun == 0, nearest, positions)
 
+    def floor_row(self, time: int) -> int:
+        """The last row at or before a time."""
+        if self.local_days:
+            return int(np.floor(self.positions(np.array([time]))[0]))
+        return int(time - self.origin) // self.step
+
+    def ceil_rows(self, times: Ints) -> Ints:
+        """The first row at or after each time."""
+        return np.ceil(self.positions(times)).astype(np.int64)
+
     def starting_at(self, row: int) -> "Grid":
         return replace(self, origin=self.origin + row * self.step)
 
+    def exact_rows(self, times: Ints) -> Ints | None:
+        """The row of each time, if the grid is in UTC and all are on it to the second."""
+        if self.local_days:
+            return None
+        rows = times - self.origin
+        before = rows.sum()
+        rows //= self.step
+        # Rounding down only loses, so equal sums mean no remainder, and need no large array.
+        return rows if rows.sum() * self.step == before else None
+
+    def nearest(self, times: Ints) -> tuple[Ints, Bools]:
+        """The row nearest to each time, and whether the time is at most a little off it."""
+        positions = self.positions(times)
+        rows = np.rint(positions)
+        tolerance = min(max(25, self.step / 12), self.step / 4, 10 * MINUTE)
+        return rows.astype(np.int64), np.abs(positions - rows) * self.step <= tolerance + 1e-3
+
     def misfits(self, times: Ints) -> Ints:
         """The times that are more than a little off the grid."""
-        positions = self.positions(times)
-        tolerance = min(max(25, self.step / 12), self.step / 4, 10 * MINUTE)
-        return times[np.abs(positions - np.rint(positions)) * self.step > tolerance]
+        return times[:0] if self.exact_rows(times) is not None else times[~self.nearest(times)[1]]
 
-    def rows(self, times: Ints) -> Ints:
-        """The row of each time."""
-        if not self.local_days:
-            rows = times - self.origin
-            before = rows.sum()
-            rows //= self.step
-            # Rounding down only loses, so equal sums mean no remainder, and need no large array.
-            if rows.sum() * self.step == before:
-                return rows
-        if len(off := self.misfits(times)):
-            daily = " Daily rows need the tz= of their midnights." * (self.step == DAY)
-            raise OnlinefcError(
-                f"{len(off):,} stamp(s) are off the grid of one row every {describe(self.step)}, "
+    def rows(self, times: Ints, column: str | None = None) -> Ints:
+        """The row of each time. One that is off the grid is refused."""
+        if (rows := self.exact_rows(times)) is not None:
+            return rows
+        rows, fits = self.nearest(times)
+        if len(off := times[~fits]):
+            daily = f" Daily rows need the {spelled('tz')} of their midnights."
+            which = "are off the grid" if column is None else f"of {column!r} are off its grid"
+            raise StepError(
+                f"{len(off):,} stamp(s) {which} of one row every {describe(self.step)}, "
                 f"the first being {to_index(off[:1], self.tz)[0]}. Correct them, or read the data "
-                f"with a step= to resample to, and with sums= for columns that add up.{daily}"
+                f"with a {spelled('step')} to resample to, and with {spelled('sums')} for columns "
+                f"that add up.{daily if self.step == DAY else ''}",
+                option="step",
+                column=column,
             )
-        return np.rint(self.positions(times)).astype(np.int64)
+        return rows
 
 
 def commonest_step(times: Ints) -> int | None:

@@ -198,8 +198,8 @@ def test_starts_are_moved_only_once(caplog):
     starts = [pair[:16] for pair in pairs]
     assert utc(numbered("Start", starts, stamped="start"))[0] == "02-13 01:00"
     assert not caplog.text
-    assert utc(numbered("Start", starts))[0] == "02-13 00:00"
-    assert 'stamped="start"' in caplog.text
+    assert utc(numbered("Start", starts))[0] == "02-13 01:00"
+    assert utc(numbered("Start", starts, stamped="end"))[0] == "02-13 00:00"
 
 
 def test_each_series_of_a_long_table_has_its_own_autumn_hour():

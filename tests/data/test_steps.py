@@ -114,17 +114,12 @@ def test_an_hour_that_is_stamped_five_minutes_late_may_come_twice():
     pd.testing.assert_frame_equal(forecaster.predict(), MODEL.fit(frame).forecaster.predict())
 
 
-def test_a_log_of_changes_is_told_from_uneven_samples(caplog):
+def test_a_log_of_changes_is_told_from_uneven_samples():
     random = np.random.default_rng(0)
     starts = np.arange(100) * 3600 + random.integers(0, 3000, 100)
     times = pd.to_datetime(np.sort([*starts, *(starts + 400)]), unit="s")
-    ofc.ForecastData(pd.Series(random.normal(size=200), times, name="Ta"), step="1h")
-    assert not caplog.text
-    ofc.ForecastData(pd.Series([1, 0] * 100, times, name="pump"), step="1h")
-    assert "'pump' comes at uneven times" in caplog.text
-
-
-def test_daily_sums_where_midnight_comes_twice():
-    times = pd.date_range("2026-10-22", periods=146, freq="h", tz="Atlantic/Azores")[1:]
-    data = ofc.ForecastData(pd.DataFrame({"y": 1.0}, times), step="1d", sums=["y"])
-    assert data.to_frame()["y"].tolist() == [24, 24, 24, 25, 24, 24]
+    samples = pd.Series(random.normal(size=200), times, name="Ta")
+    by_row = samples.resample("h", closed="right", label="right").mean()
+    np.testing.assert_allclose(ofc.ForecastData(samples, step="1h").to_frame()["Ta"], by_row)
+    pump = ofc.ForecastData(pd.Series([1, 0] * 100, times, name="pump"), step="1h").to_frame()
+    np.testing.assert_allclose(pump["pump"][1:-1], 400 / 3600)

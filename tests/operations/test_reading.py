@@ -109,7 +109,9 @@ def test_local_stamps_that_are_taken_for_utc_are_pointed_out(tmp_path, caplog):
     in_tokyo = pd.Timestamp.now("Asia/Tokyo").floor("h").tz_localize(None)
     frame = building(300, start=in_tokyo - pd.Timedelta(hours=299), tz="Asia/Tokyo")
     write(frame, tmp_path / "readings.csv")
-    ofc.run_job(write_job(tmp_path, tz=None))
+    result = ofc.run_job(write_job(tmp_path, tz=None))
+    assert not len(result.forecasts) and "needs their zone" in result.errors[0]
+    ofc.run_job(write_job(tmp_path, tz="UTC"))
     assert "Check tz" in caplog.text
 
 

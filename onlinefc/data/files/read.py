@@ -1,23 +1,19 @@
 """`read_csv`: from a user's export to `ForecastData`."""
 
-import logging
 from collections.abc import Mapping
 from datetime import tzinfo
-from typing import Literal
 
-import pandas as pd
-
+from onlinefc.data.column_names import says_start
+from onlinefc.data.corrections import Stretches
 from onlinefc.data.dataset import ForecastData
 from onlinefc.data.files.cells.opening import PathOrFile
-from onlinefc.data.files.counters import use_from_counters
-from onlinefc.data.files.options import Names, listed
+from onlinefc.data.files.options import Names, find_columns
+from onlinefc.data.files.record import FileRecord
 from onlinefc.data.files.table import naming, read_table
-from onlinefc.data.files.vocabulary import START, words_of
+from onlinefc.data.observing import HEADED_START, INTERVAL, observe
+from onlinefc.data.options import Closed, DataOptions, Stamped, Totals
 from onlinefc.errors import OnlinefcError
-from onlinefc.timebase.durations import DAY, Duration
-from onlinefc.timebase.zones import from_wall, name_of, to_index, to_seconds
-
-logger = logging.getLogger("onlinefc")
+from onlinefc.timebase.durations import Duration
 
 
 def read_csv(
@@ -30,9 +26,13 @@ def read_csv(
     country: str | None = None,
     step: Duration | None = None,
     sums: Names = None,
-    stamped: Literal["end", "start"] = "end",
-    stacked: Names = None,
+    stamped: Stamped | None = None,
     counters: Names = None,
+    exclude: Stretches | None = None,
+    rescale: Stretches | None = None,
+    closed: Closed | None = None,
+    combine: Totals | None = None,
+    stacked: Names = None,
     dayfirst: bool | None = None,
     decimal: str | None = None,
     separator: str | None = None,
@@ -42,14 +42,13 @@ def read_csv(
     """Read a meter or weather export: delimited text, an xlsx workbook or a Parquet file.
 
     The layout and the spelling of times and numbers are taken from the file. Where it could mean
-    two things, the error names the option that settles it. The arguments from `tz` to `stamped`
+    two things, the error names the option that settles it. The arguments from `tz` to `combine`
     are those of `ForecastData`.
 
     Args:
         path: A path, or an open file.
         time: The column of stamps, or several that make one, such as `["date", "hour"]`.
         stacked: The column of names and the column of values, to spread into a column a name.
-        counters: Cumulative columns, to turn into the use in each interval.
         dayfirst: Whether 01/02/2026 is in February.
         decimal: The decimal mark, "." or ",".
         separator: The character between cells.
@@ -72,46 +71,32 @@ def read_csv(
             raise OnlinefcError("There are no rows with a time and a reading. Export it again.")
         if not len(frame.columns):
             raise OnlinefcError("There are times but no readings. Export it again with both.")
-        if stamped == "start" and ("interval" in record or counters):
-            if counters:
-                raise OnlinefcError("A counter is read at an instant, so leave out stamped=.")
-            stamped = "end"
-        if stamped == "end" and not counters and "interval" not in record:
-            _warn_if_start(record["clocks"][0])
-        if counters:
-            frame = use_from_counters(frame, counters, tz=tz, step=step, sums=sums)
+        text = [name for name, dtype in frame.dtypes.items() if dtype.kind == "O"]
+        counted = find_columns(counters, frame.columns)
         if step is None and len(frame) == 1 and "interval" in record:
             step = f"{record['interval']}s"
-        if counters or record.get("interval") == DAY:
-            frame, stamped = _by_start_if_daily(frame)
-        text = [name for name, dtype in frame.dtypes.items() if dtype.kind == "O"]
-        return ForecastData(
-            frame.astype(dict.fromkeys(text, "category")) if text else frame,
+        options = DataOptions.of(
             tz=tz,
-            known_ahead=listed(known_ahead),
+            known_ahead=known_ahead,
             delay=delay,
             country=country,
             step=step,
-            sums=listed(sums),
+            sums=find_columns(sums, frame.columns) if counted else sums,
             stamped=stamped,
+            counters=counted,
+            exclude=exclude,
+            rescale=rescale,
+            closed=closed,
+            combine=combine,
         )
+        frame = frame.astype(dict.fromkeys(text, "category")) if text else frame
+        observations = observe(frame, options, stamped=stamping_of(record))
+        return ForecastData.from_observations(observations, options)
 
 
-def _by_start_if_daily(frame: pd.DataFrame) -> tuple[pd.DataFrame, Literal["end", "start"]]:
-    """Given by their starts, days keep their own weekday and holiday, not those of the next."""
-    index = pd.DatetimeIndex(frame.index)
-    wall = index.tz_localize(None)
-    if (wall != wall.normalize()).any():
-        return frame, "end"
-    starts = to_seconds(wall) - DAY
-    tz = name_of(index.tz or "UTC")
-    return frame.set_axis(to_index(from_wall(starts, tz), tz)), "start"
-
-
-def _warn_if_start(columns: list[str]) -> None:
-    if words_of(columns[-1]) & START:
-        logger.warning(
-            "The stamps in %r are taken as the end of each interval. If they are its start, "
-            'pass stamped="start".',
-            columns[-1],
-        )
+def stamping_of(record: FileRecord) -> str | None:
+    """What a file says of the side of its interval that each stamp is on."""
+    if "interval" in record:
+        return INTERVAL
+    clocks = record.get("clocks") or [[]]
+    return HEADED_START if any(map(says_start, clocks[0])) else None

@@ -4,6 +4,10 @@ import math
 import re
 import unicodedata
 
+from onlinefc.data.column_names import START as START
+from onlinefc.data.column_names import unaccented as unaccented
+from onlinefc.data.column_names import words_of as words_of
+
 _MONTH_NAMES = (
     "january januar januari janvier janv janner enero ene gennaio gen janeiro",
     "february februar februari fevrier fevr fev febrero febbraio fevereiro",
@@ -78,7 +82,6 @@ def _set(words: str) -> frozenset[str]:
 
 
 UNIT_NAMES = _set("unit units uom enhed enhet einheit unite unidad eenheid")
-START = _set("start from begin beginning fra fran von beginn ab debut van desde inicio inizio")
 END = _set("end to until ending stop til till slut bis ende fin tot hasta fine")
 TIME = _set(
     "t ds ts dt time timestamp datetime date stamp epoch unix unixtime tid tidspunkt dato datum"
@@ -92,21 +95,6 @@ MINUTE = _set("minute min minut")
 YEAR = _set("year yr yyyy jahr annee ar ano anno jaar vuosi")
 MONTH = _set("month mo mm monat mois maned manad mes mese maand kuukausi")
 DAY = _set("day dy dd tag jour dag dia giorno paiva")
-
-
-def unaccented(text: str) -> str:
-    """`text` with plain letters and digits in place of accented and full-width ones."""
-    return re.sub("[\u0300-\u036f]", "", unicodedata.normalize("NFKD", text))
-
-
-def words_of(name: str) -> set[str]:
-    """The words of a column name, in lower case.
-
-    >>> sorted(words_of("HourUTC (début)"))
-    ['debut', 'hour', 'utc']
-    """
-    spaced = re.sub("(?<=[a-z])(?=[A-Z])", " ", unaccented(name))
-    return set(re.findall("[a-z]+", spaced.lower()))
 
 
 def unit_key(unit: str) -> str:

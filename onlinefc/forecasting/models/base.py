@@ -26,5 +26,5 @@ class Model(ModelDefinition):
             score_period: The target times to score. By default, the last 80% of the rows.
             accept_late: How late a value may reach the forecaster, and still count.
         """
-        data = as_data(data)
+        data = as_data(data, self.output)
         return Fit(self.freeze(data), data, score_period, accept_late)

@@ -113,7 +113,7 @@ class ModelDefinition(ABC):
 
     def freeze(self, data: ForecastData | pd.DataFrame) -> Self:
         """The model with its knots, levels and landmarks set from these data."""
-        data = as_data(data)
+        data = as_data(data, self.output)
         horizons = checked_horizons(self.horizons, data.layout.grid.step)
         model = self if horizons == self.horizons else self.with_trees(self.trees, horizons)
         if model.features.is_frozen:

@@ -7,7 +7,7 @@ key, change both directions, and add the step from format 1 to `migration`.
 import operator
 from typing import Any, TypeAlias
 
-from onlinefc.data.layout import Layout
+from onlinefc.data.layout import Correction, Feed, Layout, Total
 from onlinefc.data.records import Records
 from onlinefc.data.rows import Rows
 from onlinefc.data.runs import Runs
@@ -36,13 +36,25 @@ def encode_layout(layout: Layout) -> Document:
         "sums": layout.sums,
         "run_columns": layout.run_columns,
         "run_variables": layout.run_variables,
+        "feeds": {
+            name: [
+                feed.grid and _encode_grid(feed.grid),
+                feed.stamped,
+                feed.hold,
+                feed.restarts_daily,
+            ]
+            for name, feed in layout.feeds.items()
+        },
+        "counters": layout.counters,
+        "corrections": [[c.column, c.start, c.end, c.factor] for c in layout.corrections],
+        "totals": [[total.name, total.parts, total.needs_all] for total in layout.totals],
     }
 
 
 def decode_layout(stored: Document) -> Layout:
     issued, valid = stored["run_columns"]
     return Layout(
-        grid=_decode_grid(stored["grid"]),
+        grid=decode_grid(stored["grid"]),
         columns=tuple(stored["columns"]),
         time=stored["time"],
         text=tuple(stored["text"]),
@@ -52,10 +64,19 @@ def decode_layout(stored: Document) -> Layout:
         closed=tuple((first, last) for first, last in stored.get("closed", ())),
         stamped=stored["stamped"],
         resampled=stored["resampled"],
-        source=stored["source"] and _decode_grid(stored["source"]),
+        source=stored["source"] and decode_grid(stored["source"]),
         sums=tuple(stored["sums"]),
         run_columns=(issued, valid),
         run_variables=tuple(stored["run_variables"]),
+        feeds={
+            name: Feed(grid and decode_grid(grid), *rest)
+            for name, (grid, *rest) in stored.get("feeds", {}).items()
+        },
+        counters=tuple(stored.get("counters", ())),
+        corrections=tuple(Correction(*fields) for fields in stored.get("corrections", ())),
+        totals=tuple(
+            Total(name, tuple(parts), rule) for name, parts, rule in stored.get("totals", ())
+        ),
     )
 
 
@@ -114,7 +135,7 @@ def _encode_grid(grid: Grid) -> Document:
     return {"origin": grid.origin, "step": grid.step, "tz": grid.tz, "local_days": grid.local_days}
 
 
-def _decode_grid(stored: Document) -> Grid:
+def decode_grid(stored: Document) -> Grid:
     return Grid(
         origin=stored["origin"],
         step=stored["step"],

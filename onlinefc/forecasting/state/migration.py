@@ -5,6 +5,7 @@ from collections.abc import Callable
 import numpy as np
 
 from onlinefc.arrays import Floats
+from onlinefc.data.infer_step import refined
 from onlinefc.engine.readings import memory
 from onlinefc.forecasting.intervals import ErrorCalibrator
 from onlinefc.forecasting.models.definition import ModelDefinition
@@ -73,8 +74,17 @@ def _memory_of(ranges: Floats, row: int, recent: Floats) -> Floats:
     return state
 
 
+def _stamp_source_as_given(document: Document, model: ModelDefinition) -> None:
+    """Format 1 had moved the raw rows to the end of their interval."""
+    layout, source = decode_layout(document["layout"]), document["source"]
+    if source and layout.stamped == "start":
+        step = refined(layout.source, source["times"]).step if layout.source else 1
+        source["times"] = source["times"] - step
+
+
 _STEPS: tuple[Callable[[Document, ModelDefinition], None], ...] = (
     _key_transforms_by_text,
+    _stamp_source_as_given,
     _pack_intervals,
     _screen_by_variable,
 )

@@ -4,16 +4,18 @@ import importlib
 import os
 import sys
 from collections.abc import Mapping
-from dataclasses import fields, replace
+from dataclasses import fields
 from pathlib import Path
 from typing import Any
 
+from onlinefc.data import DataOptions
 from onlinefc.data.files.options import listed
 from onlinefc.data.files.table import naming
 from onlinefc.data.text_files import read_toml
 from onlinefc.errors import OnlinefcError, spelled
 from onlinefc.levels import quantile_columns
 from onlinefc.operations.batch import NOW
+from onlinefc.operations.config.declarations import declarations_of, for_output
 from onlinefc.operations.config.model_choice import Recipe, digest_of
 from onlinefc.operations.config.schema import (
     JOB_KEYS,
@@ -23,7 +25,7 @@ from onlinefc.operations.config.schema import (
     check_keys,
     worded_for_a_job,
 )
-from onlinefc.operations.config.series_settings import Rules, Settings, retention
+from onlinefc.operations.config.series_settings import Settings, retention
 from onlinefc.operations.config.source_keys import (
     entry_of,
     source_of,
@@ -89,10 +91,11 @@ def _job(keys: Mapping[str, Any], path: Path | None) -> Job:
         *(entry_of(table, keys, is_runs=False) for table in files),
         *(entry_of(table, keys, is_runs=True) for table in run_files),
     )
-    given = {field.name: keys[field.name] for field in fields(Rules) if field.name in keys}
+    plain = {field.name for field in fields(DataOptions)} - {"exclude", "rescale", "closed"}
+    given = {key: keys[key] for key in plain.intersection(keys)}
     for key in ("sums", "counters"):
         given[key] = [name for entry in (keys, *files) for name in listed(entry.get(key))]
-    rules, tune = Rules(**given).checked(), keys.get("tune", False)
+    rules, tune = DataOptions.of(**given), keys.get("tune", False)
     tomorrow = keys.get("tomorrow", False)
     defaults = {"horizons": HORIZONS_TO_COVER} if tomorrow else {}
     recipe = _recipe(keys["model"], folder, tune, defaults)
@@ -100,12 +103,18 @@ def _job(keys: Mapping[str, Any], path: Path | None) -> Job:
     for name, own in keys.get("own", {}).items():
         check_keys(own, OwnKeys, f"key of [own.{name}]:")
         changes = {k: v for k, v in own.items() if k not in ("model", "latitude", "longitude")}
-        own_rules[name] = replace(rules, **changes).checked()
+        own_rules[name] = rules.changed(**changes)
         if "model" in own:
             own_recipes[name] = _recipe(own["model"], folder, tune, defaults)
+    declared = declarations_of(keys, lambda written: _path(written, folder))
+    for name in {*own_rules, *declared} - {None}:
+        own, output = own_rules.get(name, rules), own_recipes.get(name, recipe).output
+        for whose in (None, name):
+            own = own.with_declared(**for_output(declared[whose], output))
+        own_rules[name] = own
     settings = Settings(
         recipe,
-        rules,
+        rules.with_declared(**for_output(declared[None], recipe.output)),
         is_fleet=any(entry.names_series for entry in entries),
         own_rules=own_rules,
         own_recipes=own_recipes,
@@ -113,6 +122,7 @@ def _job(keys: Mapping[str, Any], path: Path | None) -> Job:
         max_age=seconds(keys["max_age"]) if "max_age" in keys else Settings.max_age,
         keep=retention(keys.get("keep")),
         groups=_groups(keys.get("groups"), folder),
+        zoned_sources=frozenset(entry.name for entry in entries if "tz" in entry.reading),
         edition=digest_of([plugins, sorted({digest_of(entry.options) for entry in entries})]),
     )
     weather = weather_of(keys)

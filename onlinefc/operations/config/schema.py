@@ -16,6 +16,7 @@ Switch = Annotated[bool, "true or false, with no quotes"]
 Names = Annotated[str | list[str], 'a name or a list of names, such as ["Ta"]']
 DurationText = Annotated[str, 'a duration such as "1h" or "90d"']
 Degrees = Annotated[float, "a number of degrees, with no quotes"]
+Moment = Annotated[Any, "a date or a time"]
 Table = dict[str, Any]
 Entries = Annotated[
     str | Table | list[str | Table], "a path, a list of paths, or tables with a path or a url"
@@ -79,6 +80,7 @@ class SeriesKeys(ValueKeys, total=False):
     delay: Annotated[dict[str, str | int], 'a table such as {load = "48h"}']
     step: DurationText
     ignore: Names
+    combine: Annotated[dict[str, list[str]], 'a table such as {load = ["day", "night"]}']
     model: Annotated[str | Table, "a [model] table, or the path of a model file"]
 
 
@@ -96,6 +98,19 @@ class WeatherKeys(SiteKeys, total=False):
 
 class OwnKeys(SeriesKeys, SiteKeys, total=False):
     tz: Text
+
+
+class ExcludeKeys(TypedDict, total=False):
+    """An `[[exclude]]` table."""
+
+    series: Annotated[str | int | list[str | int], "a name or a list of names"]
+    column: Names
+    start: Moment
+    end: Moment
+
+
+class RescaleKeys(ExcludeKeys, total=False):
+    factor: Annotated[float, "a number, such as 0.001"]
 
 
 class JobKeys(SeriesKeys, ReadingKeys, ColumnKeys, total=False):
@@ -120,6 +135,9 @@ class JobKeys(SeriesKeys, ReadingKeys, ColumnKeys, total=False):
     max_age: DurationText
     accept_late: DurationText
     skip: Names
+    exclude: Annotated[Table | list[Table], "tables, each with a start and an end"]
+    rescale: Annotated[Table | list[Table], "tables, each with a start, an end and a factor"]
+    closed: Annotated[Any, "the path of a CSV file, or a list of days and pairs of days"]
     own: Annotated[dict[str, Table], "a table for each series, such as [own.school]"]
 
 

@@ -5,7 +5,9 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from onlinefc.data import DataOptions
 from onlinefc.data.files.options import FileOptions
+from onlinefc.data.options import checked_stamped
 from onlinefc.errors import OnlinefcError, spelled
 from onlinefc.operations.config.model_choice import digest_of
 from onlinefc.operations.config.schema import (
@@ -16,7 +18,7 @@ from onlinefc.operations.config.schema import (
     WeatherKeys,
     check_keys,
 )
-from onlinefc.operations.config.series_settings import Rules, Settings, checked_stamped
+from onlinefc.operations.config.series_settings import Settings
 from onlinefc.operations.secrets import Secret
 from onlinefc.operations.sources.entry import SourceEntry
 from onlinefc.operations.sources.files import FileSource
@@ -86,7 +88,7 @@ def with_weather(settings: Settings, weather: WeatherSettings | None) -> Setting
     if weather is None:
         return settings
 
-    def extended(name: str | None) -> Rules:
+    def extended(name: str | None) -> DataOptions:
         rules = settings.rules_of(name)
         if not weather.site and name not in weather.own_sites:
             return rules

@@ -1,22 +1,16 @@
 """Which series each group holds."""
 
-import csv
-import io
 from collections.abc import Iterable, Mapping
 from graphlib import CycleError, TopologicalSorter
 from pathlib import Path
 from typing import Any, TypeAlias
 
-import pandas as pd
-
-from onlinefc.data.text_files import decode
-from onlinefc.errors import OnlinefcError, listing
+from onlinefc.data.text_files import read_list
+from onlinefc.errors import OnlinefcError
 
 EVERY_SERIES = "*"
 Groups: TypeAlias = Mapping[str, frozenset[str]]
 """By group, the names of its series, or `EVERY_SERIES` among them. Inner groups are spelled out."""
-
-_MOST_FILE_BYTES = 2**26
 
 
 def checked_groups(given: Any) -> Groups:
@@ -46,27 +40,9 @@ def checked_groups(given: Any) -> Groups:
 
 def read_groups(path: Path) -> Groups:
     """From a CSV file with the columns group and series."""
-    try:
-        with path.open("rb") as file:
-            content = file.read(_MOST_FILE_BYTES + 1)
-    except OSError as error:
-        raise _error(f"Cannot open {path}: {error.strerror}. Check the path.") from None
-    if len(content) > _MOST_FILE_BYTES:
-        raise _error(f"{path} is larger than 64 MiB, so it is no list of groups.")
-    try:
-        text = io.StringIO(decode(content).removeprefix("\ufeff").lstrip(), newline=None)
-        table = pd.read_csv(text, sep=None, engine="python", dtype=str, keep_default_na=False)
-    except (ValueError, csv.Error) as error:
-        raise _error(f"{path} cannot be read as CSV: {error}") from None
-    columns = {str(name).strip().casefold(): name for name in table.columns}
-    if not {"group", "series"} <= columns.keys() or not isinstance(table.index, pd.RangeIndex):
-        raise _error(
-            f"{path} needs the columns group and series, and no more cells in a row than in its "
-            f"header. Found: {listing(table.columns)}."
-        )
     named: dict[str, list[str]] = {}
-    cells = (table[columns[name]].fillna("").str.strip() for name in ("group", "series"))
-    for group, series in zip(*cells, strict=True):
+    for row in read_list(path, ["group", "series"], "groups"):
+        group, series = row["group"], row["series"]
         # To pass over such a row would make a total too small.
         if bool(group) != bool(series):
             raise _error(f"In {path}, {group or series!r} has no {'series' if group else 'group'}.")

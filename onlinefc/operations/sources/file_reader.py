@@ -13,8 +13,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from onlinefc.data import INTERVAL
 from onlinefc.data.files import FileRecord, FileTable, read_table
 from onlinefc.data.files.options import find_columns
+from onlinefc.data.files.read import stamping_of
 from onlinefc.data.files.vocabulary import tidy
 from onlinefc.errors import OnlinefcError
 from onlinefc.operations.config.series_settings import Settings
@@ -166,11 +168,12 @@ class FileReader:
         was_naive = self._has_zone or "zone" in self.record
         damaged, self.record = record.pop("damaged", {}), record
         delivery = delivery_of(frame, self._entry, label, is_stacked=was_naive)
+        said = stamping_of(record)
         return replace(
             delivery,
             series=self._series,
             tz=record.get("zone") or delivery.tz,
-            stamped="interval" if "interval" in record else delivery.stamped,
+            stamped=said if said == INTERVAL else delivery.stamped or said,
             interval=record["interval"] if record.get("stamped") == "start" else 0,
             damaged=damaged,
         )

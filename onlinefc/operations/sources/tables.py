@@ -4,6 +4,8 @@ import numpy as np
 import pandas as pd
 
 from onlinefc.arrays import Bools
+from onlinefc.data import HEADED_START
+from onlinefc.data.column_names import says_start
 from onlinefc.data.files.options import FileOptions, find_columns, label_columns
 from onlinefc.data.files.vocabulary import tidy
 from onlinefc.operations.config.series_settings import Settings
@@ -32,7 +34,7 @@ def delivery_of(frame: pd.DataFrame, entry: SourceEntry, label: str, is_stacked:
         label=f"{label}: ",
         series_column=series[0] if series else None,
         tz=entry.reading.get("tz"),
-        stamped=entry.stamped,
+        stamped=entry.stamped or (HEADED_START if says_start(frame.index.name) else None),
         stacked=stacked,
         run_columns=runs,
     )

@@ -67,7 +67,7 @@ def step_optim(
     check_model(model)
     n_jobs = checked_jobs(n_jobs)
     moves = Moves(model, integers, direction, start, keep)
-    data, per_horizon = as_data(data), bool(per_horizon)
+    data, per_horizon = as_data(data, model.output), bool(per_horizon)
     backtests = prepare(model, data, score_period, loss, weights, horizons, issued_at)
     with Cache(cache) as store:
         job = job_key(backtests, model, data) if store else ""

@@ -1,0 +1,134 @@
+"""Cumulative counters: telling one from readings, and its use in each interval."""
+
+from itertools import pairwise
+
+import numpy as np
+
+from onlinefc.arrays import Bools, Floats, Ints
+from onlinefc.errors import OnlinefcError, spelled
+from onlinefc.timebase.durations import DAY, HOUR
+from onlinefc.timebase.zones import from_wall, to_wall
+
+_LEAST_RISES = 20
+_CLOCKS_DIFFER = 60
+
+
+def only_rises(times: Ints, values: Floats) -> bool:
+    """Whether a column looks like a register. One that counts rows or hours rises evenly."""
+    if np.count_nonzero(np.diff(values[:100]) < 0) > 10:
+        return False
+    present = ~np.isnan(values)
+    times, changes = times[present], np.diff(values[present])
+    rising = changes > 0
+    if rising.sum() < _LEAST_RISES or times[-1] - times[0] < 2 * DAY - HOUR:
+        return False
+    if np.count_nonzero(changes < 0) > rising.sum() / 100:
+        return False
+    rises = changes[rising]
+    return all(
+        np.mean(np.abs(pace / np.median(pace) - 1) > 0.01) > 0.2
+        for pace in (rises, rises / np.diff(times)[rising])
+    )
+
+
+def undeclared_counter(name: str) -> OnlinefcError:
+    return OnlinefcError(
+        f"{name!r} only rises, so it seems to be a cumulative counter. To take its use in each "
+        f"interval, give {spelled('counters', [name])}.",
+        option="counters",
+        column=name,
+    )
+
+
+def restarts_daily(times: Ints, readings: Floats, tz: str) -> bool:
+    """Whether a counter goes back to zero at one time on most days, as "energy today" does."""
+    falls = (readings[1:] < readings[:-1] / 2) & (readings[_resumed(readings)] < readings[:-1])
+    days = np.unique(times[1:][falls] // DAY)
+    if len(days) < max(1, (len(np.unique(times // DAY)) - 1) / 2):
+        return False
+    return len(days) > 2 or bool(_midnights(times, tz)[1][falls].all())
+
+
+def _resumed(readings: Floats) -> Ints:
+    """For each reading but the last, the place of the next that is not zero."""
+    places = np.where(readings > 0, np.arange(len(readings)), len(readings) - 1)
+    return np.minimum.accumulate(places[::-1])[::-1][1:]
+
+
+def _midnights(times: Ints, tz: str) -> tuple[Ints, Bools]:
+    """For each two readings, the last local midnight, and whether it is between them."""
+    midnights = from_wall(to_wall(times[1:] + _CLOCKS_DIFFER, tz) // DAY * DAY, tz)
+    return midnights, midnights >= times[:-1] - _CLOCKS_DIFFER
+
+
+def counter_use(times: Ints, readings: Floats, edges: Ints, daily_in: str | None = None) -> Floats:
+    """The rise of a counter from each edge to the next. The times ascend, and are in seconds.
+
+    `daily_in` is the zone of a counter that restarts each day.
+    """
+    if len(times) < 2:
+        return np.full(len(edges) - 1, np.nan)
+    # The difference of two large readings carries their rounding error.
+    digits = 13 - int(np.log10(np.abs(readings).max() + 1))
+    if daily_in is not None:
+        times, readings = _unbroken(times, readings, daily_in)
+    sound = ~_glitches(readings)
+    times, readings = times[sound], readings[sound]
+    rises, lengths = np.diff(readings), np.diff(times)
+    usual = np.median(rises[rises > 0]) if (rises > 0).any() else 0.0
+    is_connected = (readings[:-1] == 0) & (rises > 1000 * usual)
+    resets = np.flatnonzero((rises < 0) | is_connected)
+    # A reset between two readings costs one interval; its neighbour borrows the rate next to it.
+    rates = np.where(is_connected, 0, np.maximum(rises, 0)) / lengths
+    rises[resets] = (
+        rates[np.where(resets > 0, resets - 1, min(1, len(rates) - 1))] * lengths[resets]
+    )
+    total = np.concatenate([[0.0], np.cumsum(rises)])
+    use: Floats = np.diff(np.interp(edges, times, total, left=np.nan, right=np.nan))
+    for reset in resets:
+        first = np.searchsorted(edges, times[reset])
+        last = np.searchsorted(edges, times[reset + 1]) - 1
+        use[max(0, min(first, last)) : last + 1] = np.nan
+    return use.round(digits - (2 if daily_in else 0))
+
+
+def _unbroken(times: Ints, readings: Floats, tz: str) -> tuple[Ints, Floats]:
+    """A counter that restarts each day, as if it had run on.
+
+    What it counted between its last reading and the restart is taken to come at the rate before.
+    """
+    before, after, changes = times[:-1], times[1:], np.diff(readings)
+    (midnight, at_midnight), resumed = _midnights(times, tz), _resumed(readings)
+    # A reading of zero in an outage is followed by the count that it hid.
+    is_outage = (readings[resumed] >= readings[:-1]) & (midnight[resumed - 1] < before)
+    falls = (changes < 0) & (at_midnight | ((readings[1:] < readings[:-1] / 2) & ~is_outage))
+    has_crossed = (midnight > before + _CLOCKS_DIFFER) & (midnight < after - _CLOCKS_DIFFER)
+    if (falls & at_midnight).sum() > falls.sum() / 2:
+        falls |= has_crossed
+    restart = np.where(at_midnight, midnight, np.where(readings[1:] == 0, after, before))
+    restart = restart.clip(before, after)
+    rates = np.append(0, (np.where(falls, readings[1:], changes.clip(0)) / (after - before))[:-1])
+    unseen = np.where(falls, rates * (restart - before), 0)
+    unbroken = readings + np.append(0, np.cumsum(np.where(falls, readings[:-1] + unseen, 0)))
+    inside = np.flatnonzero(falls & (before < restart) & (restart < after))
+    return (
+        np.insert(times, inside + 1, restart[inside]),
+        np.maximum(np.insert(unbroken, inside + 1, (unbroken[:-1] + unseen)[inside]), 0).round(9),
+    )
+
+
+def _glitches(readings: Floats) -> Bools:
+    """Readings that leap away and come back to where the counter was, as 0 does in an outage."""
+    wrong = np.zeros(len(readings), dtype=bool)
+    rises = np.diff(readings)
+    leaps = np.flatnonzero((rises < 0) | (rises > 0))
+    if not (rises < 0).any():
+        return wrong
+    usual = np.median(rises[rises > 0]) if (rises > 0).any() else 0.0
+    leaps = leaps[(rises[leaps] < 0) | (rises[leaps] > 20 * usual)]
+    for away, back in pairwise(leaps):
+        net = readings[back + 1] - readings[away]
+        size = min(abs(rises[away]), abs(rises[back]))
+        if rises[away] * rises[back] < 0 and 0 <= net < size and not wrong[away]:
+            wrong[away + 1 : back + 1] = True
+    return wrong

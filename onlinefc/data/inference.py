@@ -1,0 +1,274 @@
+"""From a series' raw values to its `Layout`: the second step of every entrance."""
+
+from collections.abc import Collection, Iterable, Mapping
+from dataclasses import replace
+
+import numpy as np
+
+from onlinefc.arrays import Floats, Ints
+from onlinefc.data.change_log import hold_of
+from onlinefc.data.column_names import is_outdoor_temperature
+from onlinefc.data.corrections import corrections_of
+from onlinefc.data.counters import only_rises, restarts_daily, undeclared_counter
+from onlinefc.data.infer_step import check_not_coarser, check_one_step, choose_grids, own_grid
+from onlinefc.data.layout import Feed, Layout, Total, forecast_columns, variable_of
+from onlinefc.data.observing import HEADED_START, INTERVAL, Observations
+from onlinefc.data.options import DataOptions
+from onlinefc.data.rows import Rows
+from onlinefc.errors import OnlinefcError, StepError, listing, spelled, unknown
+from onlinefc.timebase.calendar import closures
+from onlinefc.timebase.durations import DAY, rows_covering
+from onlinefc.timebase.grid import Grid, commonest_step, resampling_grid
+
+MAX_DELAY = 20_000
+
+
+def infer_layout(
+    observations: Observations,
+    options: DataOptions,
+    output: str | None = None,
+    run_names: Collection[str] = (),
+) -> Layout:
+    """The grid, and how each variable comes onto it. Row 0 is yet to be set.
+
+    The `output` sets the step, unless the options do. With none, all the rows together do.
+    `run_names` are the variables that weather runs will add.
+    """
+    rows, tz = observations.rows, observations.zone
+    if not len(rows.times):
+        raise OnlinefcError("The table has no rows.")
+    variables = list(dict.fromkeys(map(variable_of, rows.names)))
+    _check_names(options, rows, variables, run_names)
+    leading = rows if output is None else rows.only(options.columns_of(output))
+    layout = observations.grids or choose_grids(leading.times, tz, options.step)
+    layout = replace(
+        layout,
+        columns=rows.names,
+        time=observations.time,
+        text=tuple(rows.labels),
+        known_ahead=tuple(n for n in options.known_ahead if n in (*variables, *options.combine)),
+        delay=_delays(options, layout.grid),
+        country=options.country,
+        closed=closures(options.closed),
+        sums=_with_totals(options.sums, options),
+        counters=_with_totals(options.counters, options),
+        corrections=corrections_of(options.exclude, options.rescale, tz),
+        totals=tuple(_total(name, rows, options) for name in options.combine),
+    )
+    if options.step is None:
+        layout.grid.rows(leading.times, output)
+        check_one_step(leading, layout.grid, (*layout.read_ahead, *layout.text))
+    layout = _with_feeds(layout, rows, leading, options, output)
+    if output is None:
+        _check_not_only_counters(rows, layout)
+    stamped = {name: observations.stamped.get(name) for name in variables}
+    return with_stamping(layout, stamped, options, output)
+
+
+def with_stamping(
+    layout: Layout, said: Mapping[str, str | None], options: DataOptions, output: str | None
+) -> Layout:
+    """With each variable stamped as its source has `said`, or else as the options do."""
+    stamped = {name: stamping(word, options) for name, word in said.items()}
+    for name in set(layout.counters).intersection(said):
+        if stamped[name] == "start" and (said[name] == "start" or options.stamped == "start"):
+            raise counter_stamped_at_start(name)
+        stamped[name] = INTERVAL
+    for total in layout.totals:
+        if len({stamped.get(part) == "start" for part in total.parts}) > 1:
+            raise _not_alike(total.name, total.parts)
+        stamped[total.name] = stamped.get(total.parts[0], "end")
+    # The calendar of daily rows, and the valid times of runs, go by one side for the whole series.
+    leading = [stamped[output]] if output in stamped else list(stamped.values())
+    if layout.grid.step == DAY:
+        is_midnight = layout.grid.origin % DAY == 0
+        moved = "start" in leading or (INTERVAL in leading and is_midnight)
+    else:
+        moved = "start" in ([stamped[n] for n in layout.known_ahead if n in stamped] or leading)
+    usual = replace(layout, stamped="start" if moved else "end")
+    feeds = {
+        name: layout.feed(name)._replace(stamped="start" if word == "start" else "end")
+        for name, word in stamped.items()
+    }
+    return replace(
+        usual, feeds={n: f for n, f in feeds.items() if n in layout.feeds or f != usual.feed()}
+    )
+
+
+def stamping(said: str | None, options: DataOptions) -> str:
+    """A source's word on its own stamps wins over the options, and they over a header."""
+    if said == HEADED_START:
+        return options.stamped or "start"
+    return said or options.stamped or "end"
+
+
+def counter_stamped_at_start(name: str) -> OnlinefcError:
+    return OnlinefcError(
+        f"A counter is read at an instant, so leave out {spelled('stamped')} for {name!r}.",
+        option="stamped",
+        column=name,
+    )
+
+
+def _with_feeds(
+    layout: Layout, rows: Rows, leading: Rows, options: DataOptions, output: str | None
+) -> Layout:
+    """With a feed for each variable that does not come as the leading rows do."""
+    grid, feeds = layout.grid, dict[str, Feed]()
+    forecasts = forecast_columns(rows.names)
+    in_total = {part: total for total in layout.totals for part in total.parts}
+    has_gaps = np.isnan(rows.values.sum(axis=1)) | (len(leading.times) < len(rows.times))
+    names = [*dict.fromkeys(map(variable_of, rows.names))]
+    for name in names:
+        if name in layout.text and name in layout.counters:
+            raise OnlinefcError(f"The counter {name!r} holds text. Name a column of numbers.")
+        is_lead = output is not None and name in options.columns_of(output)
+        is_whole = name in rows.names and not has_gaps[rows.names.index(name)]
+        is_plain = is_whole and options.step is None and name not in layout.counters
+        if (is_plain and (output is None or name not in layout.sums)) or (
+            name in forecasts and output is None
+        ):
+            continue
+        columns = [column for column in rows.names if variable_of(column) == name]
+        is_pooled = name in in_total and name not in layout.counters
+        own = rows.only(in_total[name].parts if is_pooled else columns)
+        if len(own.times):
+            is_usual = is_lead or (output is None and len(own.times) == len(rows.times))
+            may_hold = not (is_pooled or name in (*layout.sums, *layout.text, *forecasts))
+            may_hold &= options.step is not None or not (is_lead or output is None)
+            feed = _feed(name, own.times, own.values[0], layout, is_usual, may_hold)
+            if feed is not None:
+                feeds[name] = feed
+    coarse = [name for name, feed in feeds.items() if feed.is_coarser_than(grid)]
+    for name in set(coarse).intersection(forecasts):
+        raise StepError(
+            f"The forecasts of {name!r} have a longer step than the output. "
+            "Give them as weather runs, or give that step to the job."
+        )
+    if len(coarse) == len(names):  # nothing is finer, so the gaps were asked for
+        feeds = {name: feed for name, feed in feeds.items() if name in layout.counters}
+    leads = [feeds.get(name) for name in dict.fromkeys(map(variable_of, leading.names))]
+    if options.step is not None and all(feed and feed.grid is None for feed in leads):
+        grid = resampling_grid(int(leading.times[0]), grid.step, grid.tz)
+        layout = replace(layout, grid=grid, resampled=True, source=None)
+    if not all(name in layout.counters for name in leading.names):
+        is_log = all(feed and feed.hold for feed in leads)
+        check_not_coarser(leading.times, grid.step, is_log)
+    totals = {t.name: feeds[t.parts[0]] for t in layout.totals if t.parts[0] in feeds}
+    return replace(layout, feeds=feeds | totals)
+
+
+def _feed(
+    name: str, times: Ints, values: Floats, layout: Layout, is_usual: bool, may_hold: bool
+) -> Feed | None:
+    """None for a variable that comes as the leading rows do."""
+    grid, usual = layout.grid, layout.feed().grid
+    fits = usual is not None and not len(usual.misfits(times))
+    if name in layout.counters:
+        snaps = fits and not layout.resampled
+        return Feed(usual if snaps else None, restarts_daily=restarts_daily(times, values, grid.tz))
+    if may_hold and (hold := hold_of(times, values, grid.step)):
+        return Feed(None, hold=hold)
+    if is_usual:
+        return None
+    is_sum = name in layout.sums
+    own = own_grid(times, grid.tz, exact=is_sum)
+    if usual is None or not fits:
+        return None if own is usual else Feed(own)
+    is_finer_allowed = is_sum and layout.source is None
+    if own is None or own.step == usual.step:
+        return Feed(usual) if is_finer_allowed else None
+    # A few values among many rows may be evenly spaced by chance.
+    is_steady = len(times) >= 8 or (len(times) > 2 and np.ptp(np.diff(times)) == 0)
+    return Feed(own) if is_steady or is_sum else None
+
+
+def _total(name: str, rows: Rows, options: DataOptions) -> Total:
+    parts = options.combine[name]
+    present = ~np.isnan(rows.only(parts).values)
+    counters = set(options.counters).intersection(parts)
+    steps = {commonest_step(rows.only([part]).times) for part in parts} - {None}
+    if counters and len(counters) < len(parts):
+        raise _not_alike(name, parts)
+    # Registers that take turns may each be read seldom, but never at the same time.
+    is_counted = name in _with_totals(options.counters, options)
+    if len(steps) > 1 and not is_counted and (present.sum(axis=0) > 1).mean() > 0.02:
+        raise _not_alike(name, parts)
+    run_together = present.size > 0 and present.all(axis=0).mean() > 0.8
+    return Total(name, parts, needs_all=bool(counters or run_together))
+
+
+def _not_alike(name: str, parts: Iterable[str]) -> OnlinefcError:
+    return OnlinefcError(
+        f"{name!r} cannot add up {listing(map(repr, parts))}: they must have the same step, be "
+        "stamped alike, and all or none be counters.",
+        option="combine",
+        column=name,
+    )
+
+
+def _with_totals(names: tuple[str, ...], options: DataOptions) -> tuple[str, ...]:
+    """What is said of a total holds for its parts, and what is said of them all, for it."""
+    found = {*names, *(part for name in names for part in options.columns_of(name))}
+    return tuple(sorted(found | {n for n, parts in options.combine.items() if found >= {*parts}}))
+
+
+def _check_names(
+    options: DataOptions, rows: Rows, variables: list[str], run_names: Collection[str]
+) -> None:
+    numeric = [name for name in rows.names if name not in rows.labels]
+    for name, parts in options.combine.items():
+        if name in variables:
+            raise OnlinefcError(
+                f"In {spelled('combine')}, {name!r} is a column already. Give the sum a new name.",
+                option="combine",
+                column=name,
+            )
+        check_known("combine", parts, numeric)
+    known = [*variables, *options.combine]
+    for option in ("sums", "counters", "delay"):
+        check_known(option, getattr(options, option), known)
+    check_known("known_ahead", options.known_ahead, [*known, *run_names])
+    check_known("exclude", options.exclude, dict.fromkeys([*known, *rows.names]))
+    check_known(
+        "rescale",
+        options.rescale,
+        dict.fromkeys(n for n in [*known, *numeric] if n not in rows.labels),
+    )
+
+
+def check_known(option: str, names: Iterable[str], known: Collection[str]) -> None:
+    for name in names:
+        if name not in known:
+            error = unknown(f"column in {option}:", name, known)
+            error.option, error.column = option, name
+            raise error
+
+
+def _check_not_only_counters(rows: Rows, layout: Layout) -> None:
+    """With no output named, a register may stand beside the readings, but not in their place."""
+    rising = []
+    for name, values in zip(rows.names, rows.values, strict=True):
+        if name in layout.counters:
+            return
+        if name in (*layout.text, *layout.read_ahead) or is_outdoor_temperature(name):
+            continue
+        if only_rises(rows.times, values):
+            rising.append(name)
+        elif (np.diff(values[~np.isnan(values)]) < 0).any():
+            return
+    if rising and not layout.corrections:
+        raise undeclared_counter(rising[0])
+
+
+def _delays(options: DataOptions, grid: Grid) -> dict[str, int]:
+    rows = {}
+    for name, length in options.delay.items():
+        count = rows_covering(length, grid.step)
+        if not 0 <= count <= MAX_DELAY:
+            raise OnlinefcError(f"The delay of {name!r} must be from 0 to {MAX_DELAY:,} rows.")
+        if name in options.known_ahead:
+            raise OnlinefcError(f"{name!r} cannot be both known ahead and delayed.")
+        rows |= dict.fromkeys((name, *options.columns_of(name)), count)
+    late = {n: max(rows.get(p, 0) for p in parts) for n, parts in options.combine.items()}
+    return {name: count for name, count in late.items() if count} | rows
