@@ -14,6 +14,8 @@ TOPICS = [
     "operations",
     "fleets",
     "accuracy",
+    "decisions",
+    "portfolio",
 ]
 
 if __name__ == "__main__":

@@ -24,8 +24,10 @@ if TYPE_CHECKING:
 
 
 def _shift(context: click.Context, option: click.Parameter, given: list[str]) -> dict[str, float]:
-    written = pairs(context, option, given)
-    return {name: click.FLOAT.convert(text, option, context) for name, text in written.items()}
+    try:
+        return {name: float(text) for name, text in pairs(context, option, given).items()}
+    except ValueError:
+        raise click.BadParameter("the amount is a number, as in Ta=-3.") from None
 
 
 level_options = together(

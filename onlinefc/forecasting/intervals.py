@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from onlinefc.arrays import Floats, Ints, State
-from onlinefc.engine.intervals import quantiles
+from onlinefc.engine.intervals import error_scale, quantiles
 from onlinefc.forecasting.calibrator import Calibrator, Followed, Latest
 from onlinefc.forecasting.pipeline.learner import Issued
 from onlinefc.timebase.durations import DAY, HOUR
@@ -26,8 +26,9 @@ class ErrorCalibrator(Calibrator):
         stop = start + rows + int(self.horizons[-1])
         hours = self.grid.wall(np.arange(start - self.delay, stop)) % DAY // HOUR
         out, ranks = np.empty((len(levels), *shape)), np.empty(shape, np.float32)
+        mean, widening, due = map(np.ascontiguousarray, (issued.mean, issued.widening, readings))
         quantiles.track(
-            *map(np.ascontiguousarray, (issued.mean, issued.widening, readings)),
+            *(mean, widening, due),
             *(hours, start, lanes, leads, min(1.0, self.grid.step / HOUR), slots, waiting),
             *(levels, normal_scores(levels), out, ranks),
         )
@@ -43,7 +44,7 @@ class ErrorCalibrator(Calibrator):
         return Latest(mean, widening > 0, out)
 
     def recent(self, state: State) -> dict[str, Floats]:
-        slots = np.where(state["slots"][:, [quantiles.COUNT]] > 0, state["slots"], np.nan)
+        slots = np.where(state["slots"][:, [error_scale.COUNT]] > 0, state["slots"], np.nan)
         return {
             "bias": self._by_horizon(slots, quantiles.BIAS),
             "coverage_80": self._by_horizon(slots, quantiles.INSIDE_80),

@@ -27,7 +27,7 @@ from onlinefc.timebase.zones import to_index
 
 @dataclass(frozen=True, eq=False)
 class Question:
-    columns: Sequence[str] | range
+    columns: list[str] | range
     values: Callable[[Outlook], Floats]
     """Gives a row for each target time, or one if the question is of the whole period."""
     is_of_period: bool = False

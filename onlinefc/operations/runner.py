@@ -69,12 +69,10 @@ class Issuer:
             self.names = names = list(filter(order.settings.covers, ledger.names()))
             unfitted = set(names) if order.refit else ledger.unfitted()
             archive.make_room(order.quantiles)
+            unread = set(filter(order.settings.covers, self._refused)).difference(names)
             if order.is_stored:
-                save_definition(database, order.settings.groups, order.settings.max_age)
-        if order.settings.groups:
-            # A series whose first rows were refused has no entry yet, but a total would lack it.
-            known = {*names, *filter(order.settings.covers, self._refused)}
-            self.roster = Roster(order.settings.groups, known, order.settings.max_age)
+                save_definition(database, order.settings.groups, order.settings.max_age, unread)
+        self.roster = Roster(order.settings.groups, [*names, *unread], order.settings.max_age)
         groups = list(self.roster.members) if order.is_stored else []
         if groups:
             self._order = order = replace(order, groups_of=self.roster.groups_of)

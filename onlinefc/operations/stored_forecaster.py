@@ -27,12 +27,12 @@ def stored_forecaster(database: Database, entry: Entry) -> Forecaster:
     state = Ledger(database).states([entry.id]).get(entry.id, b"")
     if isinstance(state, Forecaster):
         return copy(state)
-    unsaved = None
+    data = None
     if entry.pending is not None and entry.clock is not None:
         assembly = Assembly.of(History(database), entry.id, plan.output, plan.rules)
-        unsaved = assembly.since(plan, entry.pending, plan.row(entry.clock), entry.clock)
+        data = assembly.since(plan, entry.pending, plan.row(entry.clock), entry.clock).data
     with held_warnings():  # the runs have given them
-        return advanced(state, unsaved and unsaved.data, str(plan.rules.accept_late))
+        return advanced(state, data, str(plan.rules.accept_late))
 
 
 def forecaster_named(database: Database, name: str) -> Forecaster:

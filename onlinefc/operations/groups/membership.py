@@ -1,21 +1,25 @@
 """What a store remembers of its groups: their definition, and who was in each total."""
 
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Set
 from typing import TypeAlias
 
 import numpy as np
 
 from onlinefc.arrays import Floats, Ints
 from onlinefc.operations.config.series_settings import Settings
-from onlinefc.operations.groups.definition import Groups
+from onlinefc.operations.groups.definition import EVERY_SERIES, Groups
 from onlinefc.operations.store.database import Database
 
 _Changes: TypeAlias = dict[str, list[int]]
 """By series, the issue times at which it joined, left, joined again and so on."""
 
 
-def save_definition(database: Database, groups: Groups, max_age: int) -> None:
-    written = {group: sorted(names) for group, names in groups.items()}
+def save_definition(database: Database, groups: Groups, max_age: int, unread: Set[str]) -> None:
+    """`unread` are the series that have no entry, as their first rows could not be read."""
+    written = {
+        group: sorted(names | unread if EVERY_SERIES in names else names)
+        for group, names in groups.items()
+    }
     database.set_note("groups", {"groups": written, "max_age": max_age} if groups else None)
 
 

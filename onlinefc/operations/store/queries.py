@@ -131,9 +131,9 @@ class Store:
         for name, members in self.groups.items():
             if name in stored:
                 own = [rows[member] for member in members if member in rows]
-                output = next((row[0] for row in own if row[0]), None)
+                first = next((row[0] for row in own if row[0]), None)
                 oldest = min((row[3] for row in own if row[3]), default=None)
-                rows[name] = [output, None, stored[name].issued, oldest, stored[name].error]
+                rows[name] = [first, None, stored[name].issued, oldest, stored[name].error]
         columns = ["output", "fitted", "issued", "reading", "error"]
         table = pd.DataFrame.from_dict(rows, orient="index", columns=columns).rename_axis("series")
         for column in columns[1:4]:
@@ -274,7 +274,7 @@ class Store:
             return np.full(len(targets), np.nan)
         readings = assembly.readings(plan, int(issued.min()))
         readings.index = pd.Index(to_seconds(pd.DatetimeIndex(readings.index)))
-        return readings.reindex(targets).to_numpy()
+        return np.asarray(readings.reindex(targets), np.float64)
 
     def _assembly(self, entry: Entry, plan: Plan) -> Assembly:
         return Assembly.of(self._history, entry.id, plan.output, plan.rules)
