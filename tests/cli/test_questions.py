@@ -121,6 +121,7 @@ def test_a_job_names_the_member_that_a_total_lacks():
     [
         ("", "groups.csv"),
         ("group,series\n", "no groups"),
+        ("group,series\nnorth,b\nNorth,c\n", "both 'north' and 'North'"),
         ("north,b\n", "needs the columns"),
         ("group,series\nnorth,b\n,c\n", "'c' has no group"),
         ("group,series\nnorth,b,c\n", "no more cells"),

@@ -1,5 +1,6 @@
 """Which series each group holds."""
 
+import unicodedata
 from collections.abc import Iterable, Mapping
 from graphlib import CycleError, TopologicalSorter
 from pathlib import Path
@@ -50,7 +51,17 @@ def read_groups(path: Path) -> Groups:
             named.setdefault(group, []).append(series)
     if not named:
         raise _error(f"{path} has no groups. Give a row for each series of each group.")
+    _check_spellings(named, path)
     return checked_groups(named)
+
+
+def _check_spellings(groups: Iterable[str], path: Path) -> None:
+    """A slip in one row's group would take that series out of the total."""
+    first: dict[str, str] = {}
+    for group in groups:
+        folded = unicodedata.normalize("NFKC", group).casefold().rstrip(".")
+        if (other := first.setdefault(folded, group)) != group:
+            raise _error(f"{path} has both {other!r} and {group!r}. Spell each group in one way.")
 
 
 def _names(group: str, members: Any) -> frozenset[str]:
