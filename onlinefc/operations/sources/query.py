@@ -53,7 +53,8 @@ class Query:
             with sa.create_engine(url, poolclass=sa.NullPool).connect() as connection:
                 result = connection.execution_options(stream_results=True).execute(statement)
                 names = list(result.keys())
-                yield from ((names, rows) for rows in result.partitions(_ROWS_AT_A_TIME))
+                for rows in result.partitions(_ROWS_AT_A_TIME):
+                    yield names, list(map(tuple, rows))  # pandas is slow with any other class
         except ImportError as error:
             raise OnlinefcError(f"Install its driver, {error.name}.") from None
         # Drivers raise errors of every class, and any of them may quote the URL.
