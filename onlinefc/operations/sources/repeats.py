@@ -5,6 +5,7 @@ A row is remembered as 64 bits: a hash of its lineage, time and series, then one
 
 import base64
 import secrets
+import zlib
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -57,10 +58,9 @@ class RowHashes:
         if not pd.Index(keys).is_unique:
             # The two autumn hours may well have equal values.
             values += pd.Series(keys).groupby(keys).cumcount().to_numpy(np.uint64)
-        for name in frame.columns.difference([column, *labels, *(delivery.run_columns or ())]):
-            salt = pd.util.hash_array(np.array([name], object), categorize=False)
-            cells = frame[name]
-            values += np.where(cells.isna(), np.uint64(0), _mixed(_hashed(cells) ^ salt))
+        for name in set(frame.columns) - {column, *labels, *(delivery.run_columns or ())}:
+            cells, salt = frame[name], np.uint64(zlib.crc32(name.encode(errors="replace")))
+            values += np.where(cells.array.isna(), np.uint64(0), _mixed(_hashed(cells) ^ salt))
         buckets = times[0] // WEEK * _SHARDS + lineages % _SHARDS
         return cls(times[0], buckets, (keys & _KEY_BITS) | (values & ~_KEY_BITS))
 
