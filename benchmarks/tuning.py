@@ -57,14 +57,16 @@ def other_shapes() -> Iterator[Case]:
         bounds={"k__rho": (0.1, 50)},
         horizons=24,
     )
-    for name, model, days in [
-        ("30 days, 2 horizons", small, 30),
-        ("a year, 48 horizons", plain, 365),
-        ("10 years, 48 horizons", plain, 3650),
-        ("a year, knots that move, 24 horizons", spline, 365),
-        ("a year, a kernel's rho, 24 horizons", kernel, 365),
+    for name, model, days, target in [
+        ("30 days, 2 horizons", small, 30, None),
+        ("a year, 48 horizons", plain, 365, None),
+        ("10 years, 48 horizons", plain, 3650, None),
+        ("a year, knots that move, 24 horizons", spline, 365, 2),
+        ("a year, a kernel's rho, 24 horizons", kernel, 365, 3),
     ]:
-        yield Case(f"optimize, {name}", lambda m=model, d=days: ofc.optimize(m, building(d)))
+        yield Case(
+            f"optimize, {name}", lambda m=model, d=days: ofc.optimize(m, building(d)), target
+        )
     for name, model, days in [
         ("30 days, 2 horizons", small, 30),
         ("10 years, 2 horizons", small, 3650),

@@ -11,6 +11,7 @@ from typing import ClassVar, Self
 import numpy as np
 
 from onlinefc.arrays import Floats
+from onlinefc.engine.inputs.kernel_features import squared_distances
 from onlinefc.expressions import Call, Node
 
 _SAMPLE = 200
@@ -113,6 +114,9 @@ class DistanceKernel(Kernel):
         for first, second in zip(a[1:], b[1:], strict=True):
             total += (first - second) ** 2
         return np.asarray(total)
+
+    def pairs(self, a: Floats, b: Floats) -> Floats:
+        return squared_distances(*(np.array(x, dtype=float, order="C") for x in (a, b)))
 
     def slope(self, a: Floats, b: Floats, u: Floats, k: Floats) -> Floats | None:
         rate = self.rate(u, k)

@@ -1,5 +1,7 @@
 """A few points that stand for many, and the Nyström features that they give."""
 
+from functools import lru_cache
+
 import numpy as np
 
 from onlinefc.arrays import Floats, Ints
@@ -15,6 +17,12 @@ def choose_landmarks(points: Floats, count: int, fixed: int, seed: int) -> Ints:
     """
     # Rounded, so that the units that a column came in cannot break a tie.
     rows = np.round(points.T, 6)
+    return _chosen(rows.tobytes(), len(points), count, fixed, seed).copy()
+
+
+@lru_cache(maxsize=4)  # each trial of a kernel's parameter asks about the same points
+def _chosen(content: bytes, width: int, count: int, fixed: int, seed: int) -> Ints:
+    rows = np.frombuffer(content).reshape(-1, width)
     random = np.random.default_rng(seed)
     chosen = list(range(fixed)) or [int(random.integers(len(rows)))]
     nearest = _distances(rows, rows[chosen]).min(axis=1)

@@ -7,7 +7,7 @@ from typing import Self
 import numpy as np
 
 from onlinefc.arrays import Floats, State
-from onlinefc.engine.inputs.triangles import lower_product
+from onlinefc.engine.inputs.kernel_features import lower_product
 from onlinefc.expressions import Node
 from onlinefc.kernels import Gram, KernelSum, read_sum, written
 from onlinefc.kernels.landmarks import choose_landmarks, orthonormaliser
@@ -16,7 +16,7 @@ from onlinefc.transforms.columns import MAX_COLUMNS, Columns
 from onlinefc.transforms.context import Context
 
 _SAMPLE = 2000
-_CELLS_IN_BLOCK = 16_000  # small enough to stay in the processor's cache
+_CELLS_IN_BLOCK = 32_000  # small enough to stay in the processor's cache
 
 
 @register("kernel")
@@ -61,7 +61,8 @@ class KernelFeatures(Transform):
         seen = x.values.reshape(width, -1)
         rows = np.flatnonzero(~np.isnan(seen).any(axis=0))
         require(rows.size > 0, "No row has all of the kernel's variables.")
-        seen = seen.take(rows, axis=1)
+        if rows.size < seen.shape[1]:
+            seen = seen.take(rows, axis=1)
         for kernel, own in zip(self._sum.kernels, self._shares(width), strict=True):
             if not kernel.takes_text and any(v in context.labels for v in seen[own, 0]):
                 raise kernel.call.error("Of the kernels, only equality(…) takes text.")
@@ -92,9 +93,7 @@ class KernelFeatures(Transform):
             for start in range(0, values.shape[1], size):
                 block = slice(start, start + size)
                 features = self._sum.between(landmarks, [p[:, block] for p in points]).total()
-                lower_product(weights, features)
-                out[:, block] = features
-        out[np.isinf(out)] = np.nan
+                lower_product(weights, features, out, start)
         names = tuple(f"k{j}" for j in range(1, self.rank + 1))
         return Columns(out.reshape(self.rank, *x.values.shape[1:]), x.kind, names), state
 

@@ -6,7 +6,7 @@ from typing import Self
 import numpy as np
 
 from onlinefc.arrays import Floats, State
-from onlinefc.engine.inputs.filters import spline_basis
+from onlinefc.engine.inputs.splines import spline_basis
 from onlinefc.transforms.base import Transform, register, require
 from onlinefc.transforms.columns import MAX_COLUMNS, Columns, check_width, pair_names
 from onlinefc.transforms.context import Context
@@ -54,20 +54,20 @@ class BSpline(Transform):
         return self.knots is not None and self.boundary_knots is not None
 
     def freeze(self, x: Columns, context: Context) -> Self:
-        seen = x.values[~np.isnan(x.values)]
+        seen = np.sort(x.values, axis=None)  # far quicker than the partitions of np.quantile
+        seen = seen[: seen.searchsorted(np.nan)]
         require(seen.size > 0, "There are no values to place the spline's knots by.")
         if self.boundary_knots is None:
-            low = min([float(seen.min()), *(self.knots or ())])
-            high = max([float(seen.max()), *(self.knots or ())])
+            low = min([float(seen[0]), *(self.knots or ())])
+            high = max([float(seen[-1]), *(self.knots or ())])
             high = high if high > low else low + max(1.0, abs(low))
         else:
             low, high = self.boundary_knots
         knots = self.knots
         if knots is None:
             count = 0 if self.df is None else self.df - self._df_without_knots
-            inside = seen[(seen >= low) & (seen <= high)]
+            inside = seen[seen.searchsorted(low) : seen.searchsorted(high, "right")]
             inside = inside if inside.size else np.array([low, high])
-            inside.sort()  # far quicker than the partitions of np.quantile
             places = np.arange(1, count + 1) / (count + 1) * (inside.size - 1)
             below = places.astype(int)
             rise = inside[np.minimum(below + 1, inside.size - 1)] - inside[below]
@@ -89,7 +89,7 @@ class BSpline(Transform):
         return self._on_knots(x, np.concatenate([knots[0] * ends, knots, knots[-1] * ends]))
 
     def _on_knots(self, x: Floats, knots: Floats) -> Floats:
-        basis = np.zeros((len(knots) - self.degree - 1, x.size))
+        basis = np.empty((len(knots) - self.degree - 1, x.size))
         spline_basis(x, knots, self.degree, basis)
         return basis
 

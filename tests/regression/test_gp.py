@@ -85,6 +85,23 @@ def test_the_linear_time_solver_equals_the_dense_one(components, monkeypatch):
     )
 
 
+@pytest.mark.parametrize("components", STRUCTURES)
+def test_the_information_matrix_against_dense_algebra(components):
+    fit = ofc.gp("y", table(320), components)
+    free, kernels, weights = fit._posterior.free, fit._kernels, fit._solution.weights
+
+    def covariance(parameter, factor):
+        sigma, own = fit.sigma * factor, kernels
+        if parameter.name != "sigma":
+            sigma, own = fit.sigma, kernels.with_values({parameter: kernels[parameter] * factor})
+        return own.between(fit._points, fit._points).total() + sigma**2 * np.eye(320)
+
+    pulls = np.array([(covariance(p, 1.001) - covariance(p, 0.999)) @ weights / 2e-3 for p in free])
+    expected = pulls @ np.linalg.solve(covariance(free[0], 1), pulls.T) / 2
+    found = fit._solution.information(free, fit.sigma)
+    np.testing.assert_allclose(found, expected, rtol=0.01, atol=0.01)
+
+
 @pytest.mark.parametrize("ell", [5, 100, 3000])
 def test_a_smooth_curve_far_above_its_noise_is_solved_accurately(ell, monkeypatch):
     frame = table(400).assign(y=lambda f: np.sin(f["t"] / 200) + 0.01 * f["x"])

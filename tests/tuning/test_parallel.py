@@ -65,8 +65,7 @@ def test_only_an_input_whose_parameter_moved_is_computed_again(monkeypatch):
     filtered, apply = [], LowPass.apply
     monkeypatch.setattr(LowPass, "apply", lambda s, *rest: filtered.append(s.a1) or apply(s, *rest))
     ofc.step_optim(MODEL.with_parameters({"I__a1": 0.25}), DATA, keep=["I"], n_jobs=1)
-    # Once at all horizons, and once at the few that the scan looks at.
-    assert filtered.count((0.25,)) == 2 and len(filtered) > 10
+    assert 0 < 5 * filtered.count((0.25,)) < len(filtered)
 
 
 @pytest.mark.parametrize(

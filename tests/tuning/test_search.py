@@ -47,6 +47,20 @@ def test_a_curved_valley():
     assert minimise(function, [[-1.2, 1]])[0].point[0] == pytest.approx([1, 1], abs=0.01)
 
 
+@pytest.mark.parametrize("seed", range(3))
+def test_a_bowl_with_ripples_takes_few_trials(seed):
+    random = np.random.default_rng(seed)
+    centre = np.column_stack([np.tile([1.0, -0.5], (20, 1)), random.uniform(-2, 2, 20)])
+    phases = random.uniform(0, 7, (20, 3))
+
+    def function(p):
+        return 4 + (0.1 * (p - centre) ** 2 + 0.001 * np.sin(90 * p + phases)).sum(axis=1)
+
+    search, converged, trials = minimise(function, np.zeros((20, 3)))
+    assert converged and trials < 150
+    assert search.loss.sum() < function(centre).sum()
+
+
 def test_a_start_on_a_plateau_is_left():
     search, _, _ = minimise(lambda p: 2 - np.exp(-((p - 2) ** 2)).mean(axis=1), [[-4, -4]])
     assert search.point[0] == pytest.approx([2, 2], abs=0.01)

@@ -34,38 +34,3 @@ def harmonics(x: Floats, out: Floats) -> None:
             out[pair, i] = 0.0 if abs(sin) < _ROUNDING else sin
             out[pair + 1, i] = 0.0 if abs(cos) < _ROUNDING else cos
             sin, cos = sin * first_cos + cos * first_sin, cos * first_cos - sin * first_sin
-
-
-@compiled
-def spline_basis(x: Floats, knots: Floats, degree: int, out: Floats) -> None:
-    """Fill the zeroed rows of `out` with B-splines, which go on straight past the boundary."""
-    count = out.shape[0]
-    low, high = knots[degree], knots[count]
-    first, last = degree, count - 1
-    while knots[first + 1] <= low:
-        first += 1
-    while knots[last] >= high:
-        last -= 1
-    basis = np.empty(degree + 1)
-    for i in range(x.size):
-        if x[i] != x[i]:
-            for column in range(count):
-                out[column, i] = np.nan
-            continue
-        inside = min(max(x[i], low), high)
-        span = first
-        while span < last and knots[span + 1] <= inside:
-            span += 1
-        basis[0] = 1.0
-        for order in range(1, degree + 1):
-            # The last step of de Boor's recurrence also gives the slope.
-            beyond = degree * (x[i] - inside) if order == degree else 0.0
-            carried = 0.0
-            for r in range(order):
-                left, right = knots[span + 1 + r - order], knots[span + 1 + r]
-                share = basis[r] / (right - left)
-                basis[r] = carried + (right - inside - beyond) * share
-                carried = (inside - left + beyond) * share
-            basis[order] = carried
-        for r in range(degree + 1):
-            out[span - degree + r, i] = basis[r]

@@ -2,35 +2,25 @@
 
 from collections.abc import Sequence
 from itertools import combinations
-from typing import Protocol
 
 import numpy as np
 
 from onlinefc.arrays import Floats
 from onlinefc.tuning.search.quadratic import Quadratic, parabola
+from onlinefc.tuning.search.trials import Losses
 
 PROBE = 0.02
 """Long enough to step over the kinks in a loss such as the MAE."""
 
 
-class Losses(Protocol):
-    def __call__(self, points: Sequence[Floats], rough: bool = False) -> Floats:
-        """(points, groups), with infinity for a failure. If `rough`, a few horizons will do."""
-
-
-def placed(point: Floats, j: int, place: Floats | float) -> Floats:
-    """The point with coordinate j changed."""
-    changed = point.copy()
-    changed[:, j] = place
-    return changed
-
-
 class Probes:
+    """Fits quadratic models of the loss by finite differences, within a box."""
+
     def __init__(self, losses: Losses, box: tuple[Floats, Floats]) -> None:
         self._losses, (self._low, self._high) = losses, box
         self._free: list[int] = np.flatnonzero(self._low < self._high).tolist()
 
-    def measure(self, point: Floats, loss: Floats, size: float, mixed: bool) -> Quadratic:
+    def measure(self, point: Floats, loss: Floats, size: Floats | float, mixed: bool) -> Quadratic:
         """From two probes along each axis and, if `mixed`, one along each pair of axes."""
         first, axes = self._offsets(point, size), np.eye(point.shape[1])
         has_room = (self._low <= point - first) & (point - first <= self._high)
@@ -57,7 +47,7 @@ class Probes:
         slope = rises / offsets - np.diagonal(old.curvature, axis1=1, axis2=2) * offsets / 2
         return Quadratic(slope, old.learnt(step, slope))
 
-    def _offsets(self, point: Floats, size: float) -> Floats:
+    def _offsets(self, point: Floats, size: Floats | float) -> Floats:
         """A small step along each axis, toward the middle of the box."""
         width = self._high - self._low
         sizes = np.where(width > 0, np.minimum(size, width / 4), size)

@@ -1,8 +1,4 @@
-"""A quadratic picture of the loss around a point, one for each group of horizons.
-
-A point is (groups, coordinates). Every coordinate is the same in all groups but the last, the
-forgetting factor. A group's loss depends on its own row alone, so each trial informs all groups.
-"""
+"""A quadratic model of the loss around a point, one for each group of horizons."""
 
 from dataclasses import dataclass
 
@@ -16,6 +12,8 @@ _SETTLED = 1e-4
 
 @dataclass(frozen=True, eq=False)
 class Quadratic:
+    """Each group's gradient and Hessian."""
+
     slope: Floats
     """(groups, coordinates)"""
     curvature: Floats
