@@ -24,7 +24,8 @@ from onlinefc.baselines.weather import no_temperature
 from onlinefc.data.dataset import ForecastData, as_data
 from onlinefc.errors import OnlinefcError, spelled, unknown
 from onlinefc.levels import checked_levels, quantile_columns
-from onlinefc.regression.summaries import Summary, summary_of, table_text
+from onlinefc.regression.summaries import summary_of, table_text
+from onlinefc.summary_text import Summary
 from onlinefc.timebase.durations import DAY, HOUR, describe
 
 _ALL = "all"

@@ -19,8 +19,9 @@ from onlinefc.forecasting.pipeline.backtest import Backtest
 from onlinefc.forecasting.pipeline.pipeline import Pipeline, checked_window, checkpoint_row
 from onlinefc.forecasting.pipeline.snapshot import Snapshot
 from onlinefc.forecasting.pipeline.stream import Stream
-from onlinefc.forecasting.summary import Shown, Summary, summarize
+from onlinefc.forecasting.summary import Shown, summarize
 from onlinefc.levels import Levels, checked_quantiles, quantile_columns
+from onlinefc.summary_text import Summary
 from onlinefc.timebase.durations import Duration, count_rows
 from onlinefc.timebase.periods import Period
 

@@ -9,17 +9,11 @@ import pandas as pd
 
 from onlinefc.data.dataset import ForecastData
 from onlinefc.forecasting.models.definition import ModelDefinition
+from onlinefc.summary_text import Summary
 from onlinefc.timebase.durations import describe
 
 _SHOWN_HORIZONS = 6
 _SHARES = ("cv_rmse", "nmbe", "skill", "coverage_80", "coverage_95")
-
-
-class Summary(str):
-    """Text that a prompt or a notebook shows as it is, with no quotes."""
-
-    def __repr__(self) -> str:
-        return str(self)
 
 
 @dataclass(frozen=True, eq=False)

@@ -18,8 +18,8 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
     from onlinefc.regression import LocalMeanFit, ProcessFit, SplineFit
-    from onlinefc.regression.reader import Table
     from onlinefc.regression.table_fit import TableFit
+    from onlinefc.regression.table_reader import TableLike
 
 
 _GAP = 5
@@ -27,7 +27,7 @@ _GAP = 5
 
 def fit_with_bands(
     fit: TableFit,
-    new: Table | None = None,
+    new: TableLike | None = None,
     x: str | None = None,
     level: float = 95,
 ) -> Figure:
@@ -54,7 +54,10 @@ def fit_with_bands(
 
 
 def components(
-    fit: ProcessFit, new: Table | None = None, names: Iterable[str] | None = None, level: float = 95
+    fit: ProcessFit,
+    new: TableLike | None = None,
+    names: Iterable[str] | None = None,
+    level: float = 95,
 ) -> Figure:
     """Each component of a `gp` with its band, over the fitted rows and `new` ones.
 
@@ -111,16 +114,16 @@ def smoother(fit: LocalMeanFit | SplineFit, level: float = 95) -> Figure:
     return figure
 
 
-def _parts(new: Table | None) -> list[tuple[str, str, Table | None]]:
+def _parts(new: TableLike | None) -> list[tuple[str, str, TableLike | None]]:
     """The label, colour and table of the fitted rows, and of the new ones if there are any."""
     fitted = ("Fitted", style.BLUE, None)
     return [fitted] if new is None else [fitted, ("Predicted", style.RED, new)]
 
 
-def _along(fit: TableFit, new: Table | None, x: str | None) -> pd.Index[Any]:
+def _along(fit: TableFit, new: TableLike | None, x: str | None) -> pd.Index[Any]:
     """`x`, or else the rows' times, their labels or their count."""
-    from onlinefc.regression.reader import as_frame
-    from onlinefc.regression.timeline import by_time
+    from onlinefc.regression.table_reader import as_frame
+    from onlinefc.regression.time_order import by_time
 
     if x is not None:
         values: pd.Index[Any] = pd.Index(fit.evaluate(x, new))

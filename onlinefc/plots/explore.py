@@ -15,14 +15,14 @@ from onlinefc.plots.marks import dots
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-    from onlinefc.regression.reader import Table
+    from onlinefc.regression.table_reader import TableLike
 
 _MOST_BOXES = 60
 _LETTERS_ACROSS = 85
 _GRID = 128
 
 
-def boxplot(frame: Table, y: str, by: str | None = None) -> Figure:
+def boxplot(frame: TableLike, y: str, by: str | None = None) -> Figure:
     """The spread of y, in a box for each value of `by`, such as "tday" or "month"."""
     values, *groups = _variables(frame, y, *filter(None, [by]), numbers=1)
     boxes = (
@@ -49,7 +49,7 @@ def boxplot(frame: Table, y: str, by: str | None = None) -> Figure:
     return figure
 
 
-def histogram(frame: Table, x: str, bins: int | None = None) -> Figure:
+def histogram(frame: TableLike, x: str, bins: int | None = None) -> Figure:
     """How often x takes each value."""
     (values,) = _variables(frame, x, numbers=1)
     figure, (panel,) = style.panels()
@@ -59,7 +59,7 @@ def histogram(frame: Table, x: str, bins: int | None = None) -> Figure:
     return figure
 
 
-def scatter(frame: Table, x: str, y: str, colour: str | None = None) -> Figure:
+def scatter(frame: TableLike, x: str, y: str, colour: str | None = None) -> Figure:
     """y against x, coloured by a third variable."""
     along, up, *shades = _variables(frame, x, y, *filter(None, [colour]), numbers=2)
     figure, (panel,) = style.panels(height=4.6)
@@ -68,7 +68,7 @@ def scatter(frame: Table, x: str, y: str, colour: str | None = None) -> Figure:
     return figure
 
 
-def joint_density(frame: Table, x: str, y: str) -> Figure:
+def joint_density(frame: TableLike, x: str, y: str) -> Figure:
     """Where the rows crowd, as a normal kernel estimate of the density of x and y."""
     from scipy.ndimage import gaussian_filter
 
@@ -88,9 +88,9 @@ def joint_density(frame: Table, x: str, y: str) -> Figure:
     return figure
 
 
-def heatmap(frame: Table, y: str) -> Figure:
+def heatmap(frame: TableLike, y: str) -> Figure:
     """y by day along the bottom and hour up the side, on the local clock. Gaps are blank."""
-    from onlinefc.regression.timeline import by_time
+    from onlinefc.regression.time_order import by_time
 
     timed = by_time(frame) if isinstance(frame, pd.DataFrame) else frame
     (values,) = _variables(timed, y, numbers=1)
@@ -116,13 +116,13 @@ def heatmap(frame: Table, y: str) -> Figure:
     return figure
 
 
-def _variables(frame: Table, *texts: str, numbers: int = 0) -> list[pd.Series[Any]]:
+def _variables(frame: TableLike, *texts: str, numbers: int = 0) -> list[pd.Series[Any]]:
     """Columns or expressions, on the rows that have them all. The first `numbers` are no text."""
-    from onlinefc.regression.reader import Reader, as_frame, expression_of
+    from onlinefc.regression.table_reader import TableReader, as_frame, expression_of
 
     table = as_frame(frame)
     nodes = [expression_of(text, table) for text in texts]
-    _, rows = Reader.fit(frame, None, nodes)
+    _, rows = TableReader.fit(frame, None, nodes)
     for node in nodes[:numbers]:
         if rows.columns[node].is_text:
             raise node.error(f"To be drawn here, {title(node)} must be numbers.")

@@ -1,11 +1,11 @@
 """The analyst's models: linear and kernel regression, Gaussian processes and smoothers."""
 
 from onlinefc.regression.f_tests import anova
-from onlinefc.regression.linear import LinearFit, lm
-from onlinefc.regression.process.model import ProcessFit, gp
+from onlinefc.regression.least_squares import LinearFit, lm
+from onlinefc.regression.process.process_fit import ProcessFit, gp
 from onlinefc.regression.result import Result
-from onlinefc.regression.semiparametric.model import KernelFit, kspm
-from onlinefc.regression.semiparametric.stepwise import step_kspm
+from onlinefc.regression.semiparametric.kernel_fit import KernelFit, kspm
+from onlinefc.regression.semiparametric.kernel_selection import step_kspm
 from onlinefc.regression.smoothers.local import LocalMeanFit, ksmooth
 from onlinefc.regression.smoothers.spline import SplineFit, smooth_spline
 

@@ -24,7 +24,7 @@ def lags_for(errors: Floats) -> int:
 
 
 def covariance_of_sum(terms: Floats, lags: int) -> Floats:
-    """That of the sums of `terms`, which is (columns, rows) in order of time, with mean zero."""
+    """The covariance of the sums of `terms`: (columns, rows) in order of time, with mean zero."""
     # Bartlett's weights are the overlaps of windows of lags + 1 rows, so one product does all lags.
     totals = np.cumsum(np.pad(terms, ((0, 0), (lags + 1, lags))), axis=1)
     windows = totals[:, lags + 1 :] - totals[:, : -lags - 1]

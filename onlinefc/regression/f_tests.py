@@ -7,7 +7,7 @@ import pandas as pd
 from scipy import special
 
 from onlinefc.errors import OnlinefcError
-from onlinefc.regression.linear import LinearFit
+from onlinefc.regression.least_squares import LinearFit
 
 _ROUNDING = 1e-10
 

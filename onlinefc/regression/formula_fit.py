@@ -9,23 +9,25 @@ from scipy import special
 
 from onlinefc.arrays import Floats
 from onlinefc.expressions.formula import Formula
-from onlinefc.regression.design import Design
-from onlinefc.regression.reader import Reader, Table
+from onlinefc.regression.complete_rows import CompleteRows
+from onlinefc.regression.model_matrix import ModelMatrix
 from onlinefc.regression.result import Level, LinearSmoother, Moments, bounds, ratio
-from onlinefc.regression.rows import Rows
 from onlinefc.regression.summaries import table_text
 from onlinefc.regression.table_fit import TableFit
+from onlinefc.regression.table_reader import TableLike, TableReader
 
 
 class FormulaFit(TableFit, LinearSmoother):
+    """A fit whose linear part is given by a formula."""
+
     formula: str
 
     def __init__(
         self,
         formula: Formula,
-        reader: Reader,
-        rows: Rows,
-        design: Design,
+        reader: TableReader,
+        rows: CompleteRows,
+        design: ModelMatrix,
         beta: Floats,
         fitted: Floats,
     ) -> None:
@@ -39,7 +41,7 @@ class FormulaFit(TableFit, LinearSmoother):
         """The covariance of the coefficients, over σ²."""
 
     @abstractmethod
-    def _mean_and_spread(self, rows: Rows) -> tuple[Floats, Floats]:
+    def _mean_and_spread(self, rows: CompleteRows) -> tuple[Floats, Floats]:
         """The estimate, and its variance over σ²."""
 
     @property
@@ -97,7 +99,7 @@ class FormulaFit(TableFit, LinearSmoother):
     def _tss(self) -> float:
         return super()._tss if self._design.intercept else float(self._y @ self._y)
 
-    def _moments(self, new: Table | None) -> Moments:
+    def _moments(self, new: TableLike | None) -> Moments:
         rows = self._read(new)
         mean, spread = self._mean_and_spread(rows)
         return self._placed(rows, mean, self.sigma**2 * spread, self.sigma**2)

@@ -32,7 +32,7 @@ def check_matrices(rows: int, matrices: int, what: str, remedy: str) -> None:
 
 
 def warn_if_slow(rows: int, remedy: str) -> None:
-    """For a search whose every step takes time in the cube of the rows."""
+    """Warn before a long search, each step of which takes time in the cube of the rows."""
     if rows > _SLOW_ROWS:
         logger.warning("This search on %s rows may take minutes. %s", f"{rows:,}", remedy)
 

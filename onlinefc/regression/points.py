@@ -13,8 +13,8 @@ from onlinefc.expressions import Node
 from onlinefc.expressions.formula import title
 from onlinefc.features.binding import placed
 from onlinefc.kernels import Gram, Kernel, KernelSum
+from onlinefc.regression.complete_rows import CompleteRows
 from onlinefc.regression.limits import blocks, check_memory
-from onlinefc.regression.rows import Rows
 
 Grams: TypeAlias = Mapping[str, Floats | pd.DataFrame | Callable[[pd.DataFrame, pd.DataFrame], Any]]
 
@@ -30,13 +30,13 @@ class Points:
     """Standardises each kernel's variables as those of the fitted rows were."""
 
     kernels: Sequence[Kernel]
-    fitted: Rows
+    fitted: CompleteRows
     grams: Grams
     centres: Sequence[Floats]
     spreads: Sequence[Floats]
 
     @classmethod
-    def fit(cls, kernels: KernelSum, rows: Rows, grams: Grams | None) -> Self:
+    def fit(cls, kernels: KernelSum, rows: CompleteRows, grams: Grams | None) -> Self:
         if not isinstance(grams, Mapping | None):
             raise OnlinefcError("grams names each matrix, as in {'K': matrix} for gram(K).")
         centres, spreads = [], []
@@ -56,7 +56,7 @@ class Points:
             spreads.append(raw.std(axis=1, ddof=1) if kernel.scale else np.ones(len(raw)))
         return cls(kernels.kernels, rows, grams or {}, centres, spreads)
 
-    def of(self, rows: Rows) -> list[Floats]:
+    def of(self, rows: CompleteRows) -> list[Floats]:
         return [
             self._gram(kernel.name, rows)
             if isinstance(kernel, Gram)
@@ -64,7 +64,7 @@ class Points:
             for kernel, centre, spread in zip(self.kernels, self.centres, self.spreads, strict=True)
         ]
 
-    def _gram(self, name: str, rows: Rows) -> Floats:
+    def _gram(self, name: str, rows: CompleteRows) -> Floats:
         given, fitted = self.grams[name], self.fitted
         check_memory(3 * len(rows) * len(fitted), f"The Gram matrix {name!r}", "Use fewer rows.")
         if callable(given):
@@ -92,7 +92,7 @@ class Points:
 
 
 def with_periods(kernels: KernelSum, points: Sequence[Floats], y: Floats) -> KernelSum:
-    """With each period that has no value set to the strongest cycle of y in its variable."""
+    """The kernels, with each missing period set to the strongest cycle of y in its variable."""
     periods = {}
     for parameter in (p for p in kernels.unset if p.name == "period"):
         x = points[parameter.kernel][0]
@@ -106,7 +106,7 @@ def with_periods(kernels: KernelSum, points: Sequence[Floats], y: Floats) -> Ker
     return kernels.with_values(periods)
 
 
-def _raw(kernel: Kernel, rows: Rows) -> Floats:
+def _raw(kernel: Kernel, rows: CompleteRows) -> Floats:
     return np.vstack([np.empty((0, len(rows))), *(rows[node] for node in kernel.variables)])
 
 

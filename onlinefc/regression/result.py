@@ -14,8 +14,8 @@ from scipy import special
 from onlinefc.arrays import Bools, Floats
 from onlinefc.errors import OnlinefcError
 from onlinefc.levels import checked_levels
-from onlinefc.regression.summaries import Summary
-from onlinefc.regression.timeline import in_time_order
+from onlinefc.regression.time_order import in_time_order
+from onlinefc.summary_text import Summary
 
 Level: TypeAlias = float | Iterable[float] | None
 Interval: TypeAlias = Literal["prediction", "confidence"]

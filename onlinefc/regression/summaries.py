@@ -2,14 +2,9 @@
 
 import pandas as pd
 
+from onlinefc.summary_text import Summary
+
 _STARS = {0.001: "***", 0.01: "**", 0.05: "*", 0.1: "."}
-
-
-class Summary(str):
-    """Text that shows as it prints, at a prompt or in a notebook."""
-
-    def __repr__(self) -> str:
-        return str(self)
 
 
 def summary_of(*paragraphs: str | list[str]) -> Summary:

@@ -9,8 +9,8 @@ from numpy.typing import ArrayLike
 
 from onlinefc.arrays import Floats
 from onlinefc.errors import OnlinefcError
-from onlinefc.regression.reader import Reader, expression_of
-from onlinefc.regression.rows import Rows
+from onlinefc.regression.complete_rows import CompleteRows
+from onlinefc.regression.table_reader import TableReader, expression_of
 from onlinefc.timebase.calendar import Calendar
 
 Weights: TypeAlias = str | ArrayLike
@@ -20,7 +20,7 @@ def weights_of(weights: Weights, frame: pd.DataFrame, calendar: Calendar) -> Flo
     """One for each row of the table; NaN where the weight is missing or zero."""
     if isinstance(weights, str):
         node = expression_of(weights, frame)
-        weights = Reader.fit(frame, None, [node], calendar)[1].series(node)
+        weights = TableReader.fit(frame, None, [node], calendar)[1].series(node)
     if isinstance(weights, pd.Series) and not weights.index.equals(frame.index):
         raise OnlinefcError("The weights must have the table's index.", option="weights")
     values = np.asarray(weights)
@@ -34,7 +34,7 @@ def weights_of(weights: Weights, frame: pd.DataFrame, calendar: Calendar) -> Flo
     return np.where(values > 0, values, np.nan)
 
 
-def with_weight(rows: Rows, weights: Floats) -> tuple[Rows, Floats]:
+def with_weight(rows: CompleteRows, weights: Floats) -> tuple[CompleteRows, Floats]:
     """The complete rows that have a weight, and their weights."""
     has_weight = ~np.isnan(weights)
     kept = has_weight[rows.complete]

@@ -1,13 +1,13 @@
 """Tunes and selects models."""
 
 from onlinefc.tuning.optimizing import Tuned, optimize
-from onlinefc.tuning.select.selection import Candidate, Selection, Step
+from onlinefc.tuning.select.selection import Candidate, Selection, SelectionStep
 from onlinefc.tuning.select.stepwise import step_optim
 
 __all__ = [
     "Candidate",
     "Selection",
-    "Step",
+    "SelectionStep",
     "Tuned",
     "optimize",
     "step_optim",

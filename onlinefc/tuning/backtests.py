@@ -16,7 +16,7 @@ from onlinefc.forecasting import ForecastModel
 from onlinefc.forecasting.pipeline.design import Design, lay_out
 from onlinefc.transforms import Columns, Context
 from onlinefc.tuning.criterion import Criterion
-from onlinefc.tuning.input_columns import Inputs
+from onlinefc.tuning.input_columns import InputColumns
 
 _ROUGH_HORIZONS = 3
 _BLOCK_CELLS = 600_000
@@ -26,20 +26,24 @@ Mapper: TypeAlias = Callable[[Callable[[Any], Any], Sequence[Any]], Iterable[Any
 
 
 @dataclass(frozen=True, eq=False)
-class Trial:
+class Setting:
+    """What one trial runs: the inputs' trees and the forgetting factors."""
+
     trees: tuple[Node, ...]
     forgetting: Floats
-    """For each of the model's horizons."""
+    """A factor for each of the model's horizons."""
 
 
 @dataclass(frozen=True, eq=False)
 class Backtests:
-    inputs: Inputs
+    """The data and the criterion on which trials are scored."""
+
+    inputs: InputColumns
     criterion: Criterion
 
     @cached_property
     def rough(self) -> tuple["Backtests", Ints]:
-        """Cheaper backtests, at the middle horizon of each third of the weight, and those."""
+        """Cheaper backtests at three horizons spread by weight, and those horizons' positions."""
         lanes = self.criterion.tuned
         if len(lanes) > _ROUGH_HORIZONS:
             weight = self.criterion.weights[lanes].cumsum()
@@ -47,15 +51,15 @@ class Backtests:
             lanes = np.unique(lanes[weight.searchsorted(middles * weight[-1])])
         return Backtests(self.inputs.narrowed(lanes), self.criterion.narrowed(lanes)), lanes
 
-    def one(self, model: ForecastModel, trial: Trial, lanes: Ints) -> tuple[Floats, Ints]:
+    def one(self, model: ForecastModel, trial: Setting, lanes: Ints) -> tuple[Floats, Ints]:
         """The loss at the horizons in these positions, and how many forecasts each is over."""
         losses, counts = self._pass(model, [trial], [self.inputs.columns(trial.trees)], lanes)
         return losses[0], counts[0]
 
     def many(
-        self, model: ForecastModel, trials: Sequence[Trial], lanes: Ints, mapper: Mapper
+        self, model: ForecastModel, trials: Sequence[Setting], lanes: Ints, mapper: Mapper
     ) -> tuple[Floats, Ints]:
-        """The same as (trials, lanes). A trial whose inputs cannot be computed has no forecasts."""
+        """As `one`, in arrays of (trials, lanes). A trial whose inputs fail has no forecasts."""
         losses = np.full((len(trials), len(lanes)), np.inf)
         counts = np.zeros(losses.shape, dtype=np.int64)
 
@@ -71,7 +75,7 @@ class Backtests:
         list(mapper(run, [every[first : first + size] for first in every[::size]]))
         return losses, counts
 
-    def _columns(self, trial: Trial) -> list[Columns]:
+    def _columns(self, trial: Setting) -> list[Columns]:
         try:
             return self.inputs.columns(trial.trees)
         except OnlinefcError:
@@ -80,7 +84,7 @@ class Backtests:
     def _pass(
         self,
         model: ForecastModel,
-        trials: Sequence[Trial],
+        trials: Sequence[Setting],
         columns: Sequence[Sequence[Columns]],
         lanes: Ints,
     ) -> tuple[Floats, Ints]:

@@ -16,6 +16,8 @@ Loss: TypeAlias = str | Callable[[Floats, Floats], float]
 
 @dataclass(frozen=True, eq=False)
 class Criterion:
+    """A loss, the forecasts that it is taken over, and each horizon's weight."""
+
     loss: Loss
     horizons: Ints
     targets: Floats

@@ -44,7 +44,7 @@ def digest(*values: object) -> str:
 
 
 def job_key(backtests: Backtests, model: ForecastModel, data: ForecastData) -> str:
-    """Covers the data that the model reads, the criterion, the transforms and the numerics."""
+    """A digest of the data that the model reads, the criterion, the transforms and the source."""
     inputs, criterion, layout = backtests.inputs, backtests.criterion, data.layout
     context = inputs.context
     own = [tree for tree in model.trees if not called([tree]).isdisjoint(inputs.transforms)]
@@ -69,14 +69,14 @@ def job_key(backtests: Backtests, model: ForecastModel, data: ForecastData) -> s
 
 
 def _day_types(context: Context) -> list[object]:
-    """The values, as they follow the holidays' release, closures and the user's own columns."""
+    """The calendar's values, which follow the holidays' release, closures and own columns."""
     days = Days(context)
     return [days.off(), days.weekday, days.exception]
 
 
 @functools.cache
 def _numerics() -> str:
-    """The version of the numerics is their source, so no change can be forgotten."""
+    """A digest of the source that scores depend on, so that no change can be forgotten."""
     package = Path(__file__).parents[1]
     paths = [path for name in _NUMERICS for path in sorted((package / name).rglob("*.py"))]
     return digest([path.read_bytes() for path in [*paths, package / "metrics.py"]])

@@ -20,18 +20,18 @@ _SPARE_BYTES = 4_000_000
 
 
 @dataclass(eq=False)
-class Inputs:
+class InputColumns:
     """Evaluates any tree on a model's variables, exactly as a fit would. Safe in threads."""
 
     context: Context
     both: tuple[str, ...]
     """The variables that are known ahead and also forecast."""
     opening: Context | None
-    """The first row without their forecasts, if there are any."""
+    """The first row, without the forecasts of `both`. None if there are no such variables."""
     transforms: dict[str, type[Transform]]
-    """The user's own that the model calls."""
+    """The user's own transforms that the model calls."""
     packed: dict[str, bytes] | None = None
-    """In another process, the same as they came. A cluster may send them on again."""
+    """In a worker, those transforms as they were pickled, in case a cluster sends them on."""
 
     def __post_init__(self) -> None:
         self._kept: OrderedDict[Node, Columns] = OrderedDict()
@@ -50,7 +50,7 @@ class Inputs:
         return _received, (self.context, self.both, self.opening, packed)
 
     def check_arrived(self) -> None:
-        """A candidate must not lose because a worker lacks its transform."""
+        """Refuse to run in a worker that lacks a transform, lest a candidate lose for that."""
         if lacking := sorted((self.packed or {}).keys() - TRANSFORMS.keys()):
             raise OnlinefcError(
                 f"A worker cannot import the module of the transform {listing(lacking)}. "
@@ -58,7 +58,7 @@ class Inputs:
             )
 
     def narrowed(self, lanes: Ints) -> Self:
-        """The same at some of the horizons. Knots are then placed by those horizons alone."""
+        """A copy for some of the horizons. Knots are then placed by those horizons alone."""
         opening = self.opening and _narrowed(self.opening, lanes)
         return replace(self, context=_narrowed(self.context, lanes), opening=opening)
 
@@ -99,9 +99,9 @@ class Inputs:
 
 def _received(
     context: Context, both: tuple[str, ...], opening: Context | None, packed: dict[str, bytes]
-) -> Inputs:
+) -> InputColumns:
     to_workers.register_packed(packed)
-    return Inputs(context, both, opening, {}, packed)
+    return InputColumns(context, both, opening, {}, packed)
 
 
 def _narrowed(context: Context, lanes: Ints) -> Context:

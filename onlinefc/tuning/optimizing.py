@@ -16,10 +16,10 @@ from onlinefc.tuning import threads
 from onlinefc.tuning.cache import Cache, Folder
 from onlinefc.tuning.criterion import Loss
 from onlinefc.tuning.fingerprint import digest, job_key
-from onlinefc.tuning.options import TimeOfDay, Weights, check_model, prepare
+from onlinefc.tuning.preparation import TimeOfDay, Weights, check_model, prepare
 from onlinefc.tuning.printing import at_bounds, describe_horizons, describe_parameters
 from onlinefc.tuning.search.space import as_forgetting
-from onlinefc.tuning.tuner import Outcome, Tuner
+from onlinefc.tuning.tuner import SearchResult, Tuner
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -37,7 +37,7 @@ class Tuned:
     score: float
     start_score: float
     cached: bool
-    _outcome: Outcome
+    _outcome: SearchResult
     _subset: list[int]
 
     @property
@@ -113,7 +113,7 @@ def optimize(
         job = job_key(backtests, model, data) if store else ""
         key = digest("optimize", job, model.to_dict(), per_horizon)
         if stored := store.get(key):
-            outcome, start_score = Outcome(**stored["outcome"]), stored["start_score"]
+            outcome, start_score = SearchResult(**stored["outcome"]), stored["start_score"]
         else:
             pays = threads.pays(len(data), len(backtests.criterion.tuned))
             with (

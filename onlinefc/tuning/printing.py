@@ -17,7 +17,8 @@ def at_bounds(model: ForecastModel) -> dict[str, str]:
         value, sides = values[name], []
         for side, end in zip(("lower", "upper"), ends, strict=True):
             if not isinstance(value, Mapping):
-                sides += [side] * (value == end)
+                if value == end:
+                    sides.append(side)
             elif there := [k for k, factor in value.items() if factor == end]:
                 everywhere = len(there) == len(value)
                 sides.append(side if everywhere else f"{side} at {describe_horizons(there)}")
@@ -33,7 +34,9 @@ def describe_parameters(model: ForecastModel) -> list[str]:
     for name, (low, high) in bounds.items():
         value = values[name]
         spread = sorted(set(value.values())) if isinstance(value, Mapping) else [value]
-        text = f"{spread[0]:.6g}" + (f" to {spread[-1]:.6g} by horizon" * (len(spread) > 1))
+        text = f"{spread[0]:.6g}"
+        if len(spread) > 1:
+            text += f" to {spread[-1]:.6g} by horizon"
         note = f"; stopped on a bound: {stopped[name]}" if name in stopped else ""
         note = f"bounds {low:g} to {high:g}{note}" if low < high else "fixed"
         lines.append(f"  {name:<{max(map(len, bounds))}}  {text}  ({note})")

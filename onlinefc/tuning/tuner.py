@@ -8,13 +8,13 @@ import numpy as np
 from onlinefc.arrays import Floats, Ints
 from onlinefc.errors import OnlinefcError, listing
 from onlinefc.forecasting import ForecastModel
-from onlinefc.tuning.backtests import Backtests, Mapper, Trial
+from onlinefc.tuning.backtests import Backtests, Mapper, Setting
 from onlinefc.tuning.search.space import Space
-from onlinefc.tuning.search.trust_region import Search
+from onlinefc.tuning.search.trust_region import TrustRegion
 
 
 @dataclass(frozen=True)
-class Outcome:
+class SearchResult:
     """What a search found, in plain values that a cache or a worker can hand over."""
 
     score: float
@@ -65,19 +65,19 @@ class Tuner:
         self._required = np.zeros_like(criterion.horizons)
         self._required[self._lanes] = counts
 
-    def run(self, rival: float = np.inf) -> Outcome:
+    def run(self, rival: float = np.inf) -> SearchResult:
         """Search. The score is over the horizons that are tuned on."""
         space = self._space
         self._record(*self._start, float(self._loss.sum()))
-        search = Search(
+        search = TrustRegion(
             self._losses, space.start, self._grouped(self._loss), space.box, self._moved
         )
         converged = search.run(rival)
         values, factors = self._best
         score = self._history[-1][-1]
-        return Outcome(score, values, factors.tolist(), self._history, self._trials, converged)
+        return SearchResult(score, values, factors.tolist(), self._history, self._trials, converged)
 
-    def settle(self, found: Outcome) -> tuple[Outcome, float]:
+    def settle(self, found: SearchResult) -> tuple[SearchResult, float]:
         """The better of the outcome and the start on all horizons, and the start's score."""
         space, lanes = self._space, self._backtests.criterion.weighted
         is_whole = len(lanes) == len(self._lanes)
@@ -127,7 +127,7 @@ class Tuner:
         trials = [space.trial(space.values(point), space.factors(point)) for point in points]
         if rough:
             backtests, lanes = backtests.rough
-            trials = [Trial(trial.trees, trial.forgetting[lanes]) for trial in trials]
+            trials = [Setting(trial.trees, trial.forgetting[lanes]) for trial in trials]
         losses, counts = backtests.many(
             self._model, trials, backtests.criterion.tuned, self._mapper
         )

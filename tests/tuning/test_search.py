@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from onlinefc.tuning.search.scales import Scale
-from onlinefc.tuning.search.trust_region import Search
+from onlinefc.tuning.search.trust_region import TrustRegion
 
 
 def minimise(function, start, low=-4.0, high=4.0, rival=np.inf):
@@ -17,7 +17,7 @@ def minimise(function, start, low=-4.0, high=4.0, rival=np.inf):
         seen.extend(points)
         return np.array([function(point) for point in points])
 
-    search = Search(losses, start, function(start), box, lambda _, score: scores.append(score))
+    search = TrustRegion(losses, start, function(start), box, lambda _, score: scores.append(score))
     converged = search.run(rival)
     assert all(low <= point.min() and point.max() <= high for point in seen)
     assert scores == sorted(scores, reverse=True)

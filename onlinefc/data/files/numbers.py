@@ -36,7 +36,7 @@ _LONGEST = 64
 _MOST_EXACT_DIGITS = 15
 
 
-class Number(NamedTuple):
+class ParsedNumber(NamedTuple):
     """What a cell is worth with each decimal mark: NaN where it cannot be read so."""
 
     point: float
@@ -57,7 +57,7 @@ class Number(NamedTuple):
 
 
 @lru_cache(maxsize=4096)
-def parse_number(cell: str) -> Number | None:
+def parse_number(cell: str) -> ParsedNumber | None:
     """The number in a cell, if there is one.
 
     >>> parse_number("1.123,6 kWh").value(".")
@@ -80,7 +80,7 @@ def parse_number(cell: str) -> Number | None:
         values.append(-value if negative else value)
     if np.isnan(values).all():
         return None
-    return Number(values[0], values[1], match["unit"] or match["currency"] or "")
+    return ParsedNumber(values[0], values[1], match["unit"] or match["currency"] or "")
 
 
 def is_identifier(cell: str) -> bool:
@@ -153,7 +153,7 @@ def convert(
     codes, found = pd.factorize(cells.to_numpy(dtype=object))
     distinct = [str(cell).strip() for cell in found]
     # A workbook's true numbers stand among its text, and say nothing of the decimal mark.
-    numbers = [Number(c, c) if isinstance(c, float) else parse_number(str(c)) for c in found]
+    numbers = [ParsedNumber(c, c) if isinstance(c, float) else parse_number(str(c)) for c in found]
     folded = [cell.lower() for cell in distinct]
     is_number = np.array([number is not None for number in numbers], dtype=bool)
     if not force and any(map(is_identifier, distinct[:1])):
@@ -161,7 +161,7 @@ def convert(
     if mixed or not is_number.any():
         for place, cell in enumerate(folded):
             if cell in TRUTHS:
-                numbers[place], is_number[place] = Number(TRUTHS[cell], TRUTHS[cell]), True
+                numbers[place], is_number[place] = ParsedNumber(TRUTHS[cell], TRUTHS[cell]), True
     counts = np.bincount(codes + 1, minlength=len(distinct) + 1)[1:]
     others = np.flatnonzero(~is_number)
     words = [

@@ -6,10 +6,10 @@ from datetime import tzinfo
 from onlinefc.data.column_names import says_start
 from onlinefc.data.corrections import Stretches
 from onlinefc.data.dataset import ForecastData
-from onlinefc.data.files.cells.opening import PathOrFile
-from onlinefc.data.files.options import Names, find_columns
+from onlinefc.data.files.cells.file_kinds import PathOrFile
+from onlinefc.data.files.file_options import Names, find_columns
+from onlinefc.data.files.file_table import naming, read_table
 from onlinefc.data.files.record import FileRecord
-from onlinefc.data.files.table import naming, read_table
 from onlinefc.data.observing import HEADED_START, INTERVAL, observe
 from onlinefc.data.options import Closed, DataOptions, Stamped, Totals
 from onlinefc.errors import OnlinefcError

@@ -9,8 +9,8 @@ import pandas as pd
 
 from onlinefc.arrays import Bools
 from onlinefc.data.files.cells.contents import Cells
+from onlinefc.data.files.file_options import FileOptions, find_columns, label_columns
 from onlinefc.data.files.numbers import convert, mark_shown
-from onlinefc.data.files.options import FileOptions, find_columns, label_columns
 from onlinefc.data.files.units import held_units
 from onlinefc.data.files.vocabulary import tidy
 

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
-from onlinefc.data.files.options import listed
+from onlinefc.data.files.file_options import listed
 from onlinefc.data.text_files import read_list
 from onlinefc.errors import OnlinefcError
 from onlinefc.operations.config.schema import ExcludeKeys, RescaleKeys, check_keys

@@ -9,8 +9,8 @@ from pathlib import Path
 from typing import Any
 
 from onlinefc.data import DataOptions
-from onlinefc.data.files.options import listed
-from onlinefc.data.files.table import naming
+from onlinefc.data.files.file_options import listed
+from onlinefc.data.files.file_table import naming
 from onlinefc.data.text_files import read_toml
 from onlinefc.errors import OnlinefcError, spelled
 from onlinefc.levels import quantile_columns

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from onlinefc.data import DataOptions
-from onlinefc.data.files.options import FileOptions
+from onlinefc.data.files.file_options import FileOptions
 from onlinefc.data.options import checked_stamped
 from onlinefc.errors import OnlinefcError, spelled
 from onlinefc.operations.config.model_choice import digest_of

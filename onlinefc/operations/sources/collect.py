@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from onlinefc.arrays import Bools
-from onlinefc.data.files.table import naming
+from onlinefc.data.files.file_table import naming
 from onlinefc.errors import OnlinefcError
 from onlinefc.operations.config.model_choice import digest_of
 from onlinefc.operations.config.series_settings import SINGLE, Settings

@@ -15,7 +15,7 @@ import pandas as pd
 
 from onlinefc.data import INTERVAL
 from onlinefc.data.files import FileRecord, FileTable, read_table
-from onlinefc.data.files.options import find_columns
+from onlinefc.data.files.file_options import find_columns
 from onlinefc.data.files.read import stamping_of
 from onlinefc.data.files.vocabulary import tidy
 from onlinefc.errors import OnlinefcError

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from onlinefc.arrays import Ints
-from onlinefc.data.files.options import FileOptions, find_columns, label_columns, listed
+from onlinefc.data.files.file_options import FileOptions, find_columns, label_columns, listed
 from onlinefc.data.files.vocabulary import tidy
 from onlinefc.errors import OnlinefcError, listing, named_twice
 from onlinefc.operations.config.series_settings import SINGLE, Settings

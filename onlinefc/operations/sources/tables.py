@@ -6,7 +6,7 @@ import pandas as pd
 from onlinefc.arrays import Bools
 from onlinefc.data import HEADED_START
 from onlinefc.data.column_names import says_start
-from onlinefc.data.files.options import FileOptions, find_columns, label_columns
+from onlinefc.data.files.file_options import FileOptions, find_columns, label_columns
 from onlinefc.data.files.vocabulary import tidy
 from onlinefc.operations.config.series_settings import Settings
 from onlinefc.operations.intake import Delivery

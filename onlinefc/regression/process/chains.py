@@ -25,11 +25,11 @@ _CURVE = np.exp(-(_TIMES**2) / 2)
 _SAFE_FOR_WAVES = 1e5
 
 
-class _Block(NamedTuple):
+class _States(NamedTuple):
     """A few states that move among themselves."""
 
     g: Floats
-    """For an amplitude of 1."""
+    """The states' covariance with the value, for an amplitude of 1."""
     bend: Floats
     """-hᵀF, where h reads the first state."""
     moves: Mapping[tuple[int, int], Floats]
@@ -98,7 +98,7 @@ class Chain:
 
 def _blocks(
     kernel: Kernel, unit: float, gaps: Floats, spacing: float, noise: float
-) -> list[_Block]:
+) -> list[_States]:
     values = kernel.values
     rate = unit / (math.sqrt(values["rho"] / 2) if isinstance(kernel, Gaussian) else values["ell"])
     if isinstance(kernel, Matern32 | Matern52):
@@ -108,23 +108,23 @@ def _blocks(
     if kernel.variance / noise > _SAFE_FOR_WAVES * min(1, rate * spacing):
         moves = expm(np.minimum(rate * gaps, 50)[:, None, None] * drift)
         entries = {(i, j): moves[:, i, j] for i, j in np.ndindex(drift.shape)}
-        return [_Block(g_bell, -rate * drift[0], entries)]
+        return [_States(g_bell, -rate * drift[0], entries)]
     return [_wave(weight, rate * exponent, gaps) for weight, exponent in _waves()]
 
 
-def _matern(g: Floats, rate: float, gaps: Floats) -> _Block:
+def _matern(g: Floats, rate: float, gaps: Floats) -> _States:
     moves = {
         (i, j): decay(gaps, rate) * (rate * gaps) ** (j - i) / math.factorial(j - i)
         for i in range(len(g))
         for j in range(i, len(g))
     }
-    return _Block(g, rate * np.array([1.0, -1.0, 0.0][: len(g)]), moves)
+    return _States(g, rate * np.array([1.0, -1.0, 0.0][: len(g)]), moves)
 
 
-def _wave(weight: complex, exponent: complex, gaps: Floats) -> _Block:
+def _wave(weight: complex, exponent: complex, gaps: Floats) -> _States:
     turn = decay(gaps, -exponent.real) * np.exp(1j * exponent.imag * gaps)
     moves = {(0, 0): turn.real, (0, 1): -turn.imag, (1, 0): turn.imag, (1, 1): turn.real}
-    return _Block(
+    return _States(
         np.array([weight.real, weight.imag]), np.array([-exponent.real, exponent.imag]), moves
     )
 
@@ -143,7 +143,7 @@ def _bell() -> tuple[Floats, Floats]:
 
 @cache
 def _waves() -> list[tuple[complex, complex]]:
-    """The same as Re Σ c exp(sτ): far sparser, but its terms cancel, which costs three digits."""
+    """exp(-τ²/2) as Re Σ c exp(sτ): sparser than `_bell`, but cancellation costs three digits."""
     exponents = np.array([s for s in np.linalg.eigvals(_bell()[0]) if s.imag > 0])
     waves = np.exp(np.outer(_TIMES, exponents))
     real, imaginary = np.split(np.linalg.lstsq(np.hstack([waves.real, -waves.imag]), _CURVE)[0], 2)

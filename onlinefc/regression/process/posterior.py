@@ -20,7 +20,7 @@ _NUDGE = 1e-5
 
 @dataclass(frozen=True, eq=False)
 class Posterior:
-    """A place is the logarithms of the free parameters. No Jacobian is added for that."""
+    """The log posterior, in the logarithms of the free parameters and with no Jacobian term."""
 
     solver: Solver
     free: Sequence[Parameter]
@@ -35,7 +35,7 @@ class Posterior:
             return self.solver(kernels, sigma**2 + self.jitter)
 
     def log_prior(self, kernels: KernelSum, sigma: float) -> tuple[float, Floats, Floats]:
-        """Its value, and its slope and curvature in the logarithm of each free parameter."""
+        """The log prior, and its slope and curvature in each free parameter's logarithm."""
         total, (slopes, bends) = 0.0, np.zeros((2, len(self.free)))
         for parameter, prior in self.priors.items():
             value = sigma if parameter == SIGMA else kernels[parameter]

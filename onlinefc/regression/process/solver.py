@@ -1,4 +1,4 @@
-"""What a way of solving with the covariance C offers, and the one that suits any kernels."""
+"""The interface of solvers for the covariance C, and the dense Cholesky solver."""
 
 import math
 from abc import ABC, abstractmethod
@@ -34,7 +34,7 @@ class Solution(ABC):
 
     @abstractmethod
     def solve(self, columns: Floats) -> Floats:
-        """C⁻¹ times these."""
+        """C⁻¹ times the columns."""
 
     @abstractmethod
     def explain(self, terms: Sequence[int], points: Sequence[Floats]) -> tuple[Floats, Floats]:

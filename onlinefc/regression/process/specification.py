@@ -65,7 +65,8 @@ class Specification:
         named = [names[name] for name in dict.fromkeys([*priors, *start]) if name != "sigma"]
         named = [p for p in named if p not in kernels]
         free = [p for p in kernels.unset if p.name != "d"] + free_amplitudes(kernels, named)
-        free += [SIGMA] * (sigma is None)
+        if sigma is None:
+            free.append(SIGMA)
         for name in start:
             if names[name] not in free:
                 raise OnlinefcError(

@@ -40,7 +40,7 @@ def first_guess(
     y: Floats,
     stretch: float,
 ) -> KernelSum:
-    """With a value for each free parameter that has none. `stretch` lengthens the lengths."""
+    """The kernels with a start for each free parameter. `stretch` multiplies the lengths."""
     unset = kernels.unset
     lengths = {}
     sharing = defaultdict(list)

@@ -50,7 +50,7 @@ class Structure:
     """Zᵀ"""
 
     def pool(self, columns: Floats) -> Floats:
-        """Zᵀ times these: their sums at each distinct point."""
+        """Zᵀ times the columns: their sums at each distinct point."""
         return np.asarray(self.marks @ columns)
 
     def beside_marks(self, y: Floats) -> Floats:
@@ -74,7 +74,7 @@ class Structure:
 def find_structure(
     kernels: KernelSum, points: Sequence[Floats], interpolate: bool
 ) -> Structure | None:
-    """None where the kernels have no such structure, or it would save nothing."""
+    """The structure of the kernels' covariance, or None if there is none that saves time."""
     if not kernels.is_definite:
         return None
     n = points[0].shape[1]
@@ -109,7 +109,7 @@ def find_structure(
 
 
 def _kernels_of_time(kernels: KernelSum, points: Sequence[Floats]) -> dict[int, float]:
-    """Those with a state-space form, in the variable with the most and evenest values."""
+    """The kernels with a state-space form, in the variable with the most and evenest values."""
     uses = Counter(i for term in kernels.terms for i in term)
     single = [
         i

@@ -27,7 +27,7 @@ _ROUNDING = 1e-9
 
 
 class Unpooled:
-    """U = I."""
+    """No pooling: the basis U is the identity."""
 
     def __init__(self, rows: int) -> None:
         self.size = rows
@@ -35,15 +35,15 @@ class Unpooled:
         """One row of each pool."""
 
     def reduce(self, values: Floats) -> Floats:
-        """Uᵀ times these."""
+        """Uᵀ times the columns."""
         return values
 
     def expand(self, values: Floats) -> Floats:
-        """U times these."""
+        """U times the columns."""
         return values
 
     def sums(self, values: Floats) -> Floats:
-        """The sums of U times these, over each pool."""
+        """The sums of U times the columns, over each pool."""
         return values
 
     def gram(self, matrix: Floats) -> Floats:
@@ -117,7 +117,7 @@ class Pooled(Unpooled):
         return np.asarray(values - self._marks.T @ (self._marks @ values))
 
     def _diagonal(self, matrix: Floats) -> Floats:
-        """That of U M Uᵀ."""
+        """The diagonal of U M Uᵀ."""
         edge = matrix[:, self._count :].copy()
         edge[: self._count] *= 2
         own = matrix.diagonal()[self._pools] * self._shares**2
@@ -125,7 +125,7 @@ class Pooled(Unpooled):
 
 
 class PooledByTerm(Pooled):
-    """For terms that have few points each and many together, as temperature and hour have.
+    """A basis for terms that have few points each and many together, as temperature and hour do.
 
     Each row's points are a weighted sum of those of a few rows, which stand for all the others.
     """
@@ -149,7 +149,7 @@ class PooledByTerm(Pooled):
 
 
 def pooling(kernels: KernelSum, points: Sequence[Floats], basis: Floats) -> Unpooled:
-    """Pooled where that pays. `basis` is orthonormal, and spans the linear columns."""
+    """The cheapest basis for these points. `basis` is orthonormal, and spans the linear columns."""
     rows, width = basis.shape
     if rows < _FEWEST_ROWS or any(isinstance(kernel, Gram) for kernel in kernels.kernels):
         return Unpooled(rows)

@@ -10,19 +10,19 @@ from scipy.optimize import brentq
 
 from onlinefc.arrays import Floats
 from onlinefc.regression.factorisations import square_root
-from onlinefc.regression.semiparametric.search import Search
+from onlinefc.regression.semiparametric.penalty_search import PenaltySearch
 
 _STEP = 0.04
 _PATH = np.arange(0, 36, _STEP)
 
 
-def global_test(search: Search) -> tuple[float, float]:
+def global_test(search: PenaltySearch) -> tuple[float, float]:
     """The statistic and p for all the terms together."""
     return _score_test(search, _gram(search, range(len(search.given))), None)
 
 
-def term_test(search: Search, term: int) -> tuple[float, float]:
-    """The same for one term. The others keep their kernel parameters, and get new penalties."""
+def term_test(search: PenaltySearch, term: int) -> tuple[float, float]:
+    """The statistic and p for one term. The others keep their parameters, with new penalties."""
     rest = None
     if others := [i for i in range(len(search.given)) if i != term]:
         null = search.kernels.only(others)
@@ -31,12 +31,12 @@ def term_test(search: Search, term: int) -> tuple[float, float]:
     return _score_test(search, _gram(search, [term]), rest)
 
 
-def _gram(search: Search, terms: Iterable[int], weights: Floats | None = None) -> Floats:
+def _gram(search: PenaltySearch, terms: Iterable[int], weights: Floats | None = None) -> Floats:
     return search.kernels.only(terms).between(search.distinct, search.distinct).total(weights)
 
 
-def _score_test(search: Search, gram: Floats, rest: Floats | None) -> tuple[float, float]:
-    """For one Gram matrix. `rest` is ΣK/λ of the terms that stay, if any."""
+def _score_test(search: PenaltySearch, gram: Floats, rest: Floats | None) -> tuple[float, float]:
+    """The test of one Gram matrix. `rest` is ΣK/λ of the terms that stay, if any."""
     complement, definite = search.complement, search.kernels.is_definite
     if complement.misses(gram):
         return 0.0, 1.0
@@ -57,7 +57,7 @@ def _score_test(search: Search, gram: Floats, rest: Floats | None) -> tuple[floa
 
 
 def _eigenvalues(gram: Floats, whitener: Floats | None, definite: bool) -> Floats:
-    """Those of W K Wᵀ."""
+    """The eigenvalues of W K Wᵀ."""
     if not definite:
         return np.linalg.eigvalsh(
             gram if whitener is None else whitener @ gram @ whitener.T

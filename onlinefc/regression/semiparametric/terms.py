@@ -5,7 +5,7 @@ from onlinefc.expressions import Call, Node
 from onlinefc.expressions.formula import Formula, Term
 from onlinefc.expressions.functions import FUNCTIONS
 from onlinefc.kernels import KERNELS, KernelSum, is_kernel, read_kernel
-from onlinefc.regression.design import inputs_of
+from onlinefc.regression.model_matrix import inputs_of
 from onlinefc.regression.points import variables_of
 from onlinefc.transforms import TRANSFORMS
 

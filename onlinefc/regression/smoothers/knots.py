@@ -48,7 +48,7 @@ class Basis:
         return np.repeat(np.arange(count - 1), 2), rows, weights
 
     def derivative(self, coefficients: Floats, x: Floats, order: int) -> Floats:
-        """At ascending x."""
+        """The curve's first or second derivative, at ascending x."""
         values = BSpline(self._padded, coefficients[: self.size], 3)(np.clip(x, 0, 1), nu=order)
         return np.asarray(values if order == 1 else np.where((x < 0) | (x > 1), 0, values))
 

@@ -13,7 +13,8 @@ from onlinefc.engine.analyst.windows import window_sums
 from onlinefc.errors import OnlinefcError, unknown
 from onlinefc.regression.descent import refine
 from onlinefc.regression.smoothers.scatter import Scatter, ScatterFit
-from onlinefc.regression.summaries import Summary, summary_of
+from onlinefc.regression.summaries import summary_of
+from onlinefc.summary_text import Summary
 
 # The reach and sd for a bandwidth of 1. As in R, the quartiles of either kernel are at ±1/4.
 _SHAPES = {"normal": (4 * 0.3706506, 0.3706506), "box": (0.5, math.inf)}

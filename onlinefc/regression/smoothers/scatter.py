@@ -33,7 +33,7 @@ class Scatter:
     """The position of each pair's x among the distinct ones."""
     counts: Floats
     totals: Floats
-    """Of y less its mean."""
+    """The sum at each distinct x of y less its mean."""
 
     @classmethod
     def of(cls, x: Any, y: Any, least: int) -> Self:

@@ -16,7 +16,8 @@ from onlinefc.regression.descent import refine, valleys
 from onlinefc.regression.limits import positive
 from onlinefc.regression.smoothers.knots import Basis
 from onlinefc.regression.smoothers.scatter import Scatter, ScatterFit
-from onlinefc.regression.summaries import Summary, summary_of
+from onlinefc.regression.summaries import summary_of
+from onlinefc.summary_text import Summary
 
 _NEAR_INTERPOLATION = 0.9
 

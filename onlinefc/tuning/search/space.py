@@ -7,7 +7,7 @@ import numpy as np
 
 from onlinefc.arrays import Floats, Ints
 from onlinefc.forecasting import ForecastModel
-from onlinefc.tuning.backtests import Trial
+from onlinefc.tuning.backtests import Setting
 from onlinefc.tuning.search.scales import Scale
 
 FORGETTING_BOUNDS = (0.9, 0.9999)
@@ -55,9 +55,9 @@ class Space:
         positions = np.interp(self._horizons, self._tuned, point[:, -1])
         return np.array([scale.value(position) for position in positions.tolist()])
 
-    def trial(self, values: Mapping[str, float], factors: Floats) -> Trial:
+    def trial(self, values: Mapping[str, float], factors: Floats) -> Setting:
         trees = (self._parameters.tree(name, values) for name in self._parameters.trees)
-        return Trial(tuple(trees), factors)
+        return Setting(tuple(trees), factors)
 
     def allows_written(self, per_horizon: bool) -> bool:
         """Whether the model as written is within the user's own bounds, and of the form asked."""

@@ -25,7 +25,7 @@ _POLISHES = (0.15, 0.06, 0.025)
 _SCANNED, _SCANNED_BY_GROUP = 7, 5
 
 
-class Search:
+class TrustRegion:
     """Lowers the sum of the groups' losses. `trials` says what a point is.
 
     Args:
@@ -74,7 +74,7 @@ class Search:
 
     def _try_from(self, point: Floats) -> None:
         if _is_far(point, self.point) and np.isfinite(loss := self._losses([point])[0]).all():
-            other = Search(self._losses, point, loss, (self._low, self._high), lambda *_: None)
+            other = TrustRegion(self._losses, point, loss, (self._low, self._high), lambda *_: None)
             other._settle(self.loss.sum(), known=self.point)
             self._move(other.point, other.loss)
 
@@ -89,7 +89,7 @@ class Search:
         return point
 
     def _scan_own(self) -> None:
-        """A horizon's loss often has two dips in forgetting, so look for each one's deeper dip."""
+        """Scan each group's forgetting, as a horizon's loss often has two dips in it."""
         places = self._spaced(-1, _SCANNED_BY_GROUP)
         tried = Tried(self._losses, self.point, self.loss)
         losses = tried([placed(self.point, -1, place) for place in places])

@@ -20,7 +20,7 @@ from onlinefc.tuning.cache import Cache
 from onlinefc.tuning.fingerprint import digest
 from onlinefc.tuning.search.space import as_forgetting
 from onlinefc.tuning.select.moves import Choice, Moves
-from onlinefc.tuning.tuner import Outcome, Tuner
+from onlinefc.tuning.tuner import SearchResult, Tuner
 
 
 class _Stop(threading.Event):
@@ -38,7 +38,7 @@ class _Stop(threading.Event):
 
 @dataclass(frozen=True, eq=False)
 class _Judge:
-    """All that a worker needs."""
+    """The data and settings that a worker needs to tune any candidate."""
 
     backtests: Backtests
     full: ForecastModel
@@ -48,14 +48,14 @@ class _Judge:
 
     def __call__(
         self, key: str, changes: Mapping[str, Any], rival: float, mapper: Mapper | None = None
-    ) -> tuple[str, Outcome]:
+    ) -> tuple[str, SearchResult]:
         self.backtests.inputs.check_arrived()
         try:
             model, mapper = self.full.replace(**changes), mapper or self.stop.map
             tuner = Tuner(self.backtests, model, self.per_horizon, mapper, self.required)
             return key, replace(tuner.run(rival), history=[])
         except OnlinefcError as error:
-            return key, Outcome(math.inf, error=str(error))
+            return key, SearchResult(math.inf, error=str(error))
 
 
 class Contest:
@@ -70,12 +70,12 @@ class Contest:
         store: Cache,
         job: str,
     ) -> None:
-        self.outcomes: dict[Choice, Outcome] = {}
+        self.outcomes: dict[Choice, SearchResult] = {}
         self._moves, self._n_jobs, self._store, self._job = moves, n_jobs, store, job
         required = backtests.criterion.scorable().sum(axis=0)
         self._judge = _Judge(backtests, moves.model, per_horizon, required, _Stop())
 
-    def forgetting(self, outcome: Outcome | None) -> Any:
+    def forgetting(self, outcome: SearchResult | None) -> Any:
         """An outcome's forgetting as a model takes it, or the user's own if there is none."""
         if outcome is None or not outcome.factors:
             return self._moves.model.forgetting
@@ -85,7 +85,7 @@ class Contest:
     def tune(
         self,
         choices: Sequence[Choice],
-        leader: Outcome | None,
+        leader: SearchResult | None,
         advance: Callable[[int, float], None],
     ) -> None:
         """Tune the choices that are new, from the leader's values and against its score."""
@@ -100,7 +100,7 @@ class Contest:
                 }
                 key = digest("candidate", self._job, changes, rival)
                 if stored := self._store.get(key):
-                    self.outcomes[choice] = Outcome(**stored)
+                    self.outcomes[choice] = SearchResult(**stored)
                 else:
                     waiting[key] = choice
                     tasks.append((key, changes, rival))
@@ -114,7 +114,7 @@ class Contest:
 
     def _finished(
         self, tasks: list[tuple[str, Any, float]]
-    ) -> Generator[tuple[str, Outcome], None, None]:
+    ) -> Generator[tuple[str, SearchResult], None, None]:
         judge = self._judge
         rows, lanes = judge.backtests.inputs.context.rows, judge.backtests.criterion.tuned
         pays = threads.pays(rows, len(lanes))

@@ -37,7 +37,7 @@ class Candidate:
 
 
 @dataclass(frozen=True, eq=False)
-class Step:
+class SelectionStep:
     """A model on the path, and the moves that were tried from it.
 
     Where the path begins with no inputs, the first step's candidates begin with each single one.
@@ -73,7 +73,7 @@ class Selection:
         shared: The share of the score period that all candidates could forecast.
     """
 
-    steps: list[Step]
+    steps: list[SelectionStep]
     score: float
     cached: bool
     shared: float

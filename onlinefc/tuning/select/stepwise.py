@@ -15,15 +15,15 @@ from onlinefc.forecasting.models.settings import HorizonsLike
 from onlinefc.parallel import checked_jobs
 from onlinefc.progress import progress_bar
 from onlinefc.timebase.periods import Period
-from onlinefc.tuning.backtests import Backtests, Trial
+from onlinefc.tuning.backtests import Backtests, Setting
 from onlinefc.tuning.cache import Cache, Folder
 from onlinefc.tuning.criterion import Loss
 from onlinefc.tuning.fingerprint import digest, job_key
-from onlinefc.tuning.options import TimeOfDay, Weights, check_model, prepare
+from onlinefc.tuning.preparation import TimeOfDay, Weights, check_model, prepare
 from onlinefc.tuning.select.candidates import Contest
 from onlinefc.tuning.select.common_rows import on_common_rows
 from onlinefc.tuning.select.moves import Choice, Moves
-from onlinefc.tuning.select.selection import Candidate, Selection, Step
+from onlinefc.tuning.select.selection import Candidate, Selection, SelectionStep
 
 logger = logging.getLogger("onlinefc")
 
@@ -129,7 +129,7 @@ def _record(
     score = best.score
     if common is not backtests or criterion.subset:
         model = moves.model.replace(inputs=moves.texts(last, best.values))
-        trial = Trial(model.trees, np.array(best.factors))
+        trial = Setting(model.trees, np.array(best.factors))
         score = float(backtests.one(model, trial, criterion.weighted)[0].sum())
     return {
         "models": models,
@@ -154,7 +154,7 @@ def _selection(
         for move, number, tried in record["path"]
     ]
     opening = steps.pop(0)[2] if steps[0][1] is None else []
-    path = [Step(candidate(move, number), tried) for move, number, tried in steps]
+    path = [SelectionStep(candidate(move, number), tried) for move, number, tried in steps]
     path[0].candidates[:0] = opening
     return Selection(path, record["score"], cached, record["shared"], len(opening), subset)
 

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from onlinefc.data.files.cells.contents import Cells
-from onlinefc.data.files.options import FileOptions, label_columns, listed
+from onlinefc.data.files.file_options import FileOptions, label_columns, listed
 from onlinefc.data.files.times.date_formats import is_stamp
 from onlinefc.data.files.times.hour_numbers import periods_in_a_day
 from onlinefc.data.files.vocabulary import UNIT

@@ -18,8 +18,8 @@ from onlinefc.data.files.cells.contents import (
     unused_columns,
 )
 from onlinefc.data.files.cells.header import Row, find_header
+from onlinefc.data.files.file_options import FileOptions, label_columns
 from onlinefc.data.files.numbers import Marks, is_identifier, mark_shown, parse_number, usual_mark
-from onlinefc.data.files.options import FileOptions, label_columns
 from onlinefc.data.files.times.date_formats import is_stamp
 from onlinefc.data.files.vocabulary import BLANKS, HOUR, words_of
 from onlinefc.errors import OnlinefcError, spelled

@@ -18,8 +18,8 @@ from onlinefc.data.files.cells.contents import (
 )
 from onlinefc.data.files.cells.header import Row, find_header
 from onlinefc.data.files.cells.sheet_xml import check_size, sheets_as_xml, unsaved_formulas
+from onlinefc.data.files.file_options import FileOptions
 from onlinefc.data.files.numbers import Marks
-from onlinefc.data.files.options import FileOptions
 from onlinefc.data.files.times.date_formats import is_stamp
 from onlinefc.data.files.vocabulary import BLANKS
 from onlinefc.errors import OnlinefcError, listing, spelled, unknown

@@ -10,7 +10,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from onlinefc.arrays import Floats, Ints
-from onlinefc.data.files.options import FileOptions
+from onlinefc.data.files.file_options import FileOptions
 from onlinefc.data.files.record import FileRecord
 from onlinefc.data.files.times.date_formats import Fields, Packed, Small, packed, split_stamps
 from onlinefc.data.files.vocabulary import ZONES

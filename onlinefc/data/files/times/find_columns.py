@@ -7,8 +7,8 @@ import numpy as np
 
 from onlinefc.data.files import vocabulary
 from onlinefc.data.files.cells.contents import Cells
+from onlinefc.data.files.file_options import FileOptions, find_columns, label_columns
 from onlinefc.data.files.numbers import parse_number
-from onlinefc.data.files.options import FileOptions, find_columns, label_columns
 from onlinefc.data.files.times.date_formats import is_stamp
 from onlinefc.data.files.times.row_times import MIDNIGHT, TRIED, Clock, as_range, numeric_kind
 from onlinefc.data.files.vocabulary import words_of

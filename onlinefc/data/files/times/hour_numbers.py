@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from onlinefc.arrays import Ints
-from onlinefc.data.files.options import FileOptions
+from onlinefc.data.files.file_options import FileOptions
 from onlinefc.data.files.times.day_or_month import Stamps
 from onlinefc.errors import OnlinefcError, spelled
 from onlinefc.timebase.durations import DAY, HOUR

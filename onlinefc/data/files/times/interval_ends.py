@@ -8,7 +8,7 @@ import pandas as pd
 from onlinefc.arrays import Bools, Floats, Ints
 from onlinefc.data.files import vocabulary
 from onlinefc.data.files.cells.contents import Cells
-from onlinefc.data.files.options import FileOptions
+from onlinefc.data.files.file_options import FileOptions
 from onlinefc.data.files.times.day_or_month import Stamps
 from onlinefc.data.files.times.daylight import check_no_clock_change
 from onlinefc.data.files.times.find_columns import candidates

@@ -10,7 +10,7 @@ import numpy as np
 
 from onlinefc.arrays import Floats
 from onlinefc.data.files.cells.contents import Cells
-from onlinefc.data.files.options import FileOptions
+from onlinefc.data.files.file_options import FileOptions
 from onlinefc.data.files.times.day_or_month import Stamps, seasons
 from onlinefc.data.files.times.daylight import keeps_standard_time
 from onlinefc.data.files.times.interval_ends import RowTimes

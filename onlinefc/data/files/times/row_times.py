@@ -10,8 +10,8 @@ import pandas as pd
 
 from onlinefc.data.files import vocabulary
 from onlinefc.data.files.cells.contents import Cells
+from onlinefc.data.files.file_options import FileOptions
 from onlinefc.data.files.numbers import Marks, convert, parse_number
-from onlinefc.data.files.options import FileOptions
 from onlinefc.data.files.times import day_or_month
 from onlinefc.data.files.times.date_formats import packed
 from onlinefc.data.files.times.day_or_month import Stamps

@@ -14,8 +14,8 @@ from onlinefc.expressions import Name, Node, called, parse
 from onlinefc.expressions.formula import Formula, arithmetic, parse_formula
 from onlinefc.features import Features, context_of, freeze
 from onlinefc.features.binding import placed
-from onlinefc.regression.rows import Rows
-from onlinefc.regression.timeline import (
+from onlinefc.regression.complete_rows import CompleteRows
+from onlinefc.regression.time_order import (
     among,
     by_time,
     days_later,
@@ -29,11 +29,11 @@ from onlinefc.timebase.durations import describe
 from onlinefc.timebase.frame_calendar import calendar_of
 from onlinefc.transforms import TRANSFORMS, Context
 
-Table: TypeAlias = pd.DataFrame | ForecastData | Mapping[str, Any]
+TableLike: TypeAlias = pd.DataFrame | ForecastData | Mapping[str, Any]
 
 
 @dataclass(frozen=True, eq=False)
-class Reader:
+class TableReader:
     """What was learnt from the fitted table: knots, the clock, and the past that filters need."""
 
     trees: Mapping[Node, Node]
@@ -51,11 +51,11 @@ class Reader:
     @classmethod
     def fit(
         cls,
-        table: Table,
+        table: TableLike,
         response: Node | None,
         inputs: Sequence[Node],
         calendar: Calendar | None = None,
-    ) -> tuple[Self, Rows]:
+    ) -> tuple[Self, CompleteRows]:
         """The reader, which needs no response of new rows, and the rows that have everything."""
         frame = as_frame(table)
         attached = calendar_of(frame)
@@ -80,7 +80,7 @@ class Reader:
             columns[response] = Features([trees[response]]).evaluate(context)[0][0]
             if len(columns[response].names) != 1:
                 raise response.error("The response must be one column.")
-        rows = Rows.of(frame, columns, context, places)
+        rows = CompleteRows.of(frame, columns, context, places)
         if not len(rows):
             empty = [name for name, x in context.variables.items() if np.isnan(x.values).all()]
             cause = f" The column {empty[0]!r} is empty." if empty and len(frame) else ""
@@ -88,7 +88,7 @@ class Reader:
         is_text = {n: x.is_text for n, x in context.variables.items() if n in features.variables}
         return replace(reader, trees=frozen, features=features, is_text=is_text), rows
 
-    def read(self, table: Table) -> Rows:
+    def read(self, table: TableLike) -> CompleteRows:
         frame, trees = as_frame(table), self.trees.values()
         own = _prepared(frame, trees, self.features, self.is_text)
         if _needs_times(trees, self.features, self.is_text):
@@ -105,7 +105,7 @@ class Reader:
         context, places = self._context(own)
         columns, _ = self.features.evaluate(context, allow_text=True)
         places = places if isinstance(places, slice) else places[len(own) - len(frame) :]
-        return Rows.of(frame, dict(zip(self.trees, columns, strict=True)), context, places)
+        return CompleteRows.of(frame, dict(zip(self.trees, columns, strict=True)), context, places)
 
     def _context(self, frame: pd.DataFrame, is_fit: bool = False) -> tuple[Context, Ints | slice]:
         """What to evaluate on, and where the frame's rows are in it."""
@@ -127,7 +127,7 @@ class Reader:
         return replace(context, step=self.step), places
 
 
-def formula_of(text: str, table: Table) -> Formula:
+def formula_of(text: str, table: TableLike) -> Formula:
     """A formula in which `.` stands for the table's other columns."""
     return parse_formula(text, map(str, as_frame(table).columns.tolist()))
 
@@ -137,7 +137,7 @@ def expression_of(text: str, frame: pd.DataFrame) -> Node:
     return Name(str(text)) if isinstance(text, str | int) and text in frame.columns else parse(text)
 
 
-def as_frame(table: Table) -> pd.DataFrame:
+def as_frame(table: TableLike) -> pd.DataFrame:
     if isinstance(table, ForecastData):
         return table.to_frame()
     if isinstance(table, pd.DataFrame):

@@ -26,13 +26,17 @@ _PROMISING = 1.25
 
 
 class Estimate(NamedTuple):
+    """Penalties and kernels, with their leave-one-out error."""
+
     error: float
     kernels: KernelSum
     penalties: Floats
 
 
 @dataclass(frozen=True, eq=False)
-class Search:
+class PenaltySearch:
+    """Minimises the leave-one-out error of one formula on one table."""
+
     complement: Complement
     y: Floats
     points: Sequence[Floats]

@@ -13,23 +13,24 @@ from onlinefc.errors import OnlinefcError, unknown
 from onlinefc.expressions import Node, unparse
 from onlinefc.kernels import Gram, written
 from onlinefc.parallel import one_blas_thread
+from onlinefc.regression.complete_rows import CompleteRows
 from onlinefc.regression.factorisations import square_root
 from onlinefc.regression.limits import blocks, check_matrices
 from onlinefc.regression.points import Grams, Points, variables_of
 from onlinefc.regression.process.solver import SIGMA
 from onlinefc.regression.process.specification import Specification
-from onlinefc.regression.reader import Reader, Table, as_frame, expression_of
 from onlinefc.regression.result import Interval, Level, Moments
-from onlinefc.regression.rows import Rows
-from onlinefc.regression.summaries import Summary, summary_of, table_text
+from onlinefc.regression.summaries import summary_of, table_text
 from onlinefc.regression.table_fit import TableFit, response_of
+from onlinefc.regression.table_reader import TableLike, TableReader, as_frame, expression_of
+from onlinefc.summary_text import Summary
 
 _FEWEST_ROWS = 3
 
 
 def gp(
     output: str,
-    frame: Table,
+    frame: TableLike,
     components: Mapping[str, str],
     priors: Mapping[str, Any] | None = None,
     start: Mapping[str, float] | None = None,
@@ -57,7 +58,7 @@ def gp(
         raise OnlinefcError(f"mean is 'constant' or a number, not {mean!r}.")
     specification = Specification.of(components, priors or {}, start or {}, sigma)
     response = expression_of(output, as_frame(frame))
-    reader, rows = Reader.fit(frame, response, variables_of(specification.kernels))
+    reader, rows = TableReader.fit(frame, response, variables_of(specification.kernels))
     if len(rows) < _FEWEST_ROWS:
         raise OnlinefcError(
             f"There are too few rows: {len(rows)} complete, and this needs {_FEWEST_ROWS}."
@@ -77,8 +78,8 @@ class ProcessFit(TableFit):
         self,
         specification: Specification,
         response: Node,
-        reader: Reader,
-        rows: Rows,
+        reader: TableReader,
+        rows: CompleteRows,
         mean: float | str,
         grams: Grams | None,
     ) -> None:
@@ -136,7 +137,7 @@ class ProcessFit(TableFit):
 
     def predict(
         self,
-        new: Table | None = None,
+        new: TableLike | None = None,
         level: Level = None,
         interval: Interval = "prediction",
         components: Iterable[str] | None = None,
@@ -152,7 +153,7 @@ class ProcessFit(TableFit):
     @one_blas_thread()
     def sample(
         self,
-        new: Table | None = None,
+        new: TableLike | None = None,
         size: int = 1,
         *,
         components: Iterable[str] | None = None,
@@ -198,7 +199,7 @@ class ProcessFit(TableFit):
             [
                 f"Constant mean: {self.mean:.5g}",
                 f"Log likelihood: {self.log_likelihood:.2f}",
-                *[f"Log posterior: {self.log_posterior:.2f}"] * bool(specification.priors),
+                *([f"Log posterior: {self.log_posterior:.2f}"] if specification.priors else []),
             ],
         )
 
@@ -213,7 +214,7 @@ class ProcessFit(TableFit):
         return sorted({term for name in names for term in known[name]})
 
     @one_blas_thread()
-    def _moments(self, new: Table | None, components: Iterable[str] | None = None) -> Moments:
+    def _moments(self, new: TableLike | None, components: Iterable[str] | None = None) -> Moments:
         terms = self._terms(components)
         rows = self._read(new)
         points = self._points if new is None else self._reading.of(rows)

@@ -20,7 +20,7 @@ from onlinefc.timebase.durations import DAY, HOUR, MINUTE, Duration, count_rows
 from onlinefc.timebase.periods import Period
 from onlinefc.tuning.backtests import Backtests
 from onlinefc.tuning.criterion import Criterion, Loss
-from onlinefc.tuning.input_columns import Inputs
+from onlinefc.tuning.input_columns import InputColumns
 
 Weights: TypeAlias = Mapping[int | Duration, float] | Iterable[float]
 TimeOfDay: TypeAlias = str | float | datetime.time
@@ -62,7 +62,7 @@ def prepare(
     """Check the options that say what is scored, and read the data."""
     step = data.layout.grid.step
     horizons = np.array(checked_horizons(model.horizons, step), dtype=np.int64)
-    inputs = Inputs.of(model, data, horizons)
+    inputs = InputColumns.of(model, data, horizons)
     _check_loss(loss)
     readings, _ = scores.screened_output(data, model.output)
     targets = np.where(scores.scored_rows(data, readings, score_period), readings, np.nan)

@@ -12,17 +12,17 @@ from onlinefc.expressions import Call, Node
 from onlinefc.expressions.formula import Formula, title
 from onlinefc.kernels import is_kernel, read_kernel
 from onlinefc.regression.points import Grams
-from onlinefc.regression.reader import Reader, Table, formula_of
-from onlinefc.regression.semiparametric.model import KernelFit
+from onlinefc.regression.semiparametric.kernel_fit import KernelFit
 from onlinefc.regression.semiparametric.terms import all_inputs
 from onlinefc.regression.summaries import summary_of, table_text
+from onlinefc.regression.table_reader import TableLike, TableReader, formula_of
 
 _CRITERIA = ("aic", "aicc", "bic", "loo_mse")
 _DIRECTIONS = ("both", "backward", "forward")
 
 
 @dataclass(frozen=True)
-class Step:
+class KernelStep:
     """One model on the path."""
 
     formula: str
@@ -37,7 +37,7 @@ class KernelSelection:
     """The result of `step_kspm`."""
 
     selected: list[str]
-    steps: list[Step]
+    steps: list[KernelStep]
     fit: KernelFit
     criterion: str
 
@@ -51,7 +51,7 @@ class KernelSelection:
 
 def step_kspm(
     formula: str,
-    frame: Table,
+    frame: TableLike,
     direction: Literal["both", "backward", "forward"] = "both",
     start: Iterable[str] | None = None,
     keep: Iterable[str] = (),
@@ -76,7 +76,7 @@ def step_kspm(
     if criterion not in _CRITERIA:
         raise unknown("criterion", criterion, _CRITERIA)
     parsed = formula_of(formula, frame)
-    reader, rows = Reader.fit(frame, parsed.response, all_inputs(parsed))
+    reader, rows = TableReader.fit(frame, parsed.response, all_inputs(parsed))
     names = list(
         dict.fromkeys(title(v) for term in parsed.terms for node in term for v in _variables(node))
     )
@@ -106,7 +106,7 @@ def step_kspm(
             if name not in kept and direction != ("forward" if name in current else "backward")
         }
         selected = [name for name in names if name in current]
-        step = Step(
+        step = KernelStep(
             str(_restricted(parsed, current)),
             selected,
             score(current),

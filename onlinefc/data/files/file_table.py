@@ -14,9 +14,9 @@ from onlinefc.arrays import Bools
 from onlinefc.data.files.cells.body import too_many_cells
 from onlinefc.data.files.cells.contents import HEAD_ROWS, Cells
 from onlinefc.data.files.cells.day_by_hour_table import unfolded
-from onlinefc.data.files.cells.opening import PathOrFile, read_cells
+from onlinefc.data.files.cells.file_kinds import PathOrFile, read_cells
 from onlinefc.data.files.cells.stacked import spread
-from onlinefc.data.files.options import FileOptions, Names, find_columns, label_columns, listed
+from onlinefc.data.files.file_options import FileOptions, Names, find_columns, label_columns, listed
 from onlinefc.data.files.record import FileRecord
 from onlinefc.data.files.times.interval_ends import RowTimes, find_timeline, place
 from onlinefc.data.files.times.named_zone import on_named_clock

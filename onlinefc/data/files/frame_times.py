@@ -5,7 +5,7 @@ import pandas as pd
 
 from onlinefc.data.files import vocabulary
 from onlinefc.data.files.cells.contents import cells_of
-from onlinefc.data.files.options import FileOptions
+from onlinefc.data.files.file_options import FileOptions
 from onlinefc.data.files.times.find_columns import NoTimesError
 from onlinefc.data.files.times.interval_ends import find_timeline
 from onlinefc.errors import OnlinefcError

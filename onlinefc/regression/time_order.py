@@ -46,7 +46,7 @@ def by_time(frame: pd.DataFrame) -> pd.DataFrame:
 
 
 def in_time_order(series: "pd.Series[float]") -> "pd.Series[float]":
-    """Sorted, if each value has a time of its own."""
+    """The series sorted by time, if each value has a time of its own."""
     is_timed = isinstance(series.index, pd.DatetimeIndex) and series.index.is_unique
     return series.sort_index() if is_timed else series
 

@@ -13,20 +13,21 @@ from onlinefc.errors import OnlinefcError, listing
 from onlinefc.expressions.formula import Formula, label
 from onlinefc.kernels import KernelSum, written
 from onlinefc.parallel import one_blas_thread
-from onlinefc.regression.design import Design
+from onlinefc.regression.complete_rows import CompleteRows
 from onlinefc.regression.factorisations import triangle
 from onlinefc.regression.formula_fit import FormulaFit
 from onlinefc.regression.limits import blocks, check_matrices, check_memory, positive, warn_if_slow
+from onlinefc.regression.model_matrix import ModelMatrix
 from onlinefc.regression.points import Grams, Points, variables_of
-from onlinefc.regression.reader import Reader, Table, formula_of
-from onlinefc.regression.rows import Rows
 from onlinefc.regression.semiparametric.complement import Complement
+from onlinefc.regression.semiparametric.penalty_search import PENALTIES_TRIED, PenaltySearch
 from onlinefc.regression.semiparametric.pooling import REMEDY
 from onlinefc.regression.semiparametric.score import global_test, term_test
-from onlinefc.regression.semiparametric.search import PENALTIES_TRIED, Search
 from onlinefc.regression.semiparametric.terms import all_inputs, split
-from onlinefc.regression.summaries import Summary, p_text, summary_of, table_text
+from onlinefc.regression.summaries import p_text, summary_of, table_text
 from onlinefc.regression.table_fit import response_of
+from onlinefc.regression.table_reader import TableLike, TableReader, formula_of
+from onlinefc.summary_text import Summary
 
 Penalty = float | Iterable[float | None] | None
 
@@ -34,7 +35,7 @@ _SPARE_ROWS = 3
 
 
 def kspm(
-    formula: str, frame: Table, penalty: Penalty = None, *, grams: Grams | None = None
+    formula: str, frame: TableLike, penalty: Penalty = None, *, grams: Grams | None = None
 ) -> "KernelFit":
     """Fit a kernel semi-parametric model, such as `"load ~ I + gaussian(Ta, tday)"`.
 
@@ -47,7 +48,7 @@ def kspm(
             two tables and returns the matrix between their rows.
     """
     parsed = formula_of(formula, frame)
-    reader, rows = Reader.fit(frame, parsed.response, all_inputs(parsed))
+    reader, rows = TableReader.fit(frame, parsed.response, all_inputs(parsed))
     return KernelFit(parsed, reader, rows, penalty, grams)
 
 
@@ -58,11 +59,16 @@ class KernelFit(FormulaFit):
     """The kernel terms, in the order of `penalty`."""
 
     def __init__(
-        self, formula: Formula, reader: Reader, rows: Rows, penalty: Penalty, grams: Grams | None
+        self,
+        formula: Formula,
+        reader: TableReader,
+        rows: CompleteRows,
+        penalty: Penalty,
+        grams: Grams | None,
     ) -> None:
         linear, curved, kernels = split(formula)
         self.terms = list(map(label, curved))
-        design = Design.fit(linear, formula.intercept, rows)
+        design = ModelMatrix.fit(linear, formula.intercept, rows)
         x, y = design.matrix(rows), response_of(formula.response, rows)
         if len(y) < len(x) + _SPARE_ROWS:
             raise OnlinefcError(
@@ -81,7 +87,7 @@ class KernelFit(FormulaFit):
                 f"The row {rows.index[int(alone.argmax())]} alone decides a coefficient, as with a "
                 "level seen once, so it has no leave-one-out error. Drop the row or the term."
             )
-        search = Search(complement, y, points, kernels, _penalties(penalty, self.terms))
+        search = PenaltySearch(complement, y, points, kernels, _penalties(penalty, self.terms))
         self._points = search.distinct
         with one_blas_thread(pool.size):
             # The search is a copy, so that the matrices that it keeps are freed.
@@ -106,7 +112,7 @@ class KernelFit(FormulaFit):
 
     @property
     def parameters(self) -> dict[str, float]:
-        """Those of the kernels, written or estimated. A second `rho` is `rho_2`."""
+        """The kernels' parameters, written or estimated. A second `rho` is `rho_2`."""
         names = self._kernels.names(self._kernels.in_use)
         return {name: self._kernels[p] for name, p in names.items() if p in self._kernels}
 
@@ -150,7 +156,7 @@ class KernelFit(FormulaFit):
         with one_blas_thread(self._pool.size):
             return pd.Series(global_test(self._search), ["q", "p"])
 
-    def derivatives(self, new: Table | None = None) -> pd.DataFrame:
+    def derivatives(self, new: TableLike | None = None) -> pd.DataFrame:
         """The slope of the kernel part in each of its variables, per raw unit, at each row."""
         rows = self._read(new)
         points = self._reading.of(rows)
@@ -181,7 +187,7 @@ class KernelFit(FormulaFit):
 
     def __repr__(self) -> str:
         """The summary less its tests, which may take as long as the fit."""
-        note = ["summary() adds the tests of these terms."] * bool(self.terms)
+        note = ["summary() adds the tests of these terms."] if self.terms else []
         return self._text(pd.DataFrame({"penalty": self._penalties}, self.terms), note)
 
     def _text(self, terms: pd.DataFrame, notes: list[str]) -> Summary:
@@ -215,7 +221,7 @@ class KernelFit(FormulaFit):
         """ΣK/λ between these points and the fitted ones."""
         return self._kernels.between(points, self._points).total(1 / self._penalties)
 
-    def _mean_and_spread(self, rows: Rows) -> tuple[Floats, Floats]:
+    def _mean_and_spread(self, rows: CompleteRows) -> tuple[Floats, Floats]:
         if rows is self._rows:
             return self._fitted, self._pool.spread(self._p)
         x, points = self._design.matrix(rows), self._reading.of(rows)

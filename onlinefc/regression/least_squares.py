@@ -15,23 +15,24 @@ from onlinefc.expressions.formula import Formula
 from onlinefc.kernels import is_kernel
 from onlinefc.parallel import one_blas_thread
 from onlinefc.regression.autocorrelation import covariance_of_sum, lags_for
-from onlinefc.regression.design import Design, inputs_of
+from onlinefc.regression.complete_rows import CompleteRows
 from onlinefc.regression.factorisations import triangle
 from onlinefc.regression.formula_fit import FormulaFit
 from onlinefc.regression.limits import blocks
-from onlinefc.regression.reader import Reader, Table, formula_of
+from onlinefc.regression.model_matrix import ModelMatrix, inputs_of
 from onlinefc.regression.result import Level, Moments, bounds, ratio
-from onlinefc.regression.rows import Rows
-from onlinefc.regression.summaries import Summary, p_text, summary_of
+from onlinefc.regression.summaries import p_text, summary_of
 from onlinefc.regression.table_fit import response_of
-from onlinefc.regression.timeline import by_time, in_time_order
+from onlinefc.regression.table_reader import TableLike, TableReader, formula_of
+from onlinefc.regression.time_order import by_time, in_time_order
 from onlinefc.regression.weights import Weights, weights_of, with_weight
+from onlinefc.summary_text import Summary
 
 
 @one_blas_thread()
 def lm(
     formula: str,
-    frame: Table,
+    frame: TableLike,
     *,
     weights: Weights | None = None,
     autocorrelated: bool | int = False,
@@ -58,7 +59,7 @@ def lm(
         raise OnlinefcError(f"The formula {formula!r} has no terms.")
     for node in filter(is_kernel, (node for term in parsed.terms for node in term)):
         raise node.error("lm has no kernel terms. Use kspm, or write kernel(…, rank=16).")
-    reader, rows = Reader.fit(frame, parsed.response, inputs_of(parsed.terms))
+    reader, rows = TableReader.fit(frame, parsed.response, inputs_of(parsed.terms))
     return LinearFit(parsed, reader, rows, weights, autocorrelated)
 
 
@@ -71,8 +72,8 @@ class LinearFit(FormulaFit):
     def __init__(
         self,
         formula: Formula,
-        reader: Reader,
-        rows: Rows,
+        reader: TableReader,
+        rows: CompleteRows,
         weights: Weights | None = None,
         autocorrelated: bool | int = False,
     ) -> None:
@@ -82,7 +83,7 @@ class LinearFit(FormulaFit):
         if weights is not None:
             rows, given = with_weight(rows, weights_of(weights, rows.table, reader.calendar))
             self._roots = np.sqrt(given)
-        design = Design.fit(formula.terms, formula.intercept, rows)
+        design = ModelMatrix.fit(formula.terms, formula.intercept, rows)
         self._x = design.matrix(rows)
         if weights is not None:
             self._x *= self._roots
@@ -124,7 +125,9 @@ class LinearFit(FormulaFit):
     def log_likelihood(self) -> float:
         return super().log_likelihood + float(np.log(self._roots).sum())
 
-    def predict_total(self, new: Table | None = None, level: Level = None) -> "pd.Series[float]":
+    def predict_total(
+        self, new: TableLike | None = None, level: Level = None
+    ) -> "pd.Series[float]":
         """`mean`, `sd`, and `lo-95`, `hi-95` for `level=95`, of the sum of the rows' readings.
 
         The interval always allows for autocorrelation, but not for a building that drifts.
@@ -208,13 +211,13 @@ class LinearFit(FormulaFit):
     def _leverage(self) -> Floats:
         return self._spread(self._x, None)
 
-    def _moments(self, new: Table | None) -> Moments:
+    def _moments(self, new: TableLike | None) -> Moments:
         rows = self._read(new)
         mean, spread = self._mean_and_spread(rows)
         noise = self.sigma**2 * self._noise_shares(rows, new)
         return self._placed(rows, mean, self.sigma**2 * spread, noise)
 
-    def _noise_shares(self, rows: Rows, new: Table | None) -> Floats:
+    def _noise_shares(self, rows: CompleteRows, new: TableLike | None) -> Floats:
         """Each row's noise variance over σ². A new row with no weight is a typical one."""
         fitted = self._roots**-2
         if new is None:
@@ -226,7 +229,7 @@ class LinearFit(FormulaFit):
                 shares = 1 / weights[rows.complete]
         return np.where(np.isnan(shares), fitted.mean(), shares)
 
-    def _mean_and_spread(self, rows: Rows) -> tuple[Floats, Floats]:
+    def _mean_and_spread(self, rows: CompleteRows) -> tuple[Floats, Floats]:
         if rows is self._rows and self.lags is None:
             return self._fitted, self._leverage / self._roots**2
         x = self._design.matrix(rows)

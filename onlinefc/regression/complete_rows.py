@@ -16,7 +16,7 @@ from onlinefc.transforms.columns import pair_names
 
 
 @dataclass(frozen=True, eq=False)
-class Rows:
+class CompleteRows:
     """The values of some expressions, on the rows of a table where none is missing."""
 
     table: pd.DataFrame
@@ -52,12 +52,12 @@ class Rows:
         return int(np.count_nonzero(self.complete))
 
     def __getitem__(self, node: Node) -> Floats:
-        """As (columns, rows)."""
+        """An expression's values, as (columns, rows)."""
         return self.columns[node].values[:, :, 0]
 
     @cached_property
     def dtypes(self) -> dict[str, Any]:
-        """Those of the table's columns."""
+        """The dtype of each of the table's columns."""
         return {str(name): kind for name, kind in self.table.dtypes.items()}
 
     def names(self, node: Node) -> tuple[str, ...]:

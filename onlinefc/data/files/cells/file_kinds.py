@@ -18,7 +18,7 @@ from onlinefc.data.files.cells.contents import Cells, cells_of
 from onlinefc.data.files.cells.delimited import read_delimited
 from onlinefc.data.files.cells.sheet_xml import MOST_UNPACKED
 from onlinefc.data.files.cells.workbook import read_workbook
-from onlinefc.data.files.options import FileOptions
+from onlinefc.data.files.file_options import FileOptions
 from onlinefc.data.text_files import decode
 from onlinefc.errors import OnlinefcError, listing
 

@@ -15,8 +15,8 @@ from onlinefc.errors import OnlinefcError, listing
 from onlinefc.expressions import Call, Name, Node, literal, unparse
 from onlinefc.expressions.formula import Term, label, title
 from onlinefc.features.binding import bind
+from onlinefc.regression.complete_rows import CompleteRows
 from onlinefc.regression.limits import check_memory
-from onlinefc.regression.rows import Rows
 from onlinefc.transforms.factors import Factor
 
 INTERCEPT = "(Intercept)"
@@ -29,25 +29,25 @@ def inputs_of(terms: Sequence[Term]) -> list[Node]:
 
 
 @dataclass(frozen=True)
-class _Part:
+class _Operand:
     """One expression of a term, and the columns that it makes."""
 
     node: Node
     names: tuple[str, ...]
     levels: Mapping[float, str] | None = None
-    """For a factor. Those that have no name in `names` come first."""
+    """A factor's levels. Those that have no name in `names` come first."""
     used: tuple[int, ...] = ()
-    """For anything else, the positions of the columns in `names`."""
+    """For what is no factor, the positions of the columns in `names`."""
 
     @classmethod
-    def of_numbers(cls, node: Node, rows: Rows) -> Self:
+    def of_numbers(cls, node: Node, rows: CompleteRows) -> Self:
         """A kernel's landmark that adds nothing makes a column of zeros, which is left out."""
         names = rows.names(node)
         is_features = isinstance(node, Call) and node.name == "kernel"
         used = tuple(i for i in range(len(names)) if not is_features or rows[node][i].any())
         return cls(node, tuple(names[i] for i in used), used=used)
 
-    def columns(self, rows: Rows) -> Sequence[Floats]:
+    def columns(self, rows: CompleteRows) -> Sequence[Floats]:
         values = rows[_source(self.node)[0]]
         if self.levels is None:
             return [values[i] for i in self.used]
@@ -62,27 +62,27 @@ class _Part:
 
 
 @dataclass(frozen=True)
-class _Block:
+class _TermColumns:
     """The columns of one term: all products of those of its parts, the first varying fastest."""
 
-    parts: tuple[_Part, ...]
+    parts: tuple[_Operand, ...]
     skipped: int
 
     @classmethod
-    def of(cls, term: Term, spanned: set[frozenset[Node]], rows: Rows) -> Self:
+    def of(cls, term: Term, spanned: set[frozenset[Node]], rows: CompleteRows) -> Self:
         """A factor drops its first level where the terms so far span the rest of this one."""
         parts, rests = [], set()
         for node in term:
             if (levels := _levels(node, rows)) is None:
-                parts.append(_Part.of_numbers(node, rows))
+                parts.append(_Operand.of_numbers(node, rows))
                 continue
             rests.add(rest := frozenset(term) - {node})
             names = tuple(title(node) + name for name in levels.values())
-            parts.append(_Part(node, names[rest in spanned :], levels))
+            parts.append(_Operand(node, names[rest in spanned :], levels))
         # The cells of a table of factors add up to the intercept.
         is_table = len(rests) == len(term) and rests.isdisjoint(spanned)
         skipped = is_table and frozenset() in spanned
-        spanned.update([frozenset(term), *rests], [frozenset()] * is_table)
+        spanned.update([frozenset(term), *rests], [frozenset()] if is_table else [])
         return cls(tuple(parts), skipped)
 
     @property
@@ -94,7 +94,7 @@ class _Block:
         every = product(*(part.names for part in reversed(self.parts)))
         return [":".join(reversed(names)) for names in every][self.skipped :]
 
-    def fill(self, out: Floats, rows: Rows) -> None:
+    def fill(self, out: Floats, rows: CompleteRows) -> None:
         every = product(*(part.columns(rows) for part in reversed(self.parts)))
         for column, (first, *others) in zip(out, islice(every, self.skipped, None), strict=True):
             column[:] = first
@@ -103,14 +103,18 @@ class _Block:
 
 
 @dataclass(frozen=True)
-class Design:
+class ModelMatrix:
+    """The columns of a formula's linear terms, with the levels that were fitted."""
+
     intercept: bool
-    terms: Mapping[str, _Block]
+    terms: Mapping[str, _TermColumns]
 
     @classmethod
-    def fit(cls, terms: Sequence[Term], intercept: bool, rows: Rows) -> Self:
+    def fit(cls, terms: Sequence[Term], intercept: bool, rows: CompleteRows) -> Self:
         spanned: set[frozenset[Node]] = {frozenset()} if intercept else set()
-        design = cls(intercept, {label(term): _Block.of(term, spanned, rows) for term in terms})
+        design = cls(
+            intercept, {label(term): _TermColumns.of(term, spanned, rows) for term in terms}
+        )
         width = intercept + sum(design.widths.values())
         if width > MAX_COLUMNS:
             widest = max(design.widths, key=design.widths.__getitem__)
@@ -135,8 +139,8 @@ class Design:
             n for block in self.terms.values() for n in block.names
         ]
 
-    def matrix(self, rows: Rows) -> Floats:
-        """As (columns, rows)."""
+    def matrix(self, rows: CompleteRows) -> Floats:
+        """The model matrix, as (columns, rows)."""
         width = self.intercept + sum(self.widths.values())
         what = f"A table of {len(rows):,} rows and {width:,} columns"
         check_memory(width * len(rows), what, "Use fewer rows or terms.")
@@ -157,7 +161,7 @@ def _source(node: Node) -> tuple[Node, Factor | None]:
     return node, None
 
 
-def _levels(node: Node, rows: Rows) -> dict[float, str] | None:
+def _levels(node: Node, rows: CompleteRows) -> dict[float, str] | None:
     """The code and name of each level, if this is a factor, text or a categorical column."""
     source, factor = _source(node)
     kind = rows.dtypes.get(source.name) if isinstance(source, Name) else None
@@ -184,5 +188,5 @@ def _levels(node: Node, rows: Rows) -> dict[float, str] | None:
     return seen
 
 
-def _level_name(code: float, rows: Rows) -> str:
+def _level_name(code: float, rows: CompleteRows) -> str:
     return rows.labels.get(code) or unparse(literal(code))
