@@ -187,9 +187,12 @@ class Forecaster(Predictor):
         except OSError as error:
             raise OnlinefcError(f"Cannot write {path}: {error.strerror or error}.") from error
 
-    def to_bytes(self) -> bytes:
-        """The contents of a state file."""
-        return state_file.encode(self._live)
+    def to_bytes(self, *, rewound: bool = False) -> bytes:
+        """The contents of a state file.
+
+        One that is `rewound` takes longer to load, but takes the usual late data far faster.
+        """
+        return state_file.encode(self._live, rewound)
 
     @classmethod
     def from_bytes(cls, contents: bytes) -> "Forecaster":

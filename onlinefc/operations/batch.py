@@ -126,7 +126,6 @@ class Prepared(NamedTuple):
     setup: str
     plan: Plan
     held_back: int | None
-    variables: list[Variable]
     task: Task
 
 
@@ -210,7 +209,9 @@ def record(
                 issued = max(forecast.issued, issued or -NEVER)
                 forecasts.append((entry, forecast))
             error = order.refused.get(entry.name) or job_error
-            new = Entry(*entry[:3], fitted, clock, pending, None, issued, error, *entry[9:])
+            new = entry._replace(
+                fitted=fitted, clock=clock, pending=pending, issued=issued, error=error
+            )
             if new != entry:
                 progress.append(new)
             assert outcome.outlook is not None
@@ -290,7 +291,7 @@ class _Preparer:
             save_by,
             draw,
         )
-        return Prepared(entry, setup, plan, assembled.pending, present, task)
+        return Prepared(entry, setup, plan, assembled.pending, task)
 
     def _setup(self, entry: Entry, present: Sequence[Variable], at: int | None) -> str:
         settings = self._order.settings

@@ -124,7 +124,7 @@ def perform_and_pack(quantiles: Mapping[str, float], tasks: Sequence[Task]) -> l
     def pack(number: int) -> None:
         state, outcomes[number].state = outcomes[number].state, None
         if isinstance(state, Forecaster):
-            outcomes[number].state = state.to_bytes()
+            outcomes[number].state = state.to_bytes(rewound=True)
 
     _for_each(pack, outcomes)
     return outcomes

@@ -15,6 +15,7 @@ from click.testing import CliRunner
 from operations.jobs import (
     LEVEL,
     MODEL,
+    ZONE,
     assert_same,
     building,
     long_table,
@@ -28,6 +29,7 @@ from operations.stores import connect, sql, store_in
 import onlinefc as ofc
 from onlinefc.cli import main
 from onlinefc.data.runs import Runs
+from onlinefc.forecasting.pipeline.pipeline import Pipeline
 from onlinefc.operations import batch
 from onlinefc.operations.config.job_file import read_job
 from onlinefc.operations.store.checkpoints import is_checkpoint_due
@@ -105,7 +107,13 @@ def test_lateness_counts_from_the_newest_row_and_not_from_the_saved_state(tmp_pa
 
 @pytest.mark.parametrize("late", [0, 3])
 @pytest.mark.parametrize("in_memory", [False, True])
-def test_hourly_runs_and_revised_weather_equal_one_fit(tmp_path, late, in_memory):
+def test_hourly_runs_and_revised_weather_equal_one_fit(tmp_path, late, in_memory, monkeypatch):
+    def counted(pipeline, records, start, stop, run=Pipeline.run):
+        replayed.append(stop - start.row)
+        return run(pipeline, records, start, stop)
+
+    replayed = []
+    monkeypatch.setattr(Pipeline, "run", counted)
     frame = FRAMES["a"]
     runs = weather_runs(frame, every=1)
     with fleet_in(None if in_memory else tmp_path, known_ahead=["Ta"]) as fleet:
@@ -114,7 +122,9 @@ def test_hourly_runs_and_revised_weather_equal_one_fit(tmp_path, late, in_memory
             weather = frame[["Ta"]][first : stop + 6].copy()
             weather.iloc[-6:] += stop % 3
             fleet.update(readings, weather, runs=runs[runs["issued"].isin(frame.index[first:stop])])
+            replayed.clear()
             table = fleet.predict(LEVEL)
+        assert in_memory or max(replayed) < 48  # and not the two weeks since the checkpoint
         assert_same(table, fleet.fit("a").forecaster.predict(LEVEL), "a")
         assert_same(table, fleet.forecaster("a").predict(LEVEL), "a")
 
@@ -248,6 +258,20 @@ def test_the_history_is_the_last_value_given_for_each_time(tmp_path, step):
             held = history.load(history.variables(1)[0])
     cells = np.argwhere(~np.isnan(held.values))
     assert {(held.names[i], held.issued[j]): held.values[i, j] for i, j in cells} == expected
+
+
+def test_scores_leave_out_what_a_fit_sets_aside(tmp_path):
+    frame = FRAMES["a"][:430].copy()
+    frame.iloc[410, 0] = -9999
+    with fleet_in(tmp_path, tz=ZONE) as fleet:
+        for stop in range(400, 431):
+            fleet.update(frame[:stop].assign(meter="a"))
+            fleet.predict()
+        scores = fleet.scores().loc["a"]
+    long = ofc.ForecastModel(**MODEL).fit(frame).to_long()
+    errors = long[long["issued"] >= frame.index[399]].eval("reading - forecast").dropna()
+    assert scores["n"] == len(errors) and scores["rmse"] < 3
+    assert scores["rmse"] == pytest.approx((errors**2).mean() ** 0.5)
 
 
 def test_figures_for_monitoring(tmp_path):

@@ -9,6 +9,7 @@ from onlinefc.forecasting.pipeline.pipeline import Pipeline, checkpoint_row
 from onlinefc.forecasting.pipeline.snapshot import Snapshot
 from onlinefc.timebase.durations import DAY
 
+MOST_OPEN_ROWS = 200
 _ROWS_WORTH_A_SNAPSHOT = 8
 
 
@@ -29,6 +30,23 @@ class LiveState:
     def earliest(self) -> int:
         """The first row that can still be issued from."""
         return self.snapshots[0].row
+
+    @property
+    def first_open(self) -> int:
+        """The first row that the next update is likely to change, if data come as they have.
+
+        That is an earlier row than the next if a variable is overdue, or known ahead and revised.
+        """
+        layout, stream = self.pipeline.layout, self.pipeline.stream
+        behind = [
+            int(stream.horizons[-1])
+            if name in layout.known_ahead
+            else self.clock - row - layout.due(name)
+            for name, row in self.seen.items()
+        ]
+        most = min(MOST_OPEN_ROWS, self.window // 2)
+        rows = max([0, *(rows for rows in behind if rows <= most)])
+        return max(self.earliest, self.clock + 1 - rows)
 
     def after(self, row: int) -> Snapshot:
         """The snapshot after a row, from `earliest - 1` on."""

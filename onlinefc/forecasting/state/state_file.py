@@ -16,7 +16,7 @@ from onlinefc.forecasting.state.encoding import (
     encode_records,
     encode_snapshot,
 )
-from onlinefc.forecasting.state.live_state import LiveState
+from onlinefc.forecasting.state.live_state import MOST_OPEN_ROWS, LiveState
 from onlinefc.forecasting.state.shapes import check_records, check_snapshots
 from onlinefc.transforms import TRANSFORMS
 
@@ -30,8 +30,10 @@ _SIGNS_OF_DAMAGE = (
 )
 
 
-def encode(live: LiveState) -> bytes:
-    pipeline, ends = live.pipeline, (live.snapshots[0], live.snapshots[-1])
+def encode(live: LiveState, rewound: bool = False) -> bytes:
+    pipeline = live.pipeline
+    last = live.after(live.first_open - 1) if rewound else live.snapshots[-1]
+    ends = (live.snapshots[0], last)
     return container.pack(
         {
             "model": pipeline.model.to_dict(),
@@ -57,12 +59,13 @@ def decode(contents: bytes) -> LiveState:
         checkpoint, head = map(decode_snapshot, document["snapshots"])
         check_snapshots(pipeline, records, checkpoint, head)
         window, clock = operator.index(document["window"]), operator.index(document["clock"])
-        if head.row != clock + 1:
-            raise ValueError("the clock is not at the last snapshot")
+        if not 0 <= clock + 1 - head.row <= MOST_OPEN_ROWS:
+            raise ValueError("the clock is not near the last snapshot")
         if version == 1:  # its verdicts had no hindsight
             head = pipeline.run(records, checkpoint, head.row)[0]
         seen = {name: operator.index(row) for name, row in document["seen"].items()}
-        return LiveState(pipeline, records, (checkpoint, head), window, clock, seen)
+        later = [pipeline.run(records, head, clock + 1)[0]] if head.row <= clock else []
+        return LiveState(pipeline, records, (checkpoint, head, *later), window, clock, seen)
     except OnlinefcError:
         raise
     except _SIGNS_OF_DAMAGE as error:

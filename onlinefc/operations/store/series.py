@@ -11,7 +11,7 @@ from onlinefc.operations.store.database import Database, checksum, storable
 from onlinefc.operations.store.readings import SHARED
 
 _ENTRIES = (
-    "SELECT id, name, zone, fitted, clock, pending, changed, last_issued, error, version, "
+    "SELECT id, name, zone, fitted, clock, pending, last_issued, error, version, "
     "is_group, setup, plan, checksum FROM series LEFT JOIN fits ON fits.series = series.id"
 )
 
@@ -26,8 +26,6 @@ class Entry(NamedTuple):
     """The newest row that it has been brought up to. Its saved state may be older."""
     pending: int | None = None
     """The earliest time in the history that its saved state has yet to see."""
-    changed: int | None = None
-    """The earliest time in the history that has changed since its last forecast."""
     issued: int | None = None
     """The time of its newest forecast."""
     error: str | None = None
@@ -91,12 +89,9 @@ class Ledger:
 
     def set_progress(self, entries: Iterable[Entry]) -> None:
         self._database.execute_many(
-            "UPDATE series SET fitted = ?, clock = ?, pending = ?, changed = ?, last_issued = ?, "
+            "UPDATE series SET fitted = ?, clock = ?, pending = ?, last_issued = ?, "
             "error = ?, version = version + 1 WHERE id = ?",
-            [
-                (e.fitted, e.clock, e.pending, e.changed, e.issued, _text(e.error), e.id)
-                for e in entries
-            ],
+            [(e.fitted, e.clock, e.pending, e.issued, _text(e.error), e.id) for e in entries],
         )
 
     def set_fits(self, fits: Iterable[tuple[int, str, str]]) -> None:
@@ -167,16 +162,15 @@ class _Entries:
         changes, self._added, self.changes = self.changes, [], {}
         marking = (
             "UPDATE series SET version = version + 1, "
-            "pending = CASE WHEN pending < ? THEN pending ELSE ? END, "
-            "changed = CASE WHEN changed < ? THEN changed ELSE ? END WHERE "
+            "pending = CASE WHEN pending < ? THEN pending ELSE ? END WHERE "
         )
         shared = changes.pop(SHARED, None)
         if shared is not None:
-            self._database.execute(marking + "is_group = 0", [shared] * 4)
+            self._database.execute(marking + "is_group = 0", [shared, shared])
         self._database.execute_many(
             marking + "id = ?",
             [
-                (time, time, time, time, series)
+                (time, time, series)
                 for series, time in changes.items()
                 if shared is None or time < shared
             ],
