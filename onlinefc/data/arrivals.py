@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from onlinefc.data.corrections import corrections_of
+from onlinefc.data.corrections import corrected, corrections_of
 from onlinefc.data.dataset import ForecastData
 from onlinefc.data.gridding import to_grid
 from onlinefc.data.guards import check_issue_times, guarded
@@ -59,7 +59,6 @@ def read_arrivals(
     )
     if isinstance(rows, ForecastData):
         new_runs = rows.records.runs.merged(new_runs)
-        layout = _adopting(rows, layout)
         new = guarded(_rows_of_data(rows, layout), grid.tz, options, before, None)[0]
     elif rows is not None and not (isinstance(rows, pd.DataFrame) and not len(rows)):
         new = observe(rows, options, before).rows
@@ -97,21 +96,6 @@ def raw_rows(held: Records, layout: Layout) -> Rows:
     return Rows(layout.grid.times(numbers), held.table.names, held.table.values)
 
 
-def _adopting(data: ForecastData, layout: Layout) -> Layout:
-    """The layout with what these data declare, as their raw rows do not show it."""
-    more = [new for new in data.layout.corrections if new not in layout.corrections]
-    if not more or not _takes_raw(data, layout):
-        return layout
-    return replace(layout, corrections=(*layout.corrections, *more))
-
-
-def _takes_raw(data: ForecastData, layout: Layout) -> bool:
-    own = data.layout
-    is_alike = own.counters == layout.counters and len(own.totals) == len(layout.totals)
-    is_gridded_here = layout.source is not None or not layout.is_plain
-    return data.records.source is not None and is_alike and is_gridded_here
-
-
 def _rows_between(held: Records, layout: Layout, start: int, end: int) -> Rows:
     return raw_rows(held, layout).between(start, end).only(None)
 
@@ -132,29 +116,31 @@ def _held(held: Records, layout: Layout, limits: Limits) -> Held:
 
 def _rows_of_data(data: ForecastData, layout: Layout) -> Rows:
     """Raw rows, stamped as the fitted ones were."""
-    own, records = data.layout, data.records
-    if records.source is not None and _takes_raw(data, layout):
-        rows, feed = records.source, own.feed()
-    else:
-        times = own.grid.times(np.arange(len(data)))
-        rows = Rows(times, records.table.names, records.table.values)
-        feed = own.feed()._replace(grid=own.grid, stamped="end")
-    grid, usual = feed.grid and refined(feed.grid, rows.times), layout.feed(rows.names[0])
+    own, rows = data.layout, data.records.source
+    is_alike = own.counters == layout.counters and len(own.totals) == len(layout.totals)
+    if rows is None or not is_alike or (layout.is_plain and layout.source is None):
+        table = data.records.table
+        rows = Rows(own.grid.times(np.arange(len(data))), table.names, table.values)
+        own = Layout(own.grid, table.names)
+    grid = refined(usual, rows.times) if (usual := own.feed().grid) else None
     # Means may be taken over rows of any step, but sums may not.
-    if grid and len(data) > 1 and (layout.sums or not layout.resampled):
+    if grid and len(data) > 1 and (layout.sums or not layout.resampled) and not layout.counters:
         fitted = refined(layout.source, rows.times) if layout.source else layout.grid
-        if grid.step != fitted.step and not layout.counters:
+        if grid.step != fitted.step:
             raise StepError(
                 f"The new data have a row every {describe(grid.step)}, and the fitted data every "
                 f"{describe(fitted.step)}. Read both with the same step=.",
                 option="step",
             )
-    if records.source is rows:
-        feed = feed._replace(stamped=own.feed(rows.names[0]).stamped)
-    shift = int(feed.stamped == "start") - int(usual.stamped == "start")
-    if not shift or grid is None:
-        return replace(rows, times=rows.times + shift)
-    return replace(rows, times=grid.times(grid.nearest(rows.times)[0] + shift))
+
+    def moved(steps: int) -> Rows:
+        if not steps or grid is None:
+            return replace(rows, times=rows.times + steps)
+        return replace(rows, times=grid.times(grid.nearest(rows.times)[0] + steps))
+
+    is_start, was_start = (int(one.feed(rows.names[0]).stamped == "start") for one in (own, layout))
+    unknown = [correction for correction in own.corrections if correction not in layout.corrections]
+    return replace(moved(is_start - was_start), values=corrected(moved(is_start), unknown).values)
 
 
 def declared(

@@ -34,10 +34,9 @@ _SERIES = re.compile(
     "register|channel|kanal|meter|zahler|maler|tarif|obis|direction|richtung|sensor|phase"
     "|suffix|^id$|mpan|nmi"
 )
-_REVISION = re.compile(
-    "stat|qual|kval|version|revis|flag|estim|actual|measur|valid|final|prelim|provis|correct|subst"
-    "|ersatz|source|updat|export|creat|read|^[aesf]$|^ok$|[0-9]{4}-[0-9]{2}"
-)
+_STATUS = "estim|actual|measur|valid|final|prelim|provis|correct|subst|ersatz"
+_REVISION_NAME = re.compile(f"{_STATUS}|stat|qual|kval|version|revis|flag|source|updat|creat")
+_REVISION_LABEL = re.compile(f"{_STATUS}|^[aesf]$|^ok$|[0-9]{{4}}-[0-9]{{2}}")
 
 
 def unaccented(text: str) -> str:
@@ -70,10 +69,10 @@ def may_name_series(name: str, labels: Sequence[str], is_often: bool) -> bool:
 
     `labels` are its words, if it has any. `is_often` says that it does so for many times.
     """
-    said = [unaccented(text).lower() for text in (name, *labels)]
-    if any(_REVISION.search(text) for text in said):
-        return False
+    plain, *said = (unaccented(text).lower() for text in (name, *labels))
     is_named = any(_SERIES.search(word) for word in words_of(name))
+    if _REVISION_NAME.search(plain) or (not is_named and any(map(_REVISION_LABEL.search, said))):
+        return False
     return (is_named and bool(labels)) or (is_often and (is_named or bool(labels)))
 
 
