@@ -89,6 +89,21 @@ def test_a_line_that_is_cut_anywhere_leaves_no_trace(tmp_path, columns):
     assert [stored(job, name) for name in frames] == [f["load"].tolist() for f in frames.values()]
 
 
+@pytest.mark.parametrize(
+    ("columns", "cut"), [(["time", "meter", "load"], 9), (["meter", "load", "time"], 8)]
+)
+def test_a_cut_line_at_the_first_run_leaves_no_trace(tmp_path, columns, cut):
+    frame = building(41).tz_localize(None).assign(meter="school").reset_index()
+    text, job = (
+        frame[columns].to_csv(index=False),
+        write_job(tmp_path, series="meter", model=SIMPLE),
+    )
+    for version in (text[:-cut], text):
+        (tmp_path / "readings.csv").write_text(version)
+        found = stored(job, "school")
+    assert found == frame["load"].tolist()
+
+
 def test_a_cut_number_is_not_taken_for_the_second_autumn_hour(tmp_path):
     frame = building(340)[["load"]]
     job = write_job(tmp_path, data="*.csv", model=SIMPLE)

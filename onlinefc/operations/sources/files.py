@@ -1,5 +1,6 @@
 """The source that reads what is new in the files of one entry."""
 
+import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
@@ -15,6 +16,7 @@ from onlinefc.operations.sources.paths import matching_files, printable
 from onlinefc.operations.sources.protocol import Cursor, Notice, Parcel, Progress
 from onlinefc.operations.sources.repeats import new_lineage
 
+_ENDS_IN_A_TIME = re.compile(rb'\d:\d\d"?\s*$')
 _FILES_AT_A_TIME = 4000
 _SECONDS_TO_FINISH_A_LINE = 600
 
@@ -140,17 +142,24 @@ class _Scan:
     def _unfinished_line(self, change: FileChange, reader: FileReader, series: str) -> bytes:
         """The last line, if it may still be being written."""
         before, newline, last = change.tail.rpartition(b"\n")
-        separator = reader.record.get("separator", "").encode()
-        if not (newline and last and separator) or NOT_LINES.search(change.head):
+        if not (newline and last) or NOT_LINES.search(change.head):
             return b""
-        is_short = last.count(separator) < before.rpartition(b"\n")[2].count(separator)
+        separator = reader.record.get("separator", "").encode()
+        is_short = _is_short(
+            last, before.rpartition(b"\n")[2], separator or self._usual_separator(change)
+        )
         is_recent = change.age <= _SECONDS_TO_FINISH_A_LINE
         if change.start:
             return last if is_short or is_recent else b""
         if not is_recent or is_short:
             return last if is_recent else b""
-        usually_ends = series not in self._following.get("unended", ())
+        usually_ends = separator and series not in self._following.get("unended", ())
         return last if usually_ends and reader.could_leave_a_trace(change, last) else b""
+
+    def _usual_separator(self, change: FileChange) -> bytes:
+        """For the first file of a fleet, in which a cut name would start a series."""
+        has_names = self._source.entry.series_column
+        return max(b", ; \t |".split(b" "), key=change.header.count) if has_names else b""
 
     def _read_together(self, changes: dict[str, FileChange]) -> Iterator[Parcel]:
         """Deliver as one the few new lines of files that are alike, and take those files out."""
@@ -207,6 +216,13 @@ class _Scan:
             text = f"Cannot open {path}: {error.strerror or error}. Check the path."
         whose = series.encode(errors="replace").decode()
         self.failures.append((Notice(whose, text, is_error=True), self._records.get(whose)))
+
+
+def _is_short(line: bytes, before: bytes, separator: bytes) -> bool:
+    """Whether a line lacks a cell of the line before, or part of the stamp that ends it."""
+    if _ENDS_IN_A_TIME.search(before) and not _ENDS_IN_A_TIME.search(line):
+        return True
+    return bool(separator) and line.count(separator) < before.count(separator)
 
 
 def _few_new_lines(change: FileChange) -> bytes:
