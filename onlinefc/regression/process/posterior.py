@@ -58,7 +58,7 @@ class Posterior:
 
         def information() -> Floats:
             assert isinstance(solution, StructuredSolution)
-            return solution.information(self.free, sigma) - np.diag(bends.clip(max=0))
+            return np.asarray(solution.information(self.free, sigma) - np.diag(bends.clip(max=0)))
 
         return solution.log_likelihood + log_prior, slopes + by_prior, information
 
