@@ -74,6 +74,7 @@ def test_a_name_that_several_zones_share_needs_tz():
         ("t,x\n,[UNIT]", "{t},{x}", {}),
         ("Unit: UNIT\n\nt,x", "{t},{x}", {}),
         ("t,x,Unit", "{t},{x},UNIT", {}),
+        ("Date,06:00 UNIT,12:00 UNIT,18:00 UNIT,24:00 UNIT", "2026-02-1{x},1,2,3,4", {}),
         ("t,name,x", "{t},heat,{x} UNIT", {"stacked": ("name", "x")}),
         ("t,meter,x,uom", "{t},a,{x},UNIT", {"series": "meter"}),
     ],
@@ -246,3 +247,27 @@ def test_a_month_is_stamped_at_its_start_unless_it_stands_among_days(form):
     assert (list(frame.index), list(frame.columns)) == (list(months), ["kWh"])
     frame, _ = read_table(file("t,x", *hourly("{t},{x}"), "February 2026,15"))
     assert list(frame.index) == list(HOURS)
+
+
+@pytest.mark.parametrize("days", [(46066, 46067), (20260213, 20260214)])
+def test_a_row_for_each_day_whose_date_is_a_number(days):
+    lines = ["Date,06:00,12:00,18:00,24:00", *(f"{day},4,2,3,1" for day in days)]
+    frame = ofc.read_csv(file(*lines)).to_frame()
+    assert frame["value"].tolist() == [4, 2, 3, 1] * 2
+    assert frame.index[0] == pd.Timestamp("2026-02-13 06:00Z")
+
+
+def test_a_job_follows_a_named_zone_through_the_repeated_hour(tmp_path):
+    times = pd.date_range(end="2025-10-26 04:00", periods=200, freq="h", tz=BERLIN)
+    values = np.random.default_rng(0).uniform(5, 9, 200).round(2)
+    lines = ["Time (CET),load", *(f"{t:%F %R},{x}" for t, x in zip(times, values, strict=True))]
+    job = tmp_path / "job.toml"
+    job.write_text(
+        'data = "a.csv"\n[model]\noutput = "load"\nhorizons = 2\n[model.inputs]\nmu = "one()"\n'
+    )
+    for stop in range(197, 202):
+        (tmp_path / "a.csv").write_text("\n".join(lines[:stop]) + "\n")
+        assert not ofc.run_job(job, "latest").errors
+    with ofc.open_store(job) as store:
+        stored = store.data().to_frame()["load"]
+    assert stored.to_dict() == dict(zip(times, values, strict=True))

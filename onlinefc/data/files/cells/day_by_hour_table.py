@@ -10,7 +10,8 @@ from onlinefc.data.files.cells.contents import Cells
 from onlinefc.data.files.file_options import FileOptions, label_columns, listed
 from onlinefc.data.files.times.date_formats import is_stamp
 from onlinefc.data.files.times.hour_numbers import periods_in_a_day
-from onlinefc.data.files.vocabulary import UNIT
+from onlinefc.data.files.times.row_times import numeric_kind
+from onlinefc.data.files.vocabulary import TIME, UNIT, words_of
 
 _CLOCK = re.compile(
     r"(?:[^\W\d]+[ _]?)?[\[(<{']?(\d\d?:\d\d(?::00)?(?: ?(?i:[ap]m))?(?: ?[-–] ?\d\d?:\d\d)?)"
@@ -25,6 +26,8 @@ def unfolded(cells: Cells, options: FileOptions) -> Cells:
     if cells.as_text is None or len(cells.columns) <= _LEAST_TIMES:
         return cells
     down = [name for name, sample in cells.sample.items() if any(map(is_stamp, sample[:3]))]
+    named = [name for name in cells.columns if words_of(name) & TIME]
+    down = down or [n for n in named if numeric_kind(cells.sample[n]) in ("serial", "compact")]
     if len(down) == 1:
         heading, across = _times_across(cells, down[0])
         if heading == "period" and listed(options.time) == down:  # 24 meters, then, and not hours
@@ -52,9 +55,17 @@ def unfolded(cells: Cells, options: FileOptions) -> Cells:
         sample={name: list(map(str, c.iloc[:200].fillna(""))) for name, c in columns.items()},
         length=cells.length * len(across),
         rows_per_line=len(across),
+        units={**cells.units, "value": _unit(cells, next(iter(across)))},
         surplus=[],
         as_text=None,
     )
+
+
+def _unit(cells: Cells, name: str) -> str:
+    """The unit in a heading such as "00:30 kWh", or else in the row below it."""
+    words = re.findall(r"[^\W\d_]\w*", name.lower().replace("_", " "))
+    in_name = (word for word in words if len(word) > 1 and re.fullmatch(UNIT, word))
+    return next(in_name, cells.units.get(name, ""))
 
 
 def _times_across(cells: Cells, dates: str) -> tuple[str, dict[str, str]]:
