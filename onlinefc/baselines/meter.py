@@ -79,6 +79,8 @@ class IntervalMeter(Meter):
     """By row."""
     rows_in_day: Floats
     """Which a change of clock alters."""
+    clock_shift: Floats
+    """By day, the hours of daylight saving. Some plant keeps to standard time."""
 
     def by_slot(self, values: Floats) -> Floats:
         """Values by row as a table of days and slots."""
@@ -135,7 +137,9 @@ def _of_grid(
     width = _SHORTEST_SLOT if _SHORTEST_SLOT % step == 0 else step
     midnights = from_wall((first + np.arange(len(days) + 1)) * DAY, data.tz)
     rows_in_day = np.ones(len(days)) if step == DAY else np.diff(midnights) / step
-    return IntervalMeter(*common, step, seconds // width, DAY // width, by_row, rows_in_day)
+    offsets = ((first + 1 + np.arange(len(days))) * DAY - midnights[1:]) / HOUR
+    slots = (seconds // width, DAY // width)
+    return IntervalMeter(*common, step, *slots, by_row, rows_in_day, offsets - offsets.min())
 
 
 def interval_meter_of(data: Data, output: str, temperature: str | None, use: str) -> IntervalMeter:
