@@ -6,6 +6,8 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from onlinefc import plots as plots
     from onlinefc.automatic.auto import auto as auto
+    from onlinefc.baselines import changes as changes
+    from onlinefc.baselines import savings as savings
     from onlinefc.baselines import signature as signature
     from onlinefc.data.dataset import ForecastData as ForecastData
     from onlinefc.data.files import read_csv as read_csv
@@ -39,7 +41,7 @@ if TYPE_CHECKING:
 
 # Each name is imported when first used, so that an hourly job loads only what it needs.
 _NAMES = {
-    "baselines": ["signature"],
+    "baselines": ["changes", "savings", "signature"],
     "data.dataset": ["ForecastData"],
     "data.files": ["read_csv"],
     "data.simulate": ["simulate_building"],

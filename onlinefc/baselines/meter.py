@@ -2,12 +2,12 @@
 
 import logging
 from dataclasses import dataclass, replace
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
 
-from onlinefc.arrays import Floats, Ints
+from onlinefc.arrays import Bools, Floats, Ints
 from onlinefc.baselines.bills import Bills
 from onlinefc.baselines.change_points import Periods
 from onlinefc.baselines.days import Days, means_by, means_over
@@ -25,6 +25,9 @@ from onlinefc.data.files.vocabulary import words_of
 from onlinefc.errors import OnlinefcError, spelled
 from onlinefc.timebase.calendar import OWN_DAY_COLUMNS, Calendar
 from onlinefc.timebase.durations import DAY, HOUR, MINUTE, describe
+from onlinefc.timebase.grid import Grid
+from onlinefc.timebase.periods import Period, period_mask
+from onlinefc.timebase.stamps import moment
 from onlinefc.timebase.zones import from_wall
 
 logger = logging.getLogger("onlinefc")
@@ -58,6 +61,30 @@ class BilledMeter(Meter):
     def stop(self) -> Ints:
         return self.day + self.length
 
+    def span(self, rows: Bools) -> slice:
+        """The days from the first of these rows to the last."""
+        return slice(self.day[rows].min(), self.stop[rows].max())
+
+    def days_in(self, rows: Bools) -> float:
+        return float(self.length[rows].sum())
+
+    def on_days(self, values: Floats) -> Floats:
+        """Each row's value on each of its days. Missing on days that no row covers."""
+        places = np.arange(len(self.days))
+        row = np.searchsorted(self.day, places, side="right") - 1
+        return np.where(places < self.stop[row], values[row], np.nan)
+
+    def rows_in(self, period: Period) -> Bools:
+        """The bills that lie within a period, give or take a day."""
+        if np.ndim(period) > 1 or (np.ndim(period) and len(period) != 2):  # type: ignore[arg-type]
+            raise OnlinefcError("For bills, a period is (start, end).")
+        ends: Any = period if np.ndim(period) else (period, None)  # type: ignore[arg-type]
+        start, end = (
+            default if time is None else round(moment(time, "UTC") / DAY) - self.days.first
+            for time, default in zip(ends, (-np.inf, np.inf), strict=True)
+        )
+        return np.asarray((self.day >= start - 1) & (self.stop <= end + 1))
+
     def periods(self, readings: Floats) -> tuple[Periods, Ints]:
         """The use a day of the rows that have a reading and their weather, and which they are."""
         temperature = self.days.filled().temperature
@@ -71,7 +98,7 @@ class BilledMeter(Meter):
 class IntervalMeter(Meter):
     """A meter that is read daily or more often."""
 
-    step: int
+    grid: Grid
     slot: Ints
     """Each row's place in its day, on the local clock."""
     slots: int
@@ -81,6 +108,20 @@ class IntervalMeter(Meter):
     """Which a change of clock alters."""
     clock_shift: Floats
     """By day, the hours of daylight saving. Some plant keeps to standard time."""
+
+    @property
+    def step(self) -> int:
+        return self.grid.step
+
+    def span(self, rows: Bools) -> slice:
+        """The days from the first of these rows to the last."""
+        return slice(self.day[rows].min(), self.day[rows].max() + 1)
+
+    def days_in(self, rows: Bools) -> float:
+        return float(np.count_nonzero(rows) * self.step / DAY)
+
+    def rows_in(self, period: Period) -> Bools:
+        return period_mask(period, self.grid, len(self.readings))
 
     def by_slot(self, values: Floats) -> Floats:
         """Values by row as a table of days and slots."""
@@ -139,7 +180,8 @@ def _of_grid(
     rows_in_day = np.ones(len(days)) if step == DAY else np.diff(midnights) / step
     offsets = ((first + 1 + np.arange(len(days))) * DAY - midnights[1:]) / HOUR
     slots = (seconds // width, DAY // width)
-    return IntervalMeter(*common, step, *slots, by_row, rows_in_day, offsets - offsets.min())
+    shift = offsets - offsets.min()
+    return IntervalMeter(*common, data.layout.grid, *slots, by_row, rows_in_day, shift)
 
 
 def interval_meter_of(data: Data, output: str, temperature: str | None, use: str) -> IntervalMeter:

@@ -64,7 +64,7 @@ class DailyModel:
         if self.coefficients is None:
             use = self.curve.at(standard)
         else:
-            use = _joined(self.terms(days))[0] @ self.coefficients
+            use = joined(self.terms(days))[0] @ self.coefficients
         return np.where(self.climate.is_unseen(temperature), np.nan, use.clip(self.floor))
 
     def terms(self, days: Days, seasonal: bool = True) -> list[Term]:
@@ -117,13 +117,15 @@ def fit_days(days: Days, use: Floats) -> DailyModel:
     known = np.flatnonzero(~np.isnan(use + days.filled().temperature))
     groups = [Term(columns[known], spread) for columns, spread in groups]
     # A drifting level is fitted, so that it is not taken for a season, and then left out.
-    ramps = ((known[:, None] - np.arange(known[0], known[-1], _DRIFT_DAYS)) / _DRIFT_DAYS).clip(0, 1)
+    ramps = ((known[:, None] - np.arange(known[0], known[-1], _DRIFT_DAYS)) / _DRIFT_DAYS).clip(
+        0, 1
+    )
     ramps -= np.average(ramps, axis=0, weights=height[known] + 1e-9)
     drift = Term(ramps * height[known, None], _DRIFT_SPREAD)
     coefficients, shares = regress([*groups, drift], use[known], np.diff(known) == 1)
     kept = len(coefficients) - ramps.shape[1]
     coefficients = coefficients[:kept]
-    fitted = _joined(groups)[0] @ coefficients
+    fitted = joined(groups)[0] @ coefficients
     if model.floor == 0 and fitted.max() > 0:
         coefficients *= use[known].sum() / fitted.clip(0).sum()
     else:
@@ -138,7 +140,7 @@ def regress(groups: list[Term], y: Floats, follows: Bools) -> tuple[Floats, Floa
     a term closely is not held back by the prior. `follows` is whether each day but the first
     comes straight after the one before.
     """
-    design, prior = _joined(groups)
+    design, prior = joined(groups)
     group = np.repeat(np.arange(len(groups)), [term.columns.shape[1] for term in groups])
     white = whitened(design, follows, _PERSISTENCE)
     gram, variances, target = white.T @ white, prior**2, y
@@ -166,7 +168,7 @@ def whitened(values: Floats, follows: Bools, persistence: float) -> Floats:
     return np.asarray((values.T * fresh - np.roll(values, 1, axis=0).T * kept).T)
 
 
-def _joined(groups: list[Term]) -> tuple[Floats, Floats]:
+def joined(groups: list[Term]) -> tuple[Floats, Floats]:
     """All the columns, and the spread of each."""
     spreads = [np.full(columns.shape[1], spread) for columns, spread in groups]
     return np.hstack([term.columns for term in groups]), np.concatenate(spreads)

@@ -1,0 +1,314 @@
+"""`savings`: what a building would have used, less what it did."""
+
+import logging
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+
+from onlinefc.arrays import Bools, Floats
+from onlinefc.baselines.baseline import Baseline, fit_baseline
+from onlinefc.baselines.checks import checks_of
+from onlinefc.baselines.dropouts import dropouts
+from onlinefc.baselines.energy_signature import one_level
+from onlinefc.baselines.meter import BilledMeter, Data, IntervalMeter, meter_of, weather_meter
+from onlinefc.baselines.terms import YEAR
+from onlinefc.baselines.uncertainty import ashrae_half_width
+from onlinefc.baselines.weather import Weather
+from onlinefc.errors import OnlinefcError, unknown
+from onlinefc.levels import quantile_columns
+from onlinefc.regression.summaries import Summary, summary_of
+from onlinefc.timebase.periods import Period
+
+logger = logging.getLogger("onlinefc")
+
+TABLES = {"day": "D", "week": "W", "month": "M", "quarter": "Q", "year": "Y"}
+_MOST_UNSEEN = 0.05  # of the normal weather's days
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Savings:
+    """The result of `savings`. Energy is in the readings' unit, and a saving is positive."""
+
+    level: float
+    checks: pd.DataFrame
+    """By check, its `value`, its `limit`, whether it `passed`, and a `note` in words."""
+    _meter: BilledMeter | IntervalMeter
+    _model: Baseline
+    _readings: Floats
+    _baseline: Bools
+    _reporting: Bools
+
+    @property
+    def output(self) -> str:
+        return self._meter.output
+
+    @property
+    def temperature(self) -> str | None:
+        return self._meter.thermometer
+
+    @property
+    def is_billed(self) -> bool:
+        return isinstance(self._meter, BilledMeter)
+
+    @property
+    def predicted(self) -> "pd.Series[float]":
+        """What the building would have used, on the reporting rows."""
+        return pd.Series(self._model.by_row, self._meter.index, name="predicted")[self._reporting]
+
+    @property
+    def metered(self) -> "pd.Series[float]":
+        """What it did use. Dropouts are missing."""
+        return pd.Series(self._readings, self._meter.index, name="metered")[self._reporting]
+
+    @property
+    def avoided(self) -> float:
+        """Predicted less metered, over the rows that have both."""
+        return float(self.total["avoided"])
+
+    @property
+    def share(self) -> float:
+        """Avoided over predicted."""
+        return float(self.total["share"])
+
+    @property
+    def interval(self) -> tuple[float, float]:
+        """For `avoided`. It allows for the drift of buildings from year to year."""
+        low, high = self.total[list(quantile_columns(self.level))]
+        return float(low), float(high)
+
+    @property
+    def ashrae_interval(self) -> tuple[float, float]:
+        """That of ASHRAE Guideline 14, which allows only for the model's noise."""
+        readings = np.where(self._baseline, self._readings, np.nan)
+        share = ashrae_half_width(
+            readings - self._model.by_row,
+            float(np.nanmean(readings)),
+            self._model.model.parameters,
+            int(np.count_nonzero(self._reporting & ~np.isnan(self._readings + self._model.by_row))),
+            self.level,
+            self.is_billed,
+        )
+        reach = share * abs(float(self.total["predicted"]))
+        return self.avoided - reach, self.avoided + reach
+
+    @cached_property
+    def days(self) -> pd.DataFrame:
+        """Each day of both periods: `period`, `temperature`, `predicted`, `metered`, `counted`.
+
+        The sums are over the rows that have both, and `counted` is their share of the day. A
+        bill is shared between its days as its prediction is.
+        """
+        meter, days = self._meter, self._meter.days
+        tables = []
+        for period, rows in (("baseline", self._baseline), ("reporting", self._reporting)):
+            predicted, metered, counted = self._by_day(rows)
+            columns = {
+                "period": period,
+                "temperature": days.temperature if meter.thermometer else np.nan,
+                "predicted": np.where(counted > 0, predicted, np.nan),
+                "metered": np.where(counted > 0, metered, np.nan),
+                "counted": counted,
+            }
+            tables.append(pd.DataFrame(columns, days.dates)[meter.span(rows)])
+        return pd.concat(tables)
+
+    @cached_property
+    def total(self) -> "pd.Series[float]":
+        """A row like those of `table`, for the whole reporting period."""
+        return self._totals(np.ones((len(self._meter.days), 1))).iloc[0].rename("total")
+
+    def table(self, by: str = "month") -> pd.DataFrame:
+        """By "day", "week", "month", "quarter" or "year", with an interval for each row.
+
+        `days` is how much of the row has both a reading and a prediction.
+        """
+        if by not in TABLES:
+            raise unknown("period", by, TABLES)
+        span = self._meter.span(self._reporting)
+        codes = np.full(len(self._meter.days), -1)
+        codes[span], labels = self._meter.days.dates[span].to_period(TABLES[by]).factorize()
+        members = (codes[:, None] == np.arange(len(labels))).astype(float)
+        return self._totals(members).set_axis(labels.rename(by))
+
+    def cumulative(self) -> pd.DataFrame:
+        """By reporting day, the energy `avoided` so far, with its interval."""
+        meter = self._meter
+        predicted, metered, counted = (part[:, None] for part in self._by_day(self._reporting))
+        reach = self._model.uncertainty.half_widths(
+            meter.days, predicted, counted, self.level, running=True
+        )
+        columns = self._with_interval(np.cumsum(predicted - metered), reach[:, 0])
+        return pd.DataFrame(columns, meter.days.dates)[meter.span(self._reporting)]
+
+    def normalised(self, weather: Weather) -> "pd.Series[float]":
+        """A year's use before and after in normal weather, and the saving between them.
+
+        Args:
+            weather: A year or more of temperatures, daily or finer, in the unit of the data's.
+        """
+        meter = self._meter
+        if meter.thermometer is None:
+            raise OnlinefcError("The data have no temperature, so no weather can be put in.")
+        days = weather_meter(weather, meter).days
+        if (count := np.count_nonzero(~np.isnan(days.filled().temperature))) < 0.95 * YEAR:
+            raise OnlinefcError(f"Normal weather must cover a year, and this has {count} days.")
+        after = fit_baseline(meter, self._readings, self._reporting, "reporting period")
+        uses = [fit.model.predict(days) for fit in (self._model, after)]
+        for name, use, fit in zip(
+            ("baseline", "reporting"), uses, (self._model, after), strict=True
+        ):
+            if np.count_nonzero(~np.isnan(use)) < (1 - _MOST_UNSEEN) * count:
+                climate, normal = fit.model.climate, days.temperature
+                raise OnlinefcError(
+                    f"The normal weather runs from {np.nanmin(normal):.1f} to "
+                    f"{np.nanmax(normal):.1f}, and the {name} period saw only {climate.lowest:.1f} "
+                    f"to {climate.highest:.1f}. Check its unit, or give a longer period."
+                )
+        counted = ~np.isnan(uses[0] + uses[1])
+        years = counted.sum() / min(YEAR, len(days))
+        before, now = (float(use[counted].sum() / years) for use in uses)
+        # What limits the baseline in the reporting period limits the comparison too.
+        total = self.total
+        reach = (self.interval[1] - self.avoided) / total["days"] * min(YEAR, len(days))
+        columns = self._with_interval(np.array(before - now), np.array(reach))
+        row = {
+            "baseline": before,
+            "reporting": now,
+            **columns,
+            "share": 1 - now / (before or np.nan),
+        }
+        return pd.Series(row, name="normalised", dtype=float)
+
+    def summary(self) -> Summary:
+        """The result as text."""
+        total, level = self.total, f"{self.level:g}%"
+        digits = max(0, 3 - int(np.log10(abs(total["predicted"]) or 1)))
+
+        def energy(*values: float) -> str:
+            return " to ".join(f"{value:z,.{digits}f}" for value in values)
+
+        periods = [
+            f"{period.capitalize()}: {days.index[0]:%Y-%m-%d} to {days.index[-1]:%Y-%m-%d}, "
+            f"{days['counted'].sum():,.0f} days counted"
+            for period, days in ((p, self.days[self.days["period"] == p]) for p in _PERIODS)
+        ]
+        checks = zip(self.checks["passed"], self.checks["note"], strict=True)
+        return summary_of(
+            [f"Savings of {self.output}", *periods],
+            [
+                f"Predicted: {energy(total['predicted'])}",
+                f"Metered:   {energy(total['metered'])}",
+                f"Avoided:   {energy(self.avoided)} ({self.share:z.1%})",
+                f"{level} interval: {energy(*self.interval)}. {self.verdict}",
+                f"ASHRAE Guideline 14's {level} interval, which leaves out drift: "
+                f"{energy(*self.ashrae_interval)}",
+            ],
+            ["Checks:", *(f"{'ok  ' if passed else 'FAIL'} {note}" for passed, note in checks)],
+        )
+
+    @property
+    def verdict(self) -> str:
+        """What the interval says, in a sentence."""
+        low, high = self.interval
+        if low <= 0 <= high:
+            return "The difference is within what buildings drift by, so no saving is shown."
+        return f"Use {'fell' if low > 0 else 'rose'} by more than buildings drift."
+
+    def __repr__(self) -> str:
+        return self.summary()
+
+    def _by_day(self, rows: Bools) -> tuple[Floats, Floats, Floats]:
+        """Predicted and metered use on the rows that have both, and their share of each day."""
+        meter, predicted = self._meter, self._model.by_row
+        both = rows & ~np.isnan(predicted + self._readings)
+        if isinstance(meter, IntervalMeter):
+            sums = [np.where(both, part, 0) for part in (predicted, self._readings, 1)]
+            predicted, metered, count = (np.bincount(meter.day, s, len(meter.days)) for s in sums)
+            return predicted, metered, count / meter.rows_in_day
+        counted = np.nan_to_num(meter.on_days(both.astype(float)))
+        is_even = meter.on_days(predicted) == 0
+        shares = self._model.by_day / np.where(is_even, 1, meter.on_days(predicted))
+        shares = np.where(is_even, meter.on_days(1 / meter.length), shares)
+        metered = shares * meter.on_days(self._readings)
+        return np.where(counted, self._model.by_day, 0), np.where(counted, metered, 0), counted
+
+    def _totals(self, members: Floats) -> pd.DataFrame:
+        """A row for each column of `members`, which marks its days."""
+        by_day = self._by_day(self._reporting)
+        predicted, metered, counted = (members * part[:, None] for part in by_day)
+        uncertainty = self._model.uncertainty
+        reach = uncertainty.half_widths(self._meter.days, predicted, counted, self.level)
+        table = pd.DataFrame({"predicted": predicted.sum(axis=0), "metered": metered.sum(axis=0)})
+        avoided = (table["predicted"] - table["metered"]).to_numpy()
+        table = table.assign(**self._with_interval(avoided, reach))
+        table["share"] = avoided / table["predicted"].abs().replace(0, np.nan)
+        return table.where(pd.Series(counted.any(axis=0)), axis=0).assign(days=counted.sum(axis=0))
+
+    def _with_interval(self, avoided: Floats, reach: Floats) -> dict[str, Floats]:
+        low, high = quantile_columns(self.level)
+        return {"avoided": avoided, low: avoided - reach, high: avoided + reach}
+
+
+_PERIODS = ("baseline", "reporting")
+
+
+def savings(
+    data: Data,
+    output: str,
+    *,
+    baseline: Period,
+    reporting: Period,
+    temperature: str | None = None,
+    level: float = 90,
+) -> Savings:
+    """Learn a building's use from the weather and the calendar, and compare a later period.
+
+    Args:
+        data: Readings, daily or finer, with the temperature; or the result of `read_bills`.
+        baseline: `(start, end]` before the works. A year is best.
+        reporting: `(start, end]` after them. Either end of a period may be None.
+        temperature: The outdoor temperature. By default, the column whose name suggests it.
+        level: Of the intervals, in percent.
+    """
+    level = one_level(level)
+    meter = meter_of(data, output, temperature)
+    before, after = _rows(meter, baseline, "baseline"), _rows(meter, reporting, "reporting")
+    if (both := before & after).any():
+        first, last = meter.days.dates[meter.span(both)][[0, -1]]
+        raise OnlinefcError(
+            f"The baseline and the reporting period overlap, from {first:%Y-%m-%d} to "
+            f"{last:%Y-%m-%d}. End the one before the works, and start the other after them.",
+            option="reporting",
+        )
+    readings = meter.readings
+    if isinstance(meter, IntervalMeter):
+        readings = np.where(dropouts(meter, before), np.nan, readings)
+    model = fit_baseline(meter, readings, before, "baseline")
+    if np.isnan(readings[after]).all():
+        raise OnlinefcError(f"The reporting period has no reading of {output!r}, or only dropouts.")
+    if np.isnan(readings + model.by_row)[after].all():
+        climate = model.model.climate
+        raise OnlinefcError(
+            f"The baseline saw temperatures from {climate.lowest:.1f} to {climate.highest:.1f}, "
+            "and those of the reporting period are missing or far outside that. Give a baseline "
+            "with the same seasons, best a whole year.",
+            option="baseline",
+        )
+    checks = checks_of(meter, model, readings, before, after)
+    for note in checks["note"][~checks["passed"]]:
+        logger.warning("%s", note)
+    return Savings(level, checks, meter, model, readings, before, after)
+
+
+def _rows(meter: BilledMeter | IntervalMeter, period: Period, name: str) -> Bools:
+    rows = meter.rows_in(period)
+    if not rows.any():
+        first, last = meter.days.dates[[0, -1]]
+        raise OnlinefcError(
+            f"The {name} period holds no {'whole bill' if isinstance(meter, BilledMeter) else 'rows'}"
+            f". The data run from {first:%Y-%m-%d} to {last:%Y-%m-%d}.",
+            option=name,
+        )
+    return rows

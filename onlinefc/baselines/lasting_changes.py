@@ -1,0 +1,178 @@
+"""`changes`: lasting steps in a building's use, with the weather and the calendar allowed for."""
+
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from onlinefc.arrays import Floats, Ints
+from onlinefc.baselines import terms
+from onlinefc.baselines.day_shape import daily_use
+from onlinefc.baselines.days import Days
+from onlinefc.baselines.dropouts import dropouts
+from onlinefc.baselines.meter import Data, interval_meter_of
+from onlinefc.baselines.model import fit_curve_to_days, joined, whitened
+from onlinefc.baselines.terms import Term
+from onlinefc.errors import OnlinefcError
+from onlinefc.regression.autocorrelation import lag_one
+from onlinefc.timebase.durations import DAY
+
+LASTING = 28
+"""The days for which a level must hold, before and after a change."""
+_SMALLEST = 0.1
+_CLEAR = 5.0  # standard errors
+_TRIED = 3.0
+_PERSISTENCE = 0.3, 0.8
+_SEASONS_SEEN_TWICE = 640  # days
+
+
+def changes(data: Data, output: str, temperature: str | None = None) -> pd.DataFrame:
+    """The steps of 10% or more that lasted four weeks or more, in order of time.
+
+    Returns:
+        `date`, the first day at the new level; `size`, as a share of the use before; and `before`
+        and `after`, the use a day at each level in the data's average weather.
+    """
+    meter = interval_meter_of(data, output, temperature, "Changes")
+    is_out = dropouts(meter, np.ones(len(meter.readings), dtype=bool))
+    use = daily_use(meter, np.where(is_out, np.nan, meter.readings))
+    if (count := np.count_nonzero(~np.isnan(use + meter.days.filled().temperature))) < 2 * LASTING:
+        raise OnlinefcError(
+            f"Finding a lasting change takes {2 * LASTING} days of data, and there are {count}."
+        )
+    return changes_in(meter.days, use * DAY / meter.step)
+
+
+def changes_in(days: Days, use: Floats) -> pd.DataFrame:
+    """As `changes`, from each day's use."""
+    known = np.flatnonzero(~np.isnan(use + days.filled().temperature))
+    starts, levels = [], np.ones(1)
+    if len(known) >= 2 * LASTING and np.ptp(use[known]):
+        starts, levels = _Search(days, use, known).run()
+    return pd.DataFrame(
+        {
+            "date": days.dates[known[starts]],
+            "size": np.diff(levels) / np.abs(levels[:-1]),
+            "before": levels[:-1],
+            "after": levels[1:],
+        }
+    )
+
+
+class _Fit(NamedTuple):
+    """Use as a pattern of weather and calendar, times a level that steps."""
+
+    levels: Floats
+    pattern: Floats
+    """Of mean 1."""
+    errors: Floats
+    clarity: Floats
+    """For each day, the size in standard errors of one more step there."""
+
+
+class _Search:
+    """Adds the clearest step, dates each again, and in the end drops those that do not hold."""
+
+    def __init__(self, days: Days, use: Floats, known: Ints) -> None:
+        model = fit_curve_to_days(days, use)
+        groups = model.terms(days, seasonal=np.ptp(known) >= _SEASONS_SEEN_TWICE)
+        design, spreads = joined([*groups, Term(terms.daylight(days)[:, None], 0.4)])
+        self.design = (design * spreads)[known, 1:]
+        self.use, self.follows = use[known], np.diff(known) == 1
+        # A level cannot scale a use that changes sign, so there it is added.
+        self.is_scaled = model.floor == 0
+
+    def run(self) -> tuple[list[int], Floats]:
+        starts: list[int] = []
+        for _ in range(len(self.use) // LASTING):
+            start, clarity = self.clearest(starts)
+            if clarity < _TRIED:
+                break
+            starts = sorted([*starts, start])
+        while starts:
+            clarities = []
+            for place in range(len(starts)):
+                starts[place], clarity = self.redated(starts, place)
+                clarities.append(clarity)
+            fit = self.fit(starts)
+            merits = np.minimum(np.array(clarities) / _CLEAR, self.sizes(fit, starts) / _SMALLEST)
+            if merits.min() >= 1:
+                return starts, fit.levels
+            # Several at once, if they are apart, or many years would take long.
+            padded = np.pad(merits, 1, constant_values=np.inf)
+            is_weakest = (merits < 1) & (merits <= padded[:-2]) & (merits < padded[2:])
+            starts = [start for start, weak in zip(starts, is_weakest, strict=True) if not weak]
+        return [], np.ones(1)
+
+    def clearest(self, starts: list[int]) -> tuple[int, float]:
+        clarity = self.fit(starts).clarity
+        return int(clarity.argmax()), float(clarity.max())
+
+    def redated(self, starts: list[int], place: int) -> tuple[int, float]:
+        first, stop = [0, *starts, len(self.use)][place : place + 3 : 2]
+        clarity = self.fit(starts[:place] + starts[place + 1 :]).clarity[first:stop]
+        return first + int(clarity.argmax()), float(clarity.max())
+
+    def sizes(self, fit: _Fit, starts: list[int]) -> Floats:
+        """Each step's share of the use before. Less if the weeks around it show under half."""
+        steps, sizes = np.diff(fit.levels), []
+        for start, step, level in zip(starts, steps, fit.levels, strict=False):
+            before, after = slice(start - LASTING, start), slice(start, start + LASTING)
+            whole = step * fit.pattern[start - LASTING : start + LASTING].mean()
+            seen = whole + np.median(fit.errors[after]) - np.median(fit.errors[before])
+            sizes.append(min(abs(step), 2 * seen * np.sign(step)) / max(abs(level), 1e-300))
+        return np.array(sizes)
+
+    def fit(self, starts: list[int]) -> _Fit:
+        count, use = len(self.use), self.use
+        part = np.searchsorted(starts, np.arange(count), side="right")
+        members = np.eye(len(starts) + 1)[part]
+        pattern, scale, persistence = np.ones(count), np.ones((count, 1)), _PERSISTENCE[0]
+        penalty = np.diag(np.r_[np.full(len(starts) + 1, 1e-9), np.ones(self.design.shape[1])])
+        for turn in range(3):
+            # After the first turn the columns are centred, so that a level is at the mean pattern.
+            shape = self.design - self.design.mean(axis=0)
+            design = np.hstack([members * pattern[:, None], shape * scale])
+            white = whitened(design, self.follows, persistence)
+            inverse = np.linalg.inv(white.T @ white + penalty)
+            known = scale[:, 0] * (pattern - 1) * (self.use.mean() if turn else 0)
+            coefficients = inverse @ white.T @ whitened(use + known, self.follows, persistence)
+            levels, effects = np.split(coefficients, [len(starts) + 1])
+            fitted = design @ coefficients - known
+            errors = use - fitted
+            if turn == 2:
+                break
+            use = fitted + _without_spikes(self.use - fitted)
+            persistence = float(np.clip(lag_one(use - fitted), *_PERSISTENCE))
+            if self.is_scaled:
+                pattern = (1 + shape @ effects / self.use.mean()).clip(0)
+                scale = (levels.clip(0.02 * self.use.mean()) / self.use.mean())[part, None]
+        clarity = self.scan(white, inverse, pattern, errors, persistence)
+        for edge in (0, *starts, count):
+            clarity[max(0, edge - LASTING + 1) : edge + LASTING] = 0
+        return _Fit(levels, pattern, errors, clarity)
+
+    def scan(
+        self, white: Floats, inverse: Floats, pattern: Floats, errors: Floats, persistence: float
+    ) -> Floats:
+        """The t statistic of a step on each day, from sums over the days from then on."""
+        later = whitened(pattern, self.follows, persistence)
+        first = pattern * np.where(np.append(False, self.follows), 1, np.sqrt(1 - persistence**2))
+        errors = whitened(errors, self.follows, persistence)
+        others = np.column_stack([white, errors])
+        products = _from_then_on(others * later[:, None]) + others * (first - later)[:, None]
+        size = _from_then_on(later**2) + first**2 - later**2
+        size -= np.sum(products[:, :-1] @ inverse * products[:, :-1], axis=1)
+        noise = np.mean(errors**2) + 1e-8 * np.mean(self.use**2)
+        return np.asarray(np.abs(products[:, -1]) / np.sqrt(noise * size.clip(1e-6)))
+
+
+def _without_spikes(errors: Floats) -> Floats:
+    """A running median keeps a step, and lets spells of under a week be cut back."""
+    level = pd.Series(errors).rolling(15, 1, center=True).median().to_numpy()
+    limit = 4 * np.quantile(np.abs(errors - level), 0.6)
+    return np.asarray(level + (errors - level).clip(-limit, limit))
+
+
+def _from_then_on(values: Floats) -> Floats:
+    return np.cumsum(values[::-1], axis=0)[::-1]
