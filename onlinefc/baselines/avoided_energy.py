@@ -306,9 +306,10 @@ def _rows(meter: BilledMeter | IntervalMeter, period: Period, name: str) -> Bool
     rows = meter.rows_in(period)
     if not rows.any():
         first, last = meter.days.dates[[0, -1]]
+        what = "whole bill" if isinstance(meter, BilledMeter) else "rows"
         raise OnlinefcError(
-            f"The {name} period holds no {'whole bill' if isinstance(meter, BilledMeter) else 'rows'}"
-            f". The data run from {first:%Y-%m-%d} to {last:%Y-%m-%d}.",
+            f"The {name} period holds no {what}. The data run from {first:%Y-%m-%d} to "
+            f"{last:%Y-%m-%d}.",
             option=name,
         )
     return rows

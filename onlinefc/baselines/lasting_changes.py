@@ -14,15 +14,14 @@ from onlinefc.baselines.meter import Data, interval_meter_of
 from onlinefc.baselines.model import fit_curve_to_days, joined, whitened
 from onlinefc.baselines.terms import Term
 from onlinefc.errors import OnlinefcError
-from onlinefc.regression.autocorrelation import lag_one
 from onlinefc.timebase.durations import DAY
 
 LASTING = 28
 """The days for which a level must hold, before and after a change."""
 _SMALLEST = 0.1
-_CLEAR = 5.0  # standard errors
+_CLEAR = 4.75  # standard errors
 _TRIED = 3.0
-_PERSISTENCE = 0.3, 0.8
+_TURNS = 3
 _SEASONS_SEEN_TWICE = 640  # days
 
 
@@ -76,8 +75,11 @@ class _Search:
     def __init__(self, days: Days, use: Floats, known: Ints) -> None:
         model = fit_curve_to_days(days, use)
         groups = model.terms(days, seasonal=np.ptp(known) >= _SEASONS_SEEN_TWICE)
-        design, spreads = joined([*groups, Term(terms.daylight(days)[:, None], 0.4)])
-        self.design = (design * spreads)[known, 1:]
+        # Without these, a slow season would be cut into steps.
+        smooth = [Term(terms.daylight(days)[:, None], 1), Term(terms.seasons(days, 6), 1)]
+        design, spreads = joined([*groups, *smooth])
+        design = (design * spreads)[known, 1:]
+        self.design = design - design.mean(axis=0)
         self.use, self.follows = use[known], np.diff(known) == 1
         # A level cannot scale a use that changes sign, so there it is added.
         self.is_scaled = model.floor == 0
@@ -114,56 +116,53 @@ class _Search:
         return first + int(clarity.argmax()), float(clarity.max())
 
     def sizes(self, fit: _Fit, starts: list[int]) -> Floats:
-        """Each step's share of the use before. Less if the weeks around it show under half."""
+        """Each step's share of the use before.
+
+        It counts for less if the weeks around it show little of it, as out of season.
+        """
         steps, sizes = np.diff(fit.levels), []
         for start, step, level in zip(starts, steps, fit.levels, strict=False):
             before, after = slice(start - LASTING, start), slice(start, start + LASTING)
-            whole = step * fit.pattern[start - LASTING : start + LASTING].mean()
-            seen = whole + np.median(fit.errors[after]) - np.median(fit.errors[before])
-            sizes.append(min(abs(step), 2 * seen * np.sign(step)) / max(abs(level), 1e-300))
+            height = fit.pattern[before.start : after.stop].mean()
+            seen = step * height + np.median(fit.errors[after]) - np.median(fit.errors[before])
+            plain = 1.25 * seen * np.sign(step) / max(abs(level), np.abs(self.use).mean())
+            sizes.append(min(abs(step) / (abs(level) or np.inf), plain))
         return np.array(sizes)
 
     def fit(self, starts: list[int]) -> _Fit:
-        count, use = len(self.use), self.use
+        count, use, mean = len(self.use), self.use, self.use.mean()
         part = np.searchsorted(starts, np.arange(count), side="right")
         members = np.eye(len(starts) + 1)[part]
-        pattern, scale, persistence = np.ones(count), np.ones((count, 1)), _PERSISTENCE[0]
+        pattern, scale = np.ones(count), np.ones(count)
         penalty = np.diag(np.r_[np.full(len(starts) + 1, 1e-9), np.ones(self.design.shape[1])])
-        for turn in range(3):
-            # After the first turn the columns are centred, so that a level is at the mean pattern.
-            shape = self.design - self.design.mean(axis=0)
-            design = np.hstack([members * pattern[:, None], shape * scale])
-            white = whitened(design, self.follows, persistence)
+        for turn in range(_TURNS):
+            # Gauss-Newton: the product of level and pattern, to first order.
+            design = np.hstack([members * pattern[:, None], self.design * scale[:, None]])
+            twice = scale * (pattern - 1) * mean
+            white = whitened(design, self.follows)
             inverse = np.linalg.inv(white.T @ white + penalty)
-            known = scale[:, 0] * (pattern - 1) * (self.use.mean() if turn else 0)
-            coefficients = inverse @ white.T @ whitened(use + known, self.follows, persistence)
+            coefficients = inverse @ (white.T @ whitened(use + twice, self.follows))
             levels, effects = np.split(coefficients, [len(starts) + 1])
-            fitted = design @ coefficients - known
-            errors = use - fitted
-            if turn == 2:
-                break
-            use = fitted + _without_spikes(self.use - fitted)
-            persistence = float(np.clip(lag_one(use - fitted), *_PERSISTENCE))
-            if self.is_scaled:
-                pattern = (1 + shape @ effects / self.use.mean()).clip(0)
-                scale = (levels.clip(0.02 * self.use.mean()) / self.use.mean())[part, None]
-        clarity = self.scan(white, inverse, pattern, errors, persistence)
+            fitted = design @ coefficients - twice
+            if turn < _TURNS - 1:
+                use = fitted + _without_spikes(self.use - fitted)
+                if self.is_scaled:
+                    pattern = (1 + self.design @ effects / mean).clip(0)
+                    scale = (levels / mean).clip(0.02)[part]
+        clarity = self.scan(white, inverse, pattern, use - fitted)
         for edge in (0, *starts, count):
             clarity[max(0, edge - LASTING + 1) : edge + LASTING] = 0
-        return _Fit(levels, pattern, errors, clarity)
+        return _Fit(levels, pattern, use - fitted, clarity)
 
-    def scan(
-        self, white: Floats, inverse: Floats, pattern: Floats, errors: Floats, persistence: float
-    ) -> Floats:
+    def scan(self, white: Floats, inverse: Floats, pattern: Floats, errors: Floats) -> Floats:
         """The t statistic of a step on each day, from sums over the days from then on."""
-        later = whitened(pattern, self.follows, persistence)
-        first = pattern * np.where(np.append(False, self.follows), 1, np.sqrt(1 - persistence**2))
-        errors = whitened(errors, self.follows, persistence)
-        others = np.column_stack([white, errors])
+        later = whitened(pattern, self.follows)
+        first = np.where(np.append(False, self.follows), pattern, later)
+        others = np.column_stack([white, whitened(errors, self.follows)])
         products = _from_then_on(others * later[:, None]) + others * (first - later)[:, None]
         size = _from_then_on(later**2) + first**2 - later**2
         size -= np.sum(products[:, :-1] @ inverse * products[:, :-1], axis=1)
-        noise = np.mean(errors**2) + 1e-8 * np.mean(self.use**2)
+        noise = np.mean(others[:, -1] ** 2) + 1e-8 * np.mean(self.use**2)
         return np.asarray(np.abs(products[:, -1]) / np.sqrt(noise * size.clip(1e-6)))
 
 

@@ -142,16 +142,16 @@ def regress(groups: list[Term], y: Floats, follows: Bools) -> tuple[Floats, Floa
     """
     design, prior = joined(groups)
     group = np.repeat(np.arange(len(groups)), [term.columns.shape[1] for term in groups])
-    white = whitened(design, follows, _PERSISTENCE)
+    white = whitened(design, follows)
     gram, variances, target = white.T @ white, prior**2, y
     for _ in range(_ROUNDS):
         inverse = np.linalg.inv(gram + np.diag(1 / variances))
-        coefficients = inverse @ (white.T @ whitened(target, follows, _PERSISTENCE))
+        coefficients = inverse @ (white.T @ whitened(target, follows))
         shares = 1 - np.diag(inverse) / variances
         fitted = design @ coefficients
         limit = _OUTLIER * 1.48 * np.median(np.abs(y - fitted))
         errors = (y - fitted).clip(-limit, limit)
-        noise = np.sum(whitened(errors, follows, _PERSISTENCE) ** 2) / (len(y) - shares.sum())
+        noise = np.sum(whitened(errors, follows) ** 2) / (len(y) - shares.sum())
         if not noise > 0:
             break
         target = fitted + errors
@@ -161,10 +161,10 @@ def regress(groups: list[Term], y: Floats, follows: Bools) -> tuple[Floats, Floa
     return coefficients, shares
 
 
-def whitened(values: Floats, follows: Bools, persistence: float) -> Floats:
+def whitened(values: Floats, follows: Bools) -> Floats:
     """Days, along the first axis, less what each keeps of the one before."""
-    kept = np.where(np.append(False, follows), persistence, 0)
-    fresh = np.where(kept > 0, 1, np.sqrt(1 - persistence**2))
+    kept = np.where(np.append(False, follows), _PERSISTENCE, 0)
+    fresh = np.where(kept > 0, 1, np.sqrt(1 - _PERSISTENCE**2))
     return np.asarray((values.T * fresh - np.roll(values, 1, axis=0).T * kept).T)
 
 
