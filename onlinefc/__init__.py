@@ -6,7 +6,9 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from onlinefc import plots as plots
     from onlinefc.automatic.auto import auto as auto
+    from onlinefc.baselines import alerts as alerts
     from onlinefc.baselines import changes as changes
+    from onlinefc.baselines import read_bills as read_bills
     from onlinefc.baselines import savings as savings
     from onlinefc.baselines import signature as signature
     from onlinefc.data.dataset import ForecastData as ForecastData
@@ -41,7 +43,7 @@ if TYPE_CHECKING:
 
 # Each name is imported when first used, so that an hourly job loads only what it needs.
 _NAMES = {
-    "baselines": ["changes", "savings", "signature"],
+    "baselines": ["alerts", "changes", "read_bills", "savings", "signature"],
     "data.dataset": ["ForecastData"],
     "data.files": ["read_csv"],
     "data.simulate": ["simulate_building"],

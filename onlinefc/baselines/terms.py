@@ -30,10 +30,10 @@ def felt(temperature: Floats) -> Floats:
     return np.where(np.isnan(temperature), np.nan, lagging(temperature, 0.4))
 
 
-def is_year_end(days: Days) -> Bools:
-    """From Christmas Eve to New Year's Day, when many buildings shut."""
+def is_year_end(days: Days, margin: int = 0) -> Bools:
+    """From Christmas Eve to New Year's Day, when many buildings shut, and so many days around."""
     date = _month_and_day(days)
-    return np.asarray((date >= 1224) | (date <= 101))
+    return np.asarray((date >= 1224 - margin) | (date <= 101 + margin))
 
 
 def seasons(days: Days, count: int) -> Floats:
