@@ -80,8 +80,9 @@ def _traits(days: Days) -> Floats:
         values - terms.lagging(values, 0.7),
         spread,
         (felt - so_far.mean().to_numpy()) / spread,
-        days.is_off | terms.is_year_end(days),
+        days.is_off,
         days.weekday,
         days.is_holiday | terms.is_year_end(days, 3),
+        terms.is_year_end(days) & ~days.is_off,
     ]
     return np.column_stack(columns)

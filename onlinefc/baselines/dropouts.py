@@ -33,7 +33,7 @@ def dropouts(meter: IntervalMeter, usual: Bools) -> Bools:
     is_long, is_zero = rows * meter.step >= DAY - HOUR, values == 0
     running = is_usual & ~is_zero
     if np.count_nonzero(running & ~is_new) < _SELDOM_REPEATED * running.sum():
-        found[places] = ~is_zero & ~is_new & is_long & (rows >= _FEWEST_FROZEN)
+        found[places] = ~is_zero & is_long & (rows >= _FEWEST_FROZEN)
     if is_zero.any():
         brief = is_usual & ~(is_zero & is_long)
         is_odd = is_long | (np.count_nonzero(is_zero & brief) <= _SELDOM_ZERO * brief.sum())

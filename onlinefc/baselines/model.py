@@ -70,7 +70,7 @@ class DailyModel:
     def terms(self, days: Days, seasonal: bool = True) -> list[Term]:
         temperature, height = self.climate.standard(days.filled().temperature), self.height(days)
         return [
-            Term(np.ones((len(days), 1)), 1e4),
+            Term(np.ones((len(days), 1)), 1e6),
             *terms.weather_terms(temperature, self.curve),
             *terms.calendar_terms(days, height),
             *(terms.seasonal_terms(days, temperature, height) if seasonal else []),
@@ -157,7 +157,7 @@ def regress(groups: list[Term], y: Floats, follows: Bools) -> tuple[Floats, Floa
         target = fitted + errors
         squares, free = np.bincount(group, coefficients**2 / noise), np.bincount(group, shares)
         variances = (squares[group] + _PRIOR_WEIGHT * prior**2) / (free[group] + _PRIOR_WEIGHT)
-        variances = np.minimum(variances, 1e8)
+        variances = np.minimum(variances, 1e12)
     return coefficients, shares
 
 

@@ -10,7 +10,7 @@ import numpy as np
 from onlinefc.arrays import Floats
 from onlinefc.engine.jit import aside, compiled
 
-FELT, SWING, SPREAD, WARMTH, OFF, WEEKDAY, FESTIVE = range(7)
+FELT, SWING, SPREAD, WARMTH, OFF, WEEKDAY, FESTIVE, MAY_SHUT = range(8)
 """The traits of a day. SPREAD is that of the temperatures so far, and WARMTH is in it."""
 EXPECTED, ALERT, START, SETTLED = range(4)
 """The columns of a verdict."""
@@ -19,21 +19,24 @@ NEW_NORMAL = 21
 
 _WINDOW, _FEWEST, _LONGEST_GAP = 150, 10, 7
 _MEMORY, _LEAST_WEIGHT, _OTHER_TYPE, _BEFORE_A_CHANGE = 0.92, 0.01, 0.5, 0.3
-_RIDGE = (1e-9, 0.1, 0.1, 0.02, 0.5, 2.0, 0.3)
+_RIDGE = (1e-9, 0.02, 0.1, 0.02, 0.5, 2.0, 0.3)
 _TERMS = len(_RIDGE)
 _CARRIED, _LATELY = 0.25, 0.4  # of the latest errors: how much, and their memory
-_CLIPPED = 4.0
-_HIGH, _LOW, _BOTH = 5.5, 5.0, 3.4
-_SMALLEST, _SMALLEST_BASE = 0.15, 0.24
+_CLIPPED = 6.0
+_HIGH, _LOW, _BOTH = 7.0, 5.0, 3.1
+_SMALLEST, _SMALLEST_OF_BOTH = 0.15, 0.21
 _STILL, _STILL_SHARE, _STILL_GROWTH = 1.5, 0.6, 0.2
-_FLAT, _FAMILIAR, _HEATED = 0.7, 0.15, 0.1
+_FLAT, _FAMILIAR, _HEATED = 0.5, 0.15, 0.1
 
 
 @compiled
 def judge_days(
     use: Floats, traits: Floats, has_base: bool, knows_holidays: bool, verdicts: Floats
 ) -> None:
-    """`use` is (days, 2), missing on days that cannot be judged. Fills `verdicts`."""
+    """`use` is (days, 2), missing on days that cannot be judged. Fills `verdicts`.
+
+    OFF is set on the days that MAY_SHUT and did.
+    """
     count = len(use)
     learnt, errors = np.full((count, 2), np.nan), np.full((count, 2), np.nan)
     trust, recency = np.ones(count), _MEMORY ** np.arange(_WINDOW + 1) + _LEAST_WEIGHT
@@ -50,6 +53,8 @@ def judge_days(
         last = day
         if use[day, 1] < 0:
             floor = -np.inf
+        if traits[day, MAY_SHUT]:
+            traits[day, OFF] = _looks_shut(learnt, traits, trust, recency, day, use, work, fit)
         known, widening, slope = _regress(
             learnt, traits, trust, recency, day, traits[day, OFF], work, fit
         )
@@ -147,6 +152,28 @@ def _regress(
 
 
 @aside
+def _looks_shut(
+    learnt: Floats,
+    traits: Floats,
+    trust: Floats,
+    recency: Floats,
+    day: int,
+    use: Floats,
+    work: Floats,
+    fit: Floats,
+) -> bool:
+    """Whether the day is more like a day off. Its rise above the base load ignores a fault."""
+    distance = 0.0
+    for off in (0.0, 1.0):
+        _regress(learnt, traits, trust, recency, day, off, work, fit)
+        error = use[day, 0] - fit[0]
+        if use[day, 1] != use[day, 0]:
+            error -= use[day, 1] - fit[1]
+        distance = abs(error) - distance
+    return distance < 0
+
+
+@aside
 def _scales(errors: Floats, recency: Floats, day: int, scale: Floats) -> int:
     """The mean absolute errors of late, and how many days they rest on."""
     scale[:] = 0.0
@@ -167,7 +194,7 @@ def _begins(error: Floats, scale: Floats, mean: float, has_base: bool) -> int:
     smallest = _SMALLEST * mean
     if error[0] > max(_HIGH * scale[0], smallest):
         return 1
-    if error[0] > smallest and error[1] > _SMALLEST_BASE * mean:
+    if min(error[0], error[1]) > _SMALLEST_OF_BOTH * mean:
         both = 0.4 * error[0] / scale[0] + 0.6 * error[1] / scale[1]
         if both > (_BOTH if has_base else _BOTH + 1):
             return 1
@@ -181,7 +208,7 @@ def _goes_on(
     """Whether either measure still shows most of its mean excess. A fall needs the mean."""
     doubt = _STILL * np.sqrt(1 + _STILL_GROWTH * flagged)
     for i in range(2 if sign > 0 else 1):
-        usual = max(sign * total[i] / flagged, (_SMALLEST_BASE if i else _SMALLEST) * mean)
+        usual = max(sign * total[i] / flagged, (_SMALLEST_OF_BOTH if i else _SMALLEST) * mean)
         if sign * error[i] > max(doubt * scale[i], _STILL_SHARE * usual):
             return True
     return False
