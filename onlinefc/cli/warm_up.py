@@ -85,6 +85,7 @@ def _fit_every_transform(frame: pd.DataFrame) -> None:
 
 def _fit_the_analysts_models(frame: pd.DataFrame) -> None:
     ofc.ksmooth(frame["Ta"], frame["load"]).predict(frame["Ta"], level=95)
+    ofc.alerts(frame, "load")
     ofc.smooth_spline(frame["Ta"], frame["load"]).predict(frame["Ta"], level=95)
     process = ofc.gp("load", frame, components={"level": "matern32(elapsed)"})
     process.predict(frame[-24:], level=95)

@@ -17,13 +17,13 @@ EXPECTED, ALERT, START, SETTLED = range(4)
 NEW_NORMAL = 21
 """The flagged days after which a change is learnt."""
 
-_WINDOW, _FEWEST, _LONGEST_GAP = 150, 10, 7
-_MEMORY, _LEAST_WEIGHT, _OTHER_TYPE, _BEFORE_A_CHANGE = 0.92, 0.01, 0.5, 0.3
-_RIDGE = (1e-9, 0.02, 0.1, 0.02, 0.5, 2.0, 0.3)
+_WINDOW, _FEWEST, _LONGEST_GAP = 365, 10, 7
+_MEMORY, _LEAST_WEIGHT, _OTHER_TYPE, _BEFORE_A_CHANGE = 0.92, 0.006, 0.5, 0.3
+_RIDGE = (1e-9, 0.02, 0.1, 0.02, 0.5, 2.0, 0.3, 0.05)
 _TERMS = len(_RIDGE)
 _CARRIED, _LATELY = 0.25, 0.4  # of the latest errors: how much, and their memory
 _CLIPPED = 6.0
-_HIGH, _LOW, _BOTH = 7.0, 5.0, 3.1
+_HIGH, _LOW, _BOTH = 7.0, 5.0, 2.9
 _SMALLEST, _SMALLEST_OF_BOTH = 0.15, 0.21
 _STILL, _STILL_SHARE, _STILL_GROWTH = 1.5, 0.6, 0.2
 _FLAT, _FAMILIAR, _HEATED = 0.5, 0.15, 0.1
@@ -61,7 +61,7 @@ def judge_days(
         if known < _FEWEST:
             learnt[day, 0], learnt[day, 1] = use[day, 0], use[day, 1]
             seen += 1
-            mean += (abs(use[day, 0]) - mean) / min(seen, 365)
+            mean += (abs(use[day, 0]) - mean) / min(seen, _WINDOW)
             continue
         is_judged = _scales(errors, recency, day, scale) >= _FEWEST
         for i in range(2):
@@ -104,7 +104,7 @@ def judge_days(
             learnt[day, i], errors[day, i] = use[day, i] - error[i] + kept, kept / widening
             bias[i] = _LATELY * bias[i] + (1 - _LATELY) * (learnt[day, i] - fit[i])
         seen += 1
-        mean += (abs(use[day, 0]) - mean) / min(seen, 365)
+        mean += (abs(use[day, 0]) - mean) / min(seen, _WINDOW)
 
 
 @aside
@@ -135,6 +135,7 @@ def _regress(
         x[3], x[4] = other, other * x[1]
         x[5] = other == 0 and traits[past, WEEKDAY] != traits[day, WEEKDAY]
         x[6] = traits[past, FESTIVE] - traits[day, FESTIVE]
+        x[7] = np.sqrt(x[1] ** 2 + 1) - 1  # the bend where heating starts
         x[_TERMS], x[_TERMS + 1] = learnt[past, 0], learnt[past, 1]
         weight = recency[day - past] * trust[past] * (_OTHER_TYPE if other else 1.0)
         for a in range(_TERMS):
@@ -218,7 +219,7 @@ def _goes_on(
 def _in_like_weather(learnt: Floats, traits: Floats, day: int) -> float:
     """The mean use on the past year's days of this type and about this temperature."""
     total, weights = 0.0, 1e-9
-    for past in range(max(0, day - 365), day):
+    for past in range(max(0, day - _WINDOW), day):
         if not np.isnan(learnt[past, 0]) and traits[past, OFF] == traits[day, OFF]:
             weight = np.exp(
                 -4 * ((traits[past, FELT] - traits[day, FELT]) / traits[day, SPREAD]) ** 2
@@ -233,7 +234,7 @@ def _settle(
     learnt: Floats, trust: Floats, use: Floats, start: int, day: int, total: Floats
 ) -> None:
     """Learn the flagged days, and move the earlier ones to their level."""
-    for past in range(max(0, day - 365), day + 1):
+    for past in range(max(0, day - _WINDOW), day + 1):
         for i in range(2):
             learnt[past, i] = (
                 learnt[past, i] + total[i] / NEW_NORMAL if past < start else use[past, i]
