@@ -12,6 +12,7 @@ from onlinefc.engine.readings.newest_forecast import ADD, AVERAGE, SAMPLE, newes
 from onlinefc.timebase.durations import DAY
 
 _NO_INTS, _NO_FLOATS = np.empty(0, np.int64), np.empty(0)
+_MOST_SHARED_ROWS = 128
 
 
 class ForecastVariable:
@@ -34,9 +35,18 @@ class ForecastVariable:
         self.absent = [k + self._delay for k in horizons.tolist() if k not in lane_of]
         """The horizons that have no column."""
         self._lanes = [] if self.absent else [lane_of[k] for k in horizons.tolist()]
+        self._manner = (name, *vars(layout.grid).values(), self._delay, self._finer, self._shift)
 
     def read(self, records: Records, span: Span, state: State) -> tuple[Floats, State, Screened]:
         """(rows, horizons), the state for the next block, and what screening found."""
+        if len(self._leads) or not state or span.rows > _MOST_SHARED_ROWS:
+            return self._read(records, span, state)
+        # It reads nothing but the runs, so series that share them share the result.
+        arrays = (self._horizons.tobytes(), state["screen"].tobytes(), state["latest"].tobytes())
+        key = (self._manner, span, arrays)
+        return records.runs.once(key, lambda: self._read(records, span, state))
+
+    def _read(self, records: Records, span: Span, state: State) -> tuple[Floats, State, Screened]:
         run_rows, issued, positions, values = _NO_INTS, _NO_INTS, _NO_FLOATS, _NO_FLOATS
         rows, old = span.rows, state.get("latest", _NO_FLOATS)
         size = max(rows + self._reach, len(old))

@@ -3,7 +3,7 @@
 import logging
 import sys
 from collections.abc import Collection
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -16,14 +16,14 @@ from onlinefc.data.runs import Runs
 from onlinefc.data.table import Table
 from onlinefc.errors import OnlinefcError, unknown
 from onlinefc.timebase.durations import describe
+from onlinefc.timebase.grid import Grid
 
 logger = logging.getLogger("onlinefc")
 
 NEVER = sys.maxsize
 
 
-@dataclass(frozen=True)
-class Limits:
+class Limits(NamedTuple):
     """What may be merged. All are in rows."""
 
     clock: int
@@ -56,21 +56,40 @@ def merge(
     if fresh.source is not None:
         kept = held.source.names if held.source else held.table.names
         held = replace(held, source=fresh.source.with_columns(kept))
-    if len((runs := fresh.runs).issued):
-        _check_variables(runs, held, layout, used)
-        wanted = runs.select([name for name in runs.names if name in used])
-        merged, first = _merge_runs(held.runs, wanted, layout, limits)
-        held, affected = replace(held, runs=merged), min(affected, first)
+    if len(fresh.runs.issued):
+        runs, first = _with_runs(held, fresh.runs, layout, limits, tuple(used))
+        held, affected = Records(held.table, runs, held.source, held.labels), min(affected, first)
     return held, affected
+
+
+def _with_runs(
+    held: Records, fresh: Runs, layout: Layout, limits: Limits, used: tuple[str, ...]
+) -> tuple[Runs, int]:
+    """Series that hold equal runs and get the same new ones then hold one object between them."""
+
+    def merged() -> tuple[Runs, Runs, int, Ints]:
+        _check_variables(fresh, held, layout, used)
+        wanted = fresh.select([name for name in fresh.names if name in used])
+        return held.runs, *_merge_runs(held.runs, wanted, layout.grid, limits)
+
+    columns = (used, held.table.names, layout.columns, layout.known_ahead, layout.run_variables)
+    key = (len(held.runs.issued), layout.grid, limits, columns)
+    before, runs, first, late = fresh.once(key, merged)
+    if not held.runs.equals(before):
+        _, runs, first, late = merged()
+    if len(late):
+        _warn_late("weather run(s)", late, layout, limits)
+    return runs, first
 
 
 def _merge_rows(
     table: Table, fresh: Table, is_whole: bool, layout: Layout, limits: Limits
 ) -> tuple[Table, int]:
-    numbers = np.arange(fresh.first, fresh.stop)
-    new = Rows(numbers, fresh.names, fresh.values).with_columns(table.names).values
+    numbers, new = np.arange(fresh.first, fresh.stop), fresh.values
+    if fresh.names != table.names:
+        new = Rows(numbers, fresh.names, new).with_columns(table.names).values
     if fresh.first == table.stop > limits.clock and not layout.delay and not np.isnan(new).any():
-        is_ahead = any(name in table.names for name in layout.read_ahead)
+        is_ahead = not set(table.names).isdisjoint(layout.read_ahead)
         first = max(0, fresh.first - limits.reach) if is_ahead else fresh.first
         return Table(table.first, table.names, np.concatenate([table.values, new], axis=1)), first
     inside = (numbers >= table.first) & (numbers < table.stop)
@@ -112,25 +131,24 @@ def _check_variables(runs: Runs, held: Records, layout: Layout, used: Collection
         raise unknown("variable in the weather runs:", runs.names[0], fed)
 
 
-def _merge_runs(held: Runs, runs: Runs, layout: Layout, limits: Limits) -> tuple[Runs, int]:
+def _merge_runs(held: Runs, runs: Runs, grid: Grid, limits: Limits) -> tuple[Runs, int, Ints]:
+    """The runs, the first issue row that they change, and the rows of those that came too late."""
+    numbers = runs.rows(grid)
     if not runs.names:
-        return held, NEVER
-    numbers = runs.rows(layout.grid)
-    late = np.maximum(numbers, 0) < limits.clock - limits.window
-    if late.any():
-        _warn_late("weather run(s)", np.unique(numbers[late]), layout, limits)
-        runs = runs.where(~late)
+        return held, NEVER, numbers[:0]
+    is_late = np.maximum(numbers, 0) < limits.clock - limits.window
+    runs, late = runs.where(~is_late), np.unique(numbers[is_late])
     if not len(runs.issued):
-        return held, NEVER
+        return held, NEVER, late
     is_newer = runs.names == held.names and len(held.issued) and runs.issued[0] > held.issued[-1]
     if is_newer and not np.isnan(runs.values[:, 0]).all():
-        return held.followed_by(runs), max(0, int(numbers[~late][0]))
+        return held.followed_by(runs), max(0, int(numbers[~is_late][0])), late
     merged = held.merged(runs)
     before = replace(merged, values=np.full(merged.values.shape, np.nan)).merged(held)
     changed = (~np.isnan(merged.values) & (merged.values != before.values)).sum(axis=0) > 0
     if not changed.any():
-        return held, NEVER
-    return merged, max(0, int(merged.rows(layout.grid)[changed][0]))
+        return held, NEVER, late
+    return merged, max(0, int(merged.rows(grid)[changed][0])), late
 
 
 def _warn_late(what: str, numbers: Ints, layout: Layout, limits: Limits) -> None:

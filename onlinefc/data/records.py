@@ -4,8 +4,6 @@ import sys
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field, replace
 
-import numpy as np
-
 from onlinefc.data.layout import Layout, variable_of
 from onlinefc.data.rows import Rows
 from onlinefc.data.runs import Runs
@@ -31,10 +29,9 @@ class Records:
             (name, row, None if name in timeless else min(row, finished - layout.due(name)))
             for name, row in self.table.last_rows().items()
         ]
-        for name, values in zip(self.runs.names, self.runs.values, strict=True):
-            if len(issued := self.runs.issued[~np.isnan(values)]):
-                row = int(layout.grid.ceil_rows(issued[-1:])[0])
-                lasts.append((name, row, row))
+        for name, issued in self.runs.last_issued.items():
+            row = layout.grid.ceil_row(issued)
+            lasts.append((name, row, row))
         clock, seen = least, dict[str, int]()
         for column, row, usable in lasts:
             variable = variable_of(column)
@@ -58,7 +55,7 @@ class Records:
             source = source.where(source.times >= start)
         return Records(
             self.table.between(first, max(first, self.table.stop)),
-            self.runs.where(self.runs.issued > before) if first else self.runs,
+            self.runs.after(before) if first else self.runs,
             source,
         )
 

@@ -1,8 +1,10 @@
 """Weather runs: values by the time of issue and the time that they are valid for."""
 
 import logging
-from collections.abc import Sequence
+from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, TypeVar
 
 import numpy as np
 import pandas as pd
@@ -19,6 +21,9 @@ logger = logging.getLogger("onlinefc")
 
 MAX_LEAD_DAYS = 400
 _LEAD_BITS = 27  # room for MAX_LEAD_DAYS either way, in seconds
+_MOST_REMEMBERED = 256
+
+Result = TypeVar("Result")
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,6 +47,38 @@ class Runs:
         issued = keys >> _LEAD_BITS
         lead = (keys & ((1 << _LEAD_BITS) - 1)) - middle
         return cls(issued, issued + lead, names, np.ascontiguousarray(values))
+
+    @cached_property
+    def _remembered(self) -> dict[Hashable, Any]:
+        return {}
+
+    def once(self, key: Hashable, work: Callable[[], Result]) -> Result:
+        """The result of some work on these runs. A fleet's series ask for the same in turn."""
+        remembered = self._remembered
+        result: Result | None = remembered.get(key)
+        if result is None:
+            if len(remembered) >= _MOST_REMEMBERED:
+                remembered.clear()
+            result = remembered[key] = work()
+        return result
+
+    def after(self, time: int) -> "Runs":
+        """Those issued after a time."""
+        return self.once(("after", time), lambda: self.where(self.issued > time))
+
+    @cached_property
+    def last_issued(self) -> dict[str, int]:
+        """When the newest run was issued, for each variable that has one."""
+        found = (self.issued[~np.isnan(values)] for values in self.values)
+        return {n: int(times[-1]) for n, times in zip(self.names, found, strict=True) if len(times)}
+
+    def equals(self, other: "Runs") -> bool:
+        return self is other or (
+            self.names == other.names
+            and np.array_equal(self.issued, other.issued)
+            and np.array_equal(self.valid, other.valid)
+            and self.values.tobytes() == other.values.tobytes()
+        )
 
     def where(self, keep: Bools | slice) -> "Runs":
         return Runs(self.issued[keep], self.valid[keep], self.names, self.values[:, keep])

@@ -1,6 +1,6 @@
 """Prediction intervals, calibrated on the forecaster's own past errors."""
 
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from statistics import NormalDist
 from typing import NamedTuple
 
@@ -10,7 +10,7 @@ from onlinefc.arrays import Floats, Ints, State
 from onlinefc.engine.intervals import error_scale, quantiles
 from onlinefc.forecasting.calibrator import Calibrator, Followed, Latest
 from onlinefc.forecasting.pipeline.learner import Issued
-from onlinefc.timebase.durations import DAY, HOUR
+from onlinefc.timebase.durations import HOUR
 
 
 class ErrorCalibrator(Calibrator):
@@ -21,10 +21,11 @@ class ErrorCalibrator(Calibrator):
     ) -> Followed:
         rows, _ = shape = len(readings), len(self.horizons)
         lanes, leads, edges = self._packs
-        slots, waiting = map(np.copy, self._checked(state)) if state else quantiles.new_state(edges)
+        slots, waiting = (
+            map(np.ndarray.copy, self._checked(state)) if state else quantiles.new_state(edges)
+        )
         assert shape == issued.mean.shape == issued.widening.shape
-        stop = start + rows + int(self.horizons[-1])
-        hours = self.grid.wall(np.arange(start - self.delay, stop)) % DAY // HOUR
+        hours = self.grid.hours(start - self.delay, start + rows + int(self.horizons[-1]))
         out, ranks = np.empty((len(levels), *shape)), np.empty(shape, np.float32)
         mean, widening, due = map(np.ascontiguousarray, (issued.mean, issued.widening, readings))
         quantiles.track(
@@ -70,7 +71,7 @@ class ErrorCalibrator(Calibrator):
             "ranks": self.history.from_format_1(state["samples"], row),
         } | {key: state[key] for key in state.keys() & {"floor"}}
 
-    @property
+    @cached_property
     def _packs(self) -> "_Packs":
         return _packs((self.horizons + self.delay).tobytes())
 

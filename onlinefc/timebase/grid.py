@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, replace
 from datetime import tzinfo
+from functools import lru_cache
 
 import numpy as np
 import pandas as pd
@@ -12,6 +13,7 @@ from onlinefc.timebase.durations import DAY, HOUR, MINUTE, describe
 from onlinefc.timebase.zones import from_wall, to_index, to_wall, zone_named
 
 STEADY_ROWS = 8
+_FEW_ROWS = 1024
 
 
 @dataclass(frozen=True)
@@ -40,6 +42,12 @@ class Grid:
         regular = self.origin + rows * self.step
         return regular if self.local_days else to_wall(regular, self.tz)
 
+    def hours(self, start: int, stop: int) -> Ints:
+        """The hour on the local clock of each of these rows. Do not change the array."""
+        hours = _hours if stop - start > _FEW_ROWS else _remembered_hours
+        first = self.origin + start * self.step
+        return hours(first, self.step, self.tz, self.local_days, stop - start)
+
     def index(self, rows: Ints, name: str | None = "time") -> pd.DatetimeIndex:
         return to_index(self.times(rows), self.tz, name)
 
@@ -63,6 +71,12 @@ class Grid:
         if self.local_days:
             return int(np.floor(self.positions(np.array([time]))[0]))
         return int(time - self.origin) // self.step
+
+    def ceil_row(self, time: int) -> int:
+        """The first row at or after a time."""
+        if self.local_days:
+            return int(self.ceil_rows(np.array([time]))[0])
+        return -((self.origin - time) // self.step)
 
     def ceil_rows(self, times: Ints) -> Ints:
         """The first row at or after each time."""
@@ -109,6 +123,13 @@ class Grid:
                 column=column,
             )
         return rows
+
+
+def _hours(origin: int, step: int, tz: str, local_days: bool, rows: int) -> Ints:
+    return Grid(origin, step, tz, local_days).wall(np.arange(rows)) % DAY // HOUR
+
+
+_remembered_hours = lru_cache(maxsize=128)(_hours)  # a fleet's series ask for the same rows
 
 
 def commonest_step(times: Ints) -> int | None:

@@ -26,9 +26,10 @@ class LowPass(Transform):
 
     def apply(self, x: Columns, state: State, context: Context) -> tuple[Columns, State]:
         columns, _, lanes = x.values.shape
-        require(len(self.a1) in (1, columns), f"Give one a1, or one for each of {columns} columns.")
+        a1 = self.a1 * columns if len(self.a1) == 1 else self.a1
+        require(len(a1) == columns, f"Give one a1, or one for each of {columns} columns.")
         level = state["level"].copy() if state else np.full((columns, lanes), np.nan)
         assert level.shape == (columns, lanes)  # the loop checks no index
         out = np.empty(x.values.shape)
-        low_pass(x.packed, np.full(columns, self.a1), level, out)
+        low_pass(x.packed, np.array(a1, float), level, out)
         return Columns(out, x.kind, x.names), {"level": level}

@@ -1,11 +1,12 @@
 """Past values of the output, or of any expression."""
 
 from dataclasses import dataclass
+from functools import lru_cache
 
 import numpy as np
 
 from onlinefc.arrays import Floats, State
-from onlinefc.timebase.durations import seconds
+from onlinefc.timebase.durations import count_rows, seconds
 from onlinefc.transforms.base import Transform, register, require
 from onlinefc.transforms.columns import Columns, Kind, check_width, pair_names
 from onlinefc.transforms.context import Context
@@ -16,16 +17,30 @@ MAX_PAST_VALUES = 50_000_000
 
 def with_past(x: Columns, state: State, rows: int) -> tuple[Floats, State]:
     """The values of `x` after the `rows` rows before them, and the state that keeps those."""
-    require(rows <= MAX_LAG, f"A lag or period may be at most {MAX_LAG:,} rows, not {rows:,}.")
     columns, _, lanes = x.values.shape
+    if not state:
+        _check_size(columns, rows, lanes)
+    past = state["past"] if state else np.full((columns, rows, lanes), np.nan)
+    joined = np.concatenate([past, x.values], axis=1)
+    return joined, {"past": joined[:, joined.shape[1] - rows :].copy()}
+
+
+def _check_size(columns: int, rows: int, lanes: int) -> None:
+    require(rows <= MAX_LAG, f"A lag or period may be at most {MAX_LAG:,} rows, not {rows:,}.")
     require(
         columns * rows * lanes <= MAX_PAST_VALUES,
         f"This keeps {rows:,} rows of {columns:,} column(s) at {lanes:,} horizon(s). The limit for "
         f"their product is {MAX_PAST_VALUES:,}.",
     )
-    past = state["past"] if state else np.full((columns, rows, lanes), np.nan)
-    joined = np.concatenate([past, x.values], axis=1)
-    return joined, {"past": joined[:, joined.shape[1] - rows :].copy()}
+
+
+@lru_cache(maxsize=256)
+def _lagged(
+    lags: tuple[int | str, ...], step: int | None, names: tuple[str, ...]
+) -> tuple[list[int], tuple[str, ...]]:
+    """The lags in rows, ascending, and the names of the columns that they make."""
+    rows = sorted({count_rows(lag, step) for lag in lags})
+    return rows, pair_names(names, [f"lag{lag}" for lag in rows])
 
 
 def _check(length: int | str, least: int, what: str) -> None:
@@ -54,13 +69,12 @@ class Lag(Transform):
             _check(lag, 0, "A lag")
 
     def apply(self, x: Columns, state: State, context: Context) -> tuple[Columns, State]:
-        lags = sorted({context.count(lag) for lag in self.lags})
-        names = pair_names(x.names, [f"lag{lag}" for lag in lags])
+        lags, names = _lagged(self.lags, context.step, x.names)
         joined, state = with_past(x, state, lags[-1])
         _, rows, lanes = x.values.shape
         out = np.empty((len(x.names), len(lags), rows, lanes))
         for i, lag in enumerate(lags):
-            out[:, i] = joined[:, lags[-1] - lag :][:, :rows]
+            out[:, i] = joined[:, lags[-1] - lag : lags[-1] - lag + rows]
         return Columns(out.reshape(len(names), rows, lanes), x.kind, names), state
 
 

@@ -120,8 +120,8 @@ def _forecasts(
 
 def _abreast(design: Design, positions: Sequence[Sequence[int]], lanes: Ints) -> Design:
     """Trials side by side as lanes. `positions` is (inputs, trials), among the design's trees."""
-    return replace(
-        design,
+    return Design(
+        design.values,
         places=tuple(
             np.hstack([design.places[i].take(lanes, axis=1) for i in each]) for each in positions
         ),

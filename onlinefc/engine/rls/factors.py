@@ -32,9 +32,13 @@ _MOVED = 1e-6
 _DORMANT_FLOOR = 0.1
 
 
+def slots(regressors: int) -> int:
+    return _REGRESSORS + _EACH * regressors + regressors * (regressors + 1) // 2
+
+
 def new_state(regressors: int, lanes: int) -> Floats:
     triangle = _REGRESSORS + _EACH * regressors
-    state = np.zeros((triangle + regressors * (regressors + 1) // 2, lanes))
+    state = np.zeros((slots(regressors), lanes))
     state[FADE] = 1.0
     state[_REGRESSORS + D : triangle : _EACH] = TINY
     return state

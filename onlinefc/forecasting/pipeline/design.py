@@ -4,10 +4,10 @@ The rows × horizons × regressors array is never built. Each column keeps the s
 after enough of its past to pair each reading with the regressors that forecast it.
 """
 
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Hashable, Sequence
+from dataclasses import dataclass, field, replace
 from functools import lru_cache
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -25,6 +25,8 @@ class Design:
     """For each tree, how far on the next row is. 0 for a constant."""
     names: tuple[tuple[str, ...], ...]
     """For each tree, the names of its columns."""
+    arrangements: dict[Hashable, Any] = field(default_factory=dict)
+    """What learners have made of the places and strides. Designs of one shape share it."""
 
     def without_values(self) -> "Design":
         return replace(self, values=np.ones(1))
@@ -47,7 +49,7 @@ def lay_out(
             block[:, :past] = state[str(i)] if state else np.nan
             block[:, past:] = x.values
             after[str(i)] = block[:, context.rows : context.rows + past].copy()
-    return Design(values, plan.places, plan.strides, names), after
+    return Design(values, plan.places, plan.strides, names, plan.arrangements), after
 
 
 class _Plan(NamedTuple):
@@ -56,9 +58,10 @@ class _Plan(NamedTuple):
     shapes: tuple[tuple[int, int, int], ...]
     places: tuple[Ints, ...]
     strides: tuple[int, ...]
+    arrangements: dict[Hashable, Any]
 
 
-@lru_cache(maxsize=16)  # most blocks, as in hourly updates, have the shape of the one before
+@lru_cache(maxsize=128)  # most blocks of a fleet's updates have the shape of an earlier one
 def _plan(
     forms: tuple[tuple[Kind, int], ...], past: int, rows: int, horizons: tuple[int, ...]
 ) -> _Plan:
@@ -78,7 +81,7 @@ def _plan(
         places.append(ends[-1] + length * width * np.arange(count)[:, None] + starts)
         strides.append(stride)
         ends.append(ends[-1] + count * length * width)
-    return _Plan(tuple(ends), tuple(shapes), tuple(places), tuple(strides))
+    return _Plan(tuple(ends), tuple(shapes), tuple(places), tuple(strides), {})
 
 
 def widen_past(changing: Sequence[Columns | None], context: Context, state: State) -> State:

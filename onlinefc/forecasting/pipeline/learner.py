@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -41,18 +42,10 @@ class Learner:
         self, design: Design, inputs: Mapping[str, int], robust: float | None = None
     ) -> None:
         self._design, self._inputs, self._robust = design, inputs, robust
-        # The intercept goes first, so that an offset in any other column changes nothing.
-        self._order = sorted(inputs, key=lambda name: design.strides[inputs[name]] != 0)
-        positions = [inputs[name] for name in self._order]
-        places = [design.places[position] for position in positions]
-        strides = [design.strides[i] for i in positions for _ in design.names[i]]
-        self.needed = len(strides)
-        check_width(self.needed)
-        if strides[0] != 0:
-            # With no intercept, a missing input would take the level of the forecast with it.
-            places.append(0 * places[0][:1])
-            strides.append(0)
-        self._places, self._strides = np.concatenate(places), np.array(strides)
+        key = tuple(inputs.items())
+        if key not in design.arrangements:
+            design.arrangements[key] = _arrangement(design, inputs)
+        self._order, self.needed, self._places, self._strides = design.arrangements[key]
 
     def run(
         self,
@@ -76,11 +69,11 @@ class Learner:
                 f"{self.needed} regressors at {len(horizons)} horizons are too many: the limit "
                 f"for regressors² × horizons is {MAX_STATE:,}."
             )
-        fresh = factors.new_state(regressors, len(horizons))
+        state = factors.new_state(regressors, len(horizons)) if state is None else state.copy()
         # The engine checks no index.
         assert readings is not None and readings.shape == shape[:1]
-        assert forgetting.shape == shape[1:] and (state is None or state.shape == fresh.shape)
-        state = fresh if state is None else state.copy()
+        assert forgetting.shape == state.shape[1:] == shape[1:]
+        assert len(state) == factors.slots(regressors)
         mean, widening = np.empty(shape), np.zeros(shape, dtype=np.float32)
         trace = np.full((2, *shape, regressors), np.nan) if explain else None
         rows = self._design.values, places, self._strides, self.needed, readings, context.start
@@ -111,6 +104,30 @@ class Learner:
             names = regressor_names(name, self._design.names[self._inputs[name]])
             named |= dict(zip(names, values[span], strict=True))
         return named
+
+
+class _Arrangement(NamedTuple):
+    """The regressors in the engine's order. It uses those after `needed` only in a gap."""
+
+    order: list[str]
+    needed: int
+    places: Ints
+    strides: Ints
+
+
+def _arrangement(design: Design, inputs: Mapping[str, int]) -> _Arrangement:
+    # The intercept goes first, so that an offset in any other column changes nothing.
+    order = sorted(inputs, key=lambda name: design.strides[inputs[name]] != 0)
+    positions = [inputs[name] for name in order]
+    places = [design.places[position] for position in positions]
+    strides = [design.strides[i] for i in positions for _ in design.names[i]]
+    needed = len(strides)
+    check_width(needed)
+    if strides[0] != 0:
+        # With no intercept, a missing input would take the level of the forecast with it.
+        places.append(0 * places[0][:1])
+        strides.append(0)
+    return _Arrangement(order, needed, np.concatenate(places), np.array(strides))
 
 
 def regressor_names(name: str, parts: Sequence[str]) -> list[str]:

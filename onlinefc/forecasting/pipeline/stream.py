@@ -58,8 +58,9 @@ class Stream:
             for block in hindsight.advance(snapshot, rows, size):
                 yield block
             design, snapshot = block.design, block.after
-            per_row = sum(len(n) * s for n, s in zip(design.names, design.strides, strict=True))
-            size = max(cells // (per_row + lanes), 2 * reach)
+            if snapshot.row < stop:
+                per_row = sum(len(n) * s for n, s in zip(design.names, design.strides, strict=True))
+                size = max(cells // (per_row + lanes), 2 * reach)
             del block, design
 
     def widened(self, records: Records, snapshot: Snapshot) -> State:

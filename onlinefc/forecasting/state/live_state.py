@@ -1,7 +1,7 @@
 """All that a forecaster holds, as one value that an update replaces whole."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from onlinefc.data.records import Records
 from onlinefc.data.screening import Rejected
@@ -51,7 +51,7 @@ class LiveState:
     def after(self, row: int) -> Snapshot:
         """The snapshot after a row, from `earliest - 1` on."""
         before = [snapshot for snapshot in self.snapshots if snapshot.row <= row + 1][-1]
-        return self.pipeline.run(self.records, before, row + 1)[0]
+        return self.pipeline.run(self.records, before, row + 1)[0] if before.row <= row else before
 
     def advanced(
         self, records: Records, first_affected: int, clock: int, seen: Mapping[str, int]
@@ -89,12 +89,5 @@ class LiveState:
             for name in variables
             if name in seen or name in self.seen
         }
-        live = replace(
-            self,
-            pipeline=pipeline,
-            records=records,
-            snapshots=snapshots,
-            clock=clock,
-            seen=newest,
-        )
+        live = LiveState(pipeline, records, snapshots, self.window, clock, newest)
         return live, list(rejected.difference(head.rejected)) if rejected else []

@@ -1,10 +1,13 @@
-"""Series whose updates cover the same times share their calendar, and nothing else."""
+"""Series whose updates cover the same times share their calendar and their weather."""
 
 import numpy as np
 import pandas as pd
 import pytest
 
 import onlinefc as ofc
+from onlinefc.data import Records
+from onlinefc.data.runs import runs_of
+from onlinefc.data.table import Table
 
 INPUTS = {
     "day": "fs(tday/24, nharmonics=2)",
@@ -46,3 +49,28 @@ def test_each_series_updates_as_its_own_fit():
             forecaster.update(frame.loc[[time]])
     for (forecaster, _), means in zip(forecasters, wanted, strict=True):
         assert forecaster.predict(at=time)["mean"].to_numpy() == pytest.approx(means, rel=1e-9)
+
+
+def test_series_share_the_runs_that_they_hold_only_if_these_are_equal():
+    times = pd.date_range("2026-01-01", periods=200, freq="h", tz="UTC")
+    rng = np.random.default_rng(2)
+    frame = pd.DataFrame({"y": rng.gamma(9, size=len(times))}, times)
+    issued = times[::6].repeat(12)
+    leads = pd.to_timedelta(np.tile(np.arange(1, 13), len(issued) // 12), "h")
+    runs = pd.DataFrame({"issued": issued, "valid": issued + leads})
+    runs["Ta"] = rng.normal(size=len(runs))
+    # The last has runs at the same times as the others, which differ only before the split.
+    early = runs["issued"] < times[150]
+    own = [runs, runs, runs.assign(Ta=runs["Ta"].where(~early, 1 - runs["Ta"]))]
+    model = ofc.ForecastModel("y", {"Ta": "lp(Ta, a1=0.95)", "mu": "one()"}, 6)
+    history = ofc.ForecastData(frame[:150])
+    forecasters = [model.fit(history.with_forecasts(each[early])).forecaster for each in own]
+    new = Records(
+        Table(150, ("y",), frame["y"].to_numpy()[None, 150:]),
+        runs_of(runs[~early], "issued", "valid", "UTC"),
+    )
+    for forecaster, each in zip(forecasters, own, strict=True):
+        forecaster.absorb(new)
+        whole = model.fit(ofc.ForecastData(frame).with_forecasts(each)).forecaster
+        for at in (times[100], None):
+            pd.testing.assert_frame_equal(forecaster.predict(80, at), whole.predict(80, at))
