@@ -37,7 +37,7 @@ class Features:
         for operand in last_use.keys() - self._results:
             self._finished[last_use[operand]].append(operand)
 
-    @property
+    @cached_property
     def variables(self) -> dict[str, Node]:
         """The names that the trees read, and where each first stands."""
         return {step.action: step.node for step in self._steps if isinstance(step.action, str)}

@@ -82,6 +82,12 @@ class Forecaster(Predictor):
         return self._live.pipeline.layout.grid.stamp(self._live.clock)
 
     @property
+    def seconds(self) -> int:
+        """`time`, in seconds since 1970."""
+        live = self._live
+        return live.pipeline.layout.grid.time(live.clock)
+
+    @property
     def earliest(self) -> pd.Timestamp:
         """The first time that `predict` can still issue from."""
         return self._live.pipeline.layout.grid.stamp(self._live.earliest)
@@ -119,19 +125,28 @@ class Forecaster(Predictor):
             arrived = read_arrivals(rows, runs, layout, live.records, limits, changed)
             self._merge(live, arrived, limits, changed)
 
-    def absorb(self, records: Records) -> None:
-        """As `update`, for records that are past the guards, and on this forecaster's grid."""
+    def absorb(self, records: Records, *, is_kept: bool = True) -> None:
+        """As `update`, for records that are past the guards, and on this forecaster's grid.
+
+        It is quicker for a forecaster that is not kept in memory for the next update.
+        """
         with self._updating:
-            self._merge(self._live, Arrived(records), _limits(self._live))
+            self._merge(self._live, Arrived(records), _limits(self._live), None, is_kept)
 
     def _merge(
-        self, live: LiveState, arrived: Arrived, limits: Limits, changed: int | None = None
+        self,
+        live: LiveState,
+        arrived: Arrived,
+        limits: Limits,
+        changed: int | None,
+        is_kept: bool = True,
     ) -> None:
         layout, used = live.pipeline.layout, live.pipeline.stream.reader.variables
         records, affected = merge(live.records, arrived, layout, limits, used)
         if changed is not None:  # the calendar of a row is read by every forecast for it
             affected = min(affected, max(0, changed - limits.reach))
-        self._live, rejected = live.advanced(records, affected, *arrived.records.newest(layout))
+        clock, seen = arrived.records.newest(layout)
+        self._live, rejected = live.advanced(records, affected, clock, seen, is_kept)
         if rejected:
             logger.warning("%s", describe_rejected(rejected, layout.grid))
 
@@ -192,7 +207,7 @@ class Forecaster(Predictor):
 
         One that is `rewound` takes longer to load, but takes the usual late data far faster.
         """
-        return state_file.encode(self._live, rewound)
+        return state_file.encode(self._live.settled(), rewound)
 
     @classmethod
     def from_bytes(cls, contents: bytes) -> "Forecaster":

@@ -70,7 +70,7 @@ def advanced(
         return start.model_for(data).fit(data, accept_late=accept_late).forecaster
     forecaster = start if isinstance(start, Forecaster) else _restored(start)
     if isinstance(data, Records):
-        forecaster.absorb(data)
+        forecaster.absorb(data, is_kept=forecaster is start)
     return forecaster
 
 
@@ -100,7 +100,7 @@ def _finish(
     outcome: Outcome,
     quantiles: Mapping[str, float],
 ) -> None:
-    outcome.clock = clock = int(forecaster.time.timestamp())
+    outcome.clock = clock = forecaster.seconds
     issued = clock if task.at is None else task.at
     at = None if issued == clock else as_time(issued)
     outlook = forecaster.outlook(at, levels=list(quantiles.values()), draw=task.draw)

@@ -53,10 +53,22 @@ class LiveState:
         before = [snapshot for snapshot in self.snapshots if snapshot.row <= row + 1][-1]
         return self.pipeline.run(self.records, before, row + 1)[0] if before.row <= row else before
 
+    def settled(self) -> "LiveState":
+        """With the checkpoint moved on, if an update has left it behind."""
+        return self.advanced(self.records, self.clock + 1, self.clock, {})[0]
+
     def advanced(
-        self, records: Records, first_affected: int, clock: int, seen: Mapping[str, int]
+        self,
+        records: Records,
+        first_affected: int,
+        clock: int,
+        seen: Mapping[str, int],
+        is_kept: bool = True,
     ) -> tuple["LiveState", list[Rejected]]:
-        """The state with these records, and the values that are newly set aside."""
+        """The state with these records, and the values that are newly set aside.
+
+        One that is not kept for the next update gets no new snapshot but the last.
+        """
         pipeline, layout = self.pipeline.for_records(records), self.pipeline.layout
         clock = max(clock, self.clock)
         checkpoint, head = self.snapshots[0], self.snapshots[-1]
@@ -75,10 +87,12 @@ class LiveState:
         # The checkpoint moves a day at a time, so that most updates make one pass only.
         oldest = checkpoint_row(pipeline.stream, clock, self.window)
         middle = [s for s in valid[1:] if s is not head]
-        if (oldest - checkpoint.row) * layout.grid.step >= DAY or len(self.snapshots) == 1:
+        is_behind = (oldest - checkpoint.row) * layout.grid.step >= DAY or len(self.snapshots) == 1
+        if is_kept and is_behind:
             checkpoint = reach(max(oldest, checkpoint.row))
             records = records.since(checkpoint.first_needed, layout)
-        if max(since, checkpoint.row) + _ROWS_WORTH_A_SNAPSHOT <= first_affected < head.row:
+        worthwhile = max(since, checkpoint.row) + _ROWS_WORTH_A_SNAPSHOT
+        if is_kept and worthwhile <= first_affected < head.row:
             middle = [reach(first_affected)]
         middle = [s for s in middle if s.row > checkpoint.row]
         snapshots = (checkpoint, *middle, reach(clock + 1))
