@@ -1,14 +1,16 @@
 import gzip
 import os
+import shutil
 import sqlite3
 from contextlib import closing
 
 import pandas as pd
 import pytest
+from operations import schema_1
 from operations.jobs import assert_same, building, long_table, one_fit, write, write_job
 
 import onlinefc as ofc
-from onlinefc.operations.sources import collect
+from onlinefc.operations.sources import collect, file_reader
 from onlinefc.operations.sources.files import FileSource
 
 SIMPLE = {"output": "load", "horizons": 2, "inputs": {"mu": "one()"}}
@@ -64,6 +66,16 @@ def test_a_renamed_file_leaves_a_correction_standing(tmp_path, move, spelling):
     elif move != "copied":
         (tmp_path / "a.csv").unlink()
     assert stored(job) == right[: 58 if move in ("renamed", "copied") else 60]
+
+
+def test_a_file_that_is_moved_to_another_entry_leaves_a_correction_standing(tmp_path):
+    frame, job = building(60), write_job(tmp_path, data=["in/*.csv", "done/*.csv"], model=SIMPLE)
+    write(frame[:20], tmp_path / "done/a.csv")
+    write(frame[20:].replace(frame["load"].iloc[40], 44.0), tmp_path / "in/b.csv")
+    write(frame[40:41], tmp_path / "in/fix.csv")
+    stored(job)
+    (tmp_path / "in/b.csv").rename(tmp_path / "done/b.csv")
+    assert stored(job) == frame["load"].tolist()
 
 
 def test_an_edit_revises_only_its_own_row_and_can_be_taken_back(tmp_path):
@@ -160,3 +172,10 @@ def test_sources_are_fetched_while_the_store_is_free(tmp_path, monkeypatch):
     result = ofc.run_job(write_job(tmp_path, data="{series}.csv"), "latest")
     assert len(parcels) == 3
     assert_same(result.forecasts, pd.DataFrame(one_fit(frames["c"])), "c")
+
+
+def test_the_cursors_of_schema_1_carry_over(tmp_path, monkeypatch):
+    shutil.copy(schema_1.STORE, tmp_path / "store.sqlite")
+    job = schema_1.job_with(tmp_path, slice(schema_1.STORED_ROWS))
+    monkeypatch.setattr(file_reader, "read_table", lambda *_, **__: pytest.fail("It read a file."))
+    assert not ofc.run_job(job, "latest").errors

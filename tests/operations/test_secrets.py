@@ -1,8 +1,10 @@
 from urllib.parse import unquote, urlsplit
 
 import pytest
+from click.testing import CliRunner
 
 from onlinefc import OnlinefcError
+from onlinefc.cli import main
 from onlinefc.operations.secrets import Secret, expand
 
 
@@ -42,3 +44,10 @@ def test_a_variable_that_is_not_set_is_named(monkeypatch):
     monkeypatch.delenv("FOLDER", raising=False)
     with pytest.raises(OnlinefcError, match="FOLDER is not set"):
         expand("${FOLDER}/a.csv")
+
+
+@pytest.mark.parametrize("command", ["run", "forecast", "status", "report", "total"])
+def test_a_url_in_the_place_of_a_file_is_not_echoed(tmp_path, monkeypatch, command):
+    monkeypatch.chdir(tmp_path)
+    result = CliRunner().invoke(main, [command, "nosuchkind://ann:hunter2@/energy"])
+    assert result.exit_code == 1 and "hunter2" not in result.output

@@ -47,6 +47,8 @@ LEVEL = (80, 95)
 
 
 def read_job(path: str | os.PathLike[str]) -> Job:
+    if "://" in str(path):
+        raise OnlinefcError(f"Expected the path of a job file, not {Secret(str(path))}.")
     path = Path(path)
     keys = read_toml(path)
     with naming(path):

@@ -34,7 +34,13 @@ class Cursors:
             return {"parts": {name: {} for name in self._order}}
         if from_the_start or not self._has_same_skip:
             return {**cursor, "parts": {name: {} for name in cursor["parts"]}}
-        return cursor
+        options = entry.key.removeprefix(entry.name)
+        alike = (held for key, held in self._held.items() if key.endswith(options))
+        others = (held["parts"] for held in alike if held is not cursor)
+        return {
+            **cursor,
+            "elsewhere": {name: old for parts in others for name, old in parts.items()},
+        }
 
     def save(self, following: Mapping[str, Cursor]) -> None:
         pairs = zip_longest(_without_marks(following), _without_marks(self._held))

@@ -1,6 +1,5 @@
 """The source that reads what is new in the files of one entry."""
 
-import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
@@ -12,18 +11,20 @@ from onlinefc.operations.config.series_settings import SINGLE, Settings
 from onlinefc.operations.sources.entry import SourceEntry
 from onlinefc.operations.sources.file_change import SHORT_BYTES, FileChange, change_of
 from onlinefc.operations.sources.file_reader import NOT_LINES, FileReader
+from onlinefc.operations.sources.last_line import SECONDS_TO_FINISH_A_LINE, unfinished_line
 from onlinefc.operations.sources.paths import matching_files, printable
 from onlinefc.operations.sources.protocol import Cursor, Notice, Parcel, Progress
 from onlinefc.operations.sources.repeats import new_lineage
 
-_ENDS_IN_A_TIME = re.compile(rb'\d:\d\d"?\s*$')
 _FILES_AT_A_TIME = 4000
-_SECONDS_TO_FINISH_A_LINE = 600
 
 
 @dataclass(frozen=True)
 class FileSource:
-    """Its cursor has "parts" by path, and by series the "records" of how its files are written."""
+    """Its cursor has "parts" by path, and by series the "records" of how its files are written.
+
+    "unended" lists the series whose files lack a last line end.
+    """
 
     entry: SourceEntry
     settings: Settings
@@ -34,6 +35,7 @@ class FileSource:
 
     def fetch(self, cursor: Cursor) -> tuple[Iterable[Parcel | Notice], Cursor]:
         following = {**cursor, "parts": {}, "records": dict(cursor.get("records", {}))}
+        following.pop("elsewhere", None)
         return self._changes(cursor, following), following
 
     def _changes(self, cursor: Cursor, following: Cursor) -> Iterator[Parcel | Notice]:
@@ -44,11 +46,11 @@ class FileSource:
         if not any(known.values()):
             # When every file is read again, a revision must still come last.
             files = {name: files[name] for name in known if name in files} | files
-        scan = _Scan(self, files, known, following)
+        scan = _Scan(self, files, cursor, following)
         yield from scan
         # A later file may have shown what an earlier one left open, such as day from month.
         if any(following["records"].get(error.series) != seen for error, seen in scan.failures):
-            scan = _Scan(self, files, known, following)
+            scan = _Scan(self, files, cursor, following)
             yield from scan
         yield from (error for error, _ in scan.failures)
 
@@ -60,15 +62,16 @@ class _Scan:
         self,
         source: FileSource,
         files: dict[str, str | None],
-        known: dict[str, Progress],
+        cursor: Cursor,
         following: Cursor,
     ) -> None:
+        known: dict[str, Progress] = cursor.get("parts", {})
         self._source, self._files, self._known = source, files, known
         self._records, self._following = following["records"], following
         self._parts = following["parts"] = {n: old for n, old in known.items() if n in files}
         self._versions: dict[str, dict[int, dict[str, Progress]]] = defaultdict(dict)
         self._name_of: dict[str, str] = {}
-        for name, old in known.items():
+        for name, old in [*cursor.get("elsewhere", {}).items(), *known.items()]:
             if old.get("digest"):
                 self._name_of[old["digest"]] = name
                 series = files.get(name) or old.get("series", SINGLE)
@@ -120,7 +123,9 @@ class _Scan:
     def _read(self, name: str, change: FileChange) -> Iterator[Parcel | Notice]:
         series, progress = self._files[name] or SINGLE, self._progress(name, change)
         reader = self._reader(name)
-        unfinished = self._unfinished_line(change, reader, series)
+        unended = set(self._following.get("unended", ()))
+        has_names = bool(self._source.entry.series_column)
+        unfinished = unfinished_line(change, reader, series not in unended, has_names)
         if unfinished:
             # Known only as far as before, the file is looked at again until the line is whole.
             before = change.origin or {}
@@ -130,36 +135,14 @@ class _Scan:
             yield from (Notice(SINGLE, text, progress=progress) for text in warnings)
             yield Parcel(delivery, {None: progress})
         if not unfinished and not NOT_LINES.search(change.head):
-            unended = set(self._following.get("unended", ())) - {series}
+            unended.discard(series)
             if not change.tail.endswith(b"\n"):
                 unended.add(series)
             self._following["unended"] = sorted(unended)
-        elif unfinished and change.age > _SECONDS_TO_FINISH_A_LINE:
+        elif unfinished and change.age > SECONDS_TO_FINISH_A_LINE:
             text = f"{printable(change.path)} ends in half a line, which is left out."
             yield Notice(series, text, progress=progress)
         self._arrived(name, progress)
-
-    def _unfinished_line(self, change: FileChange, reader: FileReader, series: str) -> bytes:
-        """The last line, if it may still be being written."""
-        before, newline, last = change.tail.rpartition(b"\n")
-        if not (newline and last) or NOT_LINES.search(change.head):
-            return b""
-        separator = reader.record.get("separator", "").encode()
-        is_short = _is_short(
-            last, before.rpartition(b"\n")[2], separator or self._usual_separator(change)
-        )
-        is_recent = change.age <= _SECONDS_TO_FINISH_A_LINE
-        if change.start:
-            return last if is_short or is_recent else b""
-        if not is_recent or is_short:
-            return last if is_recent else b""
-        usually_ends = separator and series not in self._following.get("unended", ())
-        return last if usually_ends and reader.could_leave_a_trace(change, last) else b""
-
-    def _usual_separator(self, change: FileChange) -> bytes:
-        """For the first file of a fleet, in which a cut name would start a series."""
-        has_names = self._source.entry.series_column
-        return max(b", ; \t |".split(b" "), key=change.header.count) if has_names else b""
 
     def _read_together(self, changes: dict[str, FileChange]) -> Iterator[Parcel]:
         """Deliver as one the few new lines of files that are alike, and take those files out."""
@@ -216,13 +199,6 @@ class _Scan:
             text = f"Cannot open {path}: {error.strerror or error}. Check the path."
         whose = series.encode(errors="replace").decode()
         self.failures.append((Notice(whose, text, is_error=True), self._records.get(whose)))
-
-
-def _is_short(line: bytes, before: bytes, separator: bytes) -> bool:
-    """Whether a line lacks a cell of the line before, or part of the stamp that ends it."""
-    if _ENDS_IN_A_TIME.search(before) and not _ENDS_IN_A_TIME.search(line):
-        return True
-    return bool(separator) and line.count(separator) < before.count(separator)
 
 
 def _few_new_lines(change: FileChange) -> bytes:

@@ -10,7 +10,8 @@ Cursor = dict[str, Any]
 """What a source remembers between runs, fit for JSON. It is empty at first.
 
 Under "parts" it has a `Progress` for each file or series, in the order of their arrival. They
-are emptied when everything must be read again.
+are emptied when everything must be read again. "elsewhere" has those of the other entries that
+are read alike, from which a file may have been moved.
 """
 
 Progress = dict[str, Any]
