@@ -99,9 +99,9 @@ class Layout:
         """The first row that a raw value may change, of those that fall due from `oldest` on."""
         oldest = max(oldest - max(self.delay.values(), default=0), 0)
         # A counter's reading is found to be a glitch, or a gap is bridged, by later ones.
-        return (
-            oldest if self.counters else max(oldest, self.grid.floor_row(time - self.longest_step))
-        )
+        if self.counters:
+            return oldest
+        return max(oldest, self.grid.floor_row(time - (0 if self.is_plain else self.longest_step)))
 
     def with_parts(self, variables: Iterable[str]) -> list[str]:
         """Some variables, and the columns that any totals among them add up."""

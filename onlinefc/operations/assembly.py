@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -39,6 +40,9 @@ from onlinefc.timebase.zones import to_index
 # Other variables may reach back years before the first reading, and filters need only a little.
 _WARM_UP = 14 * DAY
 
+SharedRuns: TypeAlias = dict[object, tuple[Runs, int | None]]
+"""The runs that belong to all series, as far as they have been read. All get the same object."""
+
 
 @dataclass(frozen=True, eq=False)
 class Assembled:
@@ -47,6 +51,8 @@ class Assembled:
     plan: Plan
     pending: int | None
     """The time from which values were held back, as they come after the issue time."""
+    start: int = EARLIEST
+    """The earliest raw stamp that was read."""
 
 
 class Assembly:
@@ -71,7 +77,7 @@ class Assembly:
         for name, columns in rules.combine.items():
             if found := [self.plain[column] for column in columns if column in self.plain]:
                 first, last = min(v.first for v in found), max(v.last for v in found)
-                total = replace(found[0], id=None, name=name, first=first, last=last)
+                total = found[0]._replace(id=None, name=name, first=first, last=last)
                 self.plain.setdefault(name, total)
 
     @classmethod
@@ -109,7 +115,9 @@ class Assembly:
         plan = Plan(self._output, self._rules, data.layout)
         return Assembled(data, plan, _earliest(waiting, later))
 
-    def since(self, plan: Plan, pending: int, clock: int, at: int | None) -> Assembled | None:
+    def since(
+        self, plan: Plan, pending: int, clock: int, at: int | None, shared: SharedRuns | None = None
+    ) -> Assembled | None:
         """What a forecaster whose newest row is `clock` may not have seen, and can still use.
 
         None if the plan does not know a column, or a meter has taken to a shorter step.
@@ -117,15 +125,24 @@ class Assembly:
         layout, oldest = self._layout(plan), clock - plan.window
         first = layout.first_row_changed_by(pending, oldest)
         start = plan.time(first)
-        rows = joined(self._history, [(v, start - layout.lookback(v.name)) for v in self._stored])
+        starts = [(v, start - layout.lookback(v.name)) for v in self._stored]
+        rows = joined(self._history, starts)
         if not set(rows.names) <= set(layout.columns) or has_finer_sums(rows, layout):
             return None
         records, last = self._to_grid(rows, layout, first, clock, at)
         records, waiting = due_by(records, layout, last)
-        runs, later = self._runs(layout, max(pending, plan.time(oldest)), at)
+        first_issue = max(pending, plan.time(oldest))
+        if shared is None or any(variable.series != SHARED for variable in self.runs.values()):
+            runs, later = self._runs(layout, first_issue, at)
+        else:
+            key = (first_issue, at and plan.time(plan.row(at)), *self.runs)
+            if key not in shared:
+                shared[key] = self._runs(layout, first_issue, at)
+            runs, later = shared[key]
         is_empty = not records.table.values.size and not len(runs.issued)
         data = None if is_empty else replace(records, runs=runs)
-        return Assembled(data, plan, _earliest(waiting, later))
+        start = min([first_issue, *(time for _, time in starts)])
+        return Assembled(data, plan, _earliest(waiting, later), start)
 
     def readings(self, plan: Plan, start: int = EARLIEST) -> "pd.Series[float]":
         """The output on its grid from a time on, without what a fit would not score."""

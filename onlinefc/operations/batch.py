@@ -9,15 +9,17 @@ from contextlib import closing
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
-from onlinefc.data import HEADED_START, stamping
+from onlinefc.data import HEADED_START, ForecastData, Records, stamping
 from onlinefc.errors import OnlinefcError
 from onlinefc.forecasting import Forecaster
 from onlinefc.forecasting.outlook import Outlook
 from onlinefc.forecasting.rank_history import USUAL_DRAW, Draw
 from onlinefc.operations import checks
-from onlinefc.operations.assembly import Assembled, Assembly
+from onlinefc.operations.assembly import Assembled, Assembly, SharedRuns
+from onlinefc.operations.cohort import Cohort
 from onlinefc.operations.config.model_choice import Recipe, digest_of
 from onlinefc.operations.config.series_settings import SINGLE, Settings, described
+from onlinefc.operations.garbage import no_collection
 from onlinefc.operations.groups.tally import Tally
 from onlinefc.operations.messages import Messages, held_warnings, logger
 from onlinefc.operations.plan import Plan
@@ -37,6 +39,7 @@ BATCH, _FIT, _SEARCH = 256, 4, 32
 _USUAL_STATE_BYTES = 2**19
 _ENOUGH_TO_CHOOSE = 13 * DAY
 _USUAL_MARGIN = 6 * HOUR
+_MOST_COHORTS = 1024
 
 
 def issue_time(at: Time, now: int, tz: str) -> int | None:
@@ -63,6 +66,7 @@ class Order:
     """False to bring the series up to date, and store no forecast."""
     groups_of: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
     _moments: dict[str, int | None] = field(default_factory=dict)
+    likeness: "_Likeness" = field(default_factory=lambda: _Likeness(), init=False)
 
     @property
     def draw(self) -> Draw | None:
@@ -127,6 +131,20 @@ class Prepared(NamedTuple):
     plan: Plan
     held_back: int | None
     task: Task
+    newest: int
+    """The time of its newest reading."""
+
+
+@dataclass(eq=False)
+class _Likeness:
+    """What one process has found that the series of a run share."""
+
+    runs: SharedRuns = field(default_factory=dict)
+    leaders: dict[object, tuple[Cohort, Prepared, list[str]] | tuple[()] | None] = field(
+        default_factory=dict
+    )
+    """By all that a series is but its values: the one that stands for all such, with its warnings.
+    None after the first such series, and empty if they cannot share."""
 
 
 def run_batch(database: Database, order: Order, names: Sequence[str]) -> Done:
@@ -134,7 +152,8 @@ def run_batch(database: Database, order: Order, names: Sequence[str]) -> Done:
     while waiting:
         batch = prepare(database, order, waiting, done)
         outcomes = perform_and_pack(order.quantiles, [item.task for item in batch])
-        waiting += record(database, order, batch, outcomes, done)
+        if changed := record(database, order, batch, outcomes, done):
+            waiting, order = waiting + deque(changed), replace(order)  # with nothing remembered
     return done
 
 
@@ -144,6 +163,7 @@ def run_batch_at(address: Address, wait: float, order: Order, names: Sequence[st
         return run_batch(database, order, names)
 
 
+@no_collection()
 def prepare(database: Database, order: Order, waiting: deque[str], done: Done) -> list[Prepared]:
     """Take as many series as make a batch. Those that cannot be forecast are recorded as such."""
     ledger, history = Ledger(database), History(database)
@@ -160,7 +180,7 @@ def prepare(database: Database, order: Order, waiting: deque[str], done: Done) -
                 break
             waiting.popleft()
             try:
-                batch.append(preparer.prepared(entry))
+                batch.append(preparer.prepared(entry, warnings))
                 size += _size(order, batch[-1].task)
             except OnlinefcError as error:
                 failed.append((entry, str(error)))
@@ -171,6 +191,7 @@ def prepare(database: Database, order: Order, waiting: deque[str], done: Done) -
     return batch
 
 
+@no_collection()
 def record(
     database: Database,
     order: Order,
@@ -248,7 +269,37 @@ class _Preparer:
         self._states: dict[int, bytes | Forecaster] = {}
         self._setups: dict[object, str] = {}
 
-    def prepared(self, entry: Entry) -> Prepared:
+    def prepared(self, entry: Entry, warnings: list[str]) -> Prepared:
+        """`warnings` are those held for this series."""
+        own, settings = self._history.variables(entry.id), self._order.settings
+        if entry.name in settings.own_recipes or entry.pending is None:
+            return self._alone(entry)[0]
+        rules = settings.own_rules.get(entry.name)
+        key = (entry.plan_text, entry.setup, entry.zone, entry.fitted, entry.clock, entry.pending)
+        key += (rules and repr(rules), *[variable[2:] for variable in own])
+        leaders = self._order.likeness.leaders
+        if leader := leaders.get(key):
+            cohort, first, said = leader
+            if records := cohort.records_of(self._history, own):
+                warnings += said
+                self._done.readings[entry.name] = first.newest
+                task = self._task(entry, first.plan, self._state(entry.id), records, first.task.at)
+                return Prepared(entry, first.setup, first.plan, first.held_back, task, first.newest)
+        item, assembled = self._alone(entry)
+        if len(leaders) > _MOST_COHORTS:
+            leaders.clear()
+        # A cohort is worth tracing once it has a second series.
+        if key in leaders and leader is None and isinstance(assembled.data, Records):
+            found = Cohort.of(self._history, own, assembled.data, item.plan.layout, assembled.start)
+            leaders[key] = (
+                (found, item._replace(task=replace(item.task, start=b"")), warnings.copy())
+                if found
+                else ()
+            )
+        leaders.setdefault(key, None)
+        return item
+
+    def _alone(self, entry: Entry) -> tuple[Prepared, Assembled]:
         order, settings, plan = self._order, self._order.settings, entry.plan
         recipe, rules = settings.recipe_of(entry.name), settings.rules_of(entry.name, entry.zone)
         assembly = Assembly.of(self._history, entry.id, recipe.output, rules)
@@ -265,7 +316,9 @@ class _Preparer:
             checks.check_reach(plan, entry, at)
             assembled = Assembled(None, plan, None)
             if entry.pending is not None:
-                assembled = assembly.since(plan, entry.pending, plan.row(entry.clock), at)
+                assembled = assembly.since(
+                    plan, entry.pending, plan.row(entry.clock), at, order.likeness.runs
+                )
         start = recipe if assembled is None else self._state(entry.id)
         if assembled is None:
             assembled = assembly.whole(at)
@@ -278,20 +331,24 @@ class _Preparer:
         elif at == order.now:
             checks.check_present(assembly.output, plan, at)
         issued = None if at is None else plan.time(plan.row(at))
+        task = self._task(entry, plan, start, assembled.data, issued)
+        return Prepared(
+            entry, setup, plan, assembled.pending, task, assembly.output.last
+        ), assembled
+
+    def _task(
+        self,
+        entry: Entry,
+        plan: Plan,
+        start: Recipe | bytes | Forecaster,
+        data: ForecastData | Records | None,
+        issued: int | None,
+    ) -> Task:
         # A replay must not come to find its own rows too late.
         save_by = (entry.pending or NEVER) + (plan.window - 1) * plan.grid.step
-        draw = order.draw if entry.name in order.groups_of else None
-        task = Task(
-            entry.name,
-            start,
-            assembled.data,
-            issued,
-            str(rules.accept_late),
-            entry.clock,
-            save_by,
-            draw,
-        )
-        return Prepared(entry, setup, plan, assembled.pending, task)
+        draw = self._order.draw if entry.name in self._order.groups_of else None
+        late = str(plan.rules.accept_late)
+        return Task(entry.name, start, data, issued, late, entry.clock, save_by, draw)
 
     def _setup(self, entry: Entry, present: Sequence[Variable], at: int | None) -> str:
         settings = self._order.settings

@@ -1,9 +1,10 @@
 """Takes tables into the history: splits them by series, observes them, and stores their values."""
 
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
-from dataclasses import dataclass, field, replace
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, field
 from functools import partial
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -26,14 +27,25 @@ from onlinefc.data import (
 from onlinefc.data.files.cells.stacked import spread
 from onlinefc.data.layout import variable_of
 from onlinefc.data.observing import stamped_rows
+from onlinefc.data.panel import Panel
 from onlinefc.data.rows import cells_of
-from onlinefc.data.runs import runs_of
 from onlinefc.errors import OnlinefcError, listing, spelled
 from onlinefc.operations.assembly import joined
 from onlinefc.operations.config.series_settings import SINGLE, Settings
+from onlinefc.operations.garbage import no_collection
+from onlinefc.operations.long_runs import LongRuns
 from onlinefc.operations.messages import Messages, held_warnings, logger
 from onlinefc.operations.store.database import Database
-from onlinefc.operations.store.readings import NEVER, NUMBERS, RUNS, SHARED, TEXT, History, Variable
+from onlinefc.operations.store.readings import (
+    NEVER,
+    NUMBERS,
+    RUNS,
+    SHARED,
+    TEXT,
+    DamagedHistory,
+    History,
+    Variable,
+)
 from onlinefc.operations.store.series import Entry, Ledger
 from onlinefc.timebase.calendar import OWN_DAY_COLUMNS
 from onlinefc.timebase.zones import name_of, to_index, to_seconds
@@ -83,6 +95,7 @@ class Intake:
         self._history, self._ledger = History(database), Ledger(database)
         self._database, self._floor = database, self._history.floor
 
+    @no_collection()
     def take(self, delivery: Delivery) -> set[str]:
         """Gives the series that were refused."""
         refused = {n: text for n, text in delivery.damaged.items() if self._settings.covers(n)}
@@ -106,13 +119,19 @@ class Intake:
             self._messages.warnings += [(name, delivery.label + text) for text in warnings]
 
         if delivery.run_columns or delivery.stacked:
-            take = self._take_runs if delivery.run_columns else self._take_stacked
             column = delivery.series_column
             frame = delivery.frame if column is None else delivery.frame.drop(columns=column)
+            long = LongRuns(frame, *delivery.run_columns) if delivery.run_columns else None
             for number, rows in pd.Series(owners).groupby(owners).indices.items():
                 if number != -1:
+                    to = recipients[number]
                     with on_behalf(number):
-                        take(frame.iloc[rows], recipients[number], delivery)
+                        if long is None:
+                            self._take_stacked(frame.iloc[rows], to, delivery)
+                        else:
+                            self._take_runs(
+                                long.of(rows, to.member.tz), to, delivery, long.is_naive
+                            )
         elif recipients:
             stamps = pd.DatetimeIndex(delivery.frame.index)
             panel = observe_panel(
@@ -123,10 +142,11 @@ class Intake:
                 interval=delivery.interval,
                 on_behalf=on_behalf,
             )
-            for number, rows in enumerate(panel):
-                if len(rows.times):
-                    with on_behalf(number):
-                        self._store_rows(rows, recipients[number], delivery)
+            for number, low, high in self._extend(panel, recipients, delivery):
+                with on_behalf(number):
+                    self._store_rows(
+                        panel.rows.where(slice(low, high)), recipients[number], delivery
+                    )
         self._messages.errors += refused.items()
         return set(refused)
 
@@ -134,7 +154,8 @@ class Intake:
         """Mend every series that ends in a row with a mistyped month."""
         for entry in self._ledger.entries():
             if self._settings.covers(entry.name):
-                self._drop_stray(self._recipient(entry.name, Delivery(pd.DataFrame(), "")))
+                with suppress(DamagedHistory):  # which its fit reports
+                    self._drop_stray(self._recipient(entry.name, Delivery(pd.DataFrame(), "")))
 
     def _note_columns(self, frame: pd.DataFrame) -> None:
         """Even those with no values, so that a name in the job can be told from a typo."""
@@ -214,9 +235,7 @@ class Intake:
         panel = observe_panel(rows, np.zeros(len(wide), np.int64), [to.member], is_naive=False)
         self._store_rows(panel.rows, to, delivery)
 
-    def _take_runs(self, frame: pd.DataFrame, to: _Recipient, delivery: Delivery) -> None:
-        assert delivery.run_columns is not None
-        runs = runs_of(frame, *delivery.run_columns, to.member.tz)
+    def _take_runs(self, runs: Runs, to: _Recipient, delivery: Delivery, is_naive: bool) -> None:
         stored = [v for v in to.known.values() if v.kind == RUNS and v.name in runs.names]
         held = Held(
             newest=max((variable.last for variable in stored), default=None),
@@ -224,8 +243,42 @@ class Intake:
             max_gap=self._max_gap,
         )
         check_issue_times(runs.issued, to.member.tz, held)
-        is_naive = not any(isinstance(kind, pd.DatetimeTZDtype) for kind in frame.dtypes)
         self._store({(n, RUNS): runs.select([n]) for n in runs.names}, to, delivery, is_naive)
+
+    def _extend(
+        self, panel: Panel, recipients: Sequence[_Recipient], delivery: Delivery
+    ) -> list[tuple[int, int, int]]:
+        """Store together the series that just go on. Gives the others, and their rows."""
+        rows, edges = panel.rows, panel.bounds.tolist()
+        is_naive, parts = getattr(delivery.frame.index, "tz", None) is None, _by_variable(rows)
+        is_odd = np.isnan(rows.values).any(axis=0) | (rows.times < self._floor)
+        odd_before = np.append(0, is_odd.cumsum())[edges].tolist()
+        firsts = np.append(rows.times, 0)[edges].tolist()
+        going_on: dict[tuple[str, str], list[tuple[Variable, int, int]]] = {k: [] for k in parts}
+        others = []
+        for number, (to, (low, high)) in enumerate(zip(recipients, pairwise(edges), strict=True)):
+            if low == high:
+                continue
+            first, origin = firsts[number], (delivery.source, to.member.tz if is_naive else None)
+            stored = [
+                variable
+                for key in parts
+                if (variable := to.known.get(key))
+                and variable.last < first
+                and variable[6:] == (*origin, delivery.stamped)
+            ]
+            is_usual = odd_before[number] == odd_before[number + 1] and len(stored) == len(parts)
+            if to.entry is None or not is_usual or to.member.held.is_far_ahead_of(first):
+                others.append((number, low, high))
+                continue
+            for variable in stored:
+                going_on[variable.name, variable.kind].append((variable, low, high))
+            self._ledger.mark_pending(to.entry.id, first)
+        for key, variables in going_on.items():
+            if variables:
+                for _, low, high in self._history.extend(parts[key], variables):
+                    others.append((int(np.searchsorted(edges, low, "right")) - 1, low, high))
+        return sorted(set(others))
 
     def _store_rows(self, rows: Rows, to: _Recipient, delivery: Delivery) -> None:
         member = to.member
@@ -236,15 +289,9 @@ class Intake:
                 "It holds the output, but does not say of which series. Check `series`. "
                 f"Found: {listing(delivery.frame.columns)}."
             )
-        positions: dict[tuple[str, str], list[int]] = {}
-        for position, column in enumerate(rows.names):
-            kind = TEXT if column in rows.labels else NUMBERS
-            positions.setdefault((variable_of(column), kind), []).append(position)
-        parts = {
-            key: Runs(rows.times, rows.times, tuple(rows.names[i] for i in own), rows.values[own])
-            for key, own in positions.items()
-        }
-        self._store(parts, to, delivery, getattr(delivery.frame.index, "tz", None) is None)
+        self._store(
+            _by_variable(rows), to, delivery, getattr(delivery.frame.index, "tz", None) is None
+        )
         if len(rows.times) and member.held.is_far_ahead_of(int(rows.times[-1])):
             self._drop_stray(self._recipient(to.name, delivery))
 
@@ -277,7 +324,7 @@ class Intake:
                     _check_stamped(variable, old, rules)
                     self._history.mark_mixed(old.name)
                 elif old and (old.stamped, variable.stamped) == (HEADED_START, None):
-                    variable = replace(variable, stamped=HEADED_START)
+                    variable = variable._replace(stamped=HEADED_START)
                 checked.append((variable, values))
         changes = [self._history.add(variable, values) for variable, values in checked]
         if times := [change for change in changes if change is not None]:
@@ -308,6 +355,18 @@ class Intake:
         for entry in [to.entry] if to.entry else self._ledger.entries():
             if entry.plan_text is not None and entry.clock is not None and entry.clock >= time:
                 self._ledger.set_fits([(entry.id, "", entry.plan_text)])
+
+
+def _by_variable(rows: Rows) -> dict[tuple[str, str], Runs]:
+    """By name and kind."""
+    positions: dict[tuple[str, str], list[int]] = {}
+    for position, column in enumerate(rows.names):
+        kind = TEXT if column in rows.labels else NUMBERS
+        positions.setdefault((variable_of(column), kind), []).append(position)
+    return {
+        key: Runs(rows.times, rows.times, tuple(rows.names[i] for i in own), rows.values[own])
+        for key, own in positions.items()
+    }
 
 
 def _reads_alike(old: DataOptions, new: DataOptions) -> bool:

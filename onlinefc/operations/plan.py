@@ -2,6 +2,7 @@
 
 import json
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 from onlinefc.data import DataOptions, Feed, Layout
@@ -24,7 +25,7 @@ class Plan:
     def grid(self) -> Grid:
         return self.layout.grid
 
-    @property
+    @cached_property
     def window(self) -> int:
         return rows_covering(self.rules.accept_late, self.grid.step)
 

@@ -66,8 +66,8 @@ class Issuer:
         with database.transaction():
             if order.refit:
                 Intake(database, order.settings, self._messages).drop_strays()
-            self.names = names = list(filter(order.settings.covers, ledger.names()))
-            unfitted = set(names) if order.refit else ledger.unfitted()
+            fitted = ledger.are_fitted()
+            self.names = names = sorted(filter(order.settings.covers, fitted))
             archive.make_room(order.quantiles)
             unread = set(filter(order.settings.covers, self._refused)).difference(names)
             if order.is_stored:
@@ -76,7 +76,11 @@ class Issuer:
         groups = list(self.roster.members) if order.is_stored else []
         if groups:
             self._order = order = replace(order, groups_of=self.roster.groups_of)
-        sizes = {name: order.size_of_fit(name) if name in unfitted else 1 for name in names}
+        sizes = {
+            name: 1 if is_fitted and not order.refit else order.size_of_fit(name)
+            for name, is_fitted in fitted.items()
+            if order.settings.covers(name)
+        }
         workers = Workers(n_jobs, len(names))
         # A cluster's workers may be on machines that cannot see a file.
         is_shared = isinstance(database.address, Secret) or (database.address and workers.are_local)
@@ -162,7 +166,7 @@ class Issuer:
             outcomes = outcomes or [Outcome(error=KILLED)]
             again += batches.record(database, order, batch, outcomes, done)
             yield len(batch)
-        done.add(batches.run_batch(database, order, again))
+        done.add(batches.run_batch(database, replace(order), again))
 
     def _drop_old(self) -> None:
         keep, forecasts = self._order.settings.keep, self.done.forecasts

@@ -9,6 +9,7 @@ from onlinefc.forecasting import Forecaster
 from onlinefc.forecasting.outlook import Outlook
 from onlinefc.forecasting.rank_history import Draw
 from onlinefc.operations.config.model_choice import Recipe
+from onlinefc.operations.garbage import no_collection
 from onlinefc.operations.messages import describe_error, held_warnings
 from onlinefc.operations.store.checkpoints import is_checkpoint_due
 from onlinefc.operations.store.forecasts import Forecast
@@ -57,8 +58,9 @@ def perform(quantiles: Mapping[str, float], tasks: Sequence[Task]) -> list[Outco
     def finish(number: int) -> None:
         _finish(tasks[number], forecasters.pop(number), outcomes[number], quantiles)
 
-    for step in (advance, finish):
-        _for_each(step, outcomes)
+    with no_collection(not any(isinstance(task.start, Recipe) for task in tasks)):
+        for step in (advance, finish):
+            _for_each(step, outcomes)
     return outcomes
 
 

@@ -80,7 +80,7 @@ def test_a_run_that_cannot_get_its_turn_says_so(tmp_path):
     assert result.exit_code == 75 and "another run" in result.stderr
 
 
-@pytest.mark.parametrize("room", [0, 40_000, 80_000, 120_000])
+@pytest.mark.parametrize("room", [0, 40_000, 60_000, 80_000])
 def test_a_full_disk_loses_nothing(tmp_path, room):
     job = write_job(tmp_path, series="meter", store="store.sqlite")
     write(rows(0, 344), tmp_path / "readings.csv")

@@ -38,7 +38,16 @@ class Settings:
     def rules_of(self, name: str | None, zone: str | None = None) -> DataOptions:
         """`zone` is that of the series' own stamps."""
         rules = self.own_rules.get(name or SINGLE, self.rules)
-        return rules if rules.tz or not zone else replace(rules, tz=zone)
+        if rules.tz or not zone:
+            return rules
+        key = (name if name in self.own_rules else None, zone)
+        if key not in self._zoned:
+            self._zoned[key] = replace(rules, tz=zone)
+        return self._zoned[key]
+
+    @cached_property
+    def _zoned(self) -> dict[tuple[str | None, str], DataOptions]:
+        return {}
 
     @cached_property
     def own_zones(self) -> set[str | None]:

@@ -115,18 +115,20 @@ def span_for(values: Runs) -> int:
     return next((span for span in _SPANS if rate * span <= _USUAL_BYTES), HOUR)
 
 
-def encoded(values: Runs, span: int) -> Iterator[tuple[int, Chunk]]:
-    """Each chunk that sorted values fall in, after its start."""
+def as_chunk(values: Runs) -> Chunk:
     cells = np.empty((len(values.issued), 2 + len(values.names)), "<f8")
     cells[:, 0], cells[:, 1], cells[:, 2:] = values.issued, values.valid, values.values.T
-    columns, first = _as_json(values.names), int(values.issued[0]) // span
-    if first == values.issued[-1] // span:
-        yield first * span, Chunk(columns, cells.tobytes())
-        return
-    numbers = values.issued // span
-    edges = [0, *(np.flatnonzero(numbers[1:] != numbers[:-1]) + 1).tolist(), len(numbers)]
+    return Chunk(_as_json(values.names), cells.tobytes())
+
+
+def encoded(values: Runs, span: int) -> Iterator[tuple[int, Chunk]]:
+    """Each chunk that sorted values fall in, after its start."""
+    (columns, cells, _), numbers = as_chunk(values), values.issued // span
+    size, edges = len(cells) // len(numbers), [0, len(numbers)]
+    if numbers[0] != numbers[-1]:
+        edges[1:1] = (np.flatnonzero(numbers[1:] != numbers[:-1]) + 1).tolist()
     for low, high in pairwise(edges):
-        yield int(numbers[low]) * span, Chunk(columns, cells[low:high].tobytes())
+        yield int(numbers[low]) * span, Chunk(columns, cells[low * size : high * size])
 
 
 def appended(old: Chunk | None, new: Chunk) -> Chunk:
@@ -135,7 +137,7 @@ def appended(old: Chunk | None, new: Chunk) -> Chunk:
         return new
     if old.columns == new.columns:
         return Chunk(new.columns, old.cells + new.cells)
-    return next(encoded(decoded([old, new]), WEEK))[1]
+    return as_chunk(decoded([old, new]))
 
 
 def decoded(chunks: Iterable[Chunk]) -> Runs:

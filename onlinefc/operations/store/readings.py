@@ -3,8 +3,9 @@
 The files can therefore be replaced or removed, and a new model still has a history to learn from.
 """
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
+from typing import TypeAlias
 
 import numpy as np
 
@@ -16,6 +17,7 @@ from onlinefc.operations.store.chunks import (
     Chunks,
     Stretch,
     appended,
+    as_chunk,
     decoded,
     encoded,
     span_for,
@@ -31,6 +33,9 @@ SHARED = 0
 """In place of a series' id, for what belongs to all of them."""
 EARLIEST, NEVER = -(2**40), 2**40
 NUMBERS, TEXT, RUNS = "numbers", "text", "runs"
+
+Part: TypeAlias = tuple[Variable, int, int]
+"""A variable, and where its rows start and stop among those of many."""
 
 
 class DamagedHistory(OnlinefcError):
@@ -89,13 +94,35 @@ class History:
         self._chunks.put(number, chunks)
         return first
 
+    def extend(self, values: Runs, parts: Iterable[Part]) -> list[Part]:
+        """As `add` for many stored variables, each with its own range of rows of `values`.
+
+        A variable's new values are all later than its last. Gives the parts that are left to
+        `add`: those that reach over two chunks, or into one that is damaged.
+        """
+        variables, chunks = self._variables, self._chunks
+        whole, times = as_chunk(values), values.issued.tolist()
+        size, left = len(whole.cells) // len(times), []
+        for variable, low, high in parts:
+            assert variable.id is not None
+            span = variables.spans[variable.id]
+            at = times[low] // span * span
+            old = chunks.get(Stretch(variable.id, at, at)).get(at) if variable.last >= at else None
+            if times[high - 1] >= at + span or (old and old.is_damaged):
+                left.append((variable, low, high))
+                continue
+            new = Chunk(whole.columns, whole.cells[low * size : high * size])
+            chunks.put(variable.id, [(at, appended(old, new))])
+            variables.extend(variable, times[high - 1])
+        return left
+
     def remove(self, variable: Variable, start: int, end: int) -> None:
         """Drop the values issued from `start` to `end`, both included."""
         values = self.load(variable)
         kept = values.where((values.issued < start) | (values.issued > end))
         self.forget(variable)
         if len(kept.issued):
-            self.add(replace(variable, id=None), kept)
+            self.add(variable._replace(id=None), kept)
 
     @property
     def mixed(self) -> list[str]:
@@ -110,7 +137,7 @@ class History:
         values = self.load(variable)
         names = tuple(name + column.removeprefix(variable.name) for column in values.names)
         self.forget(variable)
-        renamed = replace(variable, id=None, name=name)
+        renamed = variable._replace(id=None, name=name)
         self.add(self._variables.find(renamed) or renamed, replace(values, names=names))
 
     def forget(self, variable: Variable) -> None:

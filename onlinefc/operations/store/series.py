@@ -58,11 +58,10 @@ class Ledger:
         rows = self._database.execute(_ENTRIES + " WHERE is_group = 1")
         return {row[1]: Entry(*row[:-3]) for row in rows}
 
-    def unfitted(self) -> set[str]:
-        rows = self._database.execute(
-            "SELECT name FROM series WHERE fitted IS NULL AND is_group = 0"
-        )
-        return {name for (name,) in rows}
+    def are_fitted(self) -> dict[str, bool]:
+        """By series, in the store's own order: a batch of neighbours writes the fewest pages."""
+        query = "SELECT name, fitted FROM series WHERE is_group = 0 ORDER BY id"
+        return {name: fitted is not None for name, fitted in self._database.execute(query)}
 
     def entries(self, names: Sequence[str] | None = None) -> list[Entry]:
         """Those of these names that exist, or all but the groups. They are read together."""
@@ -71,7 +70,8 @@ class Ledger:
         return [entry for name in names if (entry := known[name])]
 
     def entry(self, name: str) -> Entry | None:
-        return self._database.buffer(_Entries).read([name])[name]
+        entries = self._database.buffer(_Entries)
+        return entries.known.get(name) or entries.read([name])[name]
 
     def add(self, name: str, zone: str, is_group: bool = False) -> Entry:
         return self._database.buffer(_Entries).add(name, zone, is_group)
@@ -125,22 +125,22 @@ class _Entries:
 
     def __init__(self, database: Database) -> None:
         self._database = database
-        self._known: dict[str, Entry | None] = {}
+        self.known: dict[str, Entry | None] = {}
         self._added: list[Entry] = []
         self._last_id: int | None = None
         self.changes: dict[int, int] = {}
         """By series, the earliest time in its history that has changed."""
 
     def read(self, names: Sequence[str]) -> Mapping[str, Entry | None]:
-        if unread := [name for name in names if name not in self._known]:
-            self._known |= dict.fromkeys(unread)
+        if unread := [name for name in names if name not in self.known]:
+            self.known |= dict.fromkeys(unread)
             query = _ENTRIES + " WHERE name IN ({keys}) AND is_group = 0"
             valid = [name for name in unread if storable(name) == name]
             for row in self._database.select_among(query, valid):
                 # A fit that is damaged is as good as none, and is made again from the history.
                 is_whole = row[-1] is not None and row[-1] == _checksum_of_fit(*row[-3:-1])
-                self._known[row[1]] = Entry(*row[: -1 if is_whole else -3])
-        return self._known
+                self.known[row[1]] = Entry(*row[: -1 if is_whole else -3])
+        return self.known
 
     def add(self, name: str, zone: str, is_group: bool) -> Entry:
         if storable(name) != name:
@@ -150,7 +150,7 @@ class _Entries:
         self._last_id += 1
         entry = Entry(self._last_id, name, zone, is_group=int(is_group))
         if not is_group:
-            self._known[name] = entry
+            self.known[name] = entry
         self._added.append(entry)
         return entry
 

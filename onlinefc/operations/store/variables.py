@@ -1,14 +1,13 @@
 """The table `variables`: what each series has values of, and over what time."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, fields, replace
+from typing import NamedTuple
 
 from onlinefc.errors import OnlinefcError
 from onlinefc.operations.store.database import Database, storable
 
 
-@dataclass(frozen=True)
-class Variable:
+class Variable(NamedTuple):
     id: int | None
     series: int
     name: str
@@ -23,7 +22,7 @@ class Variable:
     """If its file says: "start", "end", or "interval" for the end of one that it gave whole."""
 
 
-_COLUMNS = ", ".join([*(field.name for field in fields(Variable)), "span"])
+_COLUMNS = ", ".join([*Variable._fields, "span"])
 
 
 class Variables:
@@ -41,9 +40,9 @@ class Variables:
         unread = [number for number in series if number not in self._of]
         self._of |= {number: {} for number in unread}
         query = f"SELECT {_COLUMNS} FROM variables WHERE series IN ({{keys}}) ORDER BY id"
-        for *row, span in self._database.select_among(query, unread):
-            self._of[row[1]][row[2], row[3]] = Variable(*row)
-            self.spans[row[0]] = span
+        for row in self._database.select_among(query, unread):
+            self._of[row[1]][row[2:4]] = Variable._make(row[:-1])
+            self.spans[row[0]] = row[-1]
 
     def of(self, series: int) -> list[Variable]:
         """In the order in which they came."""
@@ -71,10 +70,15 @@ class Variables:
         else:
             assert old.id is not None
             number, first, last = old.id, min(first, old.first), max(last, old.last)
-        new = replace(variable, id=number, first=first, last=last)
+        new = Variable(number, *variable[1:4], first, last, *variable[6:])
         if new != old:
             self._of[new.series][new.name, new.kind] = self._unwritten[number] = new
         return number, self.spans[number]
+
+    def extend(self, stored: Variable, last: int) -> None:
+        assert stored.id is not None
+        self._of[stored.series][stored.name, stored.kind] = new = stored._replace(last=last)
+        self._unwritten[stored.id] = new
 
     def delete(self, variable: Variable) -> None:
         self.flush()
@@ -88,7 +92,7 @@ class Variables:
         self._database.execute("UPDATE variables SET first = ? WHERE first < ?", [time, time])
 
     def flush(self) -> None:
-        rows = [(*vars(v).values(), self.spans[number]) for number, v in self._unwritten.items()]
+        rows = [(*v, self.spans[number]) for number, v in self._unwritten.items()]
         self._unwritten = {}
         self._database.put("variables", "id", _COLUMNS.removeprefix("id, "), rows, fixed=3)
 
