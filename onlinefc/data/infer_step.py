@@ -89,11 +89,10 @@ def own_grid(times: Ints, tz: str, exact: bool = False) -> Grid | None:
 
 def check_one_step(rows: Rows, grid: Grid, exempt: Collection[str]) -> None:
     """Refuse a column with hours and then quarters: an hour's energy would pass for a quarter's."""
-    if grid.step >= HOUR or len(rows.times) <= _ROWS_OF_ANOTHER_STEP:
+    count = len(rows.times)
+    if grid.step >= HOUR or not count or np.ptp(rows.times) < (count + _ROWS_OF_ANOTHER_STEP - 2) * grid.step:
         return
     numbers, values, _ = last_of_each(grid.nearest(rows.times)[0], rows.values)
-    if numbers[-1] - numbers[0] < len(numbers):
-        return
     gaps = np.diff(numbers)
     coarse = (gaps > 1) & (gaps * grid.step <= HOUR) & steady(gaps, _ROWS_OF_ANOTHER_STEP)
     for name, cells in zip(rows.names, values, strict=True) if coarse.any() else ():
@@ -114,8 +113,10 @@ def check_one_step(rows: Rows, grid: Grid, exempt: Collection[str]) -> None:
 
 def check_not_coarser(times: Ints, step: int, is_log: bool = False) -> None:
     """Refuse bills, and days among hours: a long period's energy would pass for one row's."""
+    if len(times) < 2 or times[-1] - times[0] < (len(times) - 1) * DAY / 3:
+        return
     gaps = np.diff(times)
-    if not len(gaps) or (usual := float(np.median(gaps))) < DAY - HOUR:
+    if (usual := float(np.median(gaps))) < DAY - HOUR:
         return
     are_bills = usual > 6 * DAY and not (is_log and gaps.min() < DAY)
     is_coarser = not is_log and len(gaps) >= STEADY_ROWS and gaps.min() > 1.5 * step

@@ -148,9 +148,9 @@ def _with_feeds(
     if len(coarse) == len(names):  # nothing is finer, so the gaps were asked for
         feeds = {name: feed for name, feed in feeds.items() if name in layout.counters}
     leads = [feeds.get(name) for name in dict.fromkeys(map(variable_of, leading.names))]
-    if options.step is not None and all(feed and feed.grid is None for feed in leads):
+    if options.step and not layout.resampled and all(feed and feed.hold for feed in leads):
         grid = resampling_grid(int(leading.times[0]), grid.step, grid.tz)
-        layout = replace(layout, grid=grid, resampled=True, source=None)
+        layout = replace(layout, grid=grid, resampled=True)
     if not all(name in layout.counters for name in leading.names):
         is_log = all(feed and feed.hold for feed in leads)
         check_not_coarser(leading.times, grid.step, is_log)

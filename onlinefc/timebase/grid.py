@@ -135,7 +135,7 @@ _remembered_hours = lru_cache(maxsize=128)(_hours)  # a fleet's series ask for t
 def commonest_step(times: Ints) -> int | None:
     """The commonest distance between stamps, to the minute. 0 if they are closer than that."""
     gaps = np.diff(times)
-    gaps = gaps[:1] if (gaps == gaps[:1]).all() else np.diff(np.unique(times))
+    gaps = gaps[:1] if (gaps == gaps[:1]).all() else np.diff(np.sort(times, kind="stable"))
     gaps = np.abs(gaps[gaps != 0])
     if not len(gaps):
         return None
