@@ -11,6 +11,7 @@ TOPICS = [
     "automatic",
     "analyst",
     "files",
+    "entrance",
     "operations",
     "fleets",
     "accuracy",

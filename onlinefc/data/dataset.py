@@ -173,9 +173,8 @@ class ForecastData:
         runs, source = records.runs, records.source
         reaching = np.isin(runs.issued, runs.issued[runs.valid > before])
         if source is not None:
-            side = "left" if self.layout.feed().stamped == "start" else "right"
-            high = np.searchsorted(source.times, last, side)
-            until = replace(records, source=source.where(slice(high)))
+            end = last - 1 if self.layout.stamped == "start" and not self.layout.counters else last
+            until = replace(records, source=source.where(source.times <= end))
             source = until.since(first, self.layout).source
         records = replace(
             records,

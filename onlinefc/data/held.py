@@ -40,7 +40,7 @@ class Held:
 
         Such rows need no guard. Where there can be none, the earliest time is after the latest.
         """
-        grid = self.layout and self.layout.feed().grid
+        grid = None if self.layout is None else self.layout.feed().grid
         if grid is None or grid.local_days or self.newest is None:
             return 1, 0, 1, 0
         earliest = -(2**40) if self.oldest is None else self.oldest

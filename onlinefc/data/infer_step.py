@@ -90,7 +90,11 @@ def own_grid(times: Ints, tz: str, exact: bool = False) -> Grid | None:
 def check_one_step(rows: Rows, grid: Grid, exempt: Collection[str]) -> None:
     """Refuse a column with hours and then quarters: an hour's energy would pass for a quarter's."""
     count = len(rows.times)
-    if grid.step >= HOUR or not count or np.ptp(rows.times) < (count + _ROWS_OF_ANOTHER_STEP - 2) * grid.step:
+    if (
+        grid.step >= HOUR
+        or not count
+        or np.ptp(rows.times) < (count + _ROWS_OF_ANOTHER_STEP - 2) * grid.step
+    ):
         return
     numbers, values, _ = last_of_each(grid.nearest(rows.times)[0], rows.values)
     gaps = np.diff(numbers)

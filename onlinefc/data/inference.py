@@ -5,20 +5,19 @@ from dataclasses import replace
 
 import numpy as np
 
-from onlinefc.arrays import Floats, Ints
-from onlinefc.data.change_log import hold_of
 from onlinefc.data.column_names import is_outdoor_temperature
 from onlinefc.data.corrections import corrections_of
-from onlinefc.data.counters import only_rises, restarts_daily, undeclared_counter
-from onlinefc.data.infer_step import check_not_coarser, check_one_step, choose_grids, own_grid
-from onlinefc.data.layout import Feed, Layout, Total, forecast_columns, variable_of
+from onlinefc.data.counters import only_rises, undeclared_counter
+from onlinefc.data.feeds import with_feeds
+from onlinefc.data.infer_step import check_one_step, choose_grids
+from onlinefc.data.layout import Layout, Total, variable_of
 from onlinefc.data.observing import HEADED_START, INTERVAL, Observations
 from onlinefc.data.options import DataOptions
 from onlinefc.data.rows import Rows
-from onlinefc.errors import OnlinefcError, StepError, listing, spelled, unknown
+from onlinefc.errors import OnlinefcError, listing, spelled, unknown
 from onlinefc.timebase.calendar import closures
 from onlinefc.timebase.durations import DAY, rows_covering
-from onlinefc.timebase.grid import Grid, commonest_step, resampling_grid
+from onlinefc.timebase.grid import Grid, commonest_step
 
 MAX_DELAY = 20_000
 
@@ -58,7 +57,7 @@ def infer_layout(
     if options.step is None:
         layout.grid.rows(leading.times, output)
         check_one_step(leading, layout.grid, (*layout.read_ahead, *layout.text))
-    layout = _with_feeds(layout, rows, leading, options, output)
+    layout = with_feeds(layout, observations, leading, output is not None)
     if output is None:
         _check_not_only_counters(rows, layout)
     stamped = {name: observations.stamped.get(name) for name in variables}
@@ -108,79 +107,6 @@ def counter_stamped_at_start(name: str) -> OnlinefcError:
         option="stamped",
         column=name,
     )
-
-
-def _with_feeds(
-    layout: Layout, rows: Rows, leading: Rows, options: DataOptions, output: str | None
-) -> Layout:
-    """With a feed for each variable that does not come as the leading rows do."""
-    grid, feeds = layout.grid, dict[str, Feed]()
-    forecasts = forecast_columns(rows.names)
-    in_total = {part: total for total in layout.totals for part in total.parts}
-    has_gaps = np.isnan(rows.values.sum(axis=1)) | (len(leading.times) < len(rows.times))
-    names = [*dict.fromkeys(map(variable_of, rows.names))]
-    for name in names:
-        if name in layout.text and name in layout.counters:
-            raise OnlinefcError(f"The counter {name!r} holds text. Name a column of numbers.")
-        is_lead = output is not None and name in options.columns_of(output)
-        is_whole = name in rows.names and not has_gaps[rows.names.index(name)]
-        is_plain = is_whole and options.step is None and name not in layout.counters
-        if (is_plain and (output is None or name not in layout.sums)) or (
-            name in forecasts and output is None
-        ):
-            continue
-        columns = [column for column in rows.names if variable_of(column) == name]
-        is_pooled = name in in_total and name not in layout.counters
-        own = rows.only(in_total[name].parts if is_pooled else columns)
-        if len(own.times):
-            is_usual = is_lead or (output is None and len(own.times) == len(rows.times))
-            may_hold = not (is_pooled or name in (*layout.sums, *layout.text, *forecasts))
-            may_hold &= options.step is not None or not (is_lead or output is None)
-            feed = _feed(name, own.times, own.values[0], layout, is_usual, may_hold)
-            if feed is not None:
-                feeds[name] = feed
-    coarse = [name for name, feed in feeds.items() if feed.is_coarser_than(grid)]
-    for name in set(coarse).intersection(forecasts):
-        raise StepError(
-            f"The forecasts of {name!r} have a longer step than the output. "
-            "Give them as weather runs, or give that step to the job."
-        )
-    if len(coarse) == len(names):  # nothing is finer, so the gaps were asked for
-        feeds = {name: feed for name, feed in feeds.items() if name in layout.counters}
-    leads = [feeds.get(name) for name in dict.fromkeys(map(variable_of, leading.names))]
-    if options.step and not layout.resampled and all(feed and feed.hold for feed in leads):
-        grid = resampling_grid(int(leading.times[0]), grid.step, grid.tz)
-        layout = replace(layout, grid=grid, resampled=True)
-    if not all(name in layout.counters for name in leading.names):
-        is_log = all(feed and feed.hold for feed in leads)
-        check_not_coarser(leading.times, grid.step, is_log)
-    totals = {t.name: feeds[t.parts[0]] for t in layout.totals if t.parts[0] in feeds}
-    return replace(layout, feeds=feeds | totals)
-
-
-def _feed(
-    name: str, times: Ints, values: Floats, layout: Layout, is_usual: bool, may_hold: bool
-) -> Feed | None:
-    """None for a variable that comes as the leading rows do."""
-    grid, usual = layout.grid, layout.feed().grid
-    fits = usual is not None and not len(usual.misfits(times))
-    if name in layout.counters:
-        snaps = fits and not layout.resampled
-        return Feed(usual if snaps else None, restarts_daily=restarts_daily(times, values, grid.tz))
-    if may_hold and (hold := hold_of(times, values, grid.step)):
-        return Feed(None, hold=hold)
-    if is_usual:
-        return None
-    is_sum = name in layout.sums
-    own = own_grid(times, grid.tz, exact=is_sum)
-    if usual is None or not fits:
-        return None if own is usual else Feed(own)
-    is_finer_allowed = is_sum and layout.source is None
-    if own is None or own.step == usual.step:
-        return Feed(usual) if is_finer_allowed else None
-    # A few values among many rows may be evenly spaced by chance.
-    is_steady = len(times) >= 8 or (len(times) > 2 and np.ptp(np.diff(times)) == 0)
-    return Feed(own) if is_steady or is_sum else None
 
 
 def _total(name: str, rows: Rows, options: DataOptions) -> Total:
@@ -262,7 +188,7 @@ def _check_not_only_counters(rows: Rows, layout: Layout) -> None:
 
 
 def _delays(options: DataOptions, grid: Grid) -> dict[str, int]:
-    rows = {}
+    rows: dict[str, int] = {}
     for name, length in options.delay.items():
         count = rows_covering(length, grid.step)
         if not 0 <= count <= MAX_DELAY:

@@ -39,6 +39,8 @@ class Observations:
     """By variable, what its source says of its stamps."""
     grids: Layout | None = None
     """Those of `choose_grids`, if the guards have needed them."""
+    apart: frozenset[str] = frozenset()
+    """The variables that came in other tables than the output."""
 
 
 def observe(
@@ -140,7 +142,7 @@ def _conflicts(row: Rows, time: int, held: Held) -> bool:
     """Whether a row has other values than are held for a time."""
     old = held.rows(time - MINUTE + 1, time + MINUTE - 1)
     new = row.with_columns(old.names).values
-    changed = (np.abs(new - old.values) > 0).any(axis=1)
+    changed = np.asarray((np.abs(new - old.values) > 0).any(axis=1))
     # Values known ahead are held for both hours before either has come, so they decide last.
     ahead = held.layout.known_ahead if held.layout else ()
     measured = ~np.isnan(new[:, 0]) & ~np.isin(old.names, ahead)

@@ -163,7 +163,9 @@ class Assembly:
             codes = {name: np.unique(rows.only([name]).values).tolist() for name in text}
             rows = replace(rows, labels={n: {c: known[c] for c in codes[n]} for n in text})
         if plan is None:
-            observations = Observations(rows, rules.tz or "UTC", stamped=self._stamped)
+            table = self.output.series, self.output.source
+            apart = frozenset(v.name for v in self._stored if (v.series, v.source) != table)
+            observations = Observations(rows, rules.tz or "UTC", stamped=self._stamped, apart=apart)
             layout = infer_layout(observations, rules, self._output, self.runs)
         else:
             layout = self._layout(plan)

@@ -110,6 +110,12 @@ def weather_every_third_hour():
     return Case(table, table.ffill())
 
 
+def forecasts_issued_every_third_hour():
+    columns = {f"Ta.k{k}": CLEAN["Ta"].shift(-k, fill_value=0)[::3] for k in range(1, 7)}
+    table = CLEAN[["load"]].assign(**columns)
+    return Case(table, table)
+
+
 def counter_stamped_at_start():
     table = CLEAN.assign(load=CLEAN["load"].cumsum())
     return Case(table, "read at an instant", {"counters": ["load"], "stamped": "start"})
@@ -215,6 +221,7 @@ CASES = [
     counter_stamped_at_start, header_says_start, header_overruled, blank_last_row,
     lone_row_at_five_past, jittered_and_revised, stamp_off_the_grid, autumn_hour,
     undeclared_counter, counter, counter_that_restarts_at_midnight, log_of_changes, bills,
+    forecasts_issued_every_third_hour,
     excluded_and_rescaled, registers_that_take_turns, meters_that_run_together,
 ]  # fmt: skip
 
@@ -311,7 +318,7 @@ def test_every_entrance_gives_the_same(make, entrance, is_whole, tmp_path):
         return
     data, forecast = entrance(case, pieces(case, is_whole), tmp_path)
     if data is not None:
-        rows = data.to_frame()[["load", "Ta"]]
+        rows = data.to_frame()[list(case.expected)]
         assert list(rows.index) == list(case.expected.index)
-        np.testing.assert_allclose(rows, case.expected[["load", "Ta"]], rtol=1e-11)
+        np.testing.assert_allclose(rows, case.expected, rtol=1e-11)
     assert_same(forecast, one_fit(case.expected, model=MODEL))

@@ -32,13 +32,17 @@ def declarations_of(
             if option == "exclude" and not table.keys() & {"start", "end"}:
                 raise OnlinefcError("Each [[exclude]] needs a start or an end.", option=option)
             factor = [table["factor"]] if option == "rescale" else []
-            for series in listed(table.get("series")) or [None]:
-                for column in listed(table.get("column")) or [None]:
+            for series in _each(table.get("series")):
+                for column in _each(table.get("column")):
                     stretches = found[series][option].setdefault(column, [])
                     stretches.append((table.get("start"), table.get("end"), *factor))
     for name, closure in _closures(keys.get("closed", []), locate):
         found[name]["closed"].append(closure)
     return found
+
+
+def _each(names: Any) -> list[str | None]:
+    return [*listed(names)] or [None]
 
 
 def for_output(declared: Declared, output: str) -> Declared:
@@ -52,7 +56,7 @@ def for_output(declared: Declared, output: str) -> Declared:
 
 def _closures(given: Any, locate: Callable[[str], Path]) -> Iterator[tuple[str | None, Any]]:
     for item in given if isinstance(given, list) else [given]:
-        if not is_path(item):
+        if not _is_path(item):
             yield None, item
             continue
         for row in read_list(locate(item), ["first", "last"], "closed"):
@@ -60,6 +64,6 @@ def _closures(given: Any, locate: Callable[[str], Path]) -> Iterator[tuple[str |
                 yield row.get("series") or None, (row["first"], row["last"] or row["first"])
 
 
-def is_path(closure: object) -> bool:
+def _is_path(closure: object) -> bool:
     """Whether an item of `closed` names a file, and not a day."""
     return isinstance(closure, str) and bool(closure.strip("0123456789-T: ./"))
