@@ -97,5 +97,5 @@ def corrected(rows: Rows, corrections: Iterable[Correction]) -> Rows:
         found = [i for i, name in enumerate(rows.names) if column in (name, variable_of(name))]
         if found and inside.any():
             values = values.copy() if values is rows.values else values
-            values[np.ix_(found, np.flatnonzero(inside))] *= np.nan if factor is None else factor
+            values[np.array(found)[:, None], inside] *= np.nan if factor is None else factor
     return rows if values is rows.values else replace(rows, values=values)

@@ -184,6 +184,16 @@ class ForecastData:
         )
         return self.starting(self.layout, records)
 
+    def with_gaps(self, columns: Iterable[str]) -> "ForecastData":
+        """With those of these columns that come less often than the rows left unfilled."""
+        layout, records = self.layout, self.records
+        coarse = {name for name in columns if layout.feed(name).is_coarser_than(layout.grid)}
+        if not coarse or records.source is None:
+            return self
+        layout = replace(layout, feeds={n: f for n, f in layout.feeds.items() if n not in coarse})
+        table = to_grid(records.source, layout).table.between(0, len(self))
+        return self.of(layout, replace(records, table=table))
+
     def with_forecasts(
         self, runs: pd.DataFrame, issued: str = "issued", valid: str = "valid"
     ) -> "ForecastData":
@@ -218,19 +228,12 @@ class ForecastData:
 def as_data(data: ForecastData | pd.DataFrame, output: str | None = None) -> ForecastData:
     """The data, ready for a model of `output`. A counter is refused, and a gap stays a gap."""
     data = data if isinstance(data, ForecastData) else ForecastData(data)
-    layout, records = data.layout, data.records
-    if output is None or output not in records.table.names or output in layout.text:
+    names, layout = data.records.table.names, data.layout
+    if output is None or output not in names or output in layout.text:
         return data
-    if records.source is not None and layout.feed(output).is_coarser_than(layout.grid):
-        # An input may stand until its next value is due, but a reading must not be learnt twice.
-        own = layout.with_parts([output])
-        feeds = {name: feed for name, feed in layout.feeds.items() if name not in own}
-        layout = replace(layout, feeds=feeds)
-        table = to_grid(records.source, layout).table.between(0, len(data))
-        data = ForecastData.of(layout, replace(records, table=table))
-    readings = data.records.table.values[data.records.table.names.index(output)]
-    if output not in layout.counters and only_rises(
-        np.arange(len(data)) * layout.grid.step, readings
-    ):
+    # An input may stand until its next value is due, but a reading must not be learnt twice.
+    data = data.with_gaps(layout.with_parts([output]))
+    times, readings = np.arange(len(data)) * layout.grid.step, data.records.table.values
+    if output not in layout.counters and only_rises(times, readings[names.index(output)]):
         raise undeclared_counter(output)
     return data

@@ -117,6 +117,8 @@ class Fleet(Store):
             groups=checked_groups(groups),
         )
         self._series, self._time, self._n_jobs = series, time, n_jobs
+        shared = [getattr(rules, key) for key in declared]
+        self._declaring = [n for n in own if [getattr(own[n], key) for key in declared] != shared]
         self._refused: list[tuple[str, str]] = []
         self.errors: dict[str, str] = {}
         self._last_run: _Run | None = None
@@ -177,6 +179,7 @@ class Fleet(Store):
                 self._database, self._settings, messages, columns, at, refit, tomorrow=tomorrow
             )
             table = issuer.issue(self._n_jobs)
+            messages.warnings += self._settings.unmatched(self._declaring, issuer.names)
             self._last_run = None if tomorrow else _run_of(issuer, at, messages)
             return self._named(table, messages)
 

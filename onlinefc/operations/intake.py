@@ -36,6 +36,7 @@ from onlinefc.operations.garbage import no_collection
 from onlinefc.operations.long_runs import LongRuns
 from onlinefc.operations.messages import Messages, held_warnings, logger
 from onlinefc.operations.store.database import Database
+from onlinefc.operations.store.forecasts import Archive
 from onlinefc.operations.store.readings import (
     NEVER,
     NUMBERS,
@@ -355,6 +356,8 @@ class Intake:
         for entry in [to.entry] if to.entry else self._ledger.entries():
             if entry.plan_text is not None and entry.clock is not None and entry.clock >= time:
                 self._ledger.set_fits([(entry.id, "", entry.plan_text)])
+                issued = Archive(self._database).withdraw(entry.id, time)
+                self._ledger.set_progress([entry._replace(issued=issued, pending=None)])
 
 
 def _by_variable(rows: Rows) -> dict[tuple[str, str], Runs]:

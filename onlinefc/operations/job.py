@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from onlinefc.data.dataset import ForecastData
-from onlinefc.errors import OnlinefcError, listing, suggestion, unknown
+from onlinefc.errors import OnlinefcError, listing, unknown
 from onlinefc.operations.assembly import Assembly
 from onlinefc.operations.batch import LATEST, NOW, issue_time
 from onlinefc.operations.config.schema import worded_for_a_job
@@ -166,9 +166,7 @@ class Job:
             typos = misnamed(database, [source.entry for source in self.sources], self.settings)
         if messages.errors and is_new and not self.settings.is_fleet:
             raise OnlinefcError(messages.errors[0][1])
-        for name in sorted(self.settings.own_rules.keys() - {*names, *self.settings.skip}):
-            text = f"The job has settings for {name!r}, but no series has that name."
-            messages.warnings.append((SINGLE, text + suggestion(name, names)))
+        messages.warnings += self.settings.unmatched(self.settings.own_rules, names)
         messages.warnings += [(SINGLE, text) for text in typos]
 
 

@@ -139,7 +139,7 @@ def expression_of(text: str, frame: pd.DataFrame) -> Node:
 
 def as_frame(table: TableLike) -> pd.DataFrame:
     if isinstance(table, ForecastData):
-        return table.to_frame()
+        return table.with_gaps(table.variables).to_frame()
     if isinstance(table, pd.DataFrame):
         return table.copy(deep=False)
     if not isinstance(table, Mapping):

@@ -109,7 +109,7 @@ def test_a_fleet_takes_declarations_by_series():
 
 def test_a_job_refits_only_what_a_declaration_touches_and_undoes_it(tmp_path, caplog):
     write(long_table(dict.fromkeys("abc", FRAME)), tmp_path / "readings.csv")
-    (tmp_path / "closures.csv").write_text(f"Series;First;Last\nc;{START};{END}\n")
+    (tmp_path / "closures.csv").write_text("Series;First;Last\nc;25.01.2026;27.01.2026\n")
     keys = {"series": "meter", "model": DAYS}
     ofc.run_job(write_job(tmp_path, **keys), "latest", n_jobs=1)
     exclude = [{"series": "a", "start": START, "end": END}]
@@ -171,9 +171,19 @@ def test_a_store_that_holds_a_mistyped_row_is_mended(refit, caplog):
     expected = one_fit(FRAME[:-1] if refit else FRAME)
     assert_same(fleet.predict(LEVEL, refit=refit), expected, "a")
     assert "Dropped the stored row" in caplog.text
+    assert fleet.status().loc["a", "issued"] == expected.index[0] - pd.Timedelta("1h")
 
 
 def test_a_coarse_output_is_not_learnt_twice():
     frame = FRAME.assign(load=FRAME["load"][::3])
     fit = ofc.ForecastModel(**MODEL).fit(frame)
     np.testing.assert_array_equal(fit.data.to_frame()["load"], frame["load"])
+    given, plain = (ofc.lm("load ~ Ta", table) for table in (ofc.ForecastData(frame), frame))
+    np.testing.assert_allclose(given.predict(FRAME), plain.predict(FRAME))
+
+
+def test_a_fleet_reports_a_declaration_for_no_series(caplog):
+    fleet = ofc.Fleet(ofc.ForecastModel(**MODEL), series="meter", closed={"shcool": START})
+    fleet.update(FRAME.assign(meter="school"))
+    fleet.predict()
+    assert "'shcool', but no series has that name. Did you mean 'school'?" in caplog.text

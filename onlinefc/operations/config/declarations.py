@@ -1,11 +1,16 @@
 """A job's `[[exclude]]`, `[[rescale]]` and `closed`, sorted by the series that they are about."""
 
+import io
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
+import pandas as pd
+
+from onlinefc.data.files import read_table
 from onlinefc.data.files.file_options import listed
+from onlinefc.data.files.file_table import naming
 from onlinefc.data.text_files import read_list
 from onlinefc.errors import OnlinefcError
 from onlinefc.operations.config.schema import ExcludeKeys, RescaleKeys, check_keys
@@ -36,7 +41,7 @@ def declarations_of(
                 for column in _each(table.get("column")):
                     stretches = found[series][option].setdefault(column, [])
                     stretches.append((table.get("start"), table.get("end"), *factor))
-    for name, closure in _closures(keys.get("closed", []), locate):
+    for name, closure in _closures(keys, locate):
         found[name]["closed"].append(closure)
     return found
 
@@ -54,14 +59,32 @@ def for_output(declared: Declared, output: str) -> Declared:
     return named
 
 
-def _closures(given: Any, locate: Callable[[str], Path]) -> Iterator[tuple[str | None, Any]]:
+def _closures(
+    keys: Mapping[str, Any], locate: Callable[[str], Path]
+) -> Iterator[tuple[str | None, Any]]:
+    given = keys.get("closed", [])
     for item in given if isinstance(given, list) else [given]:
         if not _is_path(item):
             yield None, item
             continue
-        for row in read_list(locate(item), ["first", "last"], "closed"):
-            if row["first"] or row["last"]:
-                yield row.get("series") or None, (row["first"], row["last"] or row["first"])
+        rows = read_list(locate(item), ["first", "last"], "closed")
+        rows = [row for row in rows if row["first"] or row["last"]]
+        written = [day for row in rows for day in (row["first"], row["last"] or row["first"])]
+        with naming(locate(item)):
+            days = _dates(written, keys.get("dayfirst"))
+        for row, first, last in zip(rows, days[::2], days[1::2], strict=True):
+            series = row.get("series") or row.get(str(keys.get("series")).casefold())
+            yield series or None, (first, last)
+
+
+def _dates(written: list[str], dayfirst: bool | None) -> list[str]:
+    """In ISO 8601, however a spreadsheet has saved them."""
+    if all(day[:4].isdecimal() and day[4:5] == "-" for day in written) or not all(written):
+        return written
+    column = io.StringIO(pd.DataFrame({"date": written, "row": 1}).to_csv(index=False))
+    column.name = "its dates"
+    dates = read_table(column, times=["date"], dayfirst=dayfirst).frame["date"]
+    return [str(date) for date in dates] if len(dates) == len(written) else written
 
 
 def _is_path(closure: object) -> bool:

@@ -1,12 +1,12 @@
 """What a job or a fleet says about its series."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
 from onlinefc.data import DataOptions
-from onlinefc.errors import OnlinefcError
+from onlinefc.errors import OnlinefcError, suggestion
 from onlinefc.operations.config.model_choice import Recipe
 from onlinefc.operations.groups.definition import Groups
 from onlinefc.timebase.durations import DAY, Duration, seconds
@@ -52,6 +52,12 @@ class Settings:
     @cached_property
     def own_zones(self) -> set[str | None]:
         return {rules.tz for rules in self.own_rules.values()}
+
+    def unmatched(self, wanted: Iterable[str], names: Sequence[str]) -> list[tuple[str, str]]:
+        """A warning for each of the `wanted` series that is not among the `names`."""
+        said = "There are settings for {!r}, but no series has that name."
+        unknown = sorted(set(wanted).difference(names, self.skip))
+        return [(SINGLE, said.format(name) + suggestion(name, names)) for name in unknown]
 
     def covers(self, name: str) -> bool:
         return (name != SINGLE) == self.is_fleet and name not in self.skip

@@ -66,6 +66,13 @@ class Archive:
             sorted({(forecast.issued,) for _, _, forecast in new}),
         )
 
+    def withdraw(self, series: int, start: int) -> int | None:
+        """Drop a series' forecasts from a time of issue on. Gives the newest that is left."""
+        execute = self._database.execute
+        execute("DELETE FROM forecasts WHERE series = ? AND issued >= ?", [series, start])
+        ((newest,),) = execute("SELECT max(issued) FROM forecasts WHERE series = ?", [series])
+        return None if newest is None else int(newest)
+
     def read(self, series: int, start: int, end: int, revisions: bool) -> pd.DataFrame:
         """Those issued in (start, end], with times in seconds."""
         columns = [*FORECAST_COLUMNS, *quantile_columns_of(self._database.connection)]
