@@ -98,7 +98,7 @@ class Savings:
         """Each day of both periods: `period`, `temperature`, `predicted`, `metered`, `counted`.
 
         The sums are over the rows that have both, and `counted` is their share of the day. A
-        bill is shared between its days as its prediction is.
+        bill is shared between its days as its prediction is, and `bill` has its number.
         """
         meter, days = self._meter, self._meter.days
         tables = []
@@ -111,6 +111,8 @@ class Savings:
                 "metered": np.where(counted > 0, metered, np.nan),
                 "counted": counted,
             }
+            if isinstance(meter, BilledMeter):
+                columns["bill"] = meter.on_days(np.arange(len(rows), dtype=float))
             tables.append(pd.DataFrame(columns, days.dates)[meter.span(rows)])
         return pd.concat(tables)
 
@@ -181,19 +183,26 @@ class Savings:
         }
         return pd.Series(row, name="normalised", dtype=float)
 
-    def summary(self) -> Summary:
-        """The result as text."""
-        total, level = self.total, f"{self.level:g}%"
+    def summary(self, normal_weather: "Weather | None" = None) -> Summary:
+        """The result as text, and with `normal_weather` that of `normalised` too."""
+        total, level = self.total, f"{self.level:g}% interval"
         digits = max(0, 3 - int(np.log10(abs(total["predicted"]) or 1)))
 
         def energy(*values: float) -> str:
             return " to ".join(f"{value:z,.{digits}f}" for value in values)
 
         periods = [
-            f"{period.capitalize()}: {days.index[0]:%Y-%m-%d} to {days.index[-1]:%Y-%m-%d}, "
+            f"{str(period).capitalize()}: {days.index[0]:%Y-%m-%d} to {days.index[-1]:%Y-%m-%d}, "
             f"{days['counted'].sum():,.0f} days counted"
-            for period, days in ((p, self.days[self.days["period"] == p]) for p in _PERIODS)
+            for period, days in self.days.groupby("period")
         ]
+        normal = ""
+        if normal_weather is not None:
+            before, after, saving, low, high, share = self.normalised(normal_weather)
+            normal = (
+                f"In a normal year: {energy(before)} before and {energy(after)} after, which saves "
+                f"{energy(saving)} ({share:z.1%}; {level}: {energy(low, high)})"
+            )
         checks = zip(self.checks["passed"], self.checks["note"], strict=True)
         return summary_of(
             [f"Savings of {self.output}", *periods],
@@ -201,10 +210,11 @@ class Savings:
                 f"Predicted: {energy(total['predicted'])}",
                 f"Metered:   {energy(total['metered'])}",
                 f"Avoided:   {energy(self.avoided)} ({self.share:z.1%})",
-                f"{level} interval: {energy(*self.interval)}. {self.verdict}",
-                f"ASHRAE Guideline 14's {level} interval, which leaves out drift: "
+                f"{level}: {energy(*self.interval)}. {self.verdict}",
+                f"ASHRAE Guideline 14's {level}, which leaves out drift: "
                 f"{energy(*self.ashrae_interval)}",
             ],
+            normal,
             ["Checks:", *(f"{'ok  ' if passed else 'FAIL'} {note}" for passed, note in checks)],
         )
 
@@ -213,8 +223,8 @@ class Savings:
         """What the interval says, in a sentence."""
         low, high = self.interval
         if low <= 0 <= high:
-            return "The difference is within what buildings drift by, so no saving is shown."
-        return f"Use {'fell' if low > 0 else 'rose'} by more than buildings drift."
+            return "The difference is too small to tell from a building's ordinary drift."
+        return f"Use {'fell' if low > 0 else 'rose'} by more than ordinary drift explains."
 
     def __repr__(self) -> str:
         return self.summary()
@@ -249,9 +259,6 @@ class Savings:
     def _with_interval(self, avoided: Floats, reach: Floats) -> dict[str, Floats]:
         low, high = quantile_columns(self.level)
         return {"avoided": avoided, low: avoided - reach, high: avoided + reach}
-
-
-_PERIODS = ("baseline", "reporting")
 
 
 def savings(

@@ -88,8 +88,7 @@ def _of_the_readings(
 
 def _of_the_weather(meter: BilledMeter | IntervalMeter, model: Baseline, reporting: Bools) -> Check:
     if meter.thermometer is None:
-        option = spelled("temperature" if isinstance(meter, IntervalMeter) else "weather")
-        note = f"There is no outdoor temperature, so the weather is not allowed for. See {option}."
+        note = "No outdoor temperature was given or found, so the weather is not allowed for."
         return Check("weather_range", np.nan, _OTHER_WEATHER, False, note)
     climate = model.model.climate
     temperature = meter.days.filled().temperature[meter.span(reporting)]

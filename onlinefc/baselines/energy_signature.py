@@ -188,27 +188,39 @@ class Signature:
             return pd.Series(means_over(use, meter.day, meter.stop), meter.index, name=self.output)
         return pd.Series(use, days.dates, name=self.output)
 
-    def summary(self) -> Summary:
-        """The fit as text."""
-        rows = "bills" if isinstance(self._meter, BilledMeter) else "days"
-        table = self.parameters
-        if self.by:
-            table = table.set_axis([f"{kind}: {name}" for kind, name in table.index])
-        notes = [
-            f"The base is {self.output} per {self.per}, and a slope is that for each degree.",
-            f"CV(RMSE): {self.cv_rmse:.1%}, R²: {self.r2:.3f}",
-        ]
+    @property
+    def description(self) -> str:
+        return f"{self.shape}, {_DESCRIPTIONS[self.shape]}, from {self.n:,} {self._rows}"
+
+    @property
+    def cautions(self) -> list[str]:
+        """What a reader of the parameters should know, in sentences."""
+        notes = []
         if not all(curve.is_physical for curve in self.curves.values()):
             notes.append("A slope is negative, so this shape does not describe heating or cooling.")
         if self.r2 < 0.25:
             notes.append("The temperature explains little of this use.")
         if zeros := np.count_nonzero(self._use == 0):
-            notes.append(f"{zeros:,} {rows} read zero. If the meter was out, exclude them.")
+            notes.append(f"{zeros:,} {self._rows} read zero. If the meter was out, exclude them.")
+        return notes
+
+    @property
+    def _rows(self) -> str:
+        return "bills" if isinstance(self._meter, BilledMeter) else "days"
+
+    def summary(self) -> Summary:
+        """The fit as text."""
+        table = self.parameters
+        if self.by:
+            table = table.set_axis([f"{kind}: {name}" for kind, name in table.index])
         return summary_of(
-            f"Signature of {self.output} against {self.temperature}, from {self.n:,} {rows}: "
-            f"{self.shape}, {_DESCRIPTIONS[self.shape]}",
+            f"Signature of {self.output} against {self.temperature}: {self.description}",
             table_text("Parameters", table),
-            notes,
+            [
+                f"The base is {self.output} per {self.per}, and a slope is that for each degree.",
+                f"CV(RMSE): {self.cv_rmse:.1%}, R²: {self.r2:.3f}",
+                *self.cautions,
+            ],
         )
 
     def __repr__(self) -> str:

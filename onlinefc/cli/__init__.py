@@ -22,6 +22,9 @@ _COMMANDS = (
     "run",
     "status",
     "report",
+    "signature",
+    "savings",
+    "alerts",
     "compile",
 )
 _ALLOCATIONS_TO_COLLECT = 100_000

@@ -198,18 +198,16 @@ def job_of(options: Mapping[str, Any]) -> "Job":
     if isinstance(model, dict):
         model |= {k: options[k] for k in ("output", "horizons") if options.get(k) is not None}
         if "output" not in model:
-            model["output"] = _only_column(job_file.job_of(keys | given | _ANY_MODEL, path))
+            model["output"] = only_column(job_file.job_of(keys | given | _ANY_MODEL, path).columns())
     return job_file.job_of(keys | given | {"model": model}, path)
 
 
-def _only_column(job: "Job") -> str:
-    names = job.columns()
+def only_column(names: list[str]) -> str:
+    """The output where none is named."""
     if len(names) != 1:
         found = f" Found: {listing(names)}." if names else ""
-        raise click.UsageError(
-            f"Name the column to forecast with --output, or give --model.{found}"
-        )
-    tell(f"Forecasting {names[0]!r}, the only column of numbers.")
+        raise click.UsageError(f"Name the column of readings with --output.{found}")
+    tell(f"Taking {names[0]!r} as the output, since it is the only column of numbers.")
     return names[0]
 
 

@@ -36,6 +36,9 @@ COMMAND_LINES = [
     "scenarios auto.toml -n 10",
     f"forecast {_EXPORT} --output load --quantiles 0.5",
     f"forecast {_EXPORT} --output load --step 1d --sums load --horizons 3",
+    f"signature {_EXPORT} --output load",
+    f"savings {_EXPORT} --output load --baseline ,2025-02-01 --reporting 2025-02-01,",
+    "alerts auto.toml",
     f"optimize {_EXPORT} --model model.toml --out tuned.toml --jobs 1 --cache cache",
     f"select {_EXPORT} --model model.toml --out chosen.toml --jobs 1 --cache cache",
     f"report {_EXPORT} --model model.toml --out export.html",
@@ -68,8 +71,8 @@ def _run(line: str) -> None:
     try:
         main.main(line.split(), standalone_mode=False)
     except SystemExit:
-        # `status` finds the simulated data old.
-        if not line.startswith("status"):
+        # `status` finds the simulated data old, and `alerts` may flag a day.
+        if not line.startswith(("status", "alerts")):
             raise
 
 
@@ -85,7 +88,6 @@ def _fit_every_transform(frame: pd.DataFrame) -> None:
 
 def _fit_the_analysts_models(frame: pd.DataFrame) -> None:
     ofc.ksmooth(frame["Ta"], frame["load"]).predict(frame["Ta"], level=95)
-    ofc.alerts(frame, "load")
     ofc.smooth_spline(frame["Ta"], frame["load"]).predict(frame["Ta"], level=95)
     process = ofc.gp("load", frame, components={"level": "matern32(elapsed)"})
     process.predict(frame[-24:], level=95)

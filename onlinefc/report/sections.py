@@ -8,6 +8,7 @@ from textwrap import shorten
 import pandas as pd
 
 from onlinefc import plots
+from onlinefc.baselines import changes
 from onlinefc.errors import OnlinefcError, listing
 from onlinefc.forecasting import Ensemble, Fit, ForecastModel, GroupForecaster
 from onlinefc.plots import inputs
@@ -56,6 +57,7 @@ def describe_series(subject: Subject, heading: str) -> Html:
         "Coverage": _coverage,
         "What each input contributes": _contributions,
         "Response to temperature": _temperature,
+        "Lasting changes": _changes,
         "Data problems": _problems,
         "Model": _model,
     }
@@ -198,6 +200,18 @@ def _temperature(subject: Subject) -> Iterator[Html]:
         return
     caption = f"{subject.fit.model.output} against {name}, as read and as forecast."
     yield picture(plots.temperature_response(subject.fit, name), caption)
+
+
+def _changes(subject: Subject) -> Iterator[Html]:
+    fit = subject.fit
+    found = changes(fit.data, fit.model.output, inputs.temperature_of(fit, subject.temperature))
+    items = [
+        tag("li", f"Use {'rose' if size > 0 else 'fell'} by {abs(size):.0%} on {date:%Y-%m-%d}.")
+        for date, size in zip(found["date"], found["size"], strict=True)
+    ]
+    yield tag("p", f"With weather and calendar allowed for{':' if items else ', none was found.'}")
+    if items:
+        yield tag("ul", *items)
 
 
 def _problems(subject: Subject) -> Iterator[Html]:

@@ -1,0 +1,55 @@
+"""The alerts of every series of a job, worst first."""
+
+from dataclasses import dataclass
+
+import pandas as pd
+
+from onlinefc.baselines import alerts
+from onlinefc.errors import OnlinefcError
+from onlinefc.operations.job import Job
+from onlinefc.operations.messages import Messages, grouped, held_warnings
+
+_MOST_BEHIND = pd.Timedelta(days=2)
+
+
+@dataclass(frozen=True, eq=False)
+class FleetAlerts:
+    days: dict[str, pd.DataFrame]
+    """By series, worst first, the table of `alerts`."""
+    errors: list[str]
+
+    def latest(self, count: int | None = 1) -> pd.DataFrame:
+        """The last days of each series, or all of them, indexed by its name."""
+        tables = {name: days.tail(count or len(days)) for name, days in self.days.items()}
+        return pd.concat(tables, names=["series"]).reset_index("date")
+
+
+def fleet_alerts(job: Job, only: str | None = None, temperature: str | None = None) -> FleetAlerts:
+    """From the stored history and the files. A series that fails does not stop the others."""
+    messages, found = Messages(), {}
+    for name, data in job.each_data(messages, only):
+        with held_warnings() as warnings:
+            try:
+                days = alerts(data, job.settings.recipe_of(name).output, temperature)
+                if days.empty:
+                    raise OnlinefcError("There is no whole day of readings yet.")
+                found[name] = days
+            except OnlinefcError as error:
+                messages.errors.append((name, str(error)))
+        messages.warnings += [(name, text) for text in warnings]
+    newest = max((days.index[-1] for days in found.values()), default=pd.Timestamp(0))
+    for name, days in found.items():
+        if newest - days.index[-1] > _MOST_BEHIND:
+            messages.errors.append((name, f"The readings stop on {days.index[-1]:%Y-%m-%d}."))
+        elif pd.isna(days["excess"].iloc[-1]):
+            text = "The last day is not judged, as readings, weather or history are lacking."
+            messages.warnings.append((name, text))
+    messages.log_warnings()
+    ranked = sorted(found.items(), key=lambda item: _gravity(item[1]), reverse=True)
+    return FleetAlerts(dict(ranked), grouped(messages.errors))
+
+
+def _gravity(days: pd.DataFrame) -> tuple[bool, bool, float]:
+    """Too much comes before too little, and each in order of its energy so far."""
+    alert, total, excess = days[["alert", "total_excess", "excess"]].iloc[-1].fillna(0)
+    return alert > 0, alert < 0, abs(total) if alert else excess
