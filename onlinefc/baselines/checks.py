@@ -10,7 +10,6 @@ from onlinefc.arrays import Bools, Floats
 from onlinefc.baselines.baseline import Baseline
 from onlinefc.baselines.lasting_changes import changes_in
 from onlinefc.baselines.meter import BilledMeter, IntervalMeter
-from onlinefc.errors import spelled
 
 _CV_RMSE, _NMBE = 0.25, 0.005
 _NEARLY_A_YEAR = 328

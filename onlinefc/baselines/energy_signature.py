@@ -251,7 +251,7 @@ def signature(
     by = by if by is None else _SYNONYMS.get(str(by), str(by))
     if by is not None and by not in _KINDS:
         raise unknown("day type", by, _KINDS)
-    data = data if isinstance(data, Bills) else as_data(data)
+    data = data if isinstance(data, Bills) else as_data(data, output)
     meter = meter_of(data, output, temperature)
     if meter.thermometer is None:
         raise no_weather() if isinstance(data, Bills) else no_temperature(list(data.variables))

@@ -1,5 +1,6 @@
 """Finds the outdoor temperature in a table, and averages it over local days."""
 
+import logging
 from dataclasses import dataclass
 from datetime import tzinfo
 from os import PathLike
@@ -14,9 +15,13 @@ from onlinefc.data.column_names import is_outdoor_temperature
 from onlinefc.data.dataset import ForecastData
 from onlinefc.data.files import read_csv
 from onlinefc.data.layout import forecast_columns
-from onlinefc.data.screening import scorable
+from onlinefc.data.screening import Screen, Span
+from onlinefc.data.table import Table
+from onlinefc.engine.readings import memory
 from onlinefc.errors import OnlinefcError, listing, spelled, unknown
 from onlinefc.timebase.durations import DAY, describe
+
+logger = logging.getLogger("onlinefc")
 
 Weather: TypeAlias = "ForecastData | pd.DataFrame | pd.Series[Any] | str | PathLike[str]"
 
@@ -83,7 +88,10 @@ def temperature_column(data: ForecastData, name: str | None, output: str = "") -
 
 
 def column_of(data: ForecastData, frame: pd.DataFrame, name: str, role: str) -> Floats:
-    """A variable by row, without absurd values. For a forecast, that of the shortest horizon."""
+    """A variable by row, in one unit and without absurd values.
+
+    For a forecast, that of the shortest horizon.
+    """
     if name in data.layout.text:
         raise OnlinefcError(f"The {role} {name!r} holds text, not numbers.", column=name)
     horizons = forecast_columns(frame.columns).get(name)
@@ -94,8 +102,23 @@ def column_of(data: ForecastData, frame: pd.DataFrame, name: str, role: str) -> 
         values = frame.iloc[:, position].shift(horizon).to_numpy(float)
     else:
         raise unknown(role, name, _numbers(data))
-    # Whether zeros are a dropout depends on the weather, and is judged later.
-    return np.where(scorable(values, data.layout.grid.step, 1) | (values == 0), values, np.nan)
+    return _screened(values, data, name, memory.OUTPUT if role == "output" else memory.OBSERVED)
+
+
+def _screened(raw: Floats, data: ForecastData, name: str, role: int) -> Floats:
+    screen = Screen(np.zeros(1, np.int64), data.layout.grid.step, role)
+    found = screen.read(Table(0, (name,), np.array([raw])), Span(0, len(raw)), None)
+    if found.verdicts is None:
+        return raw
+    reason, scale = found.verdicts["reason"], found.verdicts["scale"]
+    if (scale != 1).any():
+        logger.warning(
+            "%r changes its unit on %s. It is taken in its first unit throughout.",
+            *(name, f"{data.index[np.argmax(scale != 1)]:%Y-%m-%d}"),
+        )
+    # Whether a flat spell is a dropout depends on the weather, and is judged later.
+    is_kept = np.isin(reason, (memory.STUCK, memory.CATCH_UP))
+    return np.where(is_kept, (raw - found.verdicts["offset"]) / scale, found.values[:, 0])
 
 
 def local_days(data: ForecastData) -> tuple[Ints, Ints]:

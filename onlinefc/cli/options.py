@@ -198,7 +198,9 @@ def job_of(options: Mapping[str, Any]) -> "Job":
     if isinstance(model, dict):
         model |= {k: options[k] for k in ("output", "horizons") if options.get(k) is not None}
         if "output" not in model:
-            model["output"] = only_column(job_file.job_of(keys | given | _ANY_MODEL, path).columns())
+            model["output"] = only_column(
+                job_file.job_of(keys | given | _ANY_MODEL, path).columns()
+            )
     return job_file.job_of(keys | given | {"model": model}, path)
 
 

@@ -1,7 +1,7 @@
 """The hourly job: reads what is new in its files, updates, stores, and forecasts."""
 
 import time
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from contextlib import closing, suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -138,6 +138,29 @@ class Job:
             messages.log_warnings()
             rules = settings.rules_of(name, entry.zone)
             return Assembly.of(history, entry.id, settings.recipe_of(name).output, rules).data()
+
+    def each_data(
+        self, messages: Messages, only: str | None = None
+    ) -> Iterator[tuple[str, ForecastData]]:
+        """As `data`, for each series in turn or `only` for one. What fails goes in `messages`."""
+        if only is not None:
+            yield only, self.data(only)
+            return
+        settings = self.settings
+        with closing(scratch_database(self.store)) as database:
+            with worded_for_a_job():
+                self._read(database, messages)
+            ledger, history = Ledger(database), History(database)
+            if not ledger.names() and not messages.errors:
+                raise OnlinefcError(_NO_ROWS)
+            for name in ledger.names():
+                entry = ledger.entry(name)
+                assert entry is not None
+                output, rules = settings.recipe_of(name).output, settings.rules_of(name, entry.zone)
+                try:
+                    yield name, Assembly.of(history, entry.id, output, rules).data()
+                except OnlinefcError as error:
+                    messages.errors.append((name, str(error)))
 
     def columns(self) -> list[str]:
         """The columns of numbers that vary, in files that can be read more than once."""

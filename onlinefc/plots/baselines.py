@@ -61,13 +61,18 @@ def baseline(result: Savings, unit: str | None = None) -> Figure:
             panel.plot(times, use[name], color=colour, lw=1.1, label=label if is_later else None)
         if is_later:
             less = (use["metered"] < use["predicted"]).to_numpy()
-            for where, label, colour in [(less, "Avoided", style.GREEN), (~less, "Extra", style.RED)]:
+            for where, label, colour in [
+                (less, "Avoided", style.GREEN),
+                (~less, "Extra", style.RED),
+            ]:
                 look: dict[str, Any] = {"color": colour, "alpha": 0.3, "lw": 0, "label": label}
                 panel.fill_between(times, use["metered"], use["predicted"], where.tolist(), **look)
         else:
             panel.axvspan(*times[[0, -1]], color=style.GREY, alpha=0.12, lw=0)
         place = {"xycoords": panel.get_xaxis_transform(), "ha": "center", "color": "#595959"}
-        panel.annotate(f"{str(period).capitalize()} period", (times[len(times) // 2], 0.03), **place)
+        panel.annotate(
+            f"{str(period).capitalize()} period", (times[len(times) // 2], 0.03), **place
+        )
     style.label_axes(panel, "", f"{unit or result.output} per day")
     return _by_date(figure, panel, from_zero=True)
 

@@ -107,7 +107,12 @@ def _headline(result: Savings, tariff: Tariff) -> Iterator[Html]:
     yield tag(
         "dl",
         *(
-            tag("div", tag("dt", name), tag("dd", value), tag("dd", f"{level}: {ends}", class_="note"))
+            tag(
+                "div",
+                tag("dt", name),
+                tag("dd", value),
+                tag("dd", f"{level}: {ends}", class_="note"),
+            )
             for (name, value), ends in zip(cards, ranges, strict=True)
         ),
     )
@@ -123,7 +128,9 @@ def _headline(result: Savings, tariff: Tariff) -> Iterator[Html]:
 
 
 def _against_the_baseline(result: Savings, tariff: Tariff) -> Iterator[Html]:
-    caption = "Metered use, and the baseline: what the building would have used, had nothing changed."
+    caption = (
+        "Metered use, and the baseline: what the building would have used, had nothing changed."
+    )
     yield picture(plots.baseline(result, tariff.unit), caption)
     caption = "The energy avoided, added up. A steady climb is a saving that lasts."
     yield picture(plots.cumulative_savings(result, tariff.unit), caption)
@@ -143,7 +150,9 @@ def _by_month(result: Savings, tariff: Tariff) -> Iterator[Html]:
     for label, row in zip(labels, [*months.to_numpy(), result.total.to_numpy()], strict=True):
         predicted, metered, avoided, _, high, share, days = row
         cells = [label, count(days), *map(number, (predicted, metered, avoided, high - avoided))]
-        rows.append([*cells, percent(share), *([number(avoided * tariff.price)] if tariff.price else [])])
+        rows.append(
+            [*cells, percent(share), *([number(avoided * tariff.price)] if tariff.price else [])]
+        )
     yield table(heads, rows)
     notes = [f"Energy is in {tariff.unit}."] if tariff.unit else []
     notes.append(f"± is the half-width of the {result.level:g}% interval, and does not add up.")
@@ -217,7 +226,9 @@ def describe_signature(result: Signature, tariff: Tariff) -> Html:
     )
 
 
-def describe_alerts(latest: pd.DataFrame, shown: Mapping[str, pd.DataFrame], tariff: Tariff) -> Html:
+def describe_alerts(
+    latest: pd.DataFrame, shown: Mapping[str, pd.DataFrame], tariff: Tariff
+) -> Html:
     """`latest` has a row for each series, and `shown` all the days of some."""
     states = {1: tag("strong", "Too high", class_="problem"), -1: "Too low", 0: "Normal"}
     heads = ["Series", "Day", "State", "Since", "Expected", "Used", "Excess so far"]

@@ -4,15 +4,21 @@ import logging
 import os
 from pathlib import Path
 
-from onlinefc.errors import OnlinefcError, spelled
 from onlinefc.baselines import Savings, Signature
 from onlinefc.baselines.weather import Weather
-from onlinefc.operations.fleet_alerts import FleetAlerts
-from onlinefc.report.baselines import Tariff, describe_alerts, describe_savings, describe_signature, unit_in
+from onlinefc.errors import OnlinefcError, spelled
 from onlinefc.forecasting import Fit
 from onlinefc.forecasting.state.container import write_atomically
 from onlinefc.operations import Store, open_store
+from onlinefc.operations.fleet_alerts import FleetAlerts
 from onlinefc.plots.inputs import temperature_of
+from onlinefc.report.baselines import (
+    Tariff,
+    describe_alerts,
+    describe_savings,
+    describe_signature,
+    unit_in,
+)
 from onlinefc.report.markup import Html, document, join, tag
 from onlinefc.report.sections import Subject, describe_series
 from onlinefc.report.stores import describe_store
@@ -56,7 +62,10 @@ def write_report(
         heading = f"Forecast of {source.model.output}"
         body = describe_series(Subject(source, temperature_of(source, temperature)), "h2")
     elif isinstance(source, Savings):
-        heading, tariff = f"Energy savings: {source.output}", _tariff(source.output, unit, price, currency)
+        heading, tariff = (
+            f"Energy savings: {source.output}",
+            _tariff(source.output, unit, price, currency),
+        )
         body = describe_savings(source, tariff, normal_weather)
     elif isinstance(source, Signature):
         heading = f"Energy signature: {source.output}"

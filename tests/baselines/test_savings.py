@@ -104,6 +104,23 @@ def test_scattered_zeros_and_a_catch_up_are_left_out(before):
     assert abs(ofc.savings(before.assign(load=load), "load", **PERIODS).share) < 0.01
 
 
+def test_a_change_of_unit_is_no_saving(before, caplog):
+    later = before.index > "2023-05-01"
+    frame = before.assign(
+        load=before["load"].mask(later, before["load"] / 1000),
+        Ta=before["Ta"].mask(later, before["Ta"] * 1.8 + 32),
+    )
+    assert abs(ofc.savings(frame, "load", **PERIODS).share) < 0.01
+    assert "'load' changes its unit on 2023-05-01" in caplog.text
+
+
+def test_a_deep_saving_is_kept(before):
+    load = before["load"] * np.where(before.index > NEW_YEAR, 0.1, 1)
+    found = ofc.savings(before.assign(load=load), "load", **PERIODS)
+    assert found.share == pytest.approx(0.9, abs=0.01)
+    assert found.total["days"] == 365
+
+
 def test_a_dropout_in_the_baseline_does_not_lower_it(before):
     load = before["load"].mask(during(before, "2022-10-01", "2022-10-25"), 0)
     assert abs(ofc.savings(before.assign(load=load), "load", **PERIODS).share) < 0.01
