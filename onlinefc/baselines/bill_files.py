@@ -14,9 +14,9 @@ from onlinefc.baselines.bills import Bills
 from onlinefc.baselines.days import dates_of
 from onlinefc.baselines.weather import Weather, as_weather, weather_column
 from onlinefc.data.files import read_table
-from onlinefc.data.files.cells.opening import PathOrFile, read_cells
-from onlinefc.data.files.options import FileOptions, Names, find_columns
-from onlinefc.data.files.table import naming
+from onlinefc.data.files.cells.file_kinds import PathOrFile, read_cells
+from onlinefc.data.files.file_options import FileOptions, Names, find_columns
+from onlinefc.data.files.file_table import naming
 from onlinefc.data.files.times.date_formats import is_stamp
 from onlinefc.data.files.vocabulary import END, MONTH, START, words_of
 from onlinefc.errors import OnlinefcError, listing, spelled

@@ -13,6 +13,7 @@ from onlinefc.baselines.meter import BilledMeter, IntervalMeter
 
 _CV_RMSE, _NMBE = 0.25, 0.005
 _NEARLY_A_YEAR = 328
+_CHANGE = 0.15
 _MISSING, _OTHER_WEATHER = 0.1, 0.05
 
 
@@ -104,11 +105,13 @@ def _of_the_weather(meter: BilledMeter | IntervalMeter, model: Baseline, reporti
 def _of_changes(meter: IntervalMeter, model: Baseline) -> Check:
     found = changes_in(meter.days, model.use)
     if found.empty:
-        return Check("baseline_change", 0, 0, True, "The baseline has no lasting change.")
+        return Check("baseline_change", 0, _CHANGE, True, "The baseline has no lasting change.")
     steps = zip(found["size"], found["date"], strict=True)
-    note = (
-        "Within the baseline, use changed by "
-        f"{', '.join(f'{size:+.0%} on {date:%Y-%m-%d}' for size, date in steps)}. The model "
-        "averages over that. If it is not seasonal, part of the result is due to it."
+    listed = ", ".join(f"{size:+.0%} on {date:%Y-%m-%d}" for size, date in steps)
+    return _at_most(
+        "baseline_change",
+        max(found["size"], key=abs),
+        _CHANGE,
+        f"Within the baseline, use changed by {listed}.",
+        "The model averages over that. If it is not seasonal, part of the result is due to it.",
     )
-    return Check("baseline_change", len(found), 0, False, note)

@@ -9,7 +9,7 @@ from typing import Any, TypeAlias
 import numpy as np
 import pandas as pd
 
-from onlinefc.arrays import Floats, Ints
+from onlinefc.arrays import Bools, Floats, Ints
 from onlinefc.baselines.days import means_by
 from onlinefc.data.column_names import is_outdoor_temperature
 from onlinefc.data.dataset import ForecastData
@@ -22,6 +22,8 @@ from onlinefc.errors import OnlinefcError, listing, spelled, unknown
 from onlinefc.timebase.durations import DAY, describe
 
 logger = logging.getLogger("onlinefc")
+
+_OTHER_UNIT, _GREATEST_FAULT = 300, 20  # factors
 
 Weather: TypeAlias = "ForecastData | pd.DataFrame | pd.Series[Any] | str | PathLike[str]"
 
@@ -110,15 +112,26 @@ def _screened(raw: Floats, data: ForecastData, name: str, role: int) -> Floats:
     found = screen.read(Table(0, (name,), np.array([raw])), Span(0, len(raw)), None)
     if found.verdicts is None:
         return raw
-    reason, scale = found.verdicts["reason"], found.verdicts["scale"]
+    values, reason, scale = found.values[:, 0], found.verdicts["reason"], found.verdicts["scale"]
+    if role == memory.OUTPUT:
+        # A forecaster may take a tenfold rise or fall for a slip. Here it is what is looked for.
+        scale = np.where(np.maximum(scale, 1 / scale) < _OTHER_UNIT, 1, scale)
+        values = np.where(_is_credible(raw / scale, values, reason), raw / scale, np.nan)
     if (scale != 1).any():
         logger.warning(
             "%r changes its unit on %s. It is taken in its first unit throughout.",
             *(name, f"{data.index[np.argmax(scale != 1)]:%Y-%m-%d}"),
         )
-    # Whether a flat spell is a dropout depends on the weather, and is judged later.
-    is_kept = np.isin(reason, (memory.STUCK, memory.CATCH_UP))
-    return np.where(is_kept, (raw - found.verdicts["offset"]) / scale, found.values[:, 0])
+    return values
+
+
+def _is_credible(readings: Floats, accepted: Floats, reason: Floats) -> Bools:
+    """Flat spells count too: whether one is a dropout depends on the weather."""
+    is_accepted = ~np.isnan(accepted)
+    peak = np.abs(accepted[is_accepted]).max(initial=0)
+    least = np.where(reason == memory.OTHER_UNIT, peak / _OTHER_UNIT, 0)
+    is_near = (least <= readings) & (readings <= _GREATEST_FAULT * peak) & (reason != memory.CODE)
+    return np.asarray(is_accepted | is_near | np.isin(reason, (memory.STUCK, memory.CATCH_UP)))
 
 
 def local_days(data: ForecastData) -> tuple[Ints, Ints]:

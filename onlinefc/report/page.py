@@ -45,7 +45,7 @@ def write_report(
     """Write a page on a forecast and its backtest, on savings or on a signature. Returns its path.
 
     Args:
-        source: A fit, savings or a signature; a store or a fleet; or the path of a store or of a job file.
+        source: A fit, savings, a signature, a store or a fleet; or the path of a store or a job.
         path: The page, which must end in .html or .htm.
         title: Its heading.
         series: One series of a fleet, to report on alone.

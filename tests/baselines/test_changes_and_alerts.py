@@ -49,10 +49,18 @@ def test_a_fault_stays_flagged_until_it_ends(year):
     assert not found["new_normal"].any()
 
 
-@pytest.mark.parametrize("factor", [0, 0.5])
+@pytest.mark.parametrize("factor", [0, 0.1, 0.5])
 def test_too_little_is_flagged(year, factor):
     found = ofc.alerts(altered(year, "2022-11-07", 7, factor=factor), "load")
     assert found["alert"]["2022-11-06":"2022-11-14"].tolist() == [0, *[-1] * 7, 0]
+
+
+@pytest.mark.parametrize("days", [1, 5])
+def test_a_tenfold_use_is_a_fault_and_a_code_is_not(year, days):
+    frame = altered(year, "2022-11-07", days, factor=10)
+    frame.loc["2022-08-03 10:00", "load"] = 999999
+    found = ofc.alerts(frame, "load")
+    assert found.index[found["alert"] != 0].equals(pd.date_range("2022-11-07", periods=days))
 
 
 def test_a_lasting_change_becomes_the_new_normal(year):
