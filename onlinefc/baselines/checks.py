@@ -83,6 +83,8 @@ def _of_the_readings(
         share = 1 - meter.days_in(rows & ~np.isnan(readings)) / whole
         dropped = f", with {out:,.1f} days on which the meter read zero or froze" if out else ""
         fact = f"Readings are missing for {share:.1%} of the {period} period{dropped}."
+        if share == 0:
+            fact = f"The {period} period has all its readings."
         yield _at_most(f"{period}_missing", share, _MISSING, fact, meaning)
 
 
@@ -93,9 +95,12 @@ def _of_the_weather(meter: BilledMeter | IntervalMeter, model: Baseline, reporti
     climate = model.model.climate
     temperature = meter.days.filled().temperature[meter.span(reporting)]
     share = float(np.mean(~((climate.lowest <= temperature) & (temperature <= climate.highest))))
+    how = "stayed within"
+    if share:
+        how = f"was on {share:.1%} of days missing, or outside"
     note = (
-        f"On {share:.1%} of the reporting days the temperature was missing or outside the "
-        f"baseline's range, {climate.lowest:.1f} to {climate.highest:.1f}."
+        f"In the reporting period the temperature {how} the baseline's range, "
+        f"{climate.lowest:.1f} to {climate.highest:.1f}."
     )
     if lost := meter.days_in(reporting & np.isnan(model.by_row)):
         note += f" {lost:,.0f} days could not be predicted, and no saving is claimed for them."

@@ -12,6 +12,7 @@ from onlinefc.engine.analyst.alerts import ALERT, EXPECTED, SETTLED, START, judg
 
 _SELDOM_ZERO = 0.03
 _FEWEST_SLOTS = 4  # for a base load
+_HEATED = 0.08  # of the mean use, for each standard deviation colder
 _TEMPERATURE_HELD = 2  # days
 
 
@@ -25,8 +26,8 @@ def alerts(data: Data, output: str, temperature: str | None = None) -> pd.DataFr
     """
     meter = interval_meter_of(data, output, temperature, "Alerts")
     readings, days = _without_dropouts(meter), meter.days
-    traits = _traits(days)
     use = daily_use(meter, readings)
+    traits = _traits(days, use)
     has_base = meter.slots >= _FEWEST_SLOTS
     base = use
     if has_base:
@@ -69,12 +70,13 @@ def _without_dropouts(meter: IntervalMeter) -> Floats:
     return np.where(is_zero & is_odd & has_use[meter.day], np.nan, meter.readings)
 
 
-def _traits(days: Days) -> Floats:
+def _traits(days: Days, use: Floats) -> Floats:
     """In the engine's order. None looks past its own day."""
     temperature = pd.Series(days.temperature).ffill(limit=_TEMPERATURE_HELD)
     values, so_far = temperature.to_numpy(), temperature.expanding()
     felt, spread = terms.felt(values), so_far.std().to_numpy()
     spread = np.where(spread > 0, spread, np.inf)
+    history = pd.Series(use).expanding()
     columns = [
         felt,
         values - terms.lagging(values, 0.7),
@@ -84,5 +86,6 @@ def _traits(days: Days) -> Floats:
         days.weekday,
         days.is_holiday | terms.is_year_end(days, 3),
         terms.is_year_end(days) & ~days.is_off,
+        -history.cov(temperature) / spread > _HEATED * history.mean().abs(),
     ]
     return np.column_stack(columns)

@@ -27,6 +27,7 @@ from onlinefc.levels import checked_levels, quantile_columns
 from onlinefc.regression.summaries import summary_of, table_text
 from onlinefc.summary_text import Summary
 from onlinefc.timebase.durations import DAY, HOUR, describe
+from onlinefc.timebase.periods import Period
 
 _ALL = "all"
 _WEEKDAYS = ("Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday")
@@ -235,6 +236,7 @@ def signature(
     shape: str = "auto",
     by: str | None = None,
     level: float = 90,
+    period: Period = (None, None),
 ) -> Signature:
     """Fit a change-point model to each day's mean reading and mean temperature.
 
@@ -244,6 +246,7 @@ def signature(
         shape: "3PH" (heating), "3PC" (cooling), "4P", "5P", or "auto" for the lowest BIC.
         by: "workday" for a curve on workdays and one on days off, or "weekday" for each.
         level: Of the intervals, in percent.
+        period: `(start, end]`, to fit a part of the data.
     """
     level = one_level(level)
     if str(shape).upper() not in (*SHAPES, "AUTO"):
@@ -255,7 +258,7 @@ def signature(
     meter = meter_of(data, output, temperature)
     if meter.thermometer is None:
         raise no_weather() if isinstance(data, Bills) else no_temperature(list(data.variables))
-    parts = _parts_of(meter, by)
+    parts = _parts_of(meter, np.where(meter.rows_in(period), meter.readings, np.nan), by)
     shapes = tuple(SHAPES) if shape.upper() == "AUTO" else (shape.upper(),)
     curves = best_curves([part.periods for part in parts.values()], shapes)
     return Signature(dict(zip(parts, curves, strict=True)), by, level, meter, parts)
@@ -275,14 +278,16 @@ def _day_types(days: Days, by: str | None) -> dict[str, Bools]:
     return {kind: codes == code for code, kind in enumerate(_KINDS[by])}
 
 
-def _parts_of(meter: BilledMeter | IntervalMeter, by: str | None) -> dict[str, _Part]:
+def _parts_of(
+    meter: BilledMeter | IntervalMeter, readings: Floats, by: str | None
+) -> dict[str, _Part]:
     if isinstance(meter, BilledMeter):
         if by:
             raise OnlinefcError(f"A bill mixes day types, so leave out {spelled('by')}.")
-        periods, places = meter.periods(meter.readings)
+        periods, places = meter.periods(readings)
         parts, fewest, rows = {_ALL: _Part(periods, places)}, _FEWEST_BILLS, "bills"
     else:
-        use, days = means_by(meter.day, meter.readings, len(meter.days)), meter.days
+        use, days = means_by(meter.day, readings, len(meter.days)), meter.days
         parts, fewest, rows = {}, _FEWEST_DAYS, "days"
         for kind, chosen in _day_types(days, by).items():
             places = np.flatnonzero(chosen & ~np.isnan(use + days.temperature))

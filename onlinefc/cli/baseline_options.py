@@ -1,5 +1,7 @@
 """What `signature`, `savings` and `alerts` share."""
 
+from collections.abc import Callable
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -39,10 +41,19 @@ price_options = together(
 )
 
 
+def _period(context: click.Context, option: click.Parameter, given: str) -> tuple[str | None, ...]:
+    if given.count(",") != 1:
+        raise click.BadParameter("write it as START,END, such as 2024-01-01,2025-01-01.")
+    return tuple(end.strip() or None for end in given.split(","))
+
+
+def period_option(flag: str, text: str, *, required: bool = True) -> Callable[[Any], Any]:
+    how: dict[str, Any] = {"required": True} if required else {"default": ","}
+    return click.option(flag, metavar="START,END", callback=_period, help=text, **how)
+
+
 def check_paths(options: dict[str, Any]) -> None:
     """Refuse, before any work, a page or a table that cannot or must not be written."""
-    from pathlib import Path
-
     from onlinefc.operations.output import check_out
 
     if options["out"]:

@@ -11,6 +11,7 @@ from onlinefc.cli.baseline_options import (
     meter_data,
     meter_options,
     page_options,
+    period_option,
     price_options,
     write_page,
 )
@@ -18,19 +19,9 @@ from onlinefc.cli.console import announcing_compilation, print_table, tell
 from onlinefc.cli.options import data_options, out_option
 
 
-def _period(context: click.Context, option: click.Parameter, given: str) -> tuple[str | None, ...]:
-    if given.count(",") != 1:
-        raise click.BadParameter("write it as START,END, such as 2024-01-01,2025-01-01.")
-    return tuple(end.strip() or None for end in given.split(","))
-
-
-def _period_option(flag: str, text: str) -> Any:
-    return click.option(flag, required=True, metavar="START,END", callback=_period, help=text)
-
-
 @click.command()
-@_period_option("--baseline", "Before the works. A date is the midnight that starts it.")
-@_period_option("--reporting", "After them. Either end of a period may be empty.")
+@period_option("--baseline", "Before the works. A date is the midnight that starts it.")
+@period_option("--reporting", "After them. Either end of a period may be empty.")
 @meter_options
 @click.option(
     "--by",

@@ -11,6 +11,7 @@ from onlinefc.cli.baseline_options import (
     meter_data,
     meter_options,
     page_options,
+    period_option,
     write_page,
 )
 from onlinefc.cli.console import announcing_compilation, print_table, tell
@@ -21,12 +22,13 @@ from onlinefc.cli.options import data_options, out_option
 @meter_options
 @click.option("--shape", default="auto", metavar="NAME", help="3PH, 3PC, 4P or 5P. [auto]")
 @click.option("--by", metavar="TYPE", help="A curve for each day type: workday or weekday.")
+@period_option("--period", "The part to fit. Either end may be empty. [all]", required=False)
 @level_option
 @bills_options
 @page_options
 @out_option
 @data_options
-def signature(shape: str, by: str | None, **options: Any) -> None:
+def signature(shape: str, by: str | None, period: Any, **options: Any) -> None:
     """Fit daily use to the outdoor temperature: change points, base load and slopes.
 
     FILES are exports to join on time, a file of bills, or a job file.
@@ -41,7 +43,12 @@ def signature(shape: str, by: str | None, **options: Any) -> None:
     check_paths(options)
     with announcing_compilation():
         result = baselines.signature(
-            *meter_data(options), options["temperature"], shape=shape, by=by, level=options["level"]
+            *meter_data(options),
+            options["temperature"],
+            shape=shape,
+            by=by,
+            period=period,
+            level=options["level"],
         )
     tell(result.summary())
     write_page(result, options)

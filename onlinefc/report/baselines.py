@@ -111,7 +111,7 @@ def _headline(result: Savings, tariff: Tariff) -> Iterator[Html]:
                 "div",
                 tag("dt", name),
                 tag("dd", value),
-                tag("dd", f"{level}: {ends}", class_="note"),
+                tag("dd", f"{level} interval: {ends}", class_="note"),
             )
             for (name, value), ends in zip(cards, ranges, strict=True)
         ),
@@ -146,12 +146,13 @@ def _by_month(result: Savings, tariff: Tariff) -> Iterator[Html]:
     heads = ["Month", "Days", "Baseline", "Metered", "Avoided", "±", "Share"]
     if tariff.price:
         heads.append(tariff.currency or "Cost")
+    money = count if abs(result.avoided) * (tariff.price or 0) >= 100 else number
     rows = []
     for label, row in zip(labels, [*months.to_numpy(), result.total.to_numpy()], strict=True):
         predicted, metered, avoided, _, high, share, days = row
         cells = [label, count(days), *map(number, (predicted, metered, avoided, high - avoided))]
         rows.append(
-            [*cells, percent(share), *([number(avoided * tariff.price)] if tariff.price else [])]
+            [*cells, percent(share), *([money(avoided * tariff.price)] if tariff.price else [])]
         )
     yield table(heads, rows)
     notes = [f"Energy is in {tariff.unit}."] if tariff.unit else []

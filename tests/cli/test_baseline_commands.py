@@ -50,7 +50,7 @@ def test_savings_and_signature(files):
     assert f"{total['avoided'] / 2:,.0f} &lt;b&gt;" in html
     assert html.count("<img") == 3
 
-    table, said = call(f"signature {files} --output kWh --shape 3PH --report page.html")
+    table, said = call(f"signature {files} --output kWh --shape 3PH --period ,2023-01-01 --report page.html")
     assert table.set_index("parameter")["estimate"]["change_point"] == pytest.approx(15, abs=2)
     assert "Base load (kWh per day)" in Path("page.html").read_text(encoding="utf-8")
 
@@ -100,7 +100,7 @@ def test_figures_draw_the_results(frame):
     result = ofc.savings(frame, "kWh", baseline=(None, "2023-01-01"), reporting="2023-01-01")
     line = ofc.plots.cumulative_savings(result).axes[0].lines[0]
     assert line.get_ydata()[-1] == pytest.approx(result.avoided)
-    days = ofc.alerts(frame, "kWh")
+    days = ofc.alerts(frame.assign(kWh=frame["kWh"].mask(frame.index > "2023-11-20", 0)), "kWh")
     lines = {line.get_label(): line for line in ofc.plots.flagged_days(days).axes[0].lines}
     assert len(lines["Used"].get_ydata()) == len(days)
     assert len(lines["Too low"].get_ydata()) == (days["alert"] < 0).sum()

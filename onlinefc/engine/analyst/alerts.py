@@ -10,7 +10,7 @@ import numpy as np
 from onlinefc.arrays import Floats
 from onlinefc.engine.jit import aside, compiled
 
-FELT, SWING, SPREAD, WARMTH, OFF, WEEKDAY, FESTIVE, MAY_SHUT = range(8)
+FELT, SWING, SPREAD, WARMTH, OFF, WEEKDAY, FESTIVE, MAY_SHUT, HEATED = range(9)
 """The traits of a day. SPREAD is that of the temperatures so far, and WARMTH is in it."""
 EXPECTED, ALERT, START, SETTLED = range(4)
 """The columns of a verdict."""
@@ -23,10 +23,10 @@ _RIDGE = (1e-9, 0.02, 0.1, 0.02, 0.5, 2.0, 0.3, 0.05)
 _TERMS = len(_RIDGE)
 _CARRIED, _LATELY = 0.25, 0.4  # of the latest errors: how much, and their memory
 _CLIPPED = 6.0
-_HIGH, _LOW, _BOTH = 7.0, 5.0, 2.9
+_FAR, _FAR_IF_HEATED, _BOTH = 4.5, 6.5, 3.0
 _SMALLEST, _SMALLEST_OF_BOTH = 0.15, 0.21
 _STILL, _STILL_SHARE, _STILL_GROWTH = 1.5, 0.6, 0.2
-_FLAT, _FAMILIAR, _HEATED = 0.5, 0.15, 0.1
+_FLAT, _FAMILIAR, _NEARLY_OFF = 0.5, 0.15, 0.7
 
 
 @compiled
@@ -55,9 +55,7 @@ def judge_days(
             floor = -np.inf
         if traits[day, MAY_SHUT]:
             traits[day, OFF] = _looks_shut(learnt, traits, trust, recency, day, use, work, fit)
-        known, widening, slope = _regress(
-            learnt, traits, trust, recency, day, traits[day, OFF], work, fit
-        )
+        known, widening = _regress(learnt, traits, trust, recency, day, traits[day, OFF], work, fit)
         if known < _FEWEST:
             learnt[day, 0], learnt[day, 1] = use[day, 0], use[day, 1]
             seen += 1
@@ -72,14 +70,15 @@ def judge_days(
         if sign and not _goes_on(sign, error, scale, total, flagged, mean):
             sign = 0
         if not sign and is_judged:
-            sign = _begins(error, scale, mean, has_base)
-            if sign > 0 and not (has_base and error[1] >= _FLAT * error[0]):
+            is_heated = traits[day, HEATED] > 0
+            sign = _begins(error, scale, verdicts[day, EXPECTED], mean, has_base, is_heated)
+            if sign > 0 and is_heated and not (has_base and error[1] >= _FLAT * error[0]):
                 # Heating that comes on in autumn goes back to what this weather took before.
                 usual = _in_like_weather(learnt, traits, day)
                 if usual - verdicts[day, EXPECTED] > _FAMILIAR * max(error[0], mean):
                     sign, is_clipped = 0, False
             elif sign < 0:
-                if traits[day, WARMTH] > 0 and slope < -_HEATED * mean:  # the heating goes off
+                if is_heated and traits[day, WARMTH] > 0:  # the heating goes off
                     sign, is_clipped = 0, False
                 elif traits[day, FESTIVE]:
                     sign = 0
@@ -117,10 +116,10 @@ def _regress(
     off: float,
     work: Floats,
     fit: Floats,
-) -> tuple[int, float, float]:
+) -> tuple[int, float]:
     """Weighted ridge regression around this day, whose intercepts go in `fit`.
 
-    Gives the days that it used, how much the estimate widens an error, and the mean's slope.
+    Gives the days that it used, and how much the estimate widens an error.
     """
     work[:] = 0.0
     x, known, spread = work[_TERMS], 0, traits[day, SPREAD]
@@ -149,7 +148,7 @@ def _regress(
             for c in range(_TERMS + 2):
                 work[b, c] -= factor * work[a, c]
     fit[0], fit[1] = work[0, _TERMS] / work[0, 0], work[0, _TERMS + 1] / work[0, 0]
-    return known, np.sqrt(1 + 1 / work[0, 0]), (work[1, _TERMS] - work[1, 0] * fit[0]) / work[1, 1]
+    return known, np.sqrt(1 + 1 / work[0, 0])
 
 
 @aside
@@ -191,15 +190,19 @@ def _scales(errors: Floats, recency: Floats, day: int, scale: Floats) -> int:
 
 
 @aside
-def _begins(error: Floats, scale: Floats, mean: float, has_base: bool) -> int:
-    smallest = _SMALLEST * mean
-    if error[0] > max(_HIGH * scale[0], smallest):
+def _begins(
+    error: Floats, scale: Floats, expected: float, mean: float, has_base: bool, is_heated: bool
+) -> int:
+    smallest, far = _SMALLEST * mean, _FAR_IF_HEATED if is_heated else _FAR
+    if error[0] > max(far * scale[0], smallest):
         return 1
     if min(error[0], error[1]) > _SMALLEST_OF_BOTH * mean:
         both = 0.4 * error[0] / scale[0] + 0.6 * error[1] / scale[1]
         if both > (_BOTH if has_base else _BOTH + 1):
             return 1
-    return -1 if -error[0] > max(_LOW * scale[0], smallest) else 0
+    if -error[0] > _NEARLY_OFF * max(expected, mean):
+        far = _FAR / 2
+    return -1 if -error[0] > max(far * scale[0], smallest) else 0
 
 
 @aside
