@@ -12,7 +12,6 @@ from onlinefc.engine.analyst.alerts import ALERT, EXPECTED, SETTLED, START, judg
 
 _SELDOM_ZERO = 0.03
 _FEWEST_SLOTS = 4  # for a base load
-_HEATED = 0.08  # of the mean use, for each standard deviation colder
 _TEMPERATURE_HELD = 2  # days
 
 
@@ -86,6 +85,6 @@ def _traits(days: Days, use: Floats) -> Floats:
         days.weekday,
         days.is_holiday | terms.is_year_end(days, 3),
         terms.is_year_end(days) & ~days.is_off,
-        -history.cov(temperature) / spread > _HEATED * history.mean().abs(),
+        -history.cov(temperature) / spread / history.mean().abs(),
     ]
     return np.column_stack(columns)

@@ -22,6 +22,7 @@ SECTIONS = [
     "Coverage",
     "What each input contributes",
     "Response to temperature",
+    "Lasting changes",
     "Data problems",
     "Model",
 ]

@@ -10,8 +10,9 @@ import numpy as np
 from onlinefc.arrays import Floats
 from onlinefc.engine.jit import aside, compiled
 
-FELT, SWING, SPREAD, WARMTH, OFF, WEEKDAY, FESTIVE, MAY_SHUT, HEATED = range(9)
-"""The traits of a day. SPREAD is that of the temperatures so far, and WARMTH is in it."""
+FELT, SWING, SPREAD, WARMTH, OFF, WEEKDAY, FESTIVE, MAY_SHUT, HEATING = range(9)
+"""The traits of a day. SPREAD is that of the temperatures so far, and WARMTH is in it. HEATING
+is the share of the mean use that each such spread colder adds."""
 EXPECTED, ALERT, START, SETTLED = range(4)
 """The columns of a verdict."""
 NEW_NORMAL = 21
@@ -26,6 +27,7 @@ _CLIPPED = 6.0
 _FAR, _FAR_IF_HEATED, _BOTH = 4.5, 6.5, 3.0
 _SMALLEST, _SMALLEST_OF_BOTH = 0.15, 0.21
 _STILL, _STILL_SHARE, _STILL_GROWTH = 1.5, 0.6, 0.2
+_HEATED, _MOSTLY_HEATED, _MILD = 0.08, 0.25, 0.4
 _FLAT, _FAMILIAR, _NEARLY_OFF = 0.5, 0.15, 0.7
 
 
@@ -70,7 +72,7 @@ def judge_days(
         if sign and not _goes_on(sign, error, scale, total, flagged, mean):
             sign = 0
         if not sign and is_judged:
-            is_heated = traits[day, HEATED] > 0
+            is_heated = traits[day, HEATING] > _HEATED
             sign = _begins(error, scale, verdicts[day, EXPECTED], mean, has_base, is_heated)
             if sign > 0 and is_heated and not (has_base and error[1] >= _FLAT * error[0]):
                 # Heating that comes on in autumn goes back to what this weather took before.
@@ -78,8 +80,8 @@ def judge_days(
                 if usual - verdicts[day, EXPECTED] > _FAMILIAR * max(error[0], mean):
                     sign, is_clipped = 0, False
             elif sign < 0:
-                if is_heated and traits[day, WARMTH] > 0:  # the heating goes off
-                    sign, is_clipped = 0, False
+                if traits[day, HEATING] > _MOSTLY_HEATED and traits[day, WARMTH] > _MILD:
+                    sign, is_clipped = 0, False  # the heating goes off for the summer
                 elif traits[day, FESTIVE]:
                     sign = 0
                 elif not knows_holidays and not traits[day, OFF]:
