@@ -133,7 +133,7 @@ class Savings:
         codes = np.full(len(self._meter.days), -1)
         codes[span], labels = self._meter.days.dates[span].to_period(TABLES[by]).factorize()
         members = (codes[:, None] == np.arange(len(labels))).astype(float)
-        return self._totals(members).set_axis(labels.rename(by))
+        return self._totals(members).set_axis(pd.PeriodIndex(labels, name=by))
 
     def cumulative(self) -> pd.DataFrame:
         """By reporting day, the energy `avoided` so far, with its interval."""
@@ -236,7 +236,9 @@ class Savings:
         both = rows & ~np.isnan(predicted + self._readings)
         if isinstance(meter, IntervalMeter):
             sums = [np.where(both, part, 0) for part in (predicted, self._readings, 1)]
-            predicted, metered, count = (np.bincount(meter.day, s, len(meter.days)) for s in sums)
+            predicted, metered, count = (
+                np.bincount(meter.day, part, len(meter.days)).astype(float) for part in sums
+            )
             return predicted, metered, count / meter.rows_in_day
         counted = np.nan_to_num(meter.on_days(both.astype(float)))
         is_even = meter.on_days(predicted) == 0

@@ -62,7 +62,7 @@ def fit_baseline(
     rows_a_day = DAY / meter.step
     use = daily_use(meter, readings) * rows_a_day
     use[np.isnan(meter.days.filled().temperature)] = np.nan
-    _check_enough(np.count_nonzero(~np.isnan(use)), _FEWEST_DAYS, "days", meter, period)
+    _check_enough(int(np.sum(~np.isnan(use))), _FEWEST_DAYS, "days", meter, period)
     model = fit_days(meter.days, use)
     by_day = model.predict(meter.days)
     by_row = by_day[meter.day]

@@ -89,7 +89,7 @@ def _of_frame(frame: pd.DataFrame, time: Names) -> tuple[pd.DataFrame, list[str]
         periods = {"start": frame.index.start_time, "end": (frame.index + 1).start_time}
         return frame.assign(**periods).rename(columns=str), list(periods)
     frame = frame.reset_index(drop=frame.index.dtype.kind in "iu").rename(columns=str)
-    samples = {name: list(map(str, frame[name].dropna()[:50])) for name in frame}
+    samples = {str(name): list(map(str, frame[name].dropna()[:50])) for name in frame}
     dates = _date_columns(samples, time)
     return frame.assign(**{name: parse_stamps(frame[name]) for name in dates}), dates
 
@@ -126,7 +126,7 @@ def _of_file(path: PathOrFile, time: Names, options: FileOptions) -> tuple[pd.Da
 
 
 def _spacing(dates: "pd.Series[pd.Timestamp]") -> float:
-    gaps = np.diff(np.unique(_day_numbers(dates)))
+    gaps = np.diff(np.unique(_day_numbers(dates))).tolist()
     return float(np.median(gaps)) if len(gaps) else 0.0
 
 
@@ -160,9 +160,9 @@ def _bills_in(
         raise OnlinefcError(f"A bill has no date in {listing(dates)}. Fill it in, or remove it.")
     frame = frame.drop_duplicates().sort_values(dates, kind="stable")
     numbers = {
-        name: frame[name].to_numpy(float, na_value=np.nan)
-        for name, dtype in frame.dtypes.rename(str).items()
-        if dtype.kind in "iuf"
+        str(name): column.to_numpy(float, na_value=np.nan)
+        for name, column in frame.items()
+        if column.dtype.kind in "iuf"
     }
     if not numbers or not len(frame):
         raise OnlinefcError("There are no bills with a date and a number. Export them again.")

@@ -43,7 +43,7 @@ class Bills:
         """A row for each bill: its `first` and `last` day, its `days`, and the file's numbers."""
         first, stop = self.spans
         periods = {"first": dates_of(first), "last": dates_of(stop - 1), "days": stop - first}
-        return pd.DataFrame(self.columns, self.index).assign(**periods)[[*periods, *self.columns]]
+        return pd.DataFrame(periods | self.columns).set_axis(self.index)
 
     def degree_days(self, base: float) -> pd.DataFrame:
         """Each bill's `heating` and `cooling` degree days, summed from the daily means."""

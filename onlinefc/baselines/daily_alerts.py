@@ -2,6 +2,7 @@
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 
 from onlinefc.arrays import Floats
 from onlinefc.baselines import terms
@@ -72,11 +73,11 @@ def _without_dropouts(meter: IntervalMeter) -> Floats:
 def _traits(days: Days, use: Floats) -> Floats:
     """In the engine's order. None looks past its own day."""
     temperature = pd.Series(days.temperature).ffill(limit=_TEMPERATURE_HELD)
-    values, so_far = temperature.to_numpy(), temperature.expanding()
+    values, so_far = temperature.to_numpy(np.float64), temperature.expanding()
     felt, spread = terms.felt(values), so_far.std().to_numpy()
     spread = np.where(spread > 0, spread, np.inf)
     history = pd.Series(use).expanding()
-    columns = [
+    columns: list[ArrayLike] = [
         felt,
         values - terms.lagging(values, 0.7),
         spread,
@@ -87,4 +88,4 @@ def _traits(days: Days, use: Floats) -> Floats:
         terms.is_year_end(days) & ~days.is_off,
         -history.cov(temperature) / spread / history.mean().abs(),
     ]
-    return np.column_stack(columns)
+    return np.column_stack(columns).astype(float)

@@ -22,7 +22,9 @@ def daily_use(meter: IntervalMeter, readings: Floats) -> Floats:
     is_there, usual = ~np.isnan(table), np.empty_like(table)
     table = np.nan_to_num(table)
     for days in (meter.days.is_off, ~meter.days.is_off):
-        usual[days] = np.cumsum(np.abs(table[days]) * is_there[days].all(axis=1)[:, None], axis=0)
+        usual[days] = np.cumsum(
+            np.abs(table[days]) * is_there[days].all(axis=1, keepdims=True), axis=0
+        )
     # The flat part serves the first days, and a gap that holds all the usual use.
     usual += 0.05 * usual.mean(axis=1, keepdims=True) + (usual.max(axis=1, keepdims=True) == 0)
     share = (usual * is_there).sum(axis=1) / usual.sum(axis=1)

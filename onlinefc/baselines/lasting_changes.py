@@ -45,7 +45,7 @@ def changes(data: Data, output: str, temperature: str | None = None) -> pd.DataF
 def changes_in(days: Days, use: Floats) -> pd.DataFrame:
     """As `changes`, from each day's use."""
     known = np.flatnonzero(~np.isnan(use + days.filled().temperature))
-    starts, levels = [], np.ones(1)
+    starts, levels = list[int](), np.ones(1)
     if len(known) >= 2 * LASTING and np.ptp(use[known]):
         starts, levels = _Search(days, use, known).run()
     return pd.DataFrame(
@@ -74,7 +74,7 @@ class _Search:
 
     def __init__(self, days: Days, use: Floats, known: Ints) -> None:
         model = fit_curve_to_days(days, use)
-        groups = model.terms(days, seasonal=np.ptp(known) >= _SEASONS_SEEN_TWICE)
+        groups = model.terms(days, seasonal=int(np.ptp(known)) >= _SEASONS_SEEN_TWICE)
         # Without these, a slow season would be cut into steps.
         smooth = [Term(terms.daylight(days)[:, None], 1), Term(terms.seasons(days, 6), 1)]
         design, spreads = joined([*groups, *smooth])

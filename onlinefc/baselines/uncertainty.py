@@ -69,7 +69,7 @@ class Uncertainty:
         count = total(counted).clip(1e-9)
 
         def mean(by_day: Floats | Bools) -> Floats:
-            return total(counted * by_day[:, None]) / count
+            return np.asarray(total(counted * by_day[:, None]) / count)
 
         numbers, temperature = days.numbers, days.filled().temperature
         years = mean(np.abs(numbers - self.centre) / YEAR).clip(1)

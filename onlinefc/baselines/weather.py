@@ -38,7 +38,7 @@ class DailyTemperature:
     def between(self, first: int, stop: int) -> Floats:
         """Missing on days that the weather does not reach."""
         numbers = self.first + np.arange(len(self.values))
-        return pd.Series(self.values, numbers).reindex(range(first, stop)).to_numpy()
+        return pd.Series(self.values, numbers).reindex(range(first, stop)).to_numpy(np.float64)
 
 
 def as_weather(weather: Weather, tz: str | tzinfo | None = None) -> ForecastData:
@@ -120,7 +120,7 @@ def _screened(raw: Floats, data: ForecastData, name: str, role: int) -> Floats:
     if (scale != 1).any():
         logger.warning(
             "%r changes its unit on %s. It is taken in its first unit throughout.",
-            *(name, f"{data.index[np.argmax(scale != 1)]:%Y-%m-%d}"),
+            *(name, f"{data.index[scale != 1][0]:%Y-%m-%d}"),
         )
     return values
 

@@ -47,8 +47,8 @@ def alerts(days: int | None, **options: Any) -> None:
     if not found.days:
         raise SystemExit(FAILED)
     for name, table in found.days.items():
-        if text := _news(table):
-            tell(f"{name!r}: {text}" if name else text)
+        if news := _news(table):
+            tell(f"{name!r}: {news}" if name else news)
     if options["report"]:
         from onlinefc.report.page import write_alerts
 

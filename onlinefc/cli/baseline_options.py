@@ -100,5 +100,5 @@ def write_page(result: Any, options: dict[str, Any], **more: Any) -> None:
     if options["report"]:
         from onlinefc.report import write_report
 
-        given = {key: options.get(key) for key in ("title", "unit", "price", "currency")}
-        tell(f"Wrote {write_report(result, options['report'], **given, **more)}")
+        more |= {key: options.get(key) for key in ("title", "unit", "price", "currency")}
+        tell(f"Wrote {write_report(result, options['report'], **more)}")

@@ -149,7 +149,7 @@ def _by_month(result: Savings, tariff: Tariff) -> Iterator[Html]:
     money = count if abs(result.avoided) * (tariff.price or 0) >= 100 else number
     rows = []
     for label, row in zip(labels, [*months.to_numpy(), result.total.to_numpy()], strict=True):
-        predicted, metered, avoided, _, high, share, days = row
+        predicted, metered, avoided, _, high, share, days = map(float, row)
         cells = [label, count(days), *map(number, (predicted, metered, avoided, high - avoided))]
         rows.append(
             [*cells, percent(share), *([money(avoided * tariff.price)] if tariff.price else [])]
