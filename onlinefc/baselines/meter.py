@@ -15,7 +15,6 @@ from onlinefc.baselines.weather import (
     Weather,
     as_weather,
     column_of,
-    daily_means,
     local_days,
     temperature_column,
     weather_column,
@@ -160,21 +159,20 @@ def _of_grid(
     thermometer: str | None,
     readings: Floats,
     calendar: Calendar,
-) -> BilledMeter | IntervalMeter:
+) -> IntervalMeter:
     by_row = np.zeros(len(data))
     if thermometer is not None:
         by_row = column_of(data, frame, thermometer, "temperature")
     step, (numbers, seconds) = data.layout.grid.step, local_days(data)
     first, day = int(numbers.min()), numbers - numbers.min()
+    count = int(day.max()) + 1
     own = {
-        name: daily_means(day, frame[name].to_numpy(float), step)
+        name: means_by(day, frame[name].to_numpy(float), count)
         for name in OWN_DAY_COLUMNS
         if name in frame and name not in data.layout.text
     }
-    days = Days.of(first, daily_means(day, by_row, step), calendar, own)
+    days = Days.of(first, means_by(day, by_row, count), calendar, own)
     common = (output, thermometer, data.index, readings, calendar, days, day)
-    if step > DAY:
-        return BilledMeter(*common, np.full(len(day), step // DAY))
     width = _SHORTEST_SLOT if _SHORTEST_SLOT % step == 0 else step
     midnights = from_wall((first + np.arange(len(days) + 1)) * DAY, data.tz)
     rows_in_day = np.ones(len(days)) if step == DAY else np.diff(midnights) / step

@@ -65,9 +65,8 @@ def daily_temperature(weather: ForecastData, name: str | None) -> DailyTemperatu
     numbers = local_days(weather)[0]
     by_row = column_of(weather, weather.to_frame(), name, "temperature")
     first = int(numbers.min())
-    return DailyTemperature(
-        name, first, daily_means(numbers - first, by_row, weather.layout.grid.step)
-    )
+    day = numbers - first
+    return DailyTemperature(name, first, means_by(day, by_row, int(day.max()) + 1))
 
 
 def no_temperature(columns: list[str]) -> OnlinefcError:
@@ -138,7 +137,7 @@ def local_days(data: ForecastData) -> tuple[Ints, Ints]:
     """The day since 1970 in which each row's interval starts, and the second of that day."""
     layout, rows = data.layout, np.arange(len(data))
     step = layout.grid.step
-    if DAY % step and step % DAY:
+    if DAY % step:
         raise OnlinefcError(
             f"Rows every {describe(step)} do not fit in days. Resample them with "
             f"{spelled('step', '1d')} and {spelled('sums')}.",
@@ -146,16 +145,7 @@ def local_days(data: ForecastData) -> tuple[Ints, Ints]:
         )
     if step == DAY:
         return layout.grid.wall(rows) // DAY - layout.days_back, np.zeros_like(rows)
-    if step > DAY:
-        return (layout.grid.wall(rows - 1) + DAY // 2) // DAY, np.zeros_like(rows)
     return np.divmod(layout.grid.wall(rows - 1), DAY)
-
-
-def daily_means(day: Ints, values: Floats, step: int) -> Floats:
-    """By day from the first. A row that spans days gives its value to each."""
-    if step > DAY:
-        return np.repeat(values, step // DAY)
-    return means_by(day, values, int(day.max()) + 1)
 
 
 def _numbers(data: ForecastData) -> list[str]:

@@ -50,7 +50,8 @@ def test_savings_and_signature(files):
     assert f"{total['avoided'] / 2:,.0f} &lt;b&gt;" in html
     assert html.count("<img") == 3
 
-    table, said = call(f"signature {files} --output kWh --shape 3PH --period ,2023-01-01 --report page.html")
+    options = "--shape 3PH --period ,2023-01-01 --report page.html"
+    table, said = call(f"signature {files} --output kWh {options}")
     assert table.set_index("parameter")["estimate"]["change_point"] == pytest.approx(15, abs=2)
     assert "Base load (kWh per day)" in Path("page.html").read_text(encoding="utf-8")
 
