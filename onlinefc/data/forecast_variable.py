@@ -6,8 +6,7 @@ from onlinefc.arrays import Floats, Ints, State
 from onlinefc.data.layout import Layout, forecast_columns
 from onlinefc.data.records import Records
 from onlinefc.data.runs import Runs
-from onlinefc.data.screening import Rejected, Screen, Screened, Span, applied
-from onlinefc.engine.readings.memory import FORESEEN
+from onlinefc.data.screening import FORESEEN, Reason, Rejected, Screen, Screened, Span
 from onlinefc.engine.readings.newest_forecast import ADD, AVERAGE, SAMPLE, newest_forecasts
 from onlinefc.timebase.durations import DAY
 
@@ -93,10 +92,10 @@ class ForecastVariable:
             runs, places, raw = runs.where(seen), places[seen], raw[seen]
         if screened.verdicts is None:
             return screened, runs, places, raw
-        verdicts = screened.verdicts[places]
-        values, dropped = applied(verdicts, raw)
+        values, dropped = screened.verdicts.applied(raw, places)
+        reasons = screened.verdicts.reason[places]
         screened.rejected.extend(
-            Rejected(first + int(places[i]), self.name, float(raw[i]), int(verdicts["reason"][i]))
+            Rejected(first + int(places[i]), self.name, float(raw[i]), Reason(int(reasons[i])))
             for i in np.flatnonzero(dropped)
         )
         return screened, runs, places, np.where(dropped, np.inf, values)

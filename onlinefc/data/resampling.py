@@ -7,7 +7,7 @@ import numpy as np
 from onlinefc.arrays import Floats, Ints
 from onlinefc.data.layout import Layout, forecast_columns
 from onlinefc.data.rows import Rows
-from onlinefc.engine.readings.codes import NO_DATA_CODES
+from onlinefc.data.screening import NO_DATA_CODES
 from onlinefc.engine.readings.newest_forecast import LEAST_COVERAGE
 from onlinefc.errors import StepError, spelled
 from onlinefc.timebase.grid import steady

@@ -5,10 +5,8 @@ from dataclasses import dataclass
 
 import pandas as pd
 
-from onlinefc.data import findings
 from onlinefc.data.layout import variable_of
-from onlinefc.data.screening import Rejected, rejected_frame
-from onlinefc.engine.readings import memory
+from onlinefc.data.screening import Reason, Rejected, findings, rejected_frame
 from onlinefc.forecasting.pipeline.variables import screen_states
 from onlinefc.forecasting.state.live_state import LiveState
 from onlinefc.timebase.durations import DAY, describe, roughly
@@ -16,10 +14,10 @@ from onlinefc.timebase.durations import DAY, describe, roughly
 _LEAST_COVERAGE_95 = 0.8
 _UNIT_NEWS_DAYS = 14
 _WHY_SET_ASIDE = {
-    memory.ABSURD: "absurd",
-    memory.CODE: "a code for no data",
-    memory.OTHER_UNIT: "in another unit, such as °F for °C",
-    memory.CATCH_UP: "the use of the rows before, all in one",
+    Reason.ABSURD: "absurd",
+    Reason.CODE: "a code for no data",
+    Reason.OTHER_UNIT: "in another unit, such as °F for °C",
+    Reason.CATCH_UP: "the use of the rows before, all in one",
 }
 
 
@@ -125,7 +123,7 @@ def _repeats(live: LiveState, name: str, flat: findings.FlatRun) -> int:
 def _set_aside(live: LiveState, row: int) -> Iterator[str]:
     """For each variable and reason, the values of the last day and those yet to come."""
     layout = live.pipeline.layout
-    groups: dict[tuple[str, int], list[Rejected]] = {}
+    groups: dict[tuple[str, Reason], list[Rejected]] = {}
     for item in live.snapshots[-1].rejected:
         if (row - item.row - layout.due(item.column)) * layout.grid.step <= DAY:
             groups.setdefault((variable_of(item.column), item.reason), []).append(item)

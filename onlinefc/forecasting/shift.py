@@ -10,7 +10,7 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from onlinefc.arrays import State
-from onlinefc.data.findings import scale_of
+from onlinefc.data.screening import findings
 from onlinefc.errors import OnlinefcError, listing, suggestion
 from onlinefc.forecasting.pipeline.snapshot import Snapshot
 from onlinefc.forecasting.pipeline.variables import Reader, screen_states
@@ -82,7 +82,7 @@ class _ShiftingReader(Reader):
             targets = context.start + np.arange(x.values.shape[1])[:, None]
             if x.kind is Kind.BY_HORIZON:
                 targets = targets + context.horizons
-            amount = self._shift[name] / scale_of(screen_states(state)[name])
+            amount = self._shift[name] / findings.scale_of(screen_states(state)[name])
             amounts = np.where(targets > self._issued, amount, 0.0)
             variables[name] = replace(x, values=x.values + amounts)
         return replace(context, variables=variables)

@@ -8,14 +8,12 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from onlinefc.arrays import Floats
-from onlinefc.engine.jit import inlined
 
 Record: TypeAlias = Any
+"""One of the records below: NumPy's in a compiled loop, and that of ctypes in Python."""
 
-# The role of a variable.
 OUTPUT, OBSERVED, FORESEEN = range(3)
-# Why a row lost values. An ODD row has lost none yet, but is part of a stretch.
-NO_REASON, ODD, CODE, ABSURD, OTHER_UNIT, STUCK, CATCH_UP = range(7)
+"""The role of a variable."""
 
 HOURS, QUARTERS = 24, 28
 HINDSIGHT_DAYS = 15  # a fortnightly load comes again within this
@@ -35,11 +33,12 @@ USUAL = np.dtype(
         ("levels", np.float64, QUARTERS),
     ]
 )
-"""What the accepted values have been like."""
+"""What the accepted values have been like. `first_row` is that of the first that was not zero."""
 
 STRETCH = np.dtype(
     [
-        *_floats("direction start end count calm lone_row is_far is_withheld is_learnt is_opening"),
+        *_floats("direction start end count calm breaks lone_row"),
+        *_floats("is_far is_withheld is_learnt is_opening"),
         *_floats("low high last changes rises far_count codes steps"),
         # Sums over its magnitudes x, and over those that were expected by hour (p) and by quarter.
         *_floats("x xx xp p pp level"),
@@ -60,8 +59,8 @@ FLAT = np.dtype(
         *((name, np.float64, 2) for name in ("longest", "longest_row")),
     ]
 )
-"""The run of one raw value that the newest reading is part of. `telling` counts its zeros at
-hours when the load is always on."""
+"""The run of one raw value that the newest reading is part of. `telling` counts its rows at hours
+when the load is always on."""
 
 UNIT = np.dtype(_floats("scale offset old_scale old_offset row"))
 """A raw value is `scale` × its value + `offset` since `row`. The old pair held before that."""
@@ -74,20 +73,10 @@ MEMORY = np.dtype(
         ("earlier", EARLIER),
         ("flat", FLAT),
         ("unit", UNIT),
+        ("standby", np.float64),  # the level at which the load last rested, far below the usual
     ]
 )
 SIZE = MEMORY.itemsize // 8
-
-VERDICT = np.dtype(_floats("least greatest low high scale offset reason"))
-"""A row: its extreme raw cells, the raw limits of those that count, and the unit they are in."""
-
-CURSOR = np.dtype(
-    [
-        *((name, np.int64) for name in ("row", "place", "hour", "quarter", "role", "judged")),
-        *_floats("day hindsight revised"),
-    ]
-)
-"""Where the loop is. `day` and `hindsight` are in rows, and `place` is among the verdicts."""
 
 
 def new_state() -> Floats:
@@ -100,26 +89,3 @@ def new_state() -> Floats:
     memory["flat"]["suspect_from"] = np.inf
     memory["unit"]["scale"] = 1.0
     return state
-
-
-@inlined
-def rows_in(at: Record, hours: float, least: int) -> float:
-    return float(max(least, hours * at.day / HOURS))
-
-
-@inlined
-def revisable(at: Record, start: float) -> range:
-    """Note a ruling on the rows from `start`, and give the places of the verdicts it changes."""
-    at.revised = min(at.revised, start)
-    back = int(at.row - start) if at.row <= at.judged else 0
-    return range(max(0, at.place - back), at.place + 1)
-
-
-@inlined
-def set_aside(verdict: Record, reason: int) -> None:
-    verdict.low, verdict.high, verdict.reason = np.inf, np.inf, reason
-
-
-@inlined
-def let_in(verdict: Record) -> None:
-    verdict.low, verdict.high, verdict.reason = -np.inf, np.inf, NO_REASON

@@ -1,30 +1,34 @@
-"""The loops that judge a variable's raw values before any model sees them.
+"""The loops that pass a variable's ordinary values. `data.screening` judges the few others.
 
-A verdict is provisional. A later row may bring a *ruling*, which revises earlier verdicts.
+That judgement is plain Python, which takes no time to compile. It calls the pieces here too.
+`day` is the number of rows in a day.
 """
 
 import numpy as np
 
 from onlinefc.arrays import Floats, Ints
 from onlinefc.engine.jit import compiled, inlined
-from onlinefc.engine.readings import flat_runs, stretches
-from onlinefc.engine.readings.codes import HIGHEST_NO_DATA_CODE, means_no_data
 from onlinefc.engine.readings.memory import (
-    CODE,
-    CURSOR,
     FORESEEN,
     HINDSIGHT_DAYS,
     HOURS,
     MEMORY,
-    ODD,
+    OUTPUT,
     QUARTERS,
-    STUCK,
-    VERDICT,
     Record,
-    rows_in,
-    set_aside,
 )
 
+HIGHEST_NO_DATA_CODE = -99.0
+TINY_SHARE = 0.01
+RARE_ZEROS = 0.02
+JUMP_RATIO = 1.5
+LUMP_RATIO = 1.5
+OPENING_DAYS = 3
+_ODD_RATIO = 2.5
+_ALWAYS_ON = 0.05  # the least that an hour has lately had, as a share of its mean
+_HABIT_DAYS = 400  # a boiler that was off last summer may be off again
+# How much of the past is given up: each day, but each week for the levels.
+_MEAN_RATE, _ENVELOPE_RATE, _LEVEL_RATE = 0.15, 0.03, 0.4
 _TILE = 64
 
 
@@ -41,109 +45,154 @@ def copy_cells(table: Floats, columns: Ints, start: int, out: Floats, extremes: 
     `extremes` (2, rows) gets each row's least and greatest cell, and may have more rows than
     `out`. Rows outside the table are missing.
     """
-    rows = extremes.shape[1]
-    begin = min(max(0, -start), rows)
-    end = max(begin, min(rows, table.shape[1] - start))
-    extremes[0], extremes[1] = np.inf, -np.inf
-    out[:begin], out[end:] = np.nan, np.nan
-    missing = 0
+    rows, width, present = extremes.shape[1], len(columns), 0
+    begin, end = max(0, -start), min(rows, table.shape[1] - start)
+    for row in range(rows):
+        extremes[0, row], extremes[1, row] = np.inf, -np.inf
+        if row < len(out) and not begin <= row < end:
+            for i in range(width):
+                out[row, i] = np.nan
     for first in range(begin, end, _TILE):
         stop = min(first + _TILE, end)
-        least, greatest, tile = extremes[0, first:stop], extremes[1, first:stop], out[first:stop]
-        for i in range(len(columns)):
-            cells = table[columns[i], start + first : start + stop]
+        least, greatest, tile = extremes[0][first:stop], extremes[1][first:stop], out[first:stop]
+        for i in range(width):
+            cells = table[columns[i]][start + first : start + stop]
             for row in range(len(cells)):
                 x = cells[row]
                 least[row] = x if x < least[row] else least[row]
                 greatest[row] = x if x > greatest[row] else greatest[row]
-                missing += x != x
+                present += x == x
             for row in range(len(tile)):
                 tile[row, i] = cells[row]
-    return missing > 0 or (len(columns) > 0 and (begin > 0 or end < len(out)))
+    return present < rows * width
 
 
 @compiled
-def add_points(places: Ints, values: Floats, extremes: Floats) -> None:
-    """Count values among the cells of the rows at `places`."""
-    for i in range(len(values)):
-        if values[i] == values[i]:
-            extremes[0, places[i]] = min(extremes[0, places[i]], values[i])
-            extremes[1, places[i]] = max(extremes[1, places[i]], values[i])
+def pass_ordinary(
+    extremes: Floats, first: int, place: int, stop: int, day: float, role: int, state: Floats
+) -> tuple[int, float]:
+    """Take the rows from `place` up to `stop` into the state, for as long as they are ordinary.
 
-
-@compiled
-def judge(
-    extremes: Floats,
-    first: int,
-    rows: int,
-    judged: int,
-    day: float,
-    role: int,
-    state: Floats,
-    after: Floats,
-    out: Floats,
-) -> tuple[bool, bool, int, float]:
-    """Write a verdict in `out` for each row of `extremes`, which begin at the row `first`.
-
-    `after` gets the state after `rows` of them. Rulings up to the row `judged` revise the
-    verdicts, and `day` is the rows in a day. Gives: whether any value is to be dropped or
-    converted; whether the first row brings a ruling; the place of the next one, or `rows`; and
-    the first row that a ruling after these `rows` may revise, or infinity.
+    The place 0 is the row `first`. Gives the place reached, and the first row that a ruling from
+    there on may revise, or infinity.
     """
-    working, verdicts = state.copy(), out.view(VERDICT)
-    memory, at = working.view(MEMORY)[0], np.zeros(1, CURSOR)[0]
-    at.day, at.role, at.judged = day, role, judged
-    at.hindsight = rows_in(at, HOURS * HINDSIGHT_DAYS, HINDSIGHT_DAYS)
-    rules_at_once, next_ruling, open_from = False, rows, np.inf
-    per_day = max(1, round(day))
-    moment, weekday = first % per_day, first // per_day % 7
-    for place in range(len(verdicts)):
-        at.row, at.place, at.revised = first + place, place, np.inf
-        at.hour = int((moment + 0.01) * (HOURS / per_day))
-        at.quarter = weekday * (QUARTERS // 7) + at.hour * (QUARTERS // 7) // HOURS
-        verdicts[place].least, verdicts[place].greatest = extremes[0, place], extremes[1, place]
-        _judge_row(memory, at, verdicts)
-        if at.revised < at.row:
-            if place >= rows:
-                open_from = min(open_from, at.revised)
-            elif place:
-                next_ruling = min(next_ruling, place)
-            else:
-                rules_at_once = True
-        if place == rows - 1:
-            for slot in range(len(after)):
-                after[slot] = working[slot]
-        moment += 1
-        if moment == per_day:
-            moment, weekday = 0, (weekday + 1) % 7
-    is_changed = False
-    for verdict in verdicts:
-        is_changed |= verdict.reason > ODD or verdict.scale != 1 or verdict.offset != 0
-    return is_changed, rules_at_once, next_ruling, min(open_from, stretches.open_from(memory, at))
+    memory = state.view(MEMORY)[0]
+    usual, flat, stretch, unit = memory.usual, memory.flat, memory.stretch, memory.unit
+    is_calm = stretch.direction == 0 and flat.suspect_from == np.inf
+    while is_calm and place < stop:
+        row, lowest, raw = first + place, extremes[0, place], extremes[1, place]
+        if lowest <= raw:
+            least, x = (lowest - unit.offset) / unit.scale, (raw - unit.offset) / unit.scale
+            hour, quarter = time_of_week(row, day)
+            width = usual.high - usual.low
+            is_near = usual.low - width <= least and x <= usual.high + width
+            if lowest <= HIGHEST_NO_DATA_CODE and not usual.low <= least:
+                break
+            if not is_near or oddness(usual, row, hour, day, role, x):
+                break
+            if role != OUTPUT and abs(x - usual.last) > JUMP_RATIO * usual.largest_step:
+                break
+            if role != FORESEEN:
+                if row - usual.last_row > 1 and x > LUMP_RATIO * usual.high:
+                    break
+                if is_no_habit(memory, row, day, role, raw):
+                    break
+                count_repeat(memory, row, hour, day, raw)
+            learn(usual, row, hour, quarter, day, least, x)
+        place += 1
+    row, open_from = first + place - 1, flat.suspect_from
+    if stretch.direction:
+        open_from = min(open_from, stretch.start)
+    if memory.earlier.runs and row - memory.earlier.start <= HINDSIGHT_DAYS * max(day, 1.0):
+        open_from = min(open_from, memory.earlier.start)
+    if stretch.is_opening or row - usual.first_row <= OPENING_DAYS * max(day, 1.0):
+        open_from = min(open_from, usual.first_row)
+    return place, open_from
 
 
 @inlined
-def _judge_row(memory: Record, at: Record, verdicts: Record) -> None:
-    verdict, unit = verdicts[at.place], memory.unit
-    verdict.low, verdict.high, verdict.reason = -np.inf, np.inf, 0
-    verdict.scale, verdict.offset = unit.scale, unit.offset
-    stretches.expire(memory, at)
-    flat_runs.expire(memory, at)
-    if verdict.least > verdict.greatest:  # the row is missing
-        if memory.flat.is_withheld:
-            set_aside(verdict, STUCK)
-        return
-    if verdict.least <= HIGHEST_NO_DATA_CODE:
-        lowest = memory.usual.low * unit.scale + unit.offset
-        if means_no_data(verdict.greatest, lowest):
-            set_aside(verdict, CODE)
-            return
-        if means_no_data(verdict.least, lowest):
-            verdict.low, verdict.reason = HIGHEST_NO_DATA_CODE + 1, CODE
-            verdict.least = verdict.greatest
-    least, x = verdict.least, verdict.greatest
-    if unit.scale != 1 or unit.offset != 0:
-        least, x = (least - unit.offset) / unit.scale, (x - unit.offset) / unit.scale
-    # A user may well hold a forecast of the weather at one value.
-    if at.role == FORESEEN or not flat_runs.has_judged(memory, at, verdicts, x):
-        stretches.judge(memory, at, verdicts, least, x)
+def time_of_week(row: int, day: float) -> tuple[int, int]:
+    """The hour of the day and the quarter-day of the week, counted from the first row."""
+    hours = int((row + 0.01) * (HOURS / max(day, 1.0)))
+    return hours % HOURS, hours // (7 * HOURS // QUARTERS) % QUARTERS
+
+
+@inlined
+def learn(
+    usual: Record, row: int, hour: int, quarter: int, day: float, least: float, x: float
+) -> None:
+    """Take in a row whose cells run from `least` to `x`."""
+    usual.count += 1
+    rate = max(1 / usual.count, _MEAN_RATE / max(day, 2.0))
+    if usual.count > 1:
+        step = abs(x - usual.last)
+        usual.changes += step > 0
+        usual.step += rate * (step - usual.step)
+        usual.largest_step = max(step, usual.largest_step * (1 - 0.1 * rate))
+    usual.mean += rate * (x - usual.mean)
+    usual.spread += rate * (abs(x - usual.mean) - usual.spread)
+    usual.zeros += rate * ((x == 0) - usual.zeros)
+    usual.low, usual.high = min(usual.low, least), max(usual.high, x)
+    usual.last, usual.last_row = x, row
+    if x != 0 and usual.first_row != usual.first_row:
+        usual.first_row = row
+
+    size, share = abs(x), min(1.0, HOURS / day)
+    floors, means, ceilings, levels = usual.floors, usual.means, usual.ceilings, usual.levels
+    if means[hour] != means[hour]:
+        floors[hour] = means[hour] = ceilings[hour] = size
+    if levels[quarter] != levels[quarter]:
+        levels[quarter] = size
+    means[hour] += _MEAN_RATE * share * (size - means[hour])
+    floors[hour] = min(size, floors[hour] + _ENVELOPE_RATE * share * (size - floors[hour]))
+    ceilings[hour] = max(size, ceilings[hour] + _ENVELOPE_RATE * share * (size - ceilings[hour]))
+    levels[quarter] += _LEVEL_RATE * min(1.0, QUARTERS / (7 * day)) * (size - levels[quarter])
+
+
+@inlined
+def oddness(usual: Record, row: int, hour: int, day: float, role: int, x: float) -> int:
+    """1 or -1 for a value that is strangely large or small for its hour, and else 0."""
+    size, age = abs(x), (row - usual.first_row) / max(day, 1.0)
+    if age <= OPENING_DAYS and 0 < size < TINY_SHARE * max(usual.high, -usual.low):
+        return -1
+    # A temperature that passes through zero gets there by small steps.
+    if 0 < size < TINY_SHARE * usual.means[hour] and not 0 < abs(usual.last) < 10 * size:
+        return -1
+    if not age >= 7:
+        return 0
+    if x - usual.high > usual.high - usual.low:
+        return 1
+    # Weather, solar power and a load that is often off all swing tenfold by nature.
+    if role == OUTPUT and usual.zeros < RARE_ZEROS and usual.low >= 0:
+        if size > _ODD_RATIO * usual.ceilings[hour]:
+            return 1
+        if 0 < _ODD_RATIO * size < usual.floors[hour]:
+            return -1
+    return 0
+
+
+@inlined
+def is_no_habit(memory: Record, row: int, day: float, role: int, raw: float) -> bool:
+    """Whether this value would make a run of equal ones longer than the longest so far."""
+    flat, kind = memory.flat, int(raw != 0)
+    count, longest = flat.count + 1 if raw == flat.value else 1.0, flat.longest[kind]
+    # A load that has rested for a day may rest for any time.
+    if count <= max(longest, float(kind)) or longest >= max(day, 2.0):
+        return False
+    is_known = row - count - memory.usual.first_row >= max(OPENING_DAYS * day, 14.0)
+    return bool(is_known and (raw != 0 or role == OUTPUT))
+
+
+@inlined
+def count_repeat(memory: Record, row: int, hour: int, day: float, raw: float) -> None:
+    """Add a value to its run. A run that it ends has been accepted, unless its count is 0."""
+    flat, usual = memory.flat, memory.usual
+    if raw != flat.value:
+        kind, longest = int(flat.value != 0), flat.longest
+        if row - flat.longest_row[kind] > _HABIT_DAYS * day:
+            longest[kind] = 0
+        if 2 * flat.count > longest[kind]:
+            longest[kind], flat.longest_row[kind] = max(flat.count, longest[kind]), row
+        flat.value, flat.start, flat.count, flat.telling = raw, row, 0, 0
+    flat.count += 1
+    flat.telling += usual.floors[hour] > _ALWAYS_ON * usual.means[hour]

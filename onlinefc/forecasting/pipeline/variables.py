@@ -6,12 +6,21 @@ from typing import NamedTuple
 import numpy as np
 
 from onlinefc.arrays import Bools, Floats, Ints, State
-from onlinefc.data.findings import scale_of
 from onlinefc.data.forecast_variable import ForecastVariable
 from onlinefc.data.layout import Layout, forecast_columns, variable_of
 from onlinefc.data.records import Records
-from onlinefc.data.screening import Doubts, Rejected, Screen, Screened, Span
-from onlinefc.engine.readings.memory import CODE, FORESEEN, OBSERVED, OUTPUT
+from onlinefc.data.screening import (
+    FORESEEN,
+    OBSERVED,
+    OUTPUT,
+    Doubts,
+    Reason,
+    Rejected,
+    Screen,
+    Screened,
+    Span,
+    findings,
+)
 from onlinefc.errors import OnlinefcError, listing, unknown
 from onlinefc.expressions import Node
 from onlinefc.forecasting.pipeline.timetable import Timetable
@@ -130,8 +139,8 @@ class Reader:
             {"plain": plain, "forecasts": forecasts},
             [item for screened in found for item in screened.rejected],
             Doubts.joined(screened.doubts for screened in found),
-            scale_of(output.state),
-            None if output.verdicts is None else output.verdicts["reason"] > CODE,
+            findings.scale_of(output.state),
+            None if output.verdicts is None else output.verdicts.reason > Reason.CODE,
         )
 
     def read_all(self, records: Records) -> Context:

@@ -11,7 +11,7 @@ from onlinefc.data.layout import Correction, Feed, Layout, Total
 from onlinefc.data.records import Records
 from onlinefc.data.rows import Rows
 from onlinefc.data.runs import Runs
-from onlinefc.data.screening import Rejected
+from onlinefc.data.screening import Reason, Rejected
 from onlinefc.data.table import Table
 from onlinefc.forecasting.pipeline.snapshot import Snapshot
 from onlinefc.timebase.grid import Grid
@@ -124,7 +124,7 @@ def decode_snapshot(stored: Document) -> Snapshot:
         row=operator.index(stored["row"]),
         state=stored["state"],
         rejected=tuple(
-            Rejected(int(row), str(column), float(value), int(reason))
+            Rejected(int(row), str(column), float(value), Reason(reason))
             for row, column, value, reason in stored["rejected"]
         ),
         anchor=stored["anchor"] and decode_snapshot(stored["anchor"] | {"anchor": None}),

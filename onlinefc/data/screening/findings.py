@@ -35,6 +35,10 @@ def scale_of(state: Floats) -> float:
     return state.item(_SCALE)
 
 
+def has_first_unit(state: Floats) -> bool:
+    return scale_of(state) == 1 and state.item(_OFFSET) == 0
+
+
 def last_unit_change(state: Floats) -> UnitChange | None:
     if not state.item(_OLD_SCALE):
         return None

@@ -1,0 +1,112 @@
+"""A meter that is stuck at one value or at zero, and the lump with which it catches up."""
+
+import math
+
+from onlinefc.data.screening.case import Case, Reason
+from onlinefc.data.screening.usual import is_far
+from onlinefc.engine.readings.memory import HOURS, OUTPUT
+from onlinefc.engine.readings.screening import LUMP_RATIO, count_repeat, is_no_habit
+
+# After so many days a flat meter is believed: at zero, as in a shutdown, and at another value.
+_ZERO_DAYS, _STUCK_DAYS = 7, 14
+_LEAST_HOURS = 6
+
+
+def has_judged(case: Case, x: float) -> bool:
+    """Follow the run of equal readings, and give the verdict if it is suspect or has a lump."""
+    flat, raw = case.flat, case.verdict.greatest
+    is_lump = raw != flat.value and case.row - case.usual.last_row > 1 and _is_lump(case, x)
+    if raw != flat.value and flat.suspect_from < math.inf:
+        if flat.is_believed:  # it has ended after all, so the building is as it was
+            _set_aside(case)
+            case.verdict.let_in()
+        _close(case)
+    is_long = is_no_habit(case.memory, case.row, case.day, case.role, raw)
+    count_repeat(case.memory, case.row, case.hour, case.day, raw)
+    if is_lump:
+        case.verdict.set_aside(Reason.CATCH_UP)
+        return True
+    if flat.is_believed:
+        return True
+    if not (flat.is_withheld or (is_long and _is_now_withheld(case, x))):
+        return False
+    if case.row - flat.start < case.rows_in(HOURS * (_STUCK_DAYS if raw else _ZERO_DAYS), 4):
+        case.verdict.set_aside(Reason.STUCK)
+    else:
+        flat.is_withheld, flat.is_believed = 0, 1
+        for verdict in case.revise(flat.suspect_from).values():
+            verdict.let_in()
+    return True
+
+
+def expire(case: Case) -> None:
+    """Let the verdicts on an old run stand, so that hindsight has a limit."""
+    flat, usual, unit = case.flat, case.usual, case.unit
+    if case.row - flat.suspect_from < case.hindsight:
+        return
+    if flat.is_believed:
+        x = (flat.value - unit.offset) / unit.scale
+        usual.low, usual.high, flat.is_believed = min(usual.low, x), max(usual.high, x), 0
+        _make_habit(case, flat.count)
+    _close(case)
+
+
+def _is_now_withheld(case: Case, x: float) -> bool:
+    """Judge a run that is longer than any before."""
+    flat = case.flat
+    if flat.value == 0:
+        longest, may_be_stuck = flat.longest[0], flat.telling
+        least = min(_LEAST_HOURS, case.rows_in(_LEAST_HOURS, 1))  # each hour of the day tells once
+        is_stuck = longest == 0 or (flat.count >= 2 * longest and flat.telling >= least)
+    else:
+        may_be_stuck = not (case.stretch.is_far or is_far(case.usual, x))
+        is_stuck = flat.count >= max(3 * flat.longest[1] + 1, case.rows_in(_LEAST_HOURS, 4))
+    if not may_be_stuck:
+        return False
+    flat.suspect_from = min(flat.suspect_from, case.row)
+    if is_stuck and _has_recurred(case):
+        _make_habit(case, max(flat.count, flat.earlier_count))
+        flat.suspect_from, flat.earlier_count = math.inf, 0
+    elif is_stuck:
+        flat.is_withheld = 1
+        _set_aside(case)
+    return bool(flat.is_withheld)
+
+
+def _has_recurred(case: Case) -> bool:
+    """Whether a run like this began a day or a week before, or two others did of late."""
+    flat, day = case.flat, case.day
+    since, slack = flat.start - flat.earlier_start, day / 12
+    if flat.earlier_count == 0 or since > 7 * day + slack:
+        return False
+    return bool(min(abs(since - day), abs(since - 7 * day)) <= slack or flat.earlier_runs > 1)
+
+
+def _make_habit(case: Case, count: float) -> None:
+    kind = int(case.flat.value != 0)
+    case.flat.longest[kind], case.flat.longest_row[kind] = count, case.row
+
+
+def _set_aside(case: Case) -> None:
+    for verdict in case.revise(case.flat.suspect_from).values():
+        verdict.set_aside(Reason.STUCK)
+
+
+def _close(case: Case) -> None:
+    flat = case.flat
+    if flat.is_withheld or flat.is_believed:
+        is_recent = flat.earlier_count > 0 and flat.start - flat.earlier_start <= 3 * case.day
+        flat.earlier_runs = flat.earlier_runs + 1 if is_recent else 1
+        flat.earlier_start, flat.earlier_count, flat.count = flat.start, flat.count, 0
+    flat.is_withheld, flat.is_believed, flat.suspect_from = 0, 0, math.inf
+
+
+def _is_lump(case: Case, x: float) -> bool:
+    """Whether a reading holds the use of the rows since the last that counted."""
+    usual, flat = case.usual, case.flat
+    missed = (case.row - usual.last_row) * usual.mean
+    if case.role != OUTPUT or not 0 < missed / 3 < x < 3 * missed or case.stretch.is_withheld:
+        return False
+    if flat.is_withheld or flat.is_believed:
+        return bool(x > LUMP_RATIO * usual.ceilings[case.hour])
+    return bool(x > LUMP_RATIO * usual.high and usual.count >= case.rows_in(7 * HOURS, 14))

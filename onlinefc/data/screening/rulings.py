@@ -1,0 +1,137 @@
+"""What later rows show of a stretch. A real load recurs, garbage ends, and a unit lasts."""
+
+import math
+
+from onlinefc.data.screening import recurrence, units
+from onlinefc.data.screening.case import Case, Reason, copy_record
+from onlinefc.data.screening.recurrence import CREDIBLE_GROWTH, STANDBY_GROWTH, is_credible
+from onlinefc.data.screening.usual import size_of, was_idle, was_young
+from onlinefc.engine.readings.screening import TINY_SHARE
+
+_CALM_HOURS, _SLIP_HOURS, _QUIET_HOURS, _LASTING_HOURS, _LONGEST_ODD_HOURS = 3, 6, 20, 36, 96
+
+
+def close(case: Case) -> None:
+    case.memory.stretch = type(case.stretch)()
+
+
+def expire(case: Case) -> None:
+    """Let the verdicts on an old stretch stand, so that hindsight has a limit."""
+    stretch = case.stretch
+    is_grave = stretch.is_far or stretch.scale
+    limit = case.hindsight if is_grave else case.rows_in(_LONGEST_ODD_HOURS, 8)
+    if stretch.direction and case.row - stretch.start >= limit:
+        _note_rest(case)
+        close(case)
+
+
+def after_an_odd_row(case: Case) -> None:
+    stretch, earlier, unit = case.stretch, case.earlier, case.unit
+    if stretch.is_opening:
+        if case.row - stretch.start >= case.rows_in(_QUIET_HOURS, 3) and stretch.changes >= 3:
+            _drop_opening(case)
+    elif _is_back(case):
+        _adopt(case, unit.old_scale, unit.old_offset)
+    elif _has_lasted(case) and (factor := units.factor_of(case)):
+        _adopt(case, unit.scale * factor, unit.offset * factor)
+    elif stretch.is_far and recurrence.has_recurred(case):
+        start = earlier.start if case.row - earlier.start <= case.hindsight else stretch.start
+        _accept(case, start, max(earlier.size, size_of(stretch)))
+        earlier.runs = 0
+        close(case)
+    elif stretch.is_withheld and stretch.count >= recurrence.TO_ACCEPT:
+        is_trusted = was_idle(case) or (_has_lasted(case) and stretch.changes > 0)
+        if is_credible(case, STANDBY_GROWTH if is_trusted else CREDIBLE_GROWTH):
+            _accept(case, stretch.start, size_of(stretch))
+
+
+def after_a_converted_row(case: Case) -> None:
+    if _has_lasted(case) or _is_back(case):
+        _adopt(case, case.stretch.scale, case.stretch.offset)
+
+
+def after_a_usual_row(case: Case) -> None:
+    stretch = case.stretch
+    # The first sunrise is followed by the first night.
+    is_patient = stretch.is_far and was_young(case)
+    is_calm = stretch.calm >= case.rows_in(_CALM_HOURS, 1) and not is_patient
+    if is_calm or case.row - stretch.end >= case.rows_in(_QUIET_HOURS, 1):
+        _end(case)
+
+
+def _has_lasted(case: Case) -> bool:
+    rows = case.row - case.stretch.start + 1
+    return bool(rows >= case.rows_in(_LASTING_HOURS, 2) and case.stretch.count > 1)
+
+
+def _is_back(case: Case) -> bool:
+    return case.stretch.count >= min(_CALM_HOURS, case.day) and units.is_back(case)
+
+
+def _adopt(case: Case, scale: float, offset: float) -> None:
+    units.adopt(case, scale, offset)
+    close(case)
+
+
+def _accept(case: Case, start: float, size: float) -> None:
+    """Let in what was set aside from `start` on, if it is of about this size."""
+    stretch, usual, unit = case.stretch, case.usual, case.unit
+    limit = recurrence.SIMILAR_RATIO * size * unit.scale
+    for row, verdict in case.revise(start).items():
+        largest = max(verdict.greatest - unit.offset, unit.offset - verdict.least)
+        if verdict.reason == Reason.ABSURD and largest <= limit:
+            verdict.let_in(Reason.ODD if row >= stretch.start else Reason.NONE)
+    case.learn(stretch.last, stretch.last)
+    usual.low, usual.high = min(usual.low, stretch.low), max(usual.high, stretch.high)
+    stretch.is_withheld, stretch.is_learnt = 0, 1
+    if stretch.direction > 0:
+        case.memory.standby = abs(case.before.mean)
+
+
+def _end(case: Case) -> None:
+    """The values are back to normal. If the stretch was garbage, it leaves no trace."""
+    stretch = case.stretch
+    is_long = stretch.count >= case.rows_in(_SLIP_HOURS, 3)
+    is_slip = is_long and not stretch.is_opening and units.factor_of(case) is not None
+    is_far_out = stretch.is_withheld or 2 * stretch.far_count >= max(2, stretch.count)
+    if size_of(case.before) == 0 and case.usual.last == 0 and not stretch.is_withheld:
+        # Zeros give no scale to judge by, so believe a flag, and whatever has lasted.
+        has_lasted = stretch.count >= case.rows_in(_LASTING_HOURS, 2)
+        is_far_out = units.is_register(stretch) or not (has_lasted or stretch.x == stretch.count)
+    if not (is_slip or is_far_out):
+        _note_rest(case)
+    elif stretch.is_learnt:
+        for verdict in case.revise(stretch.start).values():
+            if verdict.reason == Reason.ODD:
+                verdict.set_aside(Reason.ABSURD)
+        copy_record(case.before, case.usual)
+        case.usual.last_row = case.row
+    if is_far_out and not is_slip and is_credible(case, STANDBY_GROWTH):
+        recurrence.remember(case)
+    close(case)
+
+
+def _note_rest(case: Case) -> None:
+    stretch = case.stretch
+    if stretch.direction < 0 and stretch.count >= case.rows_in(_SLIP_HOURS, 2):
+        case.memory.standby = stretch.x / stretch.count
+
+
+def _drop_opening(case: Case) -> None:
+    """The first values were far larger than all that followed."""
+    stretch, before, usual, earlier = case.stretch, case.before, case.usual, case.earlier
+    size = size_of(before)
+    limit = TINY_SHARE * size * case.unit.scale
+    for verdict in case.revise(before.first_row).values():
+        if max(verdict.greatest, -verdict.least) > limit:
+            verdict.low, verdict.high = max(verdict.low, -limit), limit
+            verdict.reason = Reason.ABSURD
+    if size <= STANDBY_GROWTH * size_of(stretch):
+        earlier.start = earlier.last_start = before.first_row
+        earlier.end, earlier.size, earlier.runs, earlier.count = stretch.start, size, 1, 1
+    usual.low, usual.high, usual.mean = stretch.low, stretch.high, stretch.x / stretch.count
+    usual.step = usual.spread = usual.largest_step = stretch.steps / stretch.count
+    usual.count, usual.changes = stretch.count, stretch.changes
+    for table in (usual.floors, usual.means, usual.ceilings, usual.levels):
+        table[:] = [math.nan] * len(table)
+    close(case)

@@ -1,0 +1,163 @@
+"""Follows a run of values that are unlike the usual, from its first row to its last."""
+
+import math
+
+from onlinefc.data.screening import rulings, units
+from onlinefc.data.screening.case import Case, Reason, copy_record
+from onlinefc.data.screening.codes import FULL_SCALE_CODES
+from onlinefc.data.screening.recurrence import TO_ACCEPT
+from onlinefc.data.screening.usual import is_far, is_outside, size_of, was_young
+from onlinefc.engine.readings.memory import OUTPUT
+from onlinefc.engine.readings.screening import OPENING_DAYS, RARE_ZEROS, TINY_SHARE, oddness
+
+_WILD_RANGES = 2.5
+
+
+def judge(case: Case, least: float, x: float) -> None:
+    """Give the verdict on a row whose cells run from `least` to `x`."""
+    if not (case.stretch.direction or _opens(case, least, x)):
+        case.learn(least, x)
+    elif case.stretch.scale:
+        _follow_conversion(case, least, x)
+    else:
+        _follow(case, least, x)
+
+
+def _opens(case: Case, least: float, x: float) -> bool:
+    usual, stretch, converted = case.usual, case.stretch, units.conversion(case, x)
+    if converted or is_far(usual, x):
+        direction = 1 if x > usual.last else -1
+    elif is_far(usual, least):
+        direction = -1
+    else:
+        direction = oddness(usual, case.row, case.hour, case.day, case.role, x)
+    if direction == 0:
+        return False
+    _begin(case, case.row, direction)
+    if converted:
+        stretch.scale, stretch.offset = converted
+    elif is_far(usual, x) or is_far(usual, least):
+        # An input that has only been zero has no coefficient yet, so its first value does no harm.
+        is_harmless = case.role != OUTPUT and size_of(usual) == 0
+        stretch.is_far = 1
+        stretch.is_withheld = not is_harmless or case.verdict.greatest in FULL_SCALE_CODES
+    elif case.row - usual.first_row <= OPENING_DAYS * max(case.day, 1.0):
+        # Nothing vouches for the first values, so they may be the garbage.
+        stretch.is_opening = abs(x) < TINY_SHARE * size_of(usual)
+    return True
+
+
+def _begin(case: Case, row: float, direction: int) -> None:
+    stretch = case.stretch
+    rulings.close(case)
+    copy_record(case.usual, case.before)
+    stretch.direction, stretch.start, stretch.end, stretch.lone_row = direction, row, row, -math.inf
+    stretch.low, stretch.high, stretch.last = math.inf, -math.inf, case.usual.last
+
+
+def _follow(case: Case, least: float, greatest: float) -> None:
+    stretch, before, x = case.stretch, case.before, greatest
+    if is_far(before, least) and before.low - least > greatest - before.high:
+        x = least
+    if _is_stray(case, x):
+        if stretch.lone_row < stretch.end:
+            stretch.lone_row = case.row
+            _withhold(case)
+            return
+        direction = 1 if x > case.usual.high else -1
+        if stretch.count >= TO_ACCEPT or direction != stretch.direction:
+            _begin(case, stretch.lone_row, direction)
+        stretch.is_far, stretch.is_withheld, stretch.is_opening = 1, 1, 0
+    elif stretch.count and not _belongs(case, x):
+        case.learn(least, greatest)
+        if x != 0 or before.low > 0:  # zeros look the same in any unit
+            stretch.calm += 1
+        rulings.after_a_usual_row(case)
+        return
+    _add(case, x)
+    if stretch.is_withheld:
+        _withhold(case)
+    else:
+        case.learn(least, greatest)
+        stretch.is_learnt = 1
+        case.verdict.reason = case.verdict.reason or Reason.ODD
+    rulings.after_an_odd_row(case)
+
+
+def _follow_conversion(case: Case, least: float, x: float) -> None:
+    stretch, unit, verdict = case.stretch, case.unit, case.verdict
+    converted = (verdict.greatest - stretch.offset) / stretch.scale
+    if is_far(case.before, converted) and is_far(case.before, x):
+        _withhold(case)
+    elif abs(converted - stretch.last) < abs(x - stretch.last):
+        verdict.set_aside(Reason.OTHER_UNIT)
+        if stretch.direction > 0:  # the nearest forecasts may still be in the old unit
+            verdict.low = -math.inf
+            verdict.high = (converted + (x - converted) / 4) * unit.scale + unit.offset
+        stretch.count, stretch.end, stretch.last = stretch.count + 1, case.row, converted
+        rulings.after_a_converted_row(case)
+    else:
+        case.usual.last = stretch.last
+        rulings.close(case)
+        case.learn(least, x)
+
+
+def _is_stray(case: Case, x: float) -> bool:
+    """Whether a value is absurd even beside the stretch."""
+    stretch = case.stretch
+    if stretch.count == 0 or not is_far(case.usual, x):
+        return False
+    if not stretch.is_withheld or (x > case.usual.high) != (stretch.direction > 0):
+        return True
+    return abs(x) > units.STRAY_RATIO * size_of(stretch) > 0
+
+
+def _belongs(case: Case, x: float) -> bool:
+    stretch, before, hour, size = case.stretch, case.before, case.hour, abs(x)
+    if stretch.is_opening:
+        return 0 < size < TINY_SHARE * size_of(before)
+    if stretch.is_far:
+        is_of_a_size = size * units.STRAY_RATIO > size_of(stretch)
+        if size_of(before) == 0:  # beside zeros, garbage and the real values are both far
+            return is_of_a_size
+        if (x > before.high) == (stretch.direction > 0) and is_outside(before, x, 1.0):
+            return is_of_a_size or is_far(before, x)
+        return bool(stretch.direction > 0 and size > 30 * before.ceilings[hour] > 0)
+    if stretch.direction > 0:
+        return bool(size > min(1.3 * before.ceilings[hour], 4 * before.means[hour]))
+    return bool(0 < size < max(before.floors[hour] / 1.3, before.means[hour] / 8))
+
+
+def _add(case: Case, x: float) -> None:
+    stretch, before, size = case.stretch, case.before, abs(x)
+    if stretch.count and x != stretch.last:
+        stretch.changes += 1
+        stretch.steps += abs(x - stretch.last)
+        stretch.rises += x > stretch.last
+    is_wild = stretch.count and is_outside(before, x, _WILD_RANGES) and not was_young(case)
+    stretch.far_count += bool(is_wild or is_far(before, x))
+    stretch.codes += case.verdict.greatest in FULL_SCALE_CODES
+    stretch.breaks += stretch.calm
+    stretch.count, stretch.end, stretch.last, stretch.calm = stretch.count + 1, case.row, x, 0
+    stretch.low, stretch.high = min(stretch.low, x), max(stretch.high, x)
+    expected, level = before.means[case.hour], before.levels[case.quarter]
+    expected = expected if expected == expected else abs(before.mean)
+    is_level_known = level == level and before.count >= 14 * case.day and before.zeros < RARE_ZEROS
+    stretch.x += size
+    stretch.xx += size * size
+    stretch.xp += size * expected
+    stretch.p += expected
+    stretch.pp += expected * expected
+    stretch.level += level if is_level_known else expected
+
+
+def _withhold(case: Case) -> None:
+    """Set aside the cells of the row that are well outside the usual."""
+    usual = case.before if case.stretch.is_withheld else case.usual
+    verdict, unit, width = case.verdict, case.unit, usual.high - usual.low
+    if verdict.least == verdict.greatest:
+        verdict.set_aside(Reason.ABSURD)
+    else:
+        verdict.low = max(verdict.low, (usual.low - width) * unit.scale + unit.offset)
+        verdict.high = (usual.high + width) * unit.scale + unit.offset
+        verdict.reason = Reason.ABSURD

@@ -1,0 +1,144 @@
+"""The evidence for a change of unit, and its adoption."""
+
+import math
+
+from onlinefc.data.screening.case import Case, Reason, copy_record
+from onlinefc.data.screening.usual import size_of, was_idle, was_steady, was_young
+from onlinefc.engine.readings.memory import HOURS, OUTPUT, Record
+from onlinefc.engine.readings.screening import JUMP_RATIO
+
+STRAY_RATIO = 300.0
+# The scale and offset of a new unit, and the limits within which a value in the old one would be.
+_CONVERSIONS = (
+    (1.8, 32.0, -60.0, 55.0),  # °C to °F
+    (1 / 1.8, -32 / 1.8, -60.0, 130.0),
+    (1.0, 273.15, -60.0, 55.0),  # °C to K
+    (1.0, -273.15, 210.0, 330.0),
+    (10.0, 0.0, -60.0, 55.0),  # °C to tenths
+)
+_LEAST_JUMP = 12.0
+_LEAST_FACTOR, _LARGE_FACTOR, _HUGE_FACTOR = 3.0, 50.0, 200.0
+_LEVEL_SLACK = 2.5
+_MOST_BREAKS = 0.1
+
+
+def conversion(case: Case, x: float) -> tuple[float, float] | None:
+    """For a temperature that has jumped: the scale and offset of a unit in which it has not."""
+    usual, unit, raw = case.usual, case.unit, case.verdict.greatest
+    has_jumped = abs(x - usual.last) > JUMP_RATIO * usual.largest_step
+    if case.role == OUTPUT or not has_jumped or usual.changes < HOURS:
+        return None
+    last, low, high = (y * unit.scale + unit.offset for y in (usual.last, usual.low, usual.high))
+    jump, is_after_gap = abs(raw - last), case.row - usual.last_row > case.rows_in(HOURS, 2)
+    if jump < _LEAST_JUMP or (is_after_gap and low - _LEAST_JUMP < raw < high + _LEAST_JUMP):
+        return None
+    found, miss = None, jump / 2.5
+    if unit.old_scale:
+        as_before = (raw - unit.old_offset) / unit.old_scale
+        if abs(as_before - usual.last) * unit.scale < miss:
+            return unit.old_scale, unit.old_offset
+    for scale, offset, lowest, highest in _CONVERSIONS:
+        distance = abs((raw - offset) / scale - last)
+        # Whatever switches on looks like a change of scale, so ask more of one with no offset.
+        is_close = offset != 0 or distance < min(usual.largest_step * unit.scale, abs(last) / 4)
+        if distance < miss and is_close and lowest <= low and high <= highest:
+            found, miss = (unit.scale * scale, offset + unit.offset * scale), distance
+    return found
+
+
+def factor_of(case: Case) -> float | None:
+    """The factor by which the stretch is the usual pattern in another unit, if it is."""
+    stretch, before, ratio = case.stretch, case.before, _ratio(case.stretch)
+    times = max(ratio, 1 / ratio)
+    if times < _LEAST_FACTOR or not _may_be_rescaled(case):
+        return None
+    rounded = _rounded(times)
+    factor = rounded if ratio > 1 else 1 / rounded
+    is_round, likeness = rounded != times and 0.7 < times / rounded < 1.4, _likeness(stretch)
+    roughness = stretch.steps / (stretch.count - 1) / ratio / before.step
+    if was_idle(case) and likeness < 0.6:
+        is_same = is_round and 0.6 < roughness < 1.6
+    elif times >= _HUGE_FACTOR or (times >= _LARGE_FACTOR and was_steady(case)):
+        is_same = (0.2 if is_round or likeness > 0.6 else 0.5) < roughness < 2.5
+    else:
+        is_same = was_steady(case) and not was_young(case) and _has_base_moved(case, factor)
+        is_same = is_same and 0.5 < roughness < 1.6 and (likeness > 0.7 or is_round)
+    return factor if is_same else None
+
+
+def is_register(stretch: Record) -> bool:
+    """Whether it only ever creeps up, as the total of a meter does."""
+    is_rising = stretch.rises == stretch.changes and stretch.rises >= 3
+    return bool(is_rising and stretch.steps < 0.02 * stretch.x)
+
+
+def is_back(case: Case) -> bool:
+    """Whether the stretch is in the unit that held until lately."""
+    stretch, unit = case.stretch, case.unit
+    if not (unit.old_scale and case.row - unit.row <= 2 * case.hindsight):
+        return False
+    if stretch.scale:
+        return bool(stretch.scale == unit.old_scale and stretch.offset == unit.old_offset)
+    back = math.log(unit.old_scale / unit.scale)
+    miss = abs(math.log(_ratio(stretch)) - back)
+    return bool(unit.offset == unit.old_offset and miss < abs(back) / 3)
+
+
+def adopt(case: Case, scale: float, offset: float) -> None:
+    """Read the stretch, and all that follows, in this unit."""
+    start, unit = case.stretch.start, case.unit
+    limit = STRAY_RATIO * size_of(case.before) * scale
+    for verdict in case.revise(start).values():
+        is_sound = max(verdict.greatest - offset, offset - verdict.least) < limit
+        if is_sound and verdict.reason in (Reason.ODD, Reason.ABSURD, Reason.OTHER_UNIT):
+            verdict.let_in()
+    case.read_in(start, scale, offset)
+    if 1 < scale / unit.scale < _LARGE_FACTOR and scale == unit.old_scale:
+        # A modest fall that has ended was a rest, and is one the next time too.
+        case.memory.standby = abs(case.before.mean) * unit.scale / scale
+    unit.old_scale, unit.old_offset, unit.row = unit.scale, unit.offset, start
+    unit.scale, unit.offset = scale, offset
+    copy_record(case.before, case.usual)
+    case.usual.last, case.usual.last_row = (case.verdict.greatest - offset) / scale, case.row
+    case.earlier.runs = 0
+
+
+def _ratio(stretch: Record) -> float:
+    """The stretch's level over what was usual at the same times of the week; 1 if either is 0."""
+    ratio = stretch.x / stretch.level if stretch.level else 1.0
+    return ratio if 1e-100 < ratio < 1e100 else 1.0
+
+
+def _may_be_rescaled(case: Case) -> bool:
+    stretch, before = case.stretch, case.before
+    # A meter keeps its resolution when the load falls, and so changes less often.
+    usual_changes = (stretch.count - 1) * min(1.0, before.changes / before.count)
+    if stretch.changes < max(1.0, usual_changes / 2) or before.step == 0 or is_register(stretch):
+        return False
+    level, standby = stretch.x / stretch.count, case.memory.standby
+    is_resting = stretch.direction < 0 and standby / _LEVEL_SLACK < level < standby * _LEVEL_SLACK
+    is_broken = stretch.breaks > _MOST_BREAKS * stretch.count
+    return not (is_resting or is_broken or stretch.low < 0 <= before.low)
+
+
+def _likeness(stretch: Record) -> float:
+    """The correlation with the usual daily profile."""
+    n, x, p = stretch.count, stretch.x, stretch.p
+    spread = (stretch.xx - x * x / n) * (stretch.pp - p * p / n)
+    return (stretch.xp - x * p / n) / math.sqrt(spread) if spread > 0 else 0.0
+
+
+def _has_base_moved(case: Case, factor: float) -> bool:
+    """A holiday only falls to the base load, and a busy day starts from it."""
+    base = factor * min(floor for floor in case.before.floors if floor == floor)
+    low = case.stretch.low
+    return bool(low < _LEVEL_SLACK * base if factor < 1 else 0 < base < _LEVEL_SLACK * low)
+
+
+def _rounded(times: float) -> float:
+    """The factor of a likely change of unit, as the level of a day or two measures it roughly."""
+    for base, slack in ((10.0, 1.3), (1000.0, _LEVEL_SLACK)):
+        power = base ** round(math.log(times, base))
+        if power > 1 and 1 / slack < times / power < slack:
+            return float(power)
+    return times

@@ -1,0 +1,46 @@
+"""How far a value is from what is usual for its variable, and what kind of variable that is."""
+
+from onlinefc.data.screening.case import Case
+from onlinefc.engine.readings.memory import HOURS, OUTPUT, Record
+from onlinefc.engine.readings.screening import RARE_ZEROS
+
+_LEAST_CHANGES = 4
+_LEAST_RANGES = 5.0
+_EARLY_RANGES = 1000.0
+_EARLY_GROWTH = 500.0
+_NOISY_STEP = 1.15  # white noise steps by 1.41 times its spread, and a building by about half
+
+
+def size_of(values: Record) -> float:
+    """The largest magnitude of the usual values, or of a stretch."""
+    return float(max(values.high, -values.low, 0.0))
+
+
+def is_outside(usual: Record, x: float, ranges: float) -> bool:
+    return bool(max(usual.low - x, x - usual.high) > ranges * (usual.high - usual.low))
+
+
+def is_far(usual: Record, x: float) -> bool:
+    """Whether a value is too far from the usual to be used before something speaks for it."""
+    if usual.low <= x <= usual.high or usual.count == 0:
+        return False
+    if usual.changes < _LEAST_CHANGES:
+        return abs(x) > _EARLY_GROWTH * size_of(usual)
+    return is_outside(usual, x, max(_LEAST_RANGES, _EARLY_RANGES / usual.changes))
+
+
+def was_young(case: Case) -> bool:
+    """Whether, before the stretch, there had been no week of values other than zero."""
+    return not case.stretch.start - case.before.first_row >= case.rows_in(7 * HOURS, 7)
+
+
+def was_steady(case: Case) -> bool:
+    """Whether it was a load that is always on."""
+    return bool(case.role == OUTPUT and case.before.zeros < RARE_ZEROS and case.before.low >= 0)
+
+
+def was_idle(case: Case) -> bool:
+    """Whether all that it had shown may be a standby: noise with no pattern, or too little."""
+    before = case.before
+    is_noise = case.day >= HOURS / 2 and before.step >= _NOISY_STEP * before.spread
+    return bool(was_young(case) or is_noise or before.changes < _LEAST_CHANGES)

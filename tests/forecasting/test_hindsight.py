@@ -1,0 +1,262 @@
+"""Readings that only later ones can judge: garbage ends, a real load recurs, and a unit lasts."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from oracles import assert_issues_as, building, hours, rmse
+
+import onlinefc as ofc
+
+DAY, AT = 24, 24 * 30 + 7
+INPUTS = {"Ta": "lp(Ta, 0.3)", "day": "fs(tday/24, 3)", "AR": "AR(0)", "mu": "one()"}
+PLAIN = ofc.ForecastModel("y", INPUTS, 6)
+
+
+def heated(days=50):
+    """A load that follows the hour and the temperature, with an error of a tenth."""
+    frame = building(days * DAY, horizons=6)
+    habits = 1 + 0.5 * np.sin(2 * np.pi * np.arange(len(frame)) / DAY)
+    noise = np.random.default_rng(1).lognormal(0, 0.1, len(frame))
+    return frame.assign(y=(25 - frame["Ta"]).clip(3) * habits * noise)
+
+
+def known(frame):
+    return ofc.ForecastData(frame[["y", "Ta"]], known_ahead=["Ta"])
+
+
+def altered(frame, columns, rows, change):
+    frame = frame.copy()
+    columns = [name for name in frame if name.split(".")[0] == columns]
+    frame.loc[frame.index[rows], columns] = change(frame[columns].to_numpy()[rows])
+    return frame
+
+
+@pytest.fixture(scope="module", params=["plain", "auto"])
+def model(request):
+    return PLAIN if request.param == "plain" else ofc.auto(known(heated()[:AT]), "y", 6)
+
+
+BURSTS = {
+    "a register": lambda x: 250_000 + x.cumsum(axis=0),
+    "a small register": lambda x: 2000 + x.cumsum(axis=0),
+    "Wh": lambda x: 1000 * x,
+    "MWh": lambda x: x / 1000,
+    "tenfold": lambda x: 10 * x,
+    "noise": lambda x: np.random.default_rng(2).uniform(0, 1e5, x.shape),
+    "negative": lambda x: -5000 - x,
+}
+
+
+@pytest.mark.parametrize("length", [6, DAY, 4 * DAY])
+@pytest.mark.parametrize("kind", BURSTS)
+def test_a_burst_of_garbage_leaves_no_trace(model, kind, length):
+    clean, end = heated(), AT + length
+    frame = altered(clean, "y", slice(AT, end), BURSTS[kind])
+    frame.iloc[-100, 0] = 1000
+    fit, expected = model.fit(known(frame)), model.fit(known(clean))
+    after = end + DAY, end + 8 * DAY
+    assert rmse(fit, *after) < 1.15 * rmse(expected, *after)
+    assert fit.rejected["value"].iloc[-1] == 1000  # so the range has shrunk back
+    width, usual = ((f.quantile(0.9) - f.quantile(0.1))[slice(*after)] for f in (fit, expected))
+    assert width.mean(axis=None) < 1.3 * usual.mean(axis=None)
+
+
+@pytest.mark.parametrize("column", ["Ta", "F"])
+@pytest.mark.parametrize("length", [DAY, 4 * DAY])
+@pytest.mark.parametrize("kind", ["a register", "Wh", "noise", "negative", "°F"])
+def test_a_burst_in_an_input_leaves_no_trace(column, kind, length):
+    clean, end = heated(), AT + length
+    change = BURSTS.get(kind, lambda x: 1.8 * x + 32)
+    model = PLAIN.replace(inputs=INPUTS | {"Ta": f"lp({column}, 0.3)"})
+    fit, expected = (
+        model.fit(ofc.ForecastData(frame, known_ahead=["Ta"]))
+        for frame in (altered(clean, column, slice(AT, end), change), clean)
+    )
+    after = end + DAY, end + 8 * DAY
+    assert rmse(fit, *after) < 1.15 * rmse(expected, *after)
+
+
+@pytest.mark.parametrize("factor", [1e6, 1000, 60, 10, 4, 1 / 4, 1 / 10, 1 / 1000, 1e-6])
+def test_a_lasting_change_of_unit_is_followed_and_named(model, factor):
+    clean = heated(40)
+    fit = model.fit(known(altered(clean, "y", slice(AT, None), lambda x: factor * x)))
+    expected = model.fit(known(clean))
+    assert rmse(fit, AT + 2 * DAY) < 1.3 * factor * rmse(expected, AT + 2 * DAY)
+    assert fit.rejected.empty
+    (problem,) = fit.forecaster.health().problems
+    assert "'y' seems to have changed its unit" in problem
+    assert_issues_as(fit.forecaster, fit)
+    found, usual = (f.forecaster.predict(80)[["mean", "hi-80"]] for f in (fit, expected))
+    np.testing.assert_allclose(found, factor * usual, rtol=0.15)
+    np.testing.assert_allclose(fit.forecaster.contributions().sum(axis=1), found["mean"])
+    np.testing.assert_allclose(fit.contributions(1).sum(axis=1)[-9:], fit.forecasts[1][-9:])
+
+
+@pytest.mark.parametrize("column", ["Ta", "F"])
+@pytest.mark.parametrize(("scale", "offset"), [(1.8, 32), (1, 273.15), (1000, 0)])
+def test_an_input_may_change_its_unit(column, scale, offset):
+    clean = heated(40)
+    model = PLAIN.replace(inputs=INPUTS | {"Ta": f"lp({column}, 0.3)"})
+    changed = altered(clean, column, slice(AT, None), lambda x: scale * x + offset)
+    fit, expected = (model.fit(ofc.ForecastData(f, known_ahead=["Ta"])) for f in (changed, clean))
+    at = clean.index[-10]
+    found = fit.forecaster.predict(at=at, shift={column: 2 * scale})
+    usual = expected.forecaster.predict(at=at, shift={column: 2})
+    np.testing.assert_allclose(found["mean"], usual["mean"], rtol=1e-6)
+    assert f"{column!r} seems to have changed its unit" in fit.forecaster.health().problems[0]
+
+
+def on_standby(is_on, load=2.8, noise=0.1, standby=0.003):
+    rng = np.random.default_rng(3)
+    y = np.where(is_on, load * rng.lognormal(0, noise, len(is_on)), standby)
+    return pd.DataFrame({"y": y * rng.choice([1, 1.3], len(y)) ** ~is_on}, hours(len(y)))
+
+
+ROW = np.arange(40 * DAY)
+LOADS = {
+    "two hours a night": on_standby(np.isin(ROW % DAY, [2, 3])),
+    "one hour a night, from the third week": on_standby((ROW % DAY == 2) & (ROW > 400)),
+    "constant, from the third week": on_standby((ROW % DAY >= 14) & (ROW > 400), noise=0),
+    "once a week": on_standby((ROW % 168 >= 165) & (ROW > 200)),
+    "after only zeros": on_standby(np.isin(ROW % DAY, [2, 3]) & (ROW > 400), standby=0),
+    "from the first Monday": on_standby((ROW % 168 > 48) & (ROW % DAY > 14)),
+    "from a Friday": on_standby((ROW % 168 // DAY % 7 - 1 >= 2) | (ROW % 168 < 9)),
+}
+
+
+@pytest.mark.parametrize("name", LOADS)
+def test_a_real_load_on_a_small_standby_is_learnt_from_its_first_run(name):
+    frame = LOADS[name]
+    fit = ofc.ForecastModel("y", {"hour": "factor(tday)"}, 1, forgetting=1).fit(frame)
+    assert fit.readings.notna().all()
+    means = frame["y"][1:].groupby(frame.index.hour[1:]).mean()
+    assert fit.forecasts[1].iloc[-1] == pytest.approx(means[0])
+    assert fit.coefficients.sum(axis=None) == pytest.approx(means.sum(), rel=1e-6)
+
+
+@pytest.mark.parametrize("start", range(0, 24, 3))
+@pytest.mark.parametrize("dark", [0, 0.2])
+def test_the_first_sunrise_is_not_set_aside(start, dark):
+    rng = np.random.default_rng(start)
+    sun = 600 * np.maximum(0, -np.cos(2 * np.pi * ROW / DAY) - 0.3) + dark * rng.random(len(ROW))
+    frame = heated(40).assign(I=sun)[start : start + 100]
+    assert ofc.ForecastModel("y", {"I": "I", "mu": "one()"}, 3).fit(frame).rejected.empty
+
+
+def test_glitches_that_recur_are_still_glitches():
+    frame = heated()
+    rows = np.random.default_rng(4).choice(np.arange(200, len(frame)), 15, replace=False)
+    frame.iloc[rows, 0] *= 1000
+    assert len(PLAIN.fit(frame).rejected) == 15
+
+
+@pytest.mark.parametrize("first", [[0, 0, 0, 1e5], [1e5], [0] * 100 + [3e8] + [0] * 50, [1e7] * 30])
+def test_garbage_before_the_first_real_reading_is_set_aside(model, first):
+    clean = heated(30)
+    frame = clean.assign(y=np.append(first, clean["y"][len(first) :]))
+    fit = model.fit(known(frame))
+    assert list(fit.rejected["value"]) == [value for value in first if value]
+    expected = model.fit(known(frame.mask(frame > 1e4)))
+    np.testing.assert_allclose(fit.forecasts[-9:], expected.forecasts[-9:], rtol=1e-6)
+
+
+@pytest.mark.parametrize("form", ["known ahead", "columns", "runs"])
+@pytest.mark.parametrize(
+    ("change", "said"),
+    [
+        (lambda x: 0 * x - 99, "code"),
+        (lambda x: 0 * x - 99.9, "code"),
+        (lambda x: 1.8 * x + 32, "°F"),
+    ],
+)
+def test_bad_weather_for_tomorrow_is_missing_and_reported(form, change, said):
+    model = PLAIN.replace(inputs=INPUTS | {"Ta": "F" if form == "columns" else "Ta"})
+
+    def forecaster(change):
+        frame = heated(30)
+        if form == "columns":
+            return model.fit(altered(frame, "F", slice(-6, None), change)).forecaster
+        frame = altered(frame, "Ta", slice(-6, None), change)
+        frame.iloc[-6:, 0] = np.nan
+        if form == "known ahead":
+            return model.fit(known(frame)).forecaster
+        issued = frame.index[np.arange(len(frame)) // 6 * 6] - pd.Timedelta(hours=1)
+        runs = pd.DataFrame({"issued": issued, "valid": frame.index, "Ta": frame["Ta"]})
+        return model.fit(ofc.ForecastData(frame[["y"]]).with_forecasts(runs)).forecaster
+
+    found, expected = forecaster(change), forecaster(lambda x: x * np.nan)
+    at = heated(30).index[-1 if form == "columns" else -7]
+    pd.testing.assert_frame_equal(found.predict(80, at), expected.predict(80, at))
+    assert found.predict(at=at)["degraded"].all()
+    assert said in found.health().problems[0]
+
+
+@pytest.mark.parametrize(
+    ("last", "said"),
+    [([8.3] * 72, "flat at 8.3"), ([0] * 41, "flat at 0"), ([0] * 47 + [700], "all in one")],
+)
+def test_a_flat_meter_is_forecast_as_the_building(model, last, said):
+    frame = heated(30)
+    frame.iloc[-len(last) :, 0] = last
+    frame = pd.concat([frame, heated(31)[len(frame) :].assign(y=np.nan)])
+    missing = frame.copy()
+    missing.iloc[-DAY - len(last) + bool(last[0]) :, 0] = np.nan
+    forecaster, expected = (model.fit(known(f)).forecaster for f in (frame, missing))
+    found = forecaster.predict(80)
+    pd.testing.assert_frame_equal(found, expected.predict(80, forecaster.time))
+    assert found["degraded"].all()
+    assert any(said in problem for problem in forecaster.health().problems)
+
+
+def test_zeros_that_become_a_habit_are_believed():
+    frame = heated()
+    frame.loc[(np.arange(len(frame)) > AT) & (frame.index.hour < 5), "y"] = 0
+    assert PLAIN.fit(frame).readings[AT + 2 * DAY :].notna().all()
+
+
+FAULTS = [*BURSTS.values(), lambda x: 0 * x, lambda x: 0 * x + 7, lambda x: 1.8 * x + 32]
+
+
+@settings(max_examples=25, deadline=None, derandomize=True)
+@given(
+    faults=st.lists(
+        st.tuples(
+            st.sampled_from(["y", "y", "Ta", "F"]),
+            st.integers(0, 700),
+            st.sampled_from([1, 5, 30, 60, 400]),
+            st.sampled_from(FAULTS),
+        ),
+        min_size=1,
+        max_size=4,
+    ),
+    delay=st.sampled_from([0, 7]),
+    seed=st.integers(0, 9),
+)
+def test_any_split_equals_one_fit_whatever_the_rulings(faults, delay, seed):
+    frame, rng = heated(34), np.random.default_rng(seed)
+    for column, start, length, change in faults:
+        frame = altered(frame, column, slice(start + 20, start + 20 + length), change)
+    issued = frame.index[:-12:6].repeat(4)
+    valid = issued + pd.to_timedelta(np.tile([1, 4, 7, 10], len(issued) // 4), unit="h")
+    runs = pd.DataFrame({"issued": issued, "valid": valid, "R": frame["F.k1"][valid].to_numpy()})
+
+    def data(stop):
+        rows = ofc.ForecastData(frame[:stop], known_ahead=["Ta"], delay={"y": delay})
+        return rows.with_forecasts(runs[runs["issued"] <= frame.index[stop - 1]])
+
+    model = PLAIN.replace(inputs=INPUTS | {"F": "lp(F, 0.5)", "R": "R"}, output_range=(0, None))
+    whole, stop = model.fit(data(len(frame))), int(rng.integers(100, 500))
+    quantiles = whole.quantile(0.9)
+    forecaster = model.fit(data(stop), accept_late="2d").forecaster
+    while stop < len(frame):
+        start, stop = stop, min(len(frame), stop + int(rng.choice([1, 1, 3, 20, 70])))
+        fresh = runs["issued"].between(frame.index[start], frame.index[stop - 1])
+        forecaster.update(frame[start:stop], runs[fresh])
+        forecaster = ofc.Forecaster.from_bytes(forecaster.to_bytes())
+        at = frame.index[stop - 7]
+        found = forecaster.predict(80, at)
+        np.testing.assert_allclose(found["mean"], whole.forecasts.loc[at], rtol=1e-7)
+        np.testing.assert_allclose(found["hi-80"], quantiles.loc[at], rtol=1e-6)
+    assert forecaster.problems() == whole.forecaster.problems()
