@@ -8,7 +8,8 @@ from onlinefc.data.screening.recurrence import CREDIBLE_GROWTH, STANDBY_GROWTH, 
 from onlinefc.data.screening.usual import size_of, was_idle, was_young
 from onlinefc.engine.readings.screening import TINY_SHARE
 
-_CALM_HOURS, _SLIP_HOURS, _QUIET_HOURS, _LASTING_HOURS, _LONGEST_ODD_HOURS = 3, 6, 20, 36, 96
+_CALM_HOURS, _SLIP_HOURS, _QUIET_HOURS, _LASTING_HOURS, _LONGEST_ODD_HOURS = 3, 6, 20, 36, 72
+_LEEWAY, _MOST_LEEWAY = 0.25, 3.0
 
 
 def close(case: Case) -> None:
@@ -39,6 +40,8 @@ def after_an_odd_row(case: Case) -> None:
         _accept(case, start, max(earlier.size, size_of(stretch)))
         earlier.runs = 0
         close(case)
+    elif stretch.is_far and not stretch.is_withheld and stretch.pauses and was_young(case):
+        close(case)  # the second sunrise, or the first Tuesday
     elif stretch.is_withheld and stretch.count >= recurrence.TO_ACCEPT:
         is_trusted = was_idle(case) or (_has_lasted(case) and stretch.changes > 0)
         if is_credible(case, STANDBY_GROWTH if is_trusted else CREDIBLE_GROWTH):
@@ -55,7 +58,8 @@ def after_a_usual_row(case: Case) -> None:
     # The first sunrise is followed by the first night.
     is_patient = stretch.is_far and was_young(case)
     is_calm = stretch.calm >= case.rows_in(_CALM_HOURS, 1) and not is_patient
-    if is_calm or case.row - stretch.end >= case.rows_in(_QUIET_HOURS, 1):
+    is_blip = not stretch.is_far and stretch.calm and stretch.count < min(3, case.day)
+    if is_calm or is_blip or case.row - stretch.end >= case.rows_in(_QUIET_HOURS, 1):
         _end(case)
 
 
@@ -100,6 +104,7 @@ def _end(case: Case) -> None:
         is_far_out = units.is_register(stretch) or not (has_lasted or stretch.x == stretch.count)
     if not (is_slip or is_far_out):
         _note_rest(case)
+        case.usual.leeway = min(case.usual.leeway + _LEEWAY, _MOST_LEEWAY)
     elif stretch.is_learnt:
         for verdict in case.revise(stretch.start).values():
             if verdict.reason == Reason.ODD:

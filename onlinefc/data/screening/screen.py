@@ -41,6 +41,8 @@ class Span(NamedTuple):
     rows: int
     judged_at: int | None = None
     """A later issue row, with whose hindsight they are read."""
+    is_tentative: bool = False
+    """Whether they will be read again, up to it, if a ruling comes after the first."""
 
 
 class Screened(NamedTuple):
@@ -102,10 +104,11 @@ class Screen:
         judged = span.start + rows - 1 if span.judged_at is None else span.judged_at
         case = Case(extremes, first, judged - self.due, self._day, self.role, later)
         if place < rows:
-            open_from, place = self._judge(case, extremes, first, place, rows, later), rows
+            open_from = self._judge(case, extremes, first, place, rows, later, span.is_tentative)
+            place = rows
             after = later.copy()
         if place < extent:
-            open_from = self._judge(case, extremes, first, place, extent, later)
+            open_from = self._judge(case, extremes, first, place, extent, later, False)
         doubts = self._doubts(case.rulings, first, rows, open_from)
         if (verdicts := case.verdicts(len(values))) is None:
             return Screened(values, after, not has_gaps, [], doubts, None)
@@ -123,12 +126,21 @@ class Screen:
         return pass_ordinary(extremes, first, place, stop, self._day, self.role, state)
 
     def _judge(
-        self, case: Case, extremes: Floats, first: int, place: int, stop: int, state: Floats
+        self,
+        case: Case,
+        extremes: Floats,
+        first: int,
+        place: int,
+        stop: int,
+        state: Floats,
+        may_stop: bool,
     ) -> float:
         """From a row that is not ordinary up to `stop`. Gives the first row that is then open."""
         while True:
             case.turn_to(first + place)
             _judge_row(case)
+            if may_stop and place and case.row in case.rulings:
+                return case.rulings[case.row]
             place, open_from = self._pass(extremes, first, place + 1, stop, state)
             if place == stop:
                 return open_from

@@ -6,11 +6,12 @@ from onlinefc.data.screening import rulings, units
 from onlinefc.data.screening.case import Case, Reason, copy_record
 from onlinefc.data.screening.codes import FULL_SCALE_CODES
 from onlinefc.data.screening.recurrence import TO_ACCEPT
-from onlinefc.data.screening.usual import is_far, is_outside, size_of, was_young
+from onlinefc.data.screening.usual import is_far, is_outside, size_of, was_steady, was_young
 from onlinefc.engine.readings.memory import OUTPUT
 from onlinefc.engine.readings.screening import OPENING_DAYS, RARE_ZEROS, TINY_SHARE, oddness
 
 _WILD_RANGES = 2.5
+_PAUSE_HOURS = 4
 
 
 def judge(case: Case, least: float, x: float) -> None:
@@ -125,6 +126,8 @@ def _belongs(case: Case, x: float) -> bool:
         return bool(stretch.direction > 0 and size > 30 * before.ceilings[hour] > 0)
     if stretch.direction > 0:
         return bool(size > min(1.3 * before.ceilings[hour], 4 * before.means[hour]))
+    if not was_steady(case):
+        return bool(0 < size < 5 * TINY_SHARE * before.means[hour])
     return bool(0 < size < max(before.floors[hour] / 1.3, before.means[hour] / 8))
 
 
@@ -138,6 +141,7 @@ def _add(case: Case, x: float) -> None:
     stretch.far_count += bool(is_wild or is_far(before, x))
     stretch.codes += case.verdict.greatest in FULL_SCALE_CODES
     stretch.breaks += stretch.calm
+    stretch.pauses += case.usual.last_row - stretch.end >= case.rows_in(_PAUSE_HOURS, 1)
     stretch.count, stretch.end, stretch.last, stretch.calm = stretch.count + 1, case.row, x, 0
     stretch.low, stretch.high = min(stretch.low, x), max(stretch.high, x)
     expected, level = before.means[case.hour], before.levels[case.quarter]

@@ -28,6 +28,7 @@ USUAL = np.dtype(
         *_floats("low high last last_row first_row count changes"),
         # Running means: of the values, their distance from that, their steps, and their zeros.
         *_floats("mean spread step zeros largest_step"),
+        *_floats("leeway"),  # grows with each false alarm, so that a wild load raises few
         # Magnitudes by hour of the day, and by quarter of each day of the week.
         *((name, np.float64, HOURS) for name in ("floors", "means", "ceilings")),
         ("levels", np.float64, QUARTERS),
@@ -37,7 +38,7 @@ USUAL = np.dtype(
 
 STRETCH = np.dtype(
     [
-        *_floats("direction start end count calm breaks lone_row"),
+        *_floats("direction start end count calm breaks pauses lone_row"),
         *_floats("is_far is_withheld is_learnt is_opening"),
         *_floats("low high last changes rises far_count codes steps"),
         # Sums over its magnitudes x, and over those that were expected by hour (p) and by quarter.

@@ -129,6 +129,7 @@ def learn(
         usual.changes += step > 0
         usual.step += rate * (step - usual.step)
         usual.largest_step = max(step, usual.largest_step * (1 - 0.1 * rate))
+    usual.leeway *= 1 - 0.1 * rate
     usual.mean += rate * (x - usual.mean)
     usual.spread += rate * (abs(x - usual.mean) - usual.spread)
     usual.zeros += rate * ((x == 0) - usual.zeros)
@@ -155,8 +156,9 @@ def oddness(usual: Record, row: int, hour: int, day: float, role: int, x: float)
     size, age = abs(x), (row - usual.first_row) / max(day, 1.0)
     if age <= OPENING_DAYS and 0 < size < TINY_SHARE * max(usual.high, -usual.low):
         return -1
-    # A temperature that passes through zero gets there by small steps.
-    if 0 < size < TINY_SHARE * usual.means[hour] and not 0 < abs(usual.last) < 10 * size:
+    # A change of unit is abrupt, unlike a temperature that passes through zero.
+    last, leeway = abs(usual.last), 1 + usual.leeway
+    if 0 < leeway * size < TINY_SHARE * usual.means[hour] and not 0 < last < 20 * size:
         return -1
     if not age >= 7:
         return 0
@@ -164,9 +166,9 @@ def oddness(usual: Record, row: int, hour: int, day: float, role: int, x: float)
         return 1
     # Weather, solar power and a load that is often off all swing tenfold by nature.
     if role == OUTPUT and usual.zeros < RARE_ZEROS and usual.low >= 0:
-        if size > _ODD_RATIO * usual.ceilings[hour]:
+        if size > _ODD_RATIO * leeway * usual.ceilings[hour] and size > 2 * last:
             return 1
-        if 0 < _ODD_RATIO * size < usual.floors[hour]:
+        if 0 < _ODD_RATIO * leeway * size < usual.floors[hour] and 2 * size < last:
             return -1
     return 0
 

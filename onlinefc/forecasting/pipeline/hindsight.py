@@ -25,7 +25,7 @@ class Hindsight:
     def advance(self, snapshot: Snapshot, rows: int, most: int) -> Generator[Block, None, None]:
         """One block of up to `rows` rows, after any replay, whose blocks have at `most` rows."""
         start, anchor = snapshot.row, snapshot.anchor
-        values = self.read(snapshot, Span(start, rows))
+        values = self.read(snapshot, Span(start, rows, is_tentative=True))
         while (fewer := _rows_before_a_turn(values)) < values.context.rows:
             values = self.read(snapshot, Span(start, fewer))
         open_from = values.doubts.open_from
@@ -56,8 +56,5 @@ class Hindsight:
 
 def _rows_before_a_turn(values: BlockValues) -> int:
     """A block ends before a ruling, and where a verdict opens that will need an anchor."""
-    doubts, context = values.doubts, values.context
-    if doubts.settled_rows < context.rows:
-        return doubts.settled_rows
-    before_doubt = doubts.open_from - context.start
-    return int(before_doubt) if _SLACK_ROWS < before_doubt < context.rows else context.rows
+    rows, before_doubt = values.doubts.settled_rows, values.doubts.open_from - values.context.start
+    return int(before_doubt) if _SLACK_ROWS < before_doubt < rows else rows

@@ -93,7 +93,7 @@ class Reader:
         self, records: Records, span: Span, state: State, hold_back: tuple[str, ...] = ()
     ) -> BlockValues:
         """The variables in `hold_back` are read as if they had no forecasts."""
-        layout, horizons, (start, rows, _) = self._layout, self._horizons, span
+        layout, horizons, (start, rows) = self._layout, self._horizons, span[:2]
         variables: dict[str, Columns] = {}
         plain: State = {}
         forecasts: State = {}
