@@ -4,7 +4,7 @@ import numpy as np
 
 from onlinefc.arrays import Floats, Ints
 from onlinefc.data.infer_step import own_grid
-from onlinefc.engine.readings.codes import NO_DATA_CODES
+from onlinefc.data.screening import NO_DATA_CODES
 from onlinefc.timebase.durations import DAY
 from onlinefc.timebase.grid import STEADY_ROWS, commonest_step
 

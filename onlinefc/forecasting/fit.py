@@ -53,7 +53,7 @@ class Fit:
         self._window = checked_window(accept_late, layout)
         unsettled = checkpoint_row(stream, records.newest(layout)[0], self._window)
         self._run = run = Backtest(stream, layout, records, unsettled)
-        self._mean, self._widening = run.mean, run.widening
+        self._mean = run.mean
         # A delayed reading is judged here even if it has yet to fall due.
         self._rejected = output.rejected + [x for x in run.rejected if x.column != model.output]
         if self._rejected:
@@ -75,7 +75,7 @@ class Fit:
     @cached_property
     def degraded(self) -> pd.DataFrame:
         """Issue time × horizon: True where an input was missing."""
-        return self._by_issue(self._widening > 0)
+        return self._by_issue(self._run.degraded.copy())
 
     @cached_property
     def readings(self) -> "pd.Series[float]":
@@ -174,7 +174,7 @@ class Fit:
                 "horizon": ahead,
                 "forecast": self._mean[issued],
                 "reading": np.append(self._readings, np.full(horizons[-1], np.nan))[targets],
-                "degraded": (self._widening > 0)[issued],
+                "degraded": self._run.degraded[issued],
                 **{name: table[issued] for name, table in zip(wanted, tables, strict=True)},
             },
             copy=False,

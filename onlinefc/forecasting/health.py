@@ -1,8 +1,10 @@
 """What an unattended job should be watched for."""
 
+import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+import numpy as np
 import pandas as pd
 
 from onlinefc.data.layout import variable_of
@@ -14,9 +16,10 @@ from onlinefc.timebase.durations import DAY, describe, roughly
 _LEAST_COVERAGE_95 = 0.8
 _UNIT_NEWS_DAYS = 14
 _WHY_SET_ASIDE = {
-    Reason.ABSURD: "absurd",
+    Reason.ABSURD: "absurd, or in another unit",
     Reason.CODE: "a code for no data",
     Reason.OTHER_UNIT: "in another unit, such as °F for °C",
+    Reason.RESCALED: "in another unit",
     Reason.CATCH_UP: "the use of the rows before, all in one",
 }
 
@@ -91,12 +94,19 @@ def problems_of(live: LiveState, row: int) -> tuple[str, ...]:
 
 
 def _stale(live: LiveState, row: int) -> Iterator[str]:
-    layout = live.pipeline.layout
+    layout, runs = live.pipeline.layout, live.records.runs
     for name, last in live.seen.items():
+        what = f"value of {name!r} is"
+        # Once runs have taken over, a measured column is history alone.
+        if name in runs.names and last <= row:
+            issued = runs.newest_issue(name)
+            what = f"run of {name!r} is{' over' if issued is None else ''}"
+            if issued is not None:
+                last = math.ceil(layout.grid.positions(np.array([issued]))[0])
+            else:
+                last = min(last, live.records.table.first)
         if (row - last - layout.due(name)) * layout.grid.step > DAY:
-            what = "run" if name in live.records.runs.names else "value"
-            age = roughly((row - last) * layout.grid.step)
-            yield f"The newest {what} of {name!r} is {age} old."
+            yield f"The newest {what} {roughly((row - last) * layout.grid.step)} old."
 
 
 def _flat_or_rescaled(live: LiveState, row: int) -> Iterator[str]:

@@ -260,3 +260,17 @@ def test_any_split_equals_one_fit_whatever_the_rulings(faults, delay, seed):
         np.testing.assert_allclose(found["mean"], whole.forecasts.loc[at], rtol=1e-7)
         np.testing.assert_allclose(found["hi-80"], quantiles.loc[at], rtol=1e-6)
     assert forecaster.problems() == whole.forecaster.problems()
+
+
+def test_a_meter_that_all_but_stops_is_doubted_from_its_first_hour(model):
+    clean = heated(32)
+    frame = altered(clean, "y", slice(AT, None), lambda x: x / 1000)
+    fit = model.fit(known(frame))
+    assert fit.degraded[AT : AT + DAY].all(axis=None)
+    assert rmse(fit, AT, AT + DAY, clean["y"]) < 0.3 * clean["y"].mean()
+    assert "set aside" in model.fit(known(frame[: AT + 1])).forecaster.problems()[0]
+
+
+def test_a_series_that_starts_at_zero_and_changes_sign_loses_nothing():
+    frame = pd.DataFrame({"y": np.sin(np.arange(400))}, hours(400))
+    assert ofc.ForecastModel("y", {"mu": "one()"}, 1).fit(frame).rejected.empty

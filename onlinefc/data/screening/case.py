@@ -26,6 +26,8 @@ class Reason(IntEnum):
     OTHER_UNIT = 4
     STUCK = 5
     CATCH_UP = 6
+    RESCALED = 7
+    """Learnt from in the usual unit, but not scored."""
 
 
 @dataclass(slots=True)
@@ -37,6 +39,7 @@ class Verdict:
     low: float = -math.inf
     high: float = math.inf
     reason: Reason = Reason.NONE
+    factor: float = 1.0
 
     def set_aside(self, reason: Reason) -> None:
         self.low, self.high, self.reason = math.inf, math.inf, reason
@@ -120,6 +123,7 @@ class Case:
             if (place := row - self._first) < rows:
                 whole.low[place], whole.high[place] = verdict.low, verdict.high
                 whole.reason[place] = verdict.reason
+                whole.scale[place] *= verdict.factor
         return whole
 
     def _revisable(self, start: float) -> int:

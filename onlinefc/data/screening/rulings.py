@@ -6,9 +6,11 @@ from onlinefc.data.screening import recurrence, units
 from onlinefc.data.screening.case import Case, Reason, copy_record
 from onlinefc.data.screening.recurrence import CREDIBLE_GROWTH, STANDBY_GROWTH, is_credible
 from onlinefc.data.screening.usual import size_of, was_idle, was_young
+from onlinefc.engine.readings.memory import OUTPUT
 from onlinefc.engine.readings.screening import TINY_SHARE
 
 _CALM_HOURS, _SLIP_HOURS, _QUIET_HOURS, _LASTING_HOURS, _LONGEST_ODD_HOURS = 3, 6, 20, 36, 72
+_WILD_RATIO = 1.5
 _LEEWAY, _MOST_LEEWAY = 0.25, 3.0
 
 
@@ -19,7 +21,7 @@ def close(case: Case) -> None:
 def expire(case: Case) -> None:
     """Let the verdicts on an old stretch stand, so that hindsight has a limit."""
     stretch = case.stretch
-    is_grave = stretch.is_far or stretch.scale
+    is_grave = stretch.is_far or stretch.scale or _is_wild(case)
     limit = case.hindsight if is_grave else case.rows_in(_LONGEST_ODD_HOURS, 8)
     if stretch.direction and case.row - stretch.start >= limit:
         _note_rest(case)
@@ -42,6 +44,9 @@ def after_an_odd_row(case: Case) -> None:
         close(case)
     elif stretch.is_far and not stretch.is_withheld and stretch.pauses and was_young(case):
         close(case)  # the second sunrise, or the first Tuesday
+    elif stretch.is_fall:
+        if stretch.is_withheld and _has_lasted(case):
+            _accept(case, stretch.start, size_of(stretch))
     elif stretch.is_withheld and stretch.count >= recurrence.TO_ACCEPT:
         is_trusted = was_idle(case) or (_has_lasted(case) and stretch.changes > 0)
         if is_credible(case, STANDBY_GROWTH if is_trusted else CREDIBLE_GROWTH):
@@ -68,6 +73,14 @@ def _has_lasted(case: Case) -> bool:
     return bool(rows >= case.rows_in(_LASTING_HOURS, 2) and case.stretch.count > 1)
 
 
+def _is_wild(case: Case) -> bool:
+    """Whether the stretch has averaged well above the largest value before it."""
+    stretch = case.stretch
+    if stretch.direction <= 0 or stretch.count < case.rows_in(_CALM_HOURS, 2) or was_young(case):
+        return False
+    return bool(stretch.x / stretch.count > _WILD_RATIO * size_of(case.before))
+
+
 def _is_back(case: Case) -> bool:
     return case.stretch.count >= min(_CALM_HOURS, case.day) and units.is_back(case)
 
@@ -85,7 +98,8 @@ def _accept(case: Case, start: float, size: float) -> None:
         largest = max(verdict.greatest - unit.offset, unit.offset - verdict.least)
         if verdict.reason == Reason.ABSURD and largest <= limit:
             verdict.let_in(Reason.ODD if row >= stretch.start else Reason.NONE)
-    case.learn(stretch.last, stretch.last)
+    if stretch.end == case.row:
+        case.learn(stretch.last, stretch.last)
     usual.low, usual.high = min(usual.low, stretch.low), max(usual.high, stretch.high)
     stretch.is_withheld, stretch.is_learnt = 0, 1
     if stretch.direction > 0:
@@ -95,30 +109,51 @@ def _accept(case: Case, start: float, size: float) -> None:
 def _end(case: Case) -> None:
     """The values are back to normal. If the stretch was garbage, it leaves no trace."""
     stretch = case.stretch
-    is_long = stretch.count >= case.rows_in(_SLIP_HOURS, 3)
-    is_slip = is_long and not stretch.is_opening and units.factor_of(case) is not None
+    is_long = stretch.count >= (2 if stretch.is_fall else case.rows_in(_SLIP_HOURS, 3))
+    factor = units.factor_of(case) if is_long and not stretch.is_opening else None
+    is_slip = factor is not None
     is_far_out = stretch.is_withheld or 2 * stretch.far_count >= max(2, stretch.count)
+    is_far_out = is_far_out or _is_wild(case)
     if size_of(case.before) == 0 and case.usual.last == 0 and not stretch.is_withheld:
         # Zeros give no scale to judge by, so believe a flag, and whatever has lasted.
         has_lasted = stretch.count >= case.rows_in(_LASTING_HOURS, 2)
         is_far_out = units.is_register(stretch) or not (has_lasted or stretch.x == stretch.count)
+    if stretch.is_fall and not is_slip:
+        is_far_out = False
+        if stretch.is_withheld:
+            _accept(case, stretch.start, size_of(stretch))
     if not (is_slip or is_far_out):
         _note_rest(case)
         case.usual.leeway = min(case.usual.leeway + _LEEWAY, _MOST_LEEWAY)
-    elif stretch.is_learnt:
-        for verdict in case.revise(stretch.start).values():
-            if verdict.reason == Reason.ODD:
-                verdict.set_aside(Reason.ABSURD)
-        copy_record(case.before, case.usual)
-        case.usual.last_row = case.row
+    else:
+        _take_out(case, factor)
     if is_far_out and not is_slip and is_credible(case, STANDBY_GROWTH):
         recurrence.remember(case)
     close(case)
 
 
+def _take_out(case: Case, factor: float | None) -> None:
+    """Readings that were a thousand times off are mended, so that they leave no gap."""
+    stretch = case.stretch
+    is_exact = factor and case.role == OUTPUT and round(math.log10(factor), 9) % 3 == 0
+    if not (stretch.is_learnt or is_exact):
+        return
+    for verdict in case.revise(stretch.start).values():
+        if verdict.reason in (Reason.ODD, Reason.ABSURD):
+            is_own = stretch.low <= verdict.least / case.unit.scale <= stretch.high
+            if factor and is_exact and is_own:
+                verdict.let_in(Reason.RESCALED)
+                verdict.factor = factor
+            elif verdict.reason == Reason.ODD:
+                verdict.set_aside(Reason.ABSURD)
+    if stretch.is_learnt:
+        copy_record(case.before, case.usual)
+        case.usual.last_row = case.row
+
+
 def _note_rest(case: Case) -> None:
     stretch = case.stretch
-    if stretch.direction < 0 and stretch.count >= case.rows_in(_SLIP_HOURS, 2):
+    if stretch.is_fall or (stretch.direction < 0 and stretch.count >= case.rows_in(_SLIP_HOURS, 2)):
         case.memory.standby = stretch.x / stretch.count
 
 

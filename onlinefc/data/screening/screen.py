@@ -114,9 +114,10 @@ class Screen:
             return Screened(values, after, not has_gaps, [], doubts, None)
         kept, dropped = verdicts.applied(values, np.arange(len(values))[:, None])
         names, reasons = [table.names[i] for i in self._columns], verdicts.reason
+        is_listed = dropped | (reasons == Reason.RESCALED)[:, None]
         rejected = [
             Rejected(first + row, names[i], float(values[row, i]), Reason(int(reasons[row])))
-            for row, i in np.argwhere(dropped & (reasons != Reason.STUCK)[:, None]).tolist()
+            for row, i in np.argwhere(is_listed & (reasons != Reason.STUCK)[:, None]).tolist()
         ]
         return Screened(kept, after, not (has_gaps or dropped.any()), rejected, doubts, verdicts)
 
@@ -172,10 +173,13 @@ def hindsight_rows(step: int) -> int:
 
 
 def screened_readings(readings: Floats, step: int, name: str = "") -> Screened:
-    """An output's raw readings on consecutive rows, with the hindsight of all of them."""
+    """An output's readings on consecutive rows that count for scoring, with the hindsight of all."""
     table = Table(0, (name,), np.ascontiguousarray(readings, dtype=float)[None])
     screen = Screen(np.zeros(1, np.int64), step, memory.OUTPUT)
-    return screen.read(table, Span(0, max(1, len(readings))), None)
+    found = screen.read(table, Span(0, max(1, len(readings))), None)
+    if found.verdicts is not None:
+        found.values[found.verdicts.reason == Reason.RESCALED] = np.nan
+    return found
 
 
 def scorable(readings: Floats, step: int, reach: int) -> Bools:

@@ -10,8 +10,8 @@ from onlinefc.data.screening.usual import is_far, is_outside, size_of, was_stead
 from onlinefc.engine.readings.memory import OUTPUT
 from onlinefc.engine.readings.screening import OPENING_DAYS, RARE_ZEROS, TINY_SHARE, oddness
 
-_WILD_RANGES = 2.5
 _PAUSE_HOURS = 4
+_FALLEN_SHARE = 0.05
 
 
 def judge(case: Case, least: float, x: float) -> None:
@@ -45,6 +45,10 @@ def _opens(case: Case, least: float, x: float) -> bool:
     elif case.row - usual.first_row <= OPENING_DAYS * max(case.day, 1.0):
         # Nothing vouches for the first values, so they may be the garbage.
         stretch.is_opening = abs(x) < TINY_SHARE * size_of(usual)
+    if was_steady(case) and not was_young(case) and not units.is_standby(case, x):
+        # Until more is known, a meter that all but stops is likelier wrong than the building.
+        stretch.is_fall = 0 < x < TINY_SHARE * usual.means[case.hour]
+        stretch.is_withheld = stretch.is_withheld or stretch.is_fall
     return True
 
 
@@ -68,7 +72,7 @@ def _follow(case: Case, least: float, greatest: float) -> None:
         direction = 1 if x > case.usual.high else -1
         if stretch.count >= TO_ACCEPT or direction != stretch.direction:
             _begin(case, stretch.lone_row, direction)
-        stretch.is_far, stretch.is_withheld, stretch.is_opening = 1, 1, 0
+        stretch.is_far, stretch.is_withheld, stretch.is_opening, stretch.is_fall = 1, 1, 0, 0
     elif stretch.count and not _belongs(case, x):
         case.learn(least, greatest)
         if x != 0 or before.low > 0:  # zeros look the same in any unit
@@ -108,26 +112,29 @@ def _is_stray(case: Case, x: float) -> bool:
     stretch = case.stretch
     if stretch.count == 0 or not is_far(case.usual, x):
         return False
-    if not stretch.is_withheld or (x > case.usual.high) != (stretch.direction > 0):
-        return True
-    return abs(x) > units.STRAY_RATIO * size_of(stretch) > 0
+    return (
+        not (stretch.is_withheld and stretch.is_far)
+        or abs(x) > units.STRAY_RATIO * size_of(stretch) > 0
+    )
 
 
 def _belongs(case: Case, x: float) -> bool:
     stretch, before, hour, size = case.stretch, case.before, case.hour, abs(x)
     if stretch.is_opening:
         return 0 < size < TINY_SHARE * size_of(before)
+    if stretch.is_fall or (stretch.direction < 0 and not (stretch.is_far or was_steady(case))):
+        return bool(0 < size < _FALLEN_SHARE * before.means[hour])
     if stretch.is_far:
         is_of_a_size = size * units.STRAY_RATIO > size_of(stretch)
         if size_of(before) == 0:  # beside zeros, garbage and the real values are both far
             return is_of_a_size
+        if is_far(before, x):
+            return True
         if (x > before.high) == (stretch.direction > 0) and is_outside(before, x, 1.0):
-            return is_of_a_size or is_far(before, x)
+            return is_of_a_size
         return bool(stretch.direction > 0 and size > 30 * before.ceilings[hour] > 0)
     if stretch.direction > 0:
         return bool(size > min(1.3 * before.ceilings[hour], 4 * before.means[hour]))
-    if not was_steady(case):
-        return bool(0 < size < 5 * TINY_SHARE * before.means[hour])
     return bool(0 < size < max(before.floors[hour] / 1.3, before.means[hour] / 8))
 
 
@@ -137,8 +144,7 @@ def _add(case: Case, x: float) -> None:
         stretch.changes += 1
         stretch.steps += abs(x - stretch.last)
         stretch.rises += x > stretch.last
-    is_wild = stretch.count and is_outside(before, x, _WILD_RANGES) and not was_young(case)
-    stretch.far_count += bool(is_wild or is_far(before, x))
+    stretch.far_count += is_far(before, x)
     stretch.codes += case.verdict.greatest in FULL_SCALE_CODES
     stretch.breaks += stretch.calm
     stretch.pauses += case.usual.last_row - stretch.end >= case.rows_in(_PAUSE_HOURS, 1)

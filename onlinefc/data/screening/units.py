@@ -72,6 +72,11 @@ def is_register(stretch: Record) -> bool:
     return bool(is_rising and stretch.steps < 0.02 * stretch.x)
 
 
+def is_standby(case: Case, level: float) -> bool:
+    """Whether the load has rested at about this level before."""
+    return bool(case.memory.standby / _LEVEL_SLACK < level < case.memory.standby * _LEVEL_SLACK)
+
+
 def is_back(case: Case) -> bool:
     """Whether the stretch is in the unit that held until lately."""
     stretch, unit = case.stretch, case.unit
@@ -115,8 +120,7 @@ def _may_be_rescaled(case: Case) -> bool:
     usual_changes = (stretch.count - 1) * min(1.0, before.changes / before.count)
     if stretch.changes < max(1.0, usual_changes / 2) or before.step == 0 or is_register(stretch):
         return False
-    level, standby = stretch.x / stretch.count, case.memory.standby
-    is_resting = stretch.direction < 0 and standby / _LEVEL_SLACK < level < standby * _LEVEL_SLACK
+    is_resting = stretch.direction < 0 and is_standby(case, stretch.x / stretch.count)
     is_broken = stretch.breaks > _MOST_BREAKS * stretch.count
     return not (is_resting or is_broken or stretch.low < 0 <= before.low)
 

@@ -2,17 +2,20 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
-from onlinefc.arrays import Floats, State
+from onlinefc.arrays import Bools, Floats, State
 from onlinefc.data.layout import Layout
 from onlinefc.data.records import Records
 from onlinefc.data.screening import Rejected
 from onlinefc.forecasting.pipeline.learner import Issued
 from onlinefc.forecasting.pipeline.snapshot import Block, Snapshot
 from onlinefc.forecasting.pipeline.stream import Stream
+
+_ZERO = np.float32(0)
 
 
 class _Leg(NamedTuple):
@@ -28,7 +31,7 @@ class Backtest:
     """Every forecast as it would have been issued.
 
     Attributes:
-        mean, widening: (rows, horizons).
+        mean: (rows, horizons).
         rejected: What is set aside in the end.
         last: The last block's design, without its values, and the model's state after it.
     """
@@ -37,7 +40,7 @@ class Backtest:
         """`unsettled` is the first row that late values may change."""
         self._stream, self._layout = stream, layout
         shape = (records.table.stop, len(stream.horizons))
-        self.mean, self.widening = np.empty(shape), np.zeros(shape, dtype=np.float32)
+        self.mean = np.empty(shape)
         self.rejected: list[Rejected] = []
         self._legs: list[_Leg] = []
         self._checkpoint, self._legs_to_checkpoint = Snapshot(0, {}), 0
@@ -49,6 +52,11 @@ class Backtest:
             if block.after.row == len(self.mean):
                 self.last = block.design.without_values(), block.after.state["model"]
             del block
+
+    @cached_property
+    def degraded(self) -> Bools:
+        """(rows, horizons)."""
+        return np.concatenate([leg.issued.widening > 0 for leg in self._legs if not leg.is_replay])
 
     def quantile_blocks(self, levels: Sequence[float]) -> Iterator[tuple[slice, Floats]]:
         """Consecutive issue rows, and their quantiles (levels, rows, horizons)."""
@@ -74,12 +82,12 @@ class Backtest:
         if not block.is_replay:
             rows = slice(block.context.start, block.after.row)
             self.mean[rows] = issued.mean
-            if issued.widening.max() > 0:
-                self.widening[rows] = issued.widening
             if issued.unit == 1:
-                issued = replace(issued, mean=self.mean[rows], widening=self.widening[rows])
+                issued = replace(issued, mean=self.mean[rows])
             else:
                 self.mean[rows] *= issued.unit
+        if not issued.widening.max() > 0:  # as in most blocks, which need not keep their zeros
+            issued = replace(issued, widening=np.broadcast_to(_ZERO, issued.mean.shape))
         self._legs.append(_Leg(block.context.start, issued, readings, block.is_replay))
 
     def _tracked(
@@ -91,6 +99,7 @@ class Backtest:
         row, state = 0, State()
         for start, issued, readings, is_replay in legs:
             state = state if start == row else states[start]
+            issued = replace(issued, widening=np.require(issued.widening, requirements="CW"))
             wanted = () if is_replay else levels
             quantiles, state = calibrator.track(issued, readings, start, state, wanted)
             row = start + len(readings)
