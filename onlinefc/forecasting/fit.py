@@ -10,7 +10,7 @@ import pandas as pd
 
 from onlinefc.arrays import Bools, Floats
 from onlinefc.data.dataset import ForecastData
-from onlinefc.data.screening import describe_rejected, rejected_frame, screened_readings
+from onlinefc.data.screening import describe_rejected, findings, rejected_frame, screened_readings
 from onlinefc.errors import OnlinefcError, in_python, listing
 from onlinefc.forecasting import scores
 from onlinefc.forecasting.forecaster import Forecaster
@@ -59,6 +59,9 @@ class Fit:
         if self._rejected:
             said = describe_rejected(self._rejected, layout.grid)
             logger.warning("%s%s", said, in_python(" See fit.rejected."))
+        for change in findings.unit_changes(output.verdicts)[-1:] if output.verdicts else ():
+            when = layout.grid.stamp(change.row)
+            logger.warning("%s", findings.describe_unit_change(model.output, change, when))
         if np.isnan(self._mean[-1]).all():
             raise scores.too_few_rows(model, data, self._readings)
 

@@ -114,7 +114,7 @@ def _finish(
         # What has been warned of must not be replayed, and warned of again.
         if is_due or outcome.warnings or max(clock, task.clock) >= task.save_by:
             outcome.state = forecaster
-    outcome.warnings += forecaster.problems(at)
+    outcome.warnings += [text for text in forecaster.problems(at) if text not in outcome.warnings]
     outcome.used = (forecaster.model.output, *forecaster.model.features.variables)
     outcome.forecast, outcome.outlook = Forecast.of(outlook, quantiles), outlook
 

@@ -4,14 +4,15 @@ import numpy as np
 import pandas as pd
 
 from onlinefc.arrays import Bools
+from onlinefc.data.screening import Reason, findings, screened_readings
 from onlinefc.forecasting import Fit
 from onlinefc.plots.inputs import seen_at, step_of
 from onlinefc.report.markup import when
-from onlinefc.timebase.durations import DAY, describe
+from onlinefc.timebase.durations import describe
 
 
 def data_problems(fit: Fit) -> list[str]:
-    """Gaps, flat stretches, values set aside, and forecasts made without an input."""
+    """Gaps, flat stretches, changes of unit, values set aside, and degraded forecasts."""
     data, output, step = fit.data, fit.model.output, step_of(fit)
     frame = data.to_frame()
     last = fit.readings.last_valid_index()
@@ -27,13 +28,7 @@ def data_problems(fit: Fit) -> list[str]:
                 f"{name} is missing in {missing.sum():,} of {len(missing):,} rows. The longest "
                 f"gap is {describe(rows * step)}, from {when(values.index[start])}."
             )
-    readings = fit.readings
-    start, repeats = _longest((readings.diff() == 0).to_numpy())
-    if repeats >= 3 and repeats * step >= DAY:
-        found.append(
-            f"{output} stays at {readings.iloc[start]:g} for {describe((repeats + 1) * step)}, "
-            f"from {when(readings.index[start - 1])}. The meter may have been stuck or off."
-        )
+    found += _flat_or_rescaled(frame[output], step)
     for column, rejected in fit.rejected.groupby("column", sort=False):
         first = rejected.iloc[0]
         found.append(
@@ -44,6 +39,29 @@ def data_problems(fit: Fit) -> list[str]:
     if (share := fit.degraded.to_numpy().sum() / issued) >= 0.001:
         found.append(f"{share:.1%} of the forecasts were made with an input missing.")
     return found
+
+
+def _flat_or_rescaled(raw: "pd.Series[float]", step: int) -> list[str]:
+    """The longest flat stretch of the output, what was taken as missing, and changes of unit."""
+    found, name = [], str(raw.name)
+    start, repeats = _longest((raw.diff() == 0).to_numpy())
+    if findings.is_long_flat(repeats, step):
+        found.append(
+            f"{name} stays at {raw.iloc[start]:g} for {describe((repeats + 1) * step)}, "
+            f"from {when(raw.index[start - 1])}. The meter may have been stuck or off."
+        )
+    verdicts = screened_readings(raw.to_numpy(), step).verdicts
+    if verdicts is None:
+        return found
+    if (stuck := (verdicts.reason == Reason.STUCK) & raw.notna().to_numpy()).any():
+        found.append(
+            f"{stuck.sum():,} reading(s) of {name} were taken as missing, as the meter was flat. "
+            f"The first is at {when(raw.index[int(stuck.argmax())])}."
+        )
+    return found + [
+        findings.describe_unit_change(name, change, when(raw.index[change.row]))
+        for change in findings.unit_changes(verdicts)
+    ]
 
 
 def _longest(flags: Bools) -> tuple[int, int]:

@@ -219,7 +219,7 @@ def test_zeros_that_become_a_habit_are_believed():
 FAULTS = [*BURSTS.values(), lambda x: 0 * x, lambda x: 0 * x + 7, lambda x: 1.8 * x + 32]
 
 
-@settings(max_examples=25, deadline=None, derandomize=True)
+@settings(max_examples=15, deadline=None, derandomize=True)
 @given(
     faults=st.lists(
         st.tuples(

@@ -10,6 +10,8 @@ from forecasting import format_1, release_0_1
 from oracles import building
 
 import onlinefc as ofc
+from onlinefc.forecasting.state import container
+from onlinefc.transforms import TRANSFORMS
 
 
 @pytest.fixture
@@ -82,3 +84,52 @@ def test_other_files_are_refused(tmp_path, contents, cause):
         (tmp_path / "x").write_bytes(contents)
     with pytest.raises(ofc.OnlinefcError, match=cause):
         ofc.load(tmp_path / "x")
+
+
+def arrays_in(document):
+    if isinstance(document, dict | list):
+        for key in document if isinstance(document, dict) else range(len(document)):
+            if isinstance(document[key], np.ndarray):
+                yield document, key
+            yield from arrays_in(document[key])
+
+
+@pytest.mark.parametrize("name", ["auto", "kernels", "runs", "resampled"])
+def test_an_array_of_the_wrong_shape_or_type_is_refused(name):
+    data = release_0_1.saved_data(name)
+    model = ofc.auto(data, "load", 2)
+    if name != "auto":
+        model = ofc.from_toml((release_0_1.FOLDER / f"{name}.toml").read_text())
+    forecaster = model.fit(data).forecaster
+    # A reading in doubt gives the last snapshot an anchor.
+    later = pd.date_range(forecaster.time, periods=9, freq="15min" if name == "resampled" else "h")
+    forecaster.update(pd.DataFrame({"load": np.arange(2000.0, 1000, -125)}, later[1:]))
+    document = container.unpack(forecaster.to_bytes())[1]
+    assert document["snapshots"][1]["anchor"]
+    for owner, key in list(arrays_in(document)):
+        right = owner[key]
+        wrong = [right[None], right.astype("i4" if right.dtype == "f8" else "f8"), None]
+        if right.size and key != "latest":
+            wrong.append(np.delete(right, 0, axis=0))
+        for owner[key] in wrong:
+            with pytest.raises(ofc.OnlinefcError, match="damaged"):
+                ofc.Forecaster.from_bytes(container.pack(document))
+        owner[key] = right
+    ofc.Forecaster.from_bytes(container.pack(document)).predict(80)
+
+
+@pytest.mark.parametrize("key", ["snapshots", "window", "clock", "seen", "table", "layout"])
+@pytest.mark.parametrize("value", [None, [], "x", 1.5, {"y": "x"}])
+def test_a_part_of_the_wrong_kind_is_refused(forecaster, key, value):
+    document = container.unpack(forecaster.to_bytes())[1] | {key: value}
+    with pytest.raises(ofc.OnlinefcError, match="damaged"):
+        ofc.Forecaster.from_bytes(container.pack(document))
+
+
+@pytest.mark.parametrize("name", sorted(n for n, k in TRANSFORMS.items() if k.is_built_in()))
+def test_the_state_of_every_transform_has_one_shape(name):
+    frame = building(300).rename(columns={"Ta": "x"})
+    model = ofc.ForecastModel("y", {"a": TRANSFORMS[name].example, "mu": "one()"}, 2)
+    for options in ({}, {"known_ahead": ["x"], "delay": {"y": 3}}):
+        forecaster = model.fit(ofc.ForecastData(frame.round(), **options), accept_late=9).forecaster
+        ofc.Forecaster.from_bytes(forecaster.to_bytes())

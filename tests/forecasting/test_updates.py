@@ -1,3 +1,5 @@
+from concurrent.futures import ThreadPoolExecutor
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -246,3 +248,13 @@ def test_categories_match_when_they_come_as_numbers(frame):
     forecaster = model.fit(frame[:800]).forecaster
     forecaster.update(frame[800:].astype(float))
     assert_issues_as(forecaster, model.fit(frame))
+
+
+def test_threads_that_share_a_forecaster_lose_no_update(frame, forecaster):
+    def work(row):
+        forecaster.update(frame[row : row + 1])
+        return forecaster.predict(80), forecaster.health(), forecaster.to_bytes()
+
+    with ThreadPoolExecutor(4) as pool:
+        list(pool.map(work, range(800, 900)))
+    assert_issues_as(forecaster, MODEL.fit(frame))

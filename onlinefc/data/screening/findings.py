@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from onlinefc.arrays import Floats
+from onlinefc.data.screening.case import Reason, Verdicts
 from onlinefc.engine.readings import memory
 from onlinefc.timebase.durations import DAY
 
@@ -45,6 +46,16 @@ def last_unit_change(state: Floats) -> UnitChange | None:
     factor = scale_of(state) / state.item(_OLD_SCALE)
     offset = state.item(_OFFSET) - factor * state.item(_OLD_OFFSET)
     return UnitChange(int(state.item(_UNIT_ROW)), factor, offset)
+
+
+def unit_changes(verdicts: Verdicts) -> list[UnitChange]:
+    """Those of an output, whose unit has no offset."""
+    rows = np.flatnonzero(verdicts.reason != Reason.RESCALED)
+    scales = verdicts.scale[rows]
+    return [
+        UnitChange(int(rows[i + 1]), scales[i + 1] / scales[i], 0.0)
+        for i in np.flatnonzero(np.diff(scales))
+    ]
 
 
 def last_flat_run(state: Floats) -> FlatRun:

@@ -173,7 +173,7 @@ def hindsight_rows(step: int) -> int:
 
 
 def screened_readings(readings: Floats, step: int, name: str = "") -> Screened:
-    """An output's readings on consecutive rows that count for scoring, with the hindsight of all."""
+    """An output's readings, on consecutive rows, as they count for scoring in hindsight."""
     table = Table(0, (name,), np.ascontiguousarray(readings, dtype=float)[None])
     screen = Screen(np.zeros(1, np.int64), step, memory.OUTPUT)
     found = screen.read(table, Span(0, max(1, len(readings))), None)

@@ -13,6 +13,7 @@ from onlinefc.forecasting.pipeline.snapshot import Block, Snapshot
 from onlinefc.forecasting.pipeline.variables import BlockValues
 
 _SLACK_ROWS = 48  # how far an anchor may lie before the first open verdict
+_LEAD_IN_ROWS = 8  # a user's transform is checked in the block where its input begins to move
 
 
 @dataclass(frozen=True)
@@ -57,4 +58,4 @@ class Hindsight:
 def _rows_before_a_turn(values: BlockValues) -> int:
     """A block ends before a ruling, and where a verdict opens that will need an anchor."""
     rows, before_doubt = values.doubts.settled_rows, values.doubts.open_from - values.context.start
-    return int(before_doubt) if _SLACK_ROWS < before_doubt < rows else rows
+    return int(before_doubt) - _LEAD_IN_ROWS if _SLACK_ROWS < before_doubt < rows else rows

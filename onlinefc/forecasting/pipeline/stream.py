@@ -57,6 +57,9 @@ class Stream:
             rows = math.ceil(left / max(1, round(left / size)))
             for block in hindsight.advance(snapshot, rows, size):
                 yield block
+            if snapshot.row == 0 and block.after.row < rows:
+                # Transforms check their arguments on the first block, which a ruling cut short.
+                self.model.features.evaluate(self.read(records, snapshot, Span(0, rows)).context)
             design, snapshot = block.design, block.after
             if snapshot.row < stop:
                 per_row = sum(len(n) * s for n, s in zip(design.names, design.strides, strict=True))
