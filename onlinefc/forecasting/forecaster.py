@@ -209,6 +209,10 @@ class Forecaster(Predictor):
         """
         return state_file.encode(self._live.settled(), rewound)
 
+    def to_short_bytes(self) -> bytes:
+        """A smaller state file, for a store. It refuses data that are later than usual."""
+        return state_file.encode(self._live.shortened())
+
     @classmethod
     def from_bytes(cls, contents: bytes) -> "Forecaster":
         return cls(state_file.decode(contents))

@@ -19,7 +19,6 @@ from onlinefc.forecasting.shift import Shift
 from onlinefc.levels import Levels, quantile_columns
 from onlinefc.operations import questions
 from onlinefc.operations.assembly import Assembly
-from onlinefc.operations.batch import LATEST, NOW
 from onlinefc.operations.config.model_choice import Recipe
 from onlinefc.operations.config.series_settings import Settings, retention
 from onlinefc.operations.fleet_comparison import compare_models
@@ -27,6 +26,7 @@ from onlinefc.operations.groups.definition import Groups, checked_groups
 from onlinefc.operations.groups.roster import Roster
 from onlinefc.operations.intake import Delivery, Intake
 from onlinefc.operations.messages import Messages, grouped, logger
+from onlinefc.operations.order import LATEST, NOW
 from onlinefc.operations.runner import Issuer
 from onlinefc.operations.store.opening import address_of, open_database
 from onlinefc.operations.store.queries import Store

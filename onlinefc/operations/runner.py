@@ -2,14 +2,13 @@
 
 import time
 from collections import deque
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 
 import pandas as pd
 
-from onlinefc.operations import batch as batches
-from onlinefc.operations.batch import Done, Order, Prepared
+from onlinefc.operations.batch import fail, next_batch, record, run_batch, run_batch_at
 from onlinefc.operations.config.model_choice import Recipe
 from onlinefc.operations.config.series_settings import Settings
 from onlinefc.operations.groups.membership import save_definition
@@ -17,6 +16,8 @@ from onlinefc.operations.groups.roster import Roster
 from onlinefc.operations.groups.stage import issue_groups
 from onlinefc.operations.intake import Intake
 from onlinefc.operations.messages import Messages
+from onlinefc.operations.order import BATCH, Done, Order
+from onlinefc.operations.preparation import Prepared, Run
 from onlinefc.operations.secrets import Secret
 from onlinefc.operations.series_task import Outcome, perform, perform_and_pack
 from onlinefc.operations.store.database import Database
@@ -87,13 +88,15 @@ class Issuer:
         work = self._in_workers if is_shared else self._through_here
         with progress_bar("Forecasting", "series", None, len(names), _SECONDS_WORTH_A_BAR) as bar:
             # What goes through this process is in its memory for as long as it is under way.
-            most = batches.BATCH / (1 if is_shared or workers.are_local else workers.count)
-            for count in work(workers, _split(sizes, most, workers)):
+            most = BATCH / (1 if is_shared or workers.are_local else workers.count)
+            for count in work(Run(order, done), workers, _split(sizes, most, workers)):
                 bar(count, None)
         if groups:
             issue_groups(database, order, self.roster, done)
         self._messages.errors += sorted(done.messages.errors, key=lambda item: item[0])
-        self._messages.warnings += sorted(done.messages.warnings, key=lambda item: item[0])
+        self._messages.warnings += sorted(
+            dict.fromkeys(done.messages.warnings), key=lambda item: item[0]
+        )
         self._drop_old()
         forecasts = {
             name: done.forecasts[name] for name in [*names, *groups] if name in done.forecasts
@@ -120,53 +123,60 @@ class Issuer:
             metrics["worst_data_age_seconds"] = self._order.now - min(newest)
         return metrics
 
-    def _in_workers(self, workers: Workers, parts: Iterator[list[str]]) -> Iterator[int]:
+    def _in_workers(self, run: Run, workers: Workers, parts: Iterator[list[str]]) -> Iterator[int]:
         """Each batch reads and writes the store by itself. Yields how many more series are done."""
-        database, order, address = self._database, self._order, self._database.address
+        database, address = self._database, self._database.address
         assert address is not None
         # A worker has an environment and a folder of its own.
         address = Secret(address.reveal()) if isinstance(address, Secret) else address.resolve()
 
-        def away(names: Sequence[str]) -> Callable[[], Done]:
-            return partial(batches.run_batch_at, address, database.wait, order.only(names), names)
+        def here(names: Sequence[str]) -> Done:
+            run_batch(database, run, names)
+            return Done()
 
-        for names, done in workers.map(parts, partial(batches.run_batch, database, order), away):
+        def away(names: Sequence[str]) -> Callable[[], Done]:
+            return partial(run_batch_at, address, database.wait, run.order.only(names), names)
+
+        for names, done in workers.map(parts, here, away):
             if done is None:
                 with database.transaction(write=False):
                     entries = Ledger(database).entries(names)
-                batches.fail(database, order, [(entry, KILLED) for entry in entries], self.done)
+                fail(database, run, [(entry, KILLED) for entry in entries])
             else:
-                self.done.add(done)
+                run.done.add(done)
             yield len(names)
 
-    def _through_here(self, workers: Workers, parts: Iterator[list[str]]) -> Iterator[int]:
+    def _through_here(
+        self, run: Run, workers: Workers, parts: Iterator[list[str]]
+    ) -> Iterator[int]:
         """This process reads and writes for all. Forecasters that are in memory stay in it."""
-        database, order, done = self._database, self._order, self.done
+        database, quantiles = self._database, run.order.quantiles
         in_memory = database.address is None
-        again: list[str] = []
 
         def here(batch: Sequence[Prepared]) -> list[Outcome]:
             tasks = [item.task for item in batch]
-            return (perform if in_memory else perform_and_pack)(order.quantiles, tasks)
+            return (perform if in_memory else perform_and_pack)(quantiles, tasks)
 
         def away(batch: Sequence[Prepared]) -> Callable[[], list[Outcome]] | None:
             if in_memory and not isinstance(batch[0].task.start, Recipe):
                 return None
-            return partial(perform_and_pack, order.quantiles, [item.task for item in batch])
+            return partial(perform_and_pack, quantiles, [item.task for item in batch])
 
-        def prepared() -> Iterator[list[Prepared]]:
+        def prepared(parts: Iterable[list[str]]) -> Iterator[list[Prepared]]:
             for waiting in map(deque, parts):
                 while waiting:
-                    batch = batches.prepare(database, order, waiting, done)
+                    batch = next_batch(database, run, waiting)
                     fits = [item for item in batch if isinstance(item.task.start, Recipe)]
                     updates = [item for item in batch if not isinstance(item.task.start, Recipe)]
                     yield from filter(None, (fits, updates))
 
-        for batch, outcomes in workers.map(prepared(), here, away):
-            outcomes = outcomes or [Outcome(error=KILLED)]
-            again += batches.record(database, order, batch, outcomes, done)
-            yield len(batch)
-        done.add(batches.run_batch(database, replace(order), again))
+        left: Iterable[list[str]] = parts
+        while left:
+            batches, left = prepared(left), []
+            for batch, outcomes in workers.map(batches, here, away):
+                again = record(database, run, batch, outcomes or [Outcome(error=KILLED)])
+                left = [*left, again] if again else left
+                yield len(batch) - len(again)
 
     def _drop_old(self) -> None:
         keep, forecasts = self._order.settings.keep, self.done.forecasts

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from onlinefc.data import ForecastData, Records
 from onlinefc.errors import OnlinefcError
@@ -11,23 +12,32 @@ from onlinefc.forecasting.rank_history import Draw
 from onlinefc.operations.config.model_choice import Recipe
 from onlinefc.operations.garbage import no_collection
 from onlinefc.operations.messages import describe_error, held_warnings
-from onlinefc.operations.store.checkpoints import is_checkpoint_due
+from onlinefc.operations.store.checkpoints import WHOLE_PERIOD, is_due, short_period
 from onlinefc.operations.store.forecasts import Forecast
 from onlinefc.timebase.stamps import as_time
 
 
-@dataclass(frozen=True, eq=False)
-class Task:
+class Saved(NamedTuple):
+    """What says whether a state that has been read from a store is to be saved again."""
+
+    clock: int
+    """The newest row of the last run."""
+    whole_by: int
+    """The clock from which the whole state is too old to catch up from."""
+    short_size: int
+    """In bytes, or 0 if there is no short state."""
+    is_short: bool
+    """Whether that is the one that has been read."""
+
+
+class Task(NamedTuple):
     name: str
     start: Recipe | bytes | Forecaster
     """How to fit, or the state to go on from."""
     data: ForecastData | Records | None
     at: int | None
     accept_late: str
-    clock: int | None = None
-    """The newest row of the last run, which a saved state may be some hours behind."""
-    save_by: int | None = None
-    """The clock from which the saved state is too old to catch up from."""
+    saved: Saved | None = None
     draw: Draw | None = None
     """The paths that its groups need."""
 
@@ -36,6 +46,9 @@ class Task:
 class Outcome:
     state: bytes | Forecaster | None = None
     """If it is to be kept."""
+    short_state: bytes | Forecaster | None = None
+    needs_whole: bool = False
+    """Whether it must be done again, from the whole state."""
     clock: int = 0
     """The time of the forecaster's newest row."""
     used: tuple[str, ...] = ()
@@ -61,6 +74,9 @@ def perform(quantiles: Mapping[str, float], tasks: Sequence[Task]) -> list[Outco
     with no_collection(not any(isinstance(task.start, Recipe) for task in tasks)):
         for step in (advance, finish):
             _for_each(step, outcomes)
+    for task, outcome in zip(tasks, outcomes, strict=True):
+        if outcome.error is not None and task.saved and task.saved.is_short:
+            outcome.needs_whole = True
     return outcomes
 
 
@@ -106,17 +122,29 @@ def _finish(
     issued = clock if task.at is None else task.at
     at = None if issued == clock else as_time(issued)
     outlook = forecaster.outlook(at, levels=list(quantiles.values()), draw=task.draw)
-    if not isinstance(task.start, bytes):
-        outcome.state = forecaster
-    elif task.data is not None:
-        assert task.clock is not None and task.save_by is not None
-        is_due = is_checkpoint_due(task.name, len(task.start), task.clock, clock)
-        # What has been warned of must not be replayed, and warned of again.
-        if is_due or outcome.warnings or max(clock, task.clock) >= task.save_by:
-            outcome.state = forecaster
+    _choose_what_to_keep(task, forecaster, outcome)
     outcome.warnings += [text for text in forecaster.problems(at) if text not in outcome.warnings]
     outcome.used = (forecaster.model.output, *forecaster.model.features.variables)
     outcome.forecast, outcome.outlook = Forecast.of(outlook, quantiles), outlook
+
+
+def _choose_what_to_keep(task: Task, forecaster: Forecaster, outcome: Outcome) -> None:
+    if (saved := task.saved) is None:
+        outcome.state = outcome.short_state = forecaster
+        return
+    interval = (saved.clock, outcome.clock)
+    # What has been warned of must not be replayed, and warned of again.
+    is_whole_due = task.data is not None and (
+        bool(outcome.warnings)
+        or max(interval) >= saved.whole_by
+        or is_due(task.name, WHOLE_PERIOD, *interval)
+    )
+    if is_whole_due and saved.is_short:
+        outcome.needs_whole = True
+    elif is_whole_due:
+        outcome.state = outcome.short_state = forecaster
+    elif not saved.short_size or is_due(task.name, short_period(saved.short_size), *interval):
+        outcome.short_state = forecaster
 
 
 def perform_and_pack(quantiles: Mapping[str, float], tasks: Sequence[Task]) -> list[Outcome]:
@@ -124,9 +152,13 @@ def perform_and_pack(quantiles: Mapping[str, float], tasks: Sequence[Task]) -> l
     outcomes = perform(quantiles, tasks)
 
     def pack(number: int) -> None:
-        state, outcomes[number].state = outcomes[number].state, None
-        if isinstance(state, Forecaster):
-            outcomes[number].state = state.to_bytes(rewound=True)
+        outcome = outcomes[number]
+        whole, short = outcome.state, outcome.short_state
+        outcome.state = outcome.short_state = None
+        if isinstance(whole, Forecaster):
+            outcome.state = whole.to_bytes(rewound=True)
+        if isinstance(short, Forecaster):
+            outcome.short_state = short.to_short_bytes()
 
     _for_each(pack, outcomes)
     return outcomes

@@ -14,7 +14,7 @@ from contextlib import closing, contextmanager
 from pathlib import Path
 
 import onlinefc as ofc
-from onlinefc.operations import batch
+from onlinefc.operations import preparation
 from onlinefc.operations.store.database import Database
 
 writing = mmap.mmap(-1, 1)
@@ -45,7 +45,7 @@ def run(job, seconds):
 
 
 def main(folder):
-    batch.BATCH, Database.transaction = 2, watched
+    preparation.BATCH, Database.transaction = 2, watched
     job, chance = folder / "job.toml", random.Random(0)
     ofc.run_job(folder / "warm-up.toml", "latest")
     kills = inside = 0

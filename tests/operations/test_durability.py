@@ -22,7 +22,7 @@ from operations.stores import store_in
 
 import onlinefc as ofc
 from onlinefc.cli import main
-from onlinefc.operations import batch
+from onlinefc.operations import preparation
 from onlinefc.operations.store.opening import address_of, open_database
 
 pytestmark = pytest.mark.usefixtures("each_store")
@@ -60,7 +60,7 @@ def test_killed_many_times_it_ends_at_one_fit(tmp_path):
 
 
 def test_overlapping_runs_take_turns(tmp_path, monkeypatch):
-    monkeypatch.setattr(batch, "BATCH", 1)
+    monkeypatch.setattr(preparation, "BATCH", 1)
     job = write_job(tmp_path, series="meter")
     for first, stop in [(0, 343), (343, 344), (344, 345)]:
         write(rows(first, stop), tmp_path / "readings.csv")

@@ -32,7 +32,7 @@ from onlinefc.data.runs import Runs
 from onlinefc.forecasting.pipeline.pipeline import Pipeline
 from onlinefc.operations import batch
 from onlinefc.operations.config.job_file import read_job
-from onlinefc.operations.store.checkpoints import is_checkpoint_due
+from onlinefc.operations.store.checkpoints import WHOLE_PERIOD, is_due, short_period
 from onlinefc.operations.store.opening import address_of, open_database
 from onlinefc.operations.store.readings import History, Variable
 
@@ -64,7 +64,8 @@ def test_a_state_is_saved_once_a_day_and_replayed_in_between(tmp_path):
             fleet.update(rows(stop - 1, stop))
             fleet.predict(LEVEL)
             saves.update(key for key, state in states(tmp_path).items() if state != before[key])
-        assert list(saves.values()) == [2, 2, 2]
+        assert [saves[-series] for series in (1, 2, 3)] == [2, 2, 2]
+        assert max(saves[series] for series in (1, 2, 3)) <= 1
         for name, frame in FRAMES.items():
             expected = ofc.ForecastModel(**MODEL).fit(frame[:448]).to_long(LEVEL)
             expected = expected[expected["issued"] >= frame.index[400]].reset_index(drop=True)
@@ -73,13 +74,35 @@ def test_a_state_is_saved_once_a_day_and_replayed_in_between(tmp_path):
             assert_same(fleet.forecaster(name).predict(LEVEL).reset_index(), one_fit(frame[:448]))
 
 
-@pytest.mark.parametrize("size", [10**5, 10**6, 3 * 10**6])
+@pytest.mark.parametrize("size", [10**5, 10**6, 2 * 10**6])
 def test_saves_are_spread_evenly_and_stay_in_their_budget(size):
     names = [f"meter {number}" for number in range(2000)]
     hours = range(1_700_000_000, 1_700_000_000 + 24 * 3600, 3600)
-    saved = [sum(is_checkpoint_due(n, size, hour, hour + 3600) for n in names) for hour in hours]
+    period = short_period(size)
+    saved = [sum(is_due(n, period, hour, hour + 3600) for n in names) for hour in hours]
     assert max(saved) < 2 * np.mean(saved)
-    assert 0 < np.mean(saved) * size / len(names) < 21_000
+    assert 0 < np.mean(saved) * size / len(names) < 16_000
+
+
+def test_the_whole_state_is_saved_each_week_and_serves_where_the_short_one_cannot(tmp_path):
+    frame = building(600)
+    held_back = frame.drop(frame.index[[395, 500]])
+    saves = 0
+    with fleet_in(tmp_path) as fleet:
+        for stop in range(400, 569, 8):
+            before = states(tmp_path).get(1)
+            fleet.update(held_back[: frame.index[stop]].assign(meter="a"))
+            fleet.predict()
+            saves += states(tmp_path)[1] != before
+        assert saves == 2 and WHOLE_PERIOD == 168 * 3600
+        assert len(states(tmp_path)[-1]) < len(states(tmp_path)[1])
+        earlier = frame.index[450]
+        assert_same(fleet.predict(LEVEL, earlier), one_fit(held_back[:earlier]), "a")
+        for stop in (570, 571, 600):
+            fleet.update(frame[:stop].assign(meter="a"))
+            assert_same(fleet.predict(LEVEL), one_fit(frame[:stop]), "a")
+        sql(tmp_path, "UPDATE states SET state = substr(state, 1, 500) WHERE series < 0")
+        assert_same(fleet.predict(LEVEL), one_fit(frame), "a")
 
 
 def test_what_was_warned_of_is_not_warned_of_again(tmp_path, caplog):

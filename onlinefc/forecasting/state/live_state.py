@@ -1,10 +1,11 @@
 """All that a forecaster holds, as one value that an update replaces whole."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from onlinefc.data.records import Records
 from onlinefc.data.screening import Rejected
+from onlinefc.errors import OnlinefcError
 from onlinefc.forecasting.pipeline.pipeline import Pipeline, checkpoint_row
 from onlinefc.forecasting.pipeline.snapshot import Snapshot
 from onlinefc.timebase.durations import DAY
@@ -25,6 +26,8 @@ class LiveState:
     clock: int
     seen: Mapping[str, int]
     """The newest row of each variable."""
+    is_short: bool = False
+    """Whether the checkpoint has been given up, so that not all of the window can be replayed."""
 
     @property
     def earliest(self) -> int:
@@ -53,6 +56,13 @@ class LiveState:
         before = [snapshot for snapshot in self.snapshots if snapshot.row <= row + 1][-1]
         return self.pipeline.run(self.records, before, row + 1)[0] if before.row <= row else before
 
+    def shortened(self) -> "LiveState":
+        """With only what it takes to run on from `first_open`."""
+        first = self.after(self.first_open - 1)
+        runs = self.records.since(first.first_needed, self.pipeline.layout).runs
+        records, snapshots = replace(self.records, runs=runs), (first, self.snapshots[-1])
+        return replace(self, records=records, snapshots=snapshots, is_short=True)
+
     def settled(self) -> "LiveState":
         """With the checkpoint moved on, if an update has left it behind."""
         return self.advanced(self.records, self.clock + 1, self.clock, {})[0]
@@ -72,6 +82,8 @@ class LiveState:
         pipeline, layout = self.pipeline.for_records(records), self.pipeline.layout
         clock = max(clock, self.clock)
         checkpoint, head = self.snapshots[0], self.snapshots[-1]
+        if self.is_short and first_affected < checkpoint.row:
+            raise OnlinefcError("These data are too late for a forecaster that has been shortened.")
         valid = [checkpoint, *(s for s in self.snapshots[1:] if s.row <= first_affected)]
         since = valid[-1].row
         rejected: set[Rejected] = set()
@@ -103,5 +115,5 @@ class LiveState:
             for name in variables
             if name in seen or name in self.seen
         }
-        live = LiveState(pipeline, records, snapshots, self.window, clock, newest)
+        live = LiveState(pipeline, records, snapshots, self.window, clock, newest, self.is_short)
         return live, list(rejected.difference(head.rejected)) if rejected else []

@@ -33,7 +33,7 @@ _SIGNS_OF_DAMAGE = (
 def encode(live: LiveState, rewound: bool = False) -> bytes:
     pipeline = live.pipeline
     last = live.after(live.first_open - 1) if rewound else live.snapshots[-1]
-    ends = (live.snapshots[0], last)
+    ends = live.snapshots[:1] if live.is_short else (live.snapshots[0], last)
     return container.pack(
         {
             "model": pipeline.model.to_dict(),
@@ -43,6 +43,7 @@ def encode(live: LiveState, rewound: bool = False) -> bytes:
             "window": live.window,
             "clock": live.clock,
             "seen": live.seen,
+            **({"short": True} if live.is_short else {}),
         }
     )
 
@@ -56,8 +57,10 @@ def decode(contents: bytes) -> LiveState:
         records = decode_records(document)
         check_records(records)
         pipeline = Pipeline(model, decode_layout(document["layout"]), records)
-        checkpoint, head = map(decode_snapshot, document["snapshots"])
-        check_snapshots(pipeline, records, checkpoint, head)
+        ends = [decode_snapshot(stored) for stored in document["snapshots"]]
+        check_snapshots(pipeline, records, *ends)
+        is_short = len(ends) == 1 and document["short"] is True
+        checkpoint, head = ends * 2 if is_short else ends
         window, clock = operator.index(document["window"]), operator.index(document["clock"])
         if not 0 <= clock + 1 - head.row <= MOST_OPEN_ROWS:
             raise ValueError("the clock is not near the last snapshot")
@@ -65,7 +68,8 @@ def decode(contents: bytes) -> LiveState:
             head = pipeline.run(records, checkpoint, head.row)[0]
         seen = {name: operator.index(row) for name, row in document["seen"].items()}
         later = [pipeline.run(records, head, clock + 1)[0]] if head.row <= clock else []
-        return LiveState(pipeline, records, (checkpoint, head, *later), window, clock, seen)
+        snapshots = (checkpoint, head, *later)
+        return LiveState(pipeline, records, snapshots, window, clock, seen, is_short)
     except OnlinefcError:
         raise
     except _SIGNS_OF_DAMAGE as error:

@@ -14,7 +14,6 @@ from onlinefc.data.files.file_table import naming
 from onlinefc.data.text_files import read_toml
 from onlinefc.errors import OnlinefcError, spelled
 from onlinefc.levels import quantile_columns
-from onlinefc.operations.batch import NOW
 from onlinefc.operations.config.declarations import declarations_of, for_output
 from onlinefc.operations.config.model_choice import Recipe, digest_of
 from onlinefc.operations.config.schema import (
@@ -37,6 +36,7 @@ from onlinefc.operations.groups.definition import Groups, checked_groups, read_g
 from onlinefc.operations.job import Job
 from onlinefc.operations.job_result import JobResult
 from onlinefc.operations.messages import describe_error
+from onlinefc.operations.order import NOW
 from onlinefc.operations.secrets import Secret, expand
 from onlinefc.operations.store.opening import address_of
 from onlinefc.timebase.durations import seconds

@@ -3,10 +3,10 @@
 from collections.abc import Mapping
 
 from onlinefc.forecasting.outlook import Outlook
-from onlinefc.operations.batch import Done, Order
 from onlinefc.operations.groups.membership import note_members
 from onlinefc.operations.groups.roster import Roster
 from onlinefc.operations.messages import Messages
+from onlinefc.operations.order import Done, Order
 from onlinefc.operations.store.database import Database
 from onlinefc.operations.store.forecasts import Archive, Forecast, common_zone
 from onlinefc.operations.store.series import Ledger

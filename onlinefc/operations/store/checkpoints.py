@@ -1,19 +1,25 @@
-"""When a series' state is saved. In between, each run replays the history since the last save."""
+"""When a series' state is saved. In between, each run replays the history since the last save.
+
+There are two forms. The whole state can take data that are as late as `accept_late` allows. The
+short one cannot, but is a third of the size, and serves the ordinary run.
+"""
 
 import zlib
 
 from onlinefc.timebase.durations import DAY, HOUR
 
+WHOLE_PERIOD = 7 * DAY
 # A database writes each byte twice: to its log, and to its place.
-_BYTES_AN_HOUR = 20_000
-_PERIODS = [hours * HOUR for hours in (24, 30, 36, 48, 60, 72, 96, 120)]
+_BYTES_AN_HOUR = 15_000
+_PERIODS = [hours * HOUR for hours in (24, 36, 48, 72, 96)]
 
 
-def is_checkpoint_due(name: str, size: int, before: int, now: int) -> bool:
-    """Whether a series' moment falls in (before, now]. The moments of many are spread evenly.
+def short_period(size: int) -> int:
+    """A day, or longer for a short state of many bytes."""
+    return next((p for p in _PERIODS if size * HOUR <= _BYTES_AN_HOUR * p), WHOLE_PERIOD)
 
-    A state of `size` bytes is saved once a day, or less often if it is large.
-    """
-    period = next((p for p in _PERIODS if size * HOUR <= _BYTES_AN_HOUR * p), 7 * DAY)
-    phase = zlib.crc32(name.encode()) % period
+
+def is_due(name: str, period: int, before: int, now: int) -> bool:
+    """Whether a series' moment falls in (before, now]. The moments of many are spread evenly."""
+    phase = zlib.crc32(name.encode())
     return (now + phase) // period > (before + phase) // period

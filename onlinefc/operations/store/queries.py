@@ -18,13 +18,13 @@ from onlinefc.forecasting.running_total import lacking
 from onlinefc.forecasting.shift import Shift
 from onlinefc.operations import questions
 from onlinefc.operations.assembly import Assembly
-from onlinefc.operations.batch import LATEST, NOW
 from onlinefc.operations.config.job_file import read_job
 from onlinefc.operations.groups.definition import Groups
 from onlinefc.operations.groups.membership import load_definition, summed_readings
 from onlinefc.operations.groups.roster import Roster
 from onlinefc.operations.job_result import JobResult
 from onlinefc.operations.messages import Messages, grouped, logger
+from onlinefc.operations.order import LATEST, NOW
 from onlinefc.operations.plan import Plan
 from onlinefc.operations.store.database import Database
 from onlinefc.operations.store.forecasts import Archive, common_zone

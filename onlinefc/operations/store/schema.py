@@ -17,7 +17,7 @@ TABLES = {
         PRIMARY KEY (source, path))""",
     "series": """(
         id INTEGER PRIMARY KEY, name TEXT NOT NULL, zone TEXT NOT NULL, fitted BIGINT,
-        clock BIGINT, pending BIGINT, last_issued BIGINT, error TEXT,
+        clock BIGINT, pending BIGINT, short_pending BIGINT, last_issued BIGINT, error TEXT,
         version BIGINT NOT NULL, is_group INTEGER NOT NULL DEFAULT 0, UNIQUE (name, is_group))""",
     "fits": """(
         series INTEGER PRIMARY KEY, setup TEXT NOT NULL, plan TEXT NOT NULL,

@@ -11,8 +11,8 @@ from onlinefc.operations.store.database import Database, checksum, storable
 from onlinefc.operations.store.readings import SHARED
 
 _ENTRIES = (
-    "SELECT id, name, zone, fitted, clock, pending, last_issued, error, version, "
-    "is_group, setup, plan, checksum FROM series LEFT JOIN fits ON fits.series = series.id"
+    "SELECT id, name, zone, fitted, clock, pending, short_pending, last_issued, error, "
+    "version, is_group, setup, plan, checksum FROM series LEFT JOIN fits ON fits.series = series.id"
 )
 
 
@@ -26,6 +26,8 @@ class Entry(NamedTuple):
     """The newest row that it has been brought up to. Its saved state may be older."""
     pending: int | None = None
     """The earliest time in the history that its saved state has yet to see."""
+    short_pending: int | None = None
+    """The same for its short state, which is saved more often."""
     issued: int | None = None
     """The time of its newest forecast."""
     error: str | None = None
@@ -89,9 +91,12 @@ class Ledger:
 
     def set_progress(self, entries: Iterable[Entry]) -> None:
         self._database.execute_many(
-            "UPDATE series SET fitted = ?, clock = ?, pending = ?, last_issued = ?, "
-            "error = ?, version = version + 1 WHERE id = ?",
-            [(e.fitted, e.clock, e.pending, e.issued, _text(e.error), e.id) for e in entries],
+            "UPDATE series SET fitted = ?, clock = ?, pending = ?, short_pending = ?, "
+            "last_issued = ?, error = ?, version = version + 1 WHERE id = ?",
+            [
+                (e.fitted, e.clock, e.pending, e.short_pending, e.issued, _text(e.error), e.id)
+                for e in entries
+            ],
         )
 
     def set_fits(self, fits: Iterable[tuple[int, str, str]]) -> None:
@@ -100,7 +105,7 @@ class Ledger:
         self._database.put("fits", "series", "setup, plan, checksum", rows)
 
     def states(self, series: Sequence[int]) -> dict[int, bytes | Forecaster]:
-        """A store in memory holds the forecasters themselves."""
+        """By id, which is negated for a short state. In memory, they are whole and alive."""
         if self._database.address is None:
             live = self._database.live
             return {number: live[number] for number in series if number in live}
@@ -162,15 +167,16 @@ class _Entries:
         changes, self._added, self.changes = self.changes, [], {}
         marking = (
             "UPDATE series SET version = version + 1, "
-            "pending = CASE WHEN pending < ? THEN pending ELSE ? END WHERE "
+            "pending = CASE WHEN pending < ? THEN pending ELSE ? END, "
+            "short_pending = CASE WHEN short_pending < ? THEN short_pending ELSE ? END WHERE "
         )
         shared = changes.pop(SHARED, None)
         if shared is not None:
-            self._database.execute(marking + "is_group = 0", [shared, shared])
+            self._database.execute(marking + "is_group = 0", [shared] * 4)
         self._database.execute_many(
             marking + "id = ?",
             [
-                (time, time, series)
+                (time, time, time, time, series)
                 for series, time in changes.items()
                 if shared is None or time < shared
             ],

@@ -1,0 +1,247 @@
+"""Reads a batch of series from the store, and makes a task of each."""
+
+from collections import deque
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from itertools import islice
+from typing import NamedTuple
+
+from onlinefc.data import HEADED_START, ForecastData, Records, stamping
+from onlinefc.errors import OnlinefcError
+from onlinefc.forecasting import Forecaster
+from onlinefc.operations import checks
+from onlinefc.operations.assembly import Assembled, Assembly, SharedRuns
+from onlinefc.operations.cohort import Cohort
+from onlinefc.operations.config.model_choice import Recipe, digest_of
+from onlinefc.operations.config.series_settings import described
+from onlinefc.operations.garbage import no_collection
+from onlinefc.operations.messages import held_warnings, logger
+from onlinefc.operations.order import BATCH, Done, Order
+from onlinefc.operations.plan import Plan
+from onlinefc.operations.series_task import Saved, Task
+from onlinefc.operations.store.database import Database
+from onlinefc.operations.store.readings import NEVER, SHARED, History, Variable
+from onlinefc.operations.store.series import Entry, Ledger
+from onlinefc.timebase.durations import DAY, HOUR
+
+_USUAL_STATE_BYTES = 2**19
+_STATES_AT_ONCE = 32
+_ENOUGH_TO_CHOOSE = 13 * DAY
+_USUAL_MARGIN = 6 * HOUR
+_MOST_COHORTS = 1024
+
+
+class Prepared(NamedTuple):
+    entry: Entry
+    setup: str
+    plan: Plan
+    held_back: int | None
+    newest: int
+    """The time of its newest reading."""
+    task: Task
+
+
+class _Leader(NamedTuple):
+    """The series that stands for a cohort."""
+
+    cohort: Cohort
+    item: Prepared
+    warnings: list[str]
+
+
+@dataclass(eq=False)
+class Run:
+    """One process's part of a run."""
+
+    order: Order
+    done: Done = field(default_factory=Done)
+    need_whole: set[str] = field(default_factory=set)
+    """The series whose short states would not do."""
+    runs: SharedRuns = field(default_factory=dict)
+    leaders: dict[object, _Leader | int] = field(default_factory=dict)
+    """By all that describes a series but its values. Until there is one, a count of such series."""
+
+    def forget(self) -> None:
+        """What has been read from the history, which another run has changed."""
+        self.runs.clear()
+        self.leaders.clear()
+
+
+@no_collection()
+def prepare(
+    database: Database, run: Run, waiting: deque[str]
+) -> tuple[list[Prepared], list[tuple[Entry, str]]]:
+    """Take as many series as make a batch. Also gives those that cannot be forecast, and why."""
+    batch: list[Prepared] = []
+    failed, size = [], 0.0
+    with database.transaction(write=False), held_warnings() as warnings:
+        entries = Ledger(database).entries(list(islice(waiting, BATCH)))
+        preparer = _Preparer(database, run, entries)
+        for entry in entries:
+            if size >= BATCH:
+                break
+            waiting.popleft()
+            try:
+                batch.append(preparer.prepared(entry, warnings))
+                size += _size(run.order, batch[-1].task)
+            except OnlinefcError as error:
+                failed.append((entry, str(error)))
+            if warnings:
+                run.done.messages.warnings += [(entry.name, text) for text in warnings]
+                warnings.clear()
+    return batch, failed
+
+
+class _Preparer:
+    """Turns entries into tasks, in their order. Use it inside one transaction."""
+
+    def __init__(self, database: Database, run: Run, entries: Sequence[Entry]) -> None:
+        self._run, self._ledger, self._history = run, Ledger(database), History(database)
+        self._unread = deque(entry.id for entry in entries)
+        self._shorts: dict[int, bytes | Forecaster] = {}
+        self._setups: dict[object, str] = {}
+        starts = {
+            e.id: (e.pending if e.name in run.need_whole else e.short_pending) or NEVER
+            for e in entries
+        }
+        starts |= {entry.id: NEVER for entry in entries if entry.clock is None}
+        starts[SHARED] = min(starts.values())
+        self._history.prefetch({series: time - _USUAL_MARGIN for series, time in starts.items()})
+
+    def prepared(self, entry: Entry, warnings: list[str]) -> Prepared:
+        """`warnings` are those held for this series."""
+        run, own = self._run, self._history.variables(entry.id)
+        settings, leaders = run.order.settings, run.leaders
+        short = self._short(entry.id) if entry.name not in run.need_whole else None
+        if entry.name in settings.own_recipes:
+            return self._alone(entry, short)[0]
+        rules = settings.own_rules.get(entry.name)
+        key = (
+            *(entry.plan_text, entry.setup, entry.zone, entry.fitted, entry.clock),
+            entry.short_pending if short else entry.pending,
+            _is_too_late(entry) and entry.pending,
+            rules and repr(rules),
+            *[variable[2:] for variable in own],
+        )
+        leader = leaders.get(key, 0)
+        if isinstance(leader, _Leader) and (data := leader.cohort.records_of(self._history, own)):
+            like, start = leader.item, short or self._state(entry.id)
+            warnings += leader.warnings
+            run.done.readings[entry.name] = like.newest
+            task = self._task(entry, like.plan, start, data, like.task.at)
+            return Prepared(entry, like.setup, like.plan, like.held_back, like.newest, task)
+        item, assembled = self._alone(entry, short)
+        if len(leaders) > _MOST_COHORTS:
+            run.forget()
+        if isinstance(leader, int):
+            leaders[key] = leader + 1
+        # A cohort is worth tracing once it has a second series.
+        if leader == 1 and isinstance(assembled.data, Records):
+            cohort = Cohort.of(
+                self._history, own, assembled.data, item.plan.layout, assembled.start
+            )
+            if cohort is not None:
+                stateless = item._replace(task=item.task._replace(start=b""))
+                leaders[key] = _Leader(cohort, stateless, warnings.copy())
+        return item
+
+    def _alone(self, entry: Entry, short: bytes | None) -> tuple[Prepared, Assembled]:
+        order, settings, plan = self._run.order, self._run.order.settings, entry.plan
+        recipe, rules = settings.recipe_of(entry.name), settings.rules_of(entry.name, entry.zone)
+        assembly = Assembly.of(self._history, entry.id, recipe.output, rules)
+        self._run.done.readings[entry.name] = assembly.output.last
+        present = [*assembly.plain.values(), *assembly.runs.values()]
+        at = order.moment(rules.tz or "UTC")
+        if at == order.now and settings.rules_of(entry.name).tz is None:
+            checks.check_zoned(present, settings.zoned_sources)
+        setup = self._setup(entry, present, at)
+        assembled: Assembled | None = None
+        is_due = order.refit or (recipe.searches and _has_outgrown(entry, assembly.output, at))
+        if plan and entry.clock is not None and setup == entry.setup and not is_due:
+            checks.check_age(assembly.output, plan, at, settings.max_age)
+            checks.check_reach(plan, entry, at)
+            assembled = Assembled(None, plan, None)
+            if (pending := entry.short_pending if short else entry.pending) is not None:
+                assembled = assembly.since(plan, pending, plan.row(entry.clock), at, self._run.runs)
+        start = recipe if assembled is None else short or self._state(entry.id)
+        if assembled is None:
+            assembled = assembly.whole(at)
+            checks.check_age(assembly.output, assembled.plan, at, settings.max_age)
+            if plan and not is_due:
+                logger.warning("%s: fitting anew.", checks.what_changed(plan, assembled.plan))
+        plan = assembled.plan
+        if at is None:
+            checks.check_end(assembly, plan)
+        elif at == order.now:
+            checks.check_present(assembly.output, plan, at)
+        issued = None if at is None else plan.time(plan.row(at))
+        task = self._task(entry, plan, start, assembled.data, issued)
+        item = Prepared(entry, setup, plan, assembled.pending, assembly.output.last, task)
+        return item, assembled
+
+    def _task(
+        self,
+        entry: Entry,
+        plan: Plan,
+        start: Recipe | bytes | Forecaster,
+        data: ForecastData | Records | None,
+        issued: int | None,
+    ) -> Task:
+        order, saved = self._run.order, None
+        if isinstance(start, bytes):
+            assert entry.clock is not None
+            # A replay must not come to find its own rows too late.
+            whole_by = (entry.pending or NEVER) + (plan.window - 1) * plan.grid.step
+            short = self._short(entry.id)
+            saved = Saved(entry.clock, whole_by, len(short or b""), start is short)
+        draw = order.draw if entry.name in order.groups_of else None
+        return Task(entry.name, start, data, issued, str(plan.rules.accept_late), saved, draw)
+
+    def _setup(self, entry: Entry, present: Sequence[Variable], at: int | None) -> str:
+        settings = self._run.order.settings
+        # A variable that begins after the issue time joins the model once it has begun.
+        names = sorted((v.name, v.kind, v.stamped) for v in present if at is None or v.first <= at)
+        recipe = settings.recipe_of(entry.name)
+        key = (recipe.digest, id(settings.own_rules.get(entry.name)), entry.zone, *names)
+        if key not in self._setups:
+            rules = settings.rules_of(entry.name, entry.zone)
+            names = [
+                (*n[:2], stamping(n[2], rules) if n[2] == HEADED_START else n[2]) for n in names
+            ]
+            self._setups[key] = digest_of(
+                [recipe.digest, described(rules), settings.edition, names]
+            )
+        return self._setups[key]
+
+    def _state(self, series: int) -> bytes | Forecaster:
+        return self._ledger.states([series]).get(series, b"")
+
+    def _short(self, series: int) -> bytes | None:
+        """They are read a few at a time, as they may be large."""
+        while -series not in self._shorts:
+            count = min(len(self._unread), _STATES_AT_ONCE)
+            wanted = [-self._unread.popleft() for _ in range(count)]
+            self._shorts = dict.fromkeys(wanted, b"") | self._ledger.states(wanted)
+        short = self._shorts[-series]
+        return short if short and isinstance(short, bytes) else None
+
+
+def _is_too_late(entry: Entry) -> bool:
+    """Whether the history has changed before the window, which calls for a warning."""
+    if entry.pending is None or entry.clock is None or (plan := entry.plan) is None:
+        return False
+    return entry.pending < entry.clock - (plan.window - 1) * plan.grid.step
+
+
+def _size(order: Order, task: Task) -> float:
+    if isinstance(task.start, Recipe):
+        return order.size_of_fit(task.name)
+    return max(1, len(task.start) / _USUAL_STATE_BYTES) if isinstance(task.start, bytes) else 1
+
+
+def _has_outgrown(entry: Entry, output: Variable, at: int | None) -> bool:
+    """A model that was chosen on a few days is chosen again each time that they double."""
+    if entry.fitted is None:
+        return False
+    then, now = entry.fitted - output.first, min(output.last, at or output.last) - output.first
+    return then < _ENOUGH_TO_CHOOSE and now >= max(2 * then, DAY)
