@@ -123,9 +123,10 @@ class Intake:
             column = delivery.series_column
             frame = delivery.frame if column is None else delivery.frame.drop(columns=column)
             long = LongRuns(frame, *delivery.run_columns) if delivery.run_columns else None
-            for number, rows in pd.Series(owners).groupby(owners).indices.items():
-                if number != -1:
-                    to = recipients[number]
+            order = np.argsort(owners, kind="stable")
+            edges = np.searchsorted(owners[order], np.arange(len(recipients) + 1))
+            for number, to in enumerate(recipients):
+                if len(rows := order[edges[number] : edges[number + 1]]):
                     with on_behalf(number):
                         if long is None:
                             self._take_stacked(frame.iloc[rows], to, delivery)

@@ -114,6 +114,7 @@ class Job:
         issuer = Issuer(
             database, self.settings, messages, self.quantiles, at, refit, tomorrow=self.tomorrow
         )
+        issuer.start_workers(n_jobs)
         self._read(database, messages, at)
         forecasts = issuer.issue(n_jobs)
         metrics = issuer.metrics()

@@ -24,13 +24,13 @@ from onlinefc.operations.store.database import Database
 from onlinefc.operations.store.forecasts import Archive, as_table
 from onlinefc.operations.store.readings import History
 from onlinefc.operations.store.series import Ledger
-from onlinefc.operations.workers import KILLED, Workers
+from onlinefc.operations.workers import KILLED, Workers, start_early
 from onlinefc.progress import progress_bar
 from onlinefc.timebase.durations import DAY
 from onlinefc.timebase.stamps import Time
 
 _LEAST_HISTORY = 400 * DAY
-_BATCHES_FOR_A_WORKER = 8
+_BATCHES_FOR_A_WORKER, _LEAST_SHARE = 3, 1 / 64
 _SECONDS_WORTH_A_BAR = 2.0
 
 
@@ -58,6 +58,10 @@ class Issuer:
         self.done = Done()
         self.names: list[str] = []
         self.roster = Roster({}, (), settings.max_age)
+
+    def start_workers(self, n_jobs: int | None) -> None:
+        with self._database.transaction(write=False):
+            start_early(n_jobs, len(Ledger(self._database).are_fitted()))
 
     def issue(self, n_jobs: int | None) -> pd.DataFrame:
         """The forecast of every series that has one. The others are among the messages."""
@@ -188,16 +192,17 @@ class Issuer:
 
 
 def _split(sizes: Mapping[str, int], most: float, workers: Workers) -> Iterator[list[str]]:
-    """Batches of about equal size, and enough of them to keep each worker busy."""
-    total = sum(sizes.values())
+    """Batches that shrink toward the end, so that the workers finish together."""
+    left = total = sum(sizes.values())
     names: list[str] = []
     filled = 0
     for name, size in sizes.items():
         names.append(name)
         filled += size
-        share = total / (_BATCHES_FOR_A_WORKER * workers.count) if workers.count > 1 else total
+        share = max(left / _BATCHES_FOR_A_WORKER, total * _LEAST_SHARE) / workers.count
+        share = share if workers.count > 1 else total
         if filled >= min(share, most / (8 if workers.is_judging else 1)):
             yield names
-            names, filled = [], 0
+            names, left, filled = [], left - filled, 0
     if names:
         yield names

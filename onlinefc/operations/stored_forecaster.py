@@ -30,7 +30,8 @@ def stored_forecaster(database: Database, entry: Entry) -> Forecaster:
     data = None
     if entry.pending is not None and entry.clock is not None:
         assembly = Assembly.of(History(database), entry.id, plan.output, plan.rules)
-        data = assembly.since(plan, entry.pending, plan.row(entry.clock), entry.clock).data
+        unsaved = assembly.since(plan, entry.pending, plan.row(entry.clock), entry.clock)
+        data = unsaved.data if unsaved else None
     with held_warnings():  # the runs have given them
         return advanced(state, data, str(plan.rules.accept_late))
 

@@ -1,5 +1,6 @@
 """Runs batches of series: here, in processes, or on a Dask cluster."""
 
+import atexit
 import os
 import sys
 import threading
@@ -8,10 +9,13 @@ from abc import ABC, abstractmethod
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, Future, wait
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from itertools import chain, islice
 from typing import Any, Generic, TypeAlias, TypeVar
 
+import pandas as pd
+
+from onlinefc.data.rows import cells_of
 from onlinefc.errors import OnlinefcError
 from onlinefc.parallel import checked_jobs
 from onlinefc.transforms.to_workers import own_transforms, packed, register_packed
@@ -23,7 +27,8 @@ Results: TypeAlias = Iterator[tuple[Sequence[Item], Result | None]]
 KILLED = "Its worker process died twice, as when memory runs out. The next run tries again."
 
 # A process takes a second or two to start.
-_SECONDS_WORTH_PROCESSES = 3.0
+_SECONDS_WORTH_PROCESSES, _SECONDS_WORTH_IDLE_ONES = 3.0, 0.5
+_SERIES_WORTH_PROCESSES = 1500
 _SECONDS_TO_JUDGE = 0.1
 _BATCHES_AHEAD = 2
 _MOST_DEATHS_IN_A_ROW = 24
@@ -33,6 +38,7 @@ _THREAD_LIMITS = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS")
 
 _idle: dict[tuple[int, int], Any] = {}
 """Pools that no run is using, by their parent's id and their size."""
+atexit.register(_idle.clear)  # loky cannot release a pool once its modules are being unloaded
 
 
 class Workers:
@@ -84,8 +90,21 @@ class Workers:
             return
         self._timed, self._seconds = self._timed + items, self._seconds + seconds
         expected = self._left * self._seconds / self._timed
-        if self._n_jobs is None and not self.is_judging and expected > _SECONDS_WORTH_PROCESSES:
+        least = _SECONDS_WORTH_IDLE_ONES if _idle else _SECONDS_WORTH_PROCESSES
+        if self._n_jobs is None and not self.is_judging and expected > least:
             self._n_jobs, self.count = -1, _effective(-1)
+
+
+def start_early(n_jobs: int | None, series: int) -> None:
+    """If a run will need processes, have them load the package while it reads its sources."""
+    n_jobs = checked_jobs(n_jobs)
+    if series < _SERIES_WORTH_PROCESSES or n_jobs == 1 or _has_own_backend():
+        return
+    if (count := _effective(n_jobs or -1)) > 1:
+        count -= n_jobs is None
+        pool = _idle[os.getpid(), count] = _executor(count)
+        with suppress(BrokenExecutor):
+            pool.submit(int)
 
 
 class _Pool(ABC, Generic[Item, Result]):
@@ -216,7 +235,7 @@ def _executor(count: int) -> Any:
 
 
 def _end_with(parent: int) -> None:
-    """In a worker, which would otherwise outlive a parent that is killed."""
+    """Sets up a worker, which would otherwise outlive a parent that is killed."""
 
     def watch() -> None:
         while os.getppid() == parent:
@@ -224,6 +243,8 @@ def _end_with(parent: int) -> None:
         os._exit(1)
 
     threading.Thread(target=watch, daemon=True).start()
+    atexit.register(os._exit, 0)  # its parent waits, and need not wait for modules to be unloaded
+    cells_of(pd.DataFrame({"x": [0.0]}))  # the first compiled loop is slow to load
 
 
 def _has_own_backend() -> bool:

@@ -89,3 +89,14 @@ def test_a_death_is_traced_to_its_item_and_one_by_chance_costs_nothing():
     assert sum(result or 0 for _, result in results) == 1 + 2 + 4 + 5 + 6 + 7 + 9
     with pytest.raises(ofc.OnlinefcError, match="keep dying"):
         list(Mortal(sum, partial(partial, sum), 2, False).map(iter([[-1] * 100])))
+
+
+def test_workers_that_were_started_early_are_the_ones_that_work(monkeypatch):
+    monkeypatch.setattr(workers, "_idle", {})
+    workers.start_early(2, 10)
+    assert not workers._idle
+    workers.start_early(2, 10**6)
+    (pool,) = workers._idle.values()
+    results = list(workers.Workers(2, 2).map([[1], [2]], sum, lambda batch: os.getpid))
+    assert {process for _, process in results} <= set(pool._processes)
+    pool.shutdown(kill_workers=True)
