@@ -31,7 +31,7 @@ _FIRST, _LAST = START | {"first", "previous"}, END | {"last", "current"}
 _DAYS = frozenset(["days", "ndays", "dage", "dagar", "dagen", "tage", "jours", "dias", "giorni"])
 _NOT_LENGTH = frozenset(["degree", "heating", "cooling", "hdd", "cdd", "per"])
 _ESTIMATED = frozenset(["e", "est", "estimate", "estimated"])
-_LONGEST = 400  # days
+_ABOUT_A_MONTH, _LONGEST = 26, 400  # days
 
 
 def read_bills(
@@ -120,6 +120,8 @@ def _of_file(path: PathOrFile, time: Names, options: FileOptions) -> tuple[pd.Da
             frames.append(table.frame)
         except OnlinefcError as error:
             errors.append(error)
+        if frames and _spacing(frames[-1][dates[-1]]) >= _ABOUT_A_MONTH:
+            break
     if not frames:
         raise max(errors, key=lambda error: error.line or 0)
     return max(frames, key=lambda frame: _spacing(frame[dates[-1]])), dates
@@ -132,6 +134,8 @@ def _spacing(dates: "pd.Series[pd.Timestamp]") -> float:
 
 def _date_columns(samples: dict[str, list[str]], time: Names) -> list[str]:
     """The one column of dates, or those of the start and the end."""
+    if not any(map(any, samples.values())):
+        raise OnlinefcError("There are no bills below the header. Export them again.")
     found = find_columns(time, samples)
     if not found:
         found = [
