@@ -25,7 +25,7 @@ from onlinefc.timebase.periods import Period
 logger = logging.getLogger("onlinefc")
 
 TABLES = {"day": "D", "week": "W", "month": "M", "quarter": "Q", "year": "Y"}
-_MOST_UNSEEN = 0.05  # of the normal weather's days
+_MOST_OUTSIDE, _MOST_UNSEEN = 0.25, 0.02  # of the normal weather's days
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -150,6 +150,7 @@ class Savings:
 
         Args:
             weather: A year or more of temperatures, daily or finer, in the unit of the data's.
+                An EPW file serves, in °C.
         """
         meter = self._meter
         if meter.thermometer is None:
@@ -158,17 +159,16 @@ class Savings:
         if (count := np.count_nonzero(~np.isnan(days.filled().temperature))) < 0.95 * YEAR:
             raise OnlinefcError(f"Normal weather must cover a year, and this has {count} days.")
         after = fit_baseline(meter, self._readings, self._reporting, "reporting period")
-        uses = [fit.model.predict(days) for fit in (self._model, after)]
-        for name, use, fit in zip(
-            ("baseline", "reporting"), uses, (self._model, after), strict=True
-        ):
-            if np.count_nonzero(~np.isnan(use)) < (1 - _MOST_UNSEEN) * count:
-                climate, normal = fit.model.climate, days.temperature
+        for name, fit in (("baseline", self._model), ("reporting", after)):
+            climate, normal = fit.model.climate, days.temperature
+            is_odd = climate.is_outside(normal).mean() > _MOST_OUTSIDE
+            if is_odd or climate.is_unseen(normal).mean() > _MOST_UNSEEN:
                 raise OnlinefcError(
                     f"The normal weather runs from {np.nanmin(normal):.1f} to "
                     f"{np.nanmax(normal):.1f}, and the {name} period saw only {climate.lowest:.1f} "
                     f"to {climate.highest:.1f}. Check its unit, or give a longer period."
                 )
+        uses = [fit.model.predict(days) for fit in (self._model, after)]
         counted = ~np.isnan(uses[0] + uses[1])
         years = counted.sum() / min(YEAR, len(days))
         before, now = (float(use[counted].sum() / years) for use in uses)

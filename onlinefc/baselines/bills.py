@@ -12,6 +12,8 @@ from onlinefc.data.dataset import ForecastData
 from onlinefc.errors import OnlinefcError, listing, spelled, unknown
 from onlinefc.timebase.calendar import Calendar
 
+_RISES_OF_A_REGISTER = 9  # use follows the seasons, and rises for half a year at most
+
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Bills:
@@ -59,6 +61,14 @@ class Bills:
     def readings(self, output: str) -> Floats:
         if output not in self.columns:
             raise unknown("output", output, self.columns)
+        rises = np.diff(self.columns[output][~np.isnan(self.columns[output])])
+        if len(rises) >= _RISES_OF_A_REGISTER and rises.min() >= 0 and np.median(rises) > 0:
+            raise OnlinefcError(
+                f"{output!r} only rises, so it seems to be the meter's register. To take the use "
+                f"between readings, give {spelled('counters', [output])}.",
+                option="counters",
+                column=output,
+            )
         return self.columns[output]
 
     def temperatures(self, name: str | None, first: int, stop: int) -> tuple[str | None, Floats]:

@@ -94,7 +94,7 @@ def _of_the_weather(meter: BilledMeter | IntervalMeter, model: Baseline, reporti
         return Check("weather_range", np.nan, _OTHER_WEATHER, False, note)
     climate = model.model.climate
     temperature = meter.days.filled().temperature[meter.span(reporting)]
-    share = float(np.mean(~((climate.lowest <= temperature) & (temperature <= climate.highest))))
+    share = float(np.mean(climate.is_outside(temperature) | np.isnan(temperature)))
     how = "stayed within"
     if share:
         how = f"was on {share:.1%} of days missing, or outside"

@@ -37,6 +37,9 @@ class Climate:
     def standard(self, temperature: Floats) -> Floats:
         return (temperature - self.mean) / self.spread
 
+    def is_outside(self, temperature: Floats) -> Bools:
+        return (temperature < self.lowest) | (temperature > self.highest)
+
     def is_unseen(self, temperature: Floats) -> Bools:
         """Whether a day is too much colder or warmer to say anything of."""
         reach = np.interp(self.days, (90, 365), _REACH) * (self.highest - self.lowest)

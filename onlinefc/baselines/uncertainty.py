@@ -74,9 +74,7 @@ class Uncertainty:
         numbers, temperature = days.numbers, days.filled().temperature
         years = mean(np.abs(numbers - self.centre) / YEAR).clip(1)
         other_season = mean(~self.seasons[(numbers % YEAR).astype(int)])
-        other_weather = mean(
-            (temperature < self.climate.lowest) | (temperature > self.climate.highest)
-        )
+        other_weather = mean(self.climate.is_outside(temperature))
         use = total(np.abs(predicted)) / count
         parts = [
             _DRIFT * use * np.sqrt(years),

@@ -4,6 +4,7 @@ import logging
 from dataclasses import dataclass
 from datetime import tzinfo
 from os import PathLike
+from pathlib import Path
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -11,6 +12,7 @@ import pandas as pd
 
 from onlinefc.arrays import Bools, Floats, Ints
 from onlinefc.baselines.days import means_by
+from onlinefc.baselines.typical_year import read_typical_year
 from onlinefc.data.column_names import is_outdoor_temperature
 from onlinefc.data.dataset import ForecastData
 from onlinefc.data.files import read_csv
@@ -45,7 +47,9 @@ def as_weather(weather: Weather, tz: str | tzinfo | None = None) -> ForecastData
     if isinstance(weather, ForecastData):
         return weather
     if isinstance(weather, str | PathLike):
-        return read_csv(weather, tz=tz)
+        if Path(weather).suffix.lower() != ".epw":
+            return read_csv(weather, tz=tz)
+        weather = read_typical_year(weather)
     if isinstance(weather, pd.Series):
         weather = weather.to_frame("temperature" if weather.name is None else weather.name)
     return ForecastData(weather, tz=tz)

@@ -22,7 +22,10 @@ from onlinefc.timebase.grid import (
 
 _ROWS_OF_ANOTHER_STEP = 48
 _ROUND_STEP = 5 * MINUTE
-_FOR_BILLS = "Export daily or finer readings, or check the stamps. For bills, use read_bills."
+_FOR_BILLS = (
+    "Export daily or finer readings, or check the stamps. For bills, use read_bills, or --bills "
+    "with `onlinefc savings`."
+)
 
 
 def choose_grids(times: Ints, tz: str, step: Duration | None) -> Layout:
