@@ -314,6 +314,13 @@ def savings(
 
 def _rows(meter: BilledMeter | IntervalMeter, period: Period, name: str) -> Bools:
     rows = meter.rows_in(period)
+    # An open end stops with the readings, though the weather may go on.
+    start, end = period if isinstance(period, tuple | list) and len(period) == 2 else (period, None)
+    read = np.cumsum(~np.isnan(meter.readings))
+    if start is None:
+        rows &= read > 0
+    if end is None:
+        rows &= np.append(0, read[:-1]) < read[-1]
     if not rows.any():
         first, last = meter.days.dates[[0, -1]]
         what = "whole bill" if isinstance(meter, BilledMeter) else "rows"

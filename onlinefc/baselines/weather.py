@@ -17,9 +17,8 @@ from onlinefc.data.column_names import is_outdoor_temperature
 from onlinefc.data.dataset import ForecastData
 from onlinefc.data.files import read_csv
 from onlinefc.data.layout import forecast_columns
-from onlinefc.data.screening import Screen, Span
+from onlinefc.data.screening import OBSERVED, OUTPUT, Reason, Screen, Span
 from onlinefc.data.table import Table
-from onlinefc.engine.readings import memory
 from onlinefc.errors import OnlinefcError, listing, spelled, unknown
 from onlinefc.timebase.durations import DAY, describe
 
@@ -107,7 +106,7 @@ def column_of(data: ForecastData, frame: pd.DataFrame, name: str, role: str) -> 
         values = frame.iloc[:, position].shift(horizon).to_numpy(float)
     else:
         raise unknown(role, name, _numbers(data))
-    return _screened(values, data, name, memory.OUTPUT if role == "output" else memory.OBSERVED)
+    return _screened(values, data, name, OUTPUT if role == "output" else OBSERVED)
 
 
 def _screened(raw: Floats, data: ForecastData, name: str, role: int) -> Floats:
@@ -115,8 +114,8 @@ def _screened(raw: Floats, data: ForecastData, name: str, role: int) -> Floats:
     found = screen.read(Table(0, (name,), np.array([raw])), Span(0, len(raw)), None)
     if found.verdicts is None:
         return raw
-    values, reason, scale = found.values[:, 0], found.verdicts["reason"], found.verdicts["scale"]
-    if role == memory.OUTPUT:
+    values, reason, scale = found.values[:, 0], found.verdicts.reason, found.verdicts.scale
+    if role == OUTPUT:
         # A forecaster may take a tenfold rise or fall for a slip. Here it is what is looked for.
         scale = np.where(np.maximum(scale, 1 / scale) < _OTHER_UNIT, 1, scale)
         values = np.where(_is_credible(raw / scale, values, reason), raw / scale, np.nan)
@@ -132,9 +131,9 @@ def _is_credible(readings: Floats, accepted: Floats, reason: Floats) -> Bools:
     """Flat spells count too: whether one is a dropout depends on the weather."""
     is_accepted = ~np.isnan(accepted)
     peak = np.abs(accepted[is_accepted]).max(initial=0)
-    least = np.where(reason == memory.OTHER_UNIT, peak / _OTHER_UNIT, 0)
-    is_near = (least <= readings) & (readings <= _GREATEST_FAULT * peak) & (reason != memory.CODE)
-    return np.asarray(is_accepted | is_near | np.isin(reason, (memory.STUCK, memory.CATCH_UP)))
+    least = np.where(reason == Reason.OTHER_UNIT, peak / _OTHER_UNIT, 0)
+    is_near = (least <= readings) & (readings <= _GREATEST_FAULT * peak) & (reason != Reason.CODE)
+    return np.asarray(is_accepted | is_near | np.isin(reason, (Reason.STUCK, Reason.CATCH_UP)))
 
 
 def local_days(data: ForecastData) -> tuple[Ints, Ints]:

@@ -116,5 +116,7 @@ def test_what_bills_cannot_do_is_refused(house):
         ofc.signature(ofc.read_bills(table), "kWh")
     with pytest.raises(ofc.OnlinefcError, match="no temperature from 2022-01-01"):
         ofc.read_bills(table, weather=daily_weather(30, start="2019-01-01"))
+    with pytest.raises(ofc.OnlinefcError, match="register"):
+        ofc.signature(ofc.read_bills(table.assign(kWh=table["kWh"].cumsum()), weather), "kWh")
     with pytest.raises(ofc.OnlinefcError, match="not bills"):
         ofc.alerts(ofc.read_bills(table, weather=weather), "kWh")

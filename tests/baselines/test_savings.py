@@ -171,6 +171,26 @@ def test_use_in_normal_weather(result):
         result.normalised(normal["Ta"][:2000])
 
 
+def test_a_typical_year_from_an_epw_file(after, result, tmp_path):
+    normal = office(365, seed=5)["Ta"].shift(-1, "h")
+    lines = [
+        f"{1990 + t.month},{t.month},{t.day},{t.hour + 1},60,?9,{x},0" for t, x in normal.items()
+    ]
+    path = tmp_path / "site.epw"
+    path.write_text("\n".join(["LOCATION,Århus", *["COMMENTS"] * 7, *lines]), encoding="latin-1")
+    expected = result.normalised(normal.resample("D").mean().shift(365, "D"))
+    assert result.normalised(path).tolist() == pytest.approx(expected.tolist())
+    with pytest.raises(ofc.OnlinefcError, match="unit"):
+        ofc.savings(after.assign(Ta=after["Ta"] * 1.8 + 32), "load", **PERIODS).normalised(path)
+
+
+def test_an_open_end_stops_with_the_readings(after):
+    frame = after.assign(load=after["load"].where(during(after, "2022-01-10", "2023-06-01")))
+    found = ofc.savings(frame, "load", baseline=(None, NEW_YEAR), reporting=(NEW_YEAR, None))
+    assert found.days.index[[0, -1]].equals(pd.to_datetime(["2022-01-10", "2023-05-31"]))
+    assert found.checks["passed"].all()
+
+
 def test_without_weather_the_calendar_serves_and_a_check_says_so(after):
     found = ofc.savings(after[["load"]], "load", **PERIODS)
     assert found.share == pytest.approx(0.2, abs=0.04)
