@@ -8,6 +8,8 @@ from hypothesis import strategies as st
 from oracles import assert_issues_as, building, hours, rmse
 
 import onlinefc as ofc
+from onlinefc.data.screening import OBSERVED, OUTPUT, Screen, Span, hindsight_rows
+from onlinefc.data.table import Table
 
 DAY, AT = 24, 24 * 30 + 7
 INPUTS = {"Ta": "lp(Ta, 0.3)", "day": "fs(tday/24, 3)", "AR": "AR(0)", "mu": "one()"}
@@ -274,3 +276,31 @@ def test_a_meter_that_all_but_stops_is_doubted_from_its_first_hour(model):
 def test_a_series_that_starts_at_zero_and_changes_sign_loses_nothing():
     frame = pd.DataFrame({"y": np.sin(np.arange(400))}, hours(400))
     assert ofc.ForecastModel("y", {"mu": "one()"}, 1).fit(frame).rejected.empty
+
+
+@pytest.mark.parametrize("seed", range(40))
+def test_a_ruling_revises_only_rows_that_were_declared_open(seed):
+    """Row by row, screening gives the state and the values that it gives for all at once."""
+    rng = np.random.default_rng(seed)
+    step, role = rng.choice([900, 3600, 3600, 86_400, 604_800]), rng.choice([OUTPUT, OBSERVED])
+    y = heated(25)["Ta" if seed % 3 == 0 else "y"].to_numpy().round(rng.choice([0, 9]))
+    for _ in range(rng.integers(1, 9)):
+        rows = slice(start := rng.integers(len(y)), start + rng.choice([1, 3, 12, 40, 400]))
+        change = rng.choice([*FAULTS, lambda x: x * np.nan, lambda x: x * 0 + 1e300, np.negative])
+        with np.errstate(over="ignore"):
+            y[rows] = np.clip(change(y[rows]), -1e300, 1e300)
+    table, screen = Table(0, ("y",), y[None]), Screen(np.zeros(1, int), step, role)
+    values, state, anchor = np.empty((len(y), 1)), None, None
+    for row in range(len(y)):
+        found = screen.read(table, Span(row, 1), state)
+        values[row] = found.values
+        if found.doubts.rules_at_once:
+            first, before = anchor
+            values[first:row] = screen.read(table, Span(first, row - first, row), before).values
+        if found.doubts.open_from >= row:
+            anchor = (row, state) if found.doubts.open_from == row else None
+        assert found.doubts.open_from > row - 2 * hindsight_rows(step)
+        state = found.state
+    whole = screen.read(table, Span(0, len(y)), None)
+    np.testing.assert_array_equal(values, whole.values)
+    np.testing.assert_array_equal(state, whole.state)

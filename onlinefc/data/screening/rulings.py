@@ -5,11 +5,12 @@ import math
 from onlinefc.data.screening import recurrence, units
 from onlinefc.data.screening.case import Case, Reason, copy_record
 from onlinefc.data.screening.recurrence import CREDIBLE_GROWTH, STANDBY_GROWTH, is_credible
-from onlinefc.data.screening.usual import size_of, was_idle, was_young
+from onlinefc.data.screening.usual import is_noise, size_of, was_idle, was_young
 from onlinefc.engine.readings.memory import OUTPUT
 from onlinefc.engine.readings.screening import TINY_SHARE
 
 _CALM_HOURS, _SLIP_HOURS, _QUIET_HOURS, _LASTING_HOURS, _LONGEST_ODD_HOURS = 3, 6, 20, 36, 72
+_GLARING_HOURS = 27  # enough for a factor of hundreds, which no weather or holiday gives
 _WILD_RATIO = 1.5
 _LEEWAY, _MOST_LEEWAY = 0.25, 3.0
 
@@ -24,7 +25,7 @@ def expire(case: Case) -> None:
     is_grave = stretch.is_far or stretch.scale or _is_wild(case)
     limit = case.hindsight if is_grave else case.rows_in(_LONGEST_ODD_HOURS, 8)
     if stretch.direction and case.row - stretch.start >= limit:
-        _note_rest(case)
+        _note_false_alarm(case)
         close(case)
 
 
@@ -35,14 +36,16 @@ def after_an_odd_row(case: Case) -> None:
             _drop_opening(case)
     elif _is_back(case):
         _adopt(case, unit.old_scale, unit.old_offset)
-    elif _has_lasted(case) and (factor := units.factor_of(case)):
+    elif _has_lasted(case, _GLARING_HOURS if units.is_huge(stretch) else _LASTING_HOURS) and (
+        factor := units.factor_of(case)
+    ):
         _adopt(case, unit.scale * factor, unit.offset * factor)
     elif stretch.is_far and recurrence.has_recurred(case):
         start = earlier.start if case.row - earlier.start <= case.hindsight else stretch.start
         _accept(case, start, max(earlier.size, size_of(stretch)))
         earlier.runs = 0
         close(case)
-    elif stretch.is_far and not stretch.is_withheld and stretch.pauses and was_young(case):
+    elif stretch.is_far and not stretch.is_withheld and stretch.pauses and _is_first(case):
         close(case)  # the second sunrise, or the first Tuesday
     elif stretch.is_fall:
         if stretch.is_withheld and _has_lasted(case):
@@ -68,9 +71,9 @@ def after_a_usual_row(case: Case) -> None:
         _end(case)
 
 
-def _has_lasted(case: Case) -> bool:
+def _has_lasted(case: Case, hours: float = _LASTING_HOURS) -> bool:
     rows = case.row - case.stretch.start + 1
-    return bool(rows >= case.rows_in(_LASTING_HOURS, 2) and case.stretch.count > 1)
+    return bool(rows >= case.rows_in(hours, 2) and case.stretch.count > 1)
 
 
 def _is_wild(case: Case) -> bool:
@@ -79,6 +82,13 @@ def _is_wild(case: Case) -> bool:
     if stretch.direction <= 0 or stretch.count < case.rows_in(_CALM_HOURS, 2) or was_young(case):
         return False
     return bool(stretch.x / stretch.count > _WILD_RATIO * size_of(case.before))
+
+
+def _is_first(case: Case) -> bool:
+    """Whether the stretch is the first sign of life, after zeros, a few rows or a standby."""
+    before = case.before
+    is_new = not case.stretch.start - before.first_row >= case.day
+    return was_young(case) and bool(is_new or is_noise(before) or before.changes < case.day / 2)
 
 
 def _is_back(case: Case) -> bool:
@@ -118,16 +128,17 @@ def _end(case: Case) -> None:
         # Zeros give no scale to judge by, so believe a flag, and whatever has lasted.
         has_lasted = stretch.count >= case.rows_in(_LASTING_HOURS, 2)
         is_far_out = units.is_register(stretch) or not (has_lasted or stretch.x == stretch.count)
-    if stretch.is_fall and not is_slip:
+    if stretch.is_fall and not is_slip and stretch.count >= case.rows_in(_CALM_HOURS, 1):
+        _note_false_alarm(case)  # like zeros, it is left out the first time
+    elif stretch.is_fall and not is_slip:
         is_far_out = False
         if stretch.is_withheld:
             _accept(case, stretch.start, size_of(stretch))
     if not (is_slip or is_far_out):
-        _note_rest(case)
-        case.usual.leeway = min(case.usual.leeway + _LEEWAY, _MOST_LEEWAY)
+        _note_false_alarm(case)
     else:
         _take_out(case, factor)
-    if is_far_out and not is_slip and is_credible(case, STANDBY_GROWTH):
+    if is_far_out and not (is_slip or stretch.is_fall) and is_credible(case, STANDBY_GROWTH):
         recurrence.remember(case)
     close(case)
 
@@ -151,9 +162,10 @@ def _take_out(case: Case, factor: float | None) -> None:
         case.usual.last_row = case.row
 
 
-def _note_rest(case: Case) -> None:
+def _note_false_alarm(case: Case) -> None:
     stretch = case.stretch
-    if stretch.is_fall or (stretch.direction < 0 and stretch.count >= case.rows_in(_SLIP_HOURS, 2)):
+    case.usual.leeway = min(case.usual.leeway + _LEEWAY, _MOST_LEEWAY)
+    if stretch.direction < 0 and stretch.count >= case.rows_in(_SLIP_HOURS, 1):
         case.memory.standby = stretch.x / stretch.count
 
 

@@ -75,7 +75,7 @@ def _follow(case: Case, least: float, greatest: float) -> None:
         stretch.is_far, stretch.is_withheld, stretch.is_opening, stretch.is_fall = 1, 1, 0, 0
     elif stretch.count and not _belongs(case, x):
         case.learn(least, greatest)
-        if x != 0 or before.low > 0:  # zeros look the same in any unit
+        if x != 0 or (before.low > 0 and not stretch.is_far):  # zeros look the same in any unit
             stretch.calm += 1
         rulings.after_a_usual_row(case)
         return

@@ -52,18 +52,24 @@ def factor_of(case: Case) -> float | None:
     times = max(ratio, 1 / ratio)
     if times < _LEAST_FACTOR or not _may_be_rescaled(case):
         return None
-    rounded = _rounded(times)
+    rounded = _rounded(times, _LEVEL_SLACK if was_steady(case) else 2 * _LEVEL_SLACK)
     factor = rounded if ratio > 1 else 1 / rounded
     is_round, likeness = rounded != times and 0.7 < times / rounded < 1.4, _likeness(stretch)
-    roughness = stretch.steps / (stretch.count - 1) / ratio / before.step
+    roughness = stretch.steps / (stretch.count - 1) / ratio / before.step * (1 - before.zeros)
     if was_idle(case) and likeness < 0.6:
         is_same = is_round and 0.6 < roughness < 1.6
-    elif times >= _HUGE_FACTOR or (times >= _LARGE_FACTOR and was_steady(case)):
+    elif rounded >= _HUGE_FACTOR:
+        is_same = 0.1 < roughness < (2.5 if likeness < 0.6 and not is_round else 5)
+    elif times >= _LARGE_FACTOR and (was_steady(case) or (ratio > 1 and likeness > 0.6)):
         is_same = (0.2 if is_round or likeness > 0.6 else 0.5) < roughness < 2.5
     else:
         is_same = was_steady(case) and not was_young(case) and _has_base_moved(case, factor)
         is_same = is_same and 0.5 < roughness < 1.6 and (likeness > 0.7 or is_round)
     return factor if is_same else None
+
+
+def is_huge(stretch: Record) -> bool:
+    return not 1 / _HUGE_FACTOR < _ratio(stretch) < _HUGE_FACTOR
 
 
 def is_register(stretch: Record) -> bool:
@@ -139,9 +145,9 @@ def _has_base_moved(case: Case, factor: float) -> bool:
     return bool(low < _LEVEL_SLACK * base if factor < 1 else 0 < base < _LEVEL_SLACK * low)
 
 
-def _rounded(times: float) -> float:
+def _rounded(times: float, thousands_slack: float) -> float:
     """The factor of a likely change of unit, as the level of a day or two measures it roughly."""
-    for base, slack in ((10.0, 1.3), (1000.0, _LEVEL_SLACK)):
+    for base, slack in ((10.0, 1.3), (1000.0, thousands_slack)):
         power = base ** round(math.log(times, base))
         if power > 1 and 1 / slack < times / power < slack:
             return float(power)

@@ -29,6 +29,10 @@ def is_far(usual: Record, x: float) -> bool:
     return is_outside(usual, x, max(_LEAST_RANGES, _EARLY_RANGES / usual.changes))
 
 
+def is_noise(usual: Record) -> bool:
+    return bool(usual.step >= _NOISY_STEP * usual.spread)
+
+
 def was_young(case: Case) -> bool:
     """Whether, before the stretch, there had been no week of values other than zero."""
     return not case.stretch.start - case.before.first_row >= case.rows_in(7 * HOURS, 7)
@@ -41,6 +45,5 @@ def was_steady(case: Case) -> bool:
 
 def was_idle(case: Case) -> bool:
     """Whether all that it had shown may be a standby: noise with no pattern, or too little."""
-    before = case.before
-    is_noise = case.day >= HOURS / 2 and before.step >= _NOISY_STEP * before.spread
-    return bool(was_young(case) or is_noise or before.changes < _LEAST_CHANGES)
+    has_no_pattern = case.day >= HOURS / 2 and is_noise(case.before)
+    return bool(was_young(case) or has_no_pattern or case.before.changes < _LEAST_CHANGES)
