@@ -121,6 +121,8 @@ LOADS = {
     "two hours a night": on_standby(np.isin(ROW % DAY, [2, 3])),
     "one hour a night, from the third week": on_standby((ROW % DAY == 2) & (ROW > 400)),
     "constant, from the third week": on_standby((ROW % DAY >= 14) & (ROW > 400), noise=0),
+    "constant for good": on_standby(ROW > 400, noise=0),
+    "at working hours": on_standby((ROW > 400) & (ROW % 168 > 48) & (ROW % DAY > 14)),
     "once a week": on_standby((ROW % 168 >= 165) & (ROW > 200)),
     "after only zeros": on_standby(np.isin(ROW % DAY, [2, 3]) & (ROW > 400), standby=0),
     "from the first Monday": on_standby((ROW % 168 > 48) & (ROW % DAY > 14)),

@@ -7,7 +7,7 @@ from onlinefc.engine.readings.memory import HOURS
 
 TO_ACCEPT = 4
 # How many times the largest value so far a real load may be: at once, if it recurs, and on standby.
-CREDIBLE_GROWTH, _RECURRING_GROWTH, STANDBY_GROWTH = 100.0, 2000.0, 20_000.0
+CREDIBLE_GROWTH, RECURRING_GROWTH, STANDBY_GROWTH = 100.0, 2000.0, 20_000.0
 SIMILAR_RATIO = 5.0
 
 
@@ -31,7 +31,7 @@ def has_recurred(case: Case) -> bool:
     if is_credible(case, CREDIBLE_GROWTH):
         return bool(count >= TO_ACCEPT)
     is_regular = count >= 2 * runs or earlier.on_time >= 2
-    return bool(runs >= 3 and is_regular and is_credible(case, _RECURRING_GROWTH))
+    return bool(runs >= 3 and is_regular and is_credible(case, RECURRING_GROWTH))
 
 
 def remember(case: Case) -> None:

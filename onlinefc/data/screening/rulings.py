@@ -4,7 +4,12 @@ import math
 
 from onlinefc.data.screening import recurrence, units
 from onlinefc.data.screening.case import Case, Reason, copy_record
-from onlinefc.data.screening.recurrence import CREDIBLE_GROWTH, STANDBY_GROWTH, is_credible
+from onlinefc.data.screening.recurrence import (
+    CREDIBLE_GROWTH,
+    RECURRING_GROWTH,
+    STANDBY_GROWTH,
+    is_credible,
+)
 from onlinefc.data.screening.usual import is_noise, size_of, was_idle, was_young
 from onlinefc.engine.readings.memory import OUTPUT
 from onlinefc.engine.readings.screening import TINY_SHARE
@@ -51,8 +56,9 @@ def after_an_odd_row(case: Case) -> None:
         if stretch.is_withheld and _has_lasted(case):
             _accept(case, stretch.start, size_of(stretch))
     elif stretch.is_withheld and stretch.count >= recurrence.TO_ACCEPT:
+        growth = RECURRING_GROWTH if _has_lasted(case) else CREDIBLE_GROWTH
         is_trusted = was_idle(case) or (_has_lasted(case) and stretch.changes > 0)
-        if is_credible(case, STANDBY_GROWTH if is_trusted else CREDIBLE_GROWTH):
+        if is_credible(case, STANDBY_GROWTH if is_trusted else growth):
             _accept(case, stretch.start, size_of(stretch))
 
 
@@ -120,7 +126,7 @@ def _end(case: Case) -> None:
     """The values are back to normal. If the stretch was garbage, it leaves no trace."""
     stretch = case.stretch
     is_long = stretch.count >= (2 if stretch.is_fall else case.rows_in(_SLIP_HOURS, 3))
-    factor = units.factor_of(case) if is_long and not stretch.is_opening else None
+    factor = units.factor_of(case, has_ended=True) if is_long and not stretch.is_opening else None
     is_slip = factor is not None
     is_far_out = stretch.is_withheld or 2 * stretch.far_count >= max(2, stretch.count)
     is_far_out = is_far_out or _is_wild(case)
@@ -180,9 +186,10 @@ def _drop_opening(case: Case) -> None:
             verdict.reason = Reason.ABSURD
     if size <= STANDBY_GROWTH * size_of(stretch):
         earlier.start = earlier.last_start = before.first_row
-        earlier.end, earlier.size, earlier.runs, earlier.count = stretch.start, size, 1, 1
+        earlier.end, earlier.size, earlier.runs, earlier.count = stretch.start, size, 1, 2
     usual.low, usual.high, usual.mean = stretch.low, stretch.high, stretch.x / stretch.count
-    usual.step = usual.spread = usual.largest_step = stretch.steps / stretch.count
+    usual.step = usual.largest_step = stretch.steps / stretch.count
+    usual.squared_step = usual.variance = 0
     usual.count, usual.changes = stretch.count, stretch.changes
     for table in (usual.floors, usual.means, usual.ceilings, usual.levels):
         table[:] = [math.nan] * len(table)

@@ -20,6 +20,7 @@ _LEAST_JUMP = 12.0
 _LEAST_FACTOR, _LARGE_FACTOR, _HUGE_FACTOR = 3.0, 50.0, 200.0
 _LEVEL_SLACK = 2.5
 _MOST_BREAKS = 0.1
+_ALIKE = 0.6
 
 
 def conversion(case: Case, x: float) -> tuple[float, float] | None:
@@ -46,7 +47,7 @@ def conversion(case: Case, x: float) -> tuple[float, float] | None:
     return found
 
 
-def factor_of(case: Case) -> float | None:
+def factor_of(case: Case, has_ended: bool = False) -> float | None:
     """The factor by which the stretch is the usual pattern in another unit, if it is."""
     stretch, before, ratio = case.stretch, case.before, _ratio(case.stretch)
     times = max(ratio, 1 / ratio)
@@ -56,12 +57,15 @@ def factor_of(case: Case) -> float | None:
     factor = rounded if ratio > 1 else 1 / rounded
     is_round, likeness = rounded != times and 0.7 < times / rounded < 1.4, _likeness(stretch)
     roughness = stretch.steps / (stretch.count - 1) / ratio / before.step * (1 - before.zeros)
-    if was_idle(case) and likeness < 0.6:
-        is_same = is_round and 0.6 < roughness < 1.6
+    # A rise from a standby, or one that has ended, may well be a real load.
+    is_lasting_fall = ratio < 1 / _HUGE_FACTOR and not has_ended
+    if likeness < _ALIKE and not is_lasting_fall and (was_idle(case) or (has_ended and ratio > 1)):
+        slack = 1.1 if ratio > 1 and not was_young(case) else 1.2
+        is_same = is_round and 1 / slack < times / rounded < slack and 0.6 < roughness < 1.6
     elif rounded >= _HUGE_FACTOR:
-        is_same = 0.1 < roughness < (2.5 if likeness < 0.6 and not is_round else 5)
-    elif times >= _LARGE_FACTOR and (was_steady(case) or (ratio > 1 and likeness > 0.6)):
-        is_same = (0.2 if is_round or likeness > 0.6 else 0.5) < roughness < 2.5
+        is_same = 0.1 < roughness < (2.5 if likeness < _ALIKE and not is_round else 5)
+    elif times >= _LARGE_FACTOR and (was_steady(case) or (ratio > 1 and likeness > _ALIKE)):
+        is_same = (0.2 if is_round or likeness > _ALIKE else 0.5) < roughness < 2.5
     else:
         is_same = was_steady(case) and not was_young(case) and _has_base_moved(case, factor)
         is_same = is_same and 0.5 < roughness < 1.6 and (likeness > 0.7 or is_round)
@@ -104,8 +108,9 @@ def adopt(case: Case, scale: float, offset: float) -> None:
         if is_sound and verdict.reason in (Reason.ODD, Reason.ABSURD, Reason.OTHER_UNIT):
             verdict.let_in()
     case.read_in(start, scale, offset)
-    if 1 < scale / unit.scale < _LARGE_FACTOR and scale == unit.old_scale:
-        # A modest fall that has ended was a rest, and is one the next time too.
+    is_return = scale == unit.old_scale and scale > unit.scale
+    if is_return and (scale / unit.scale < _LARGE_FACTOR or was_idle(case)):
+        # Such a fall that has ended was a rest, and is one the next time too.
         case.memory.standby = abs(case.before.mean) * unit.scale / scale
     unit.old_scale, unit.old_offset, unit.row = unit.scale, unit.offset, start
     unit.scale, unit.offset = scale, offset

@@ -8,7 +8,7 @@ _LEAST_CHANGES = 4
 _LEAST_RANGES = 5.0
 _EARLY_RANGES = 1000.0
 _EARLY_GROWTH = 500.0
-_NOISY_STEP = 1.15  # white noise steps by 1.41 times its spread, and a building by about half
+_NOISY_CORRELATION = 0.35  # from row to row: 0.9 is usual for an office, and 0.6 for a home
 
 
 def size_of(values: Record) -> float:
@@ -30,7 +30,7 @@ def is_far(usual: Record, x: float) -> bool:
 
 
 def is_noise(usual: Record) -> bool:
-    return bool(usual.step >= _NOISY_STEP * usual.spread)
+    return bool(usual.squared_step >= 2 * (1 - _NOISY_CORRELATION) * usual.variance)
 
 
 def was_young(case: Case) -> bool:

@@ -26,8 +26,8 @@ def _floats(names: str) -> list[Any]:
 USUAL = np.dtype(
     [
         *_floats("low high last last_row first_row count changes"),
-        # Running means: of the values, their distance from that, their steps, and their zeros.
-        *_floats("mean spread step zeros largest_step"),
+        # Running means: of the values, their zeros, their steps, and the squares that show noise.
+        *_floats("mean zeros step squared_step variance largest_step"),
         *_floats("leeway"),  # grows with each false alarm, so that a wild load raises few
         # Magnitudes by hour of the day, and by quarter of each day of the week.
         *((name, np.float64, HOURS) for name in ("floors", "means", "ceilings")),

@@ -128,10 +128,11 @@ def learn(
         step = abs(x - usual.last)
         usual.changes += step > 0
         usual.step += rate * (step - usual.step)
+        usual.squared_step += rate * (step * step - usual.squared_step)
         usual.largest_step = max(step, usual.largest_step * (1 - 0.1 * rate))
     usual.leeway *= 1 - 0.1 * rate
     usual.mean += rate * (x - usual.mean)
-    usual.spread += rate * (abs(x - usual.mean) - usual.spread)
+    usual.variance += rate * ((x - usual.mean) * (x - usual.mean) - usual.variance)
     usual.zeros += rate * ((x == 0) - usual.zeros)
     usual.low, usual.high = min(usual.low, least), max(usual.high, x)
     usual.last, usual.last_row = x, row
