@@ -99,11 +99,6 @@ class Runs:
         valid = np.concatenate([self.valid, later.valid])
         return Runs.of(both.times, valid, both.names, both.values)
 
-    def newest_issue(self, name: str) -> int | None:
-        """The time of the last run that has a value of this variable."""
-        present = np.flatnonzero(~np.isnan(self.values[self.names.index(name)]))
-        return int(self.issued[present[-1]]) if len(present) else None
-
     def rows(self, grid: Grid) -> Ints:
         """The first row that may use each point."""
         return grid.ceil_rows(self.issued)

@@ -1,10 +1,8 @@
 """What an unattended job should be watched for."""
 
-import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-import numpy as np
 import pandas as pd
 
 from onlinefc.data.layout import variable_of
@@ -99,10 +97,10 @@ def _stale(live: LiveState, row: int) -> Iterator[str]:
         what = f"value of {name!r} is"
         # Once runs have taken over, a measured column is history alone.
         if name in runs.names and last <= row:
-            issued = runs.newest_issue(name)
+            issued = runs.last_issued.get(name)
             what = f"run of {name!r} is{' over' if issued is None else ''}"
             if issued is not None:
-                last = math.ceil(layout.grid.positions(np.array([issued]))[0])
+                last = layout.grid.ceil_row(issued)
             else:
                 last = min(last, live.records.table.first)
         if (row - last - layout.due(name)) * layout.grid.step > DAY:

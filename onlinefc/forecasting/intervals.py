@@ -45,7 +45,9 @@ class ErrorCalibrator(Calibrator):
         return Latest(mean, widening > 0, out)
 
     def recent(self, state: State) -> dict[str, Floats]:
-        slots = np.where(state["slots"][:, [error_scale.COUNT]] > 0, state["slots"], np.nan)
+        slots = state["slots"]
+        if not slots[:, error_scale.COUNT].all():
+            slots = np.where(slots[:, [error_scale.COUNT]] > 0, slots, np.nan)
         return {
             "bias": self._by_horizon(slots, quantiles.BIAS),
             "coverage_80": self._by_horizon(slots, quantiles.INSIDE_80),
