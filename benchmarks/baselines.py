@@ -1,6 +1,7 @@
 """Savings on pairs of years with no retrofit, injected changes and faults, and their speed.
 
-Every third meter was held out while the constants were chosen. `--tuned` leaves those out.
+Every third meter was held out while the models' constants were chosen, and `--tuned` leaves those
+out. The constants of the savings interval alone were then fitted again, on all pairs.
 """
 
 import logging

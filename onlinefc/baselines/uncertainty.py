@@ -13,8 +13,8 @@ from onlinefc.baselines.terms import YEAR
 from onlinefc.regression.autocorrelation import lag_one
 
 # Parts of the half-width at 90%, fitted to pairs of years of real meters with no known retrofit.
-_DRIFT = 0.085  # of the prediction, after one year
-_SWING, _SCATTER, _SHORTNESS = 0.9, 1.1, 0.85
+_DRIFT = 0.092  # of the prediction, after one year
+_TREND, _SWING, _SCATTER, _SHORTNESS = 0.6, 0.8, 1.1, 0.85
 _OTHER_SEASON, _OTHER_SEASON_OF_WEATHER, _OTHER_WEATHER = 0.07, 0.18, 0.75
 _TAILS = 5  # degrees of freedom: buildings now and then change a lot
 _MONTH = 30
@@ -26,6 +26,8 @@ class Uncertainty:
     """What a baseline shows of how steady its building is. Sizes are of use a day."""
 
     mean: float
+    trend: float
+    """The error of the last quarter of the fitted days less that of the first, as a share."""
     swing: float
     """The RMS error of a month."""
     scatter: float
@@ -53,7 +55,20 @@ class Uncertainty:
         seasons = np.isin(
             np.arange(366), ((numbers[:, None] + np.arange(-7, 8)) % YEAR).astype(int)
         )
-        return cls(mean, swing, scatter, variation, float(numbers.mean()), seasons, climate)
+        first, *_, last = (
+            errors[part].mean() / max(abs(fitted[part].mean()), mean, np.finfo(float).tiny)
+            for part in np.array_split(np.flatnonzero(seen), 4)
+        )
+        return cls(
+            mean,
+            float(last - first),
+            swing,
+            scatter,
+            variation,
+            float(numbers.mean()),
+            seasons,
+            climate,
+        )
 
     def half_widths(
         self, days: Days, predicted: Floats, counted: Floats, level: float, *, running: bool = False
@@ -78,6 +93,7 @@ class Uncertainty:
         use = total(np.abs(predicted)) / count
         parts = [
             _DRIFT * use * np.sqrt(years),
+            _TREND * self.trend * use,
             _SWING * self.swing * (YEAR / count).clip(1) ** 0.25,
             _SCATTER * self.scatter * np.sqrt(7 / count.clip(1)),
             _SHORTNESS * self.scatter * np.sqrt(max(0, 365 / self.climate.days - 1)),

@@ -155,7 +155,9 @@ def test_weather_that_the_baseline_never_saw_is_not_predicted(before, caplog):
 
 def test_a_change_within_the_baseline_is_flagged(before):
     load = before["load"] * np.where(before.index > "2022-08-10", 0.75, 1)
-    checks = ofc.savings(before.assign(load=load), "load", **PERIODS).checks
+    found = ofc.savings(before.assign(load=load), "load", **PERIODS)
+    checks = found.checks
+    assert found.interval[0] < 0  # the fall came before the reporting period
     assert checks.index[~checks["passed"]].tolist() == ["baseline_change"]
     assert "2022-08-10" in checks.loc["baseline_change", "note"]
 
