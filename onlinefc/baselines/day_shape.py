@@ -10,6 +10,7 @@ from onlinefc.baselines.meter import IntervalMeter
 from onlinefc.baselines.model import DailyModel
 
 _LEAST_PRESENT = 0.75
+_RECENCY = 1.2
 
 
 def daily_use(meter: IntervalMeter, readings: Floats) -> Floats:
@@ -52,6 +53,8 @@ class DayShape:
         by_day, by_slot = (part[known] for part in _design(model, meter, use))
         distances = (meter.by_slot(readings) - use[:, None])[known]
         weights = 1.3 / (_size(model, use[known]) + 0.3)
+        # Schedules change, and the latest is the likeliest to hold. No day's total is affected.
+        weights *= np.exp(_RECENCY * np.linspace(-1, 1, len(weights)))
         coefficients = []
         for slot, distance in enumerate(distances.T):
             design = np.hstack([by_day, by_slot[:, slot]])
