@@ -73,7 +73,7 @@ def _without_dropouts(meter: IntervalMeter) -> Floats:
 def _traits(days: Days, use: Floats) -> Floats:
     """In the engine's order. None looks past its own day."""
     temperature = pd.Series(days.temperature).ffill(limit=_TEMPERATURE_HELD)
-    values, so_far = temperature.to_numpy(np.float64), temperature.expanding()
+    values, so_far = np.asarray(temperature, float), temperature.expanding()
     felt, spread = terms.felt(values), so_far.std().to_numpy()
     spread = np.where(spread > 0, spread, np.inf)
     history = pd.Series(use).expanding()

@@ -39,7 +39,7 @@ class DailyTemperature:
     def between(self, first: int, stop: int) -> Floats:
         """Missing on days that the weather does not reach."""
         numbers = self.first + np.arange(len(self.values))
-        return pd.Series(self.values, numbers).reindex(range(first, stop)).to_numpy(np.float64)
+        return np.asarray(pd.Series(self.values, numbers).reindex(range(first, stop)), float)
 
 
 def as_weather(weather: Weather, tz: str | tzinfo | None = None) -> ForecastData:
@@ -119,12 +119,15 @@ def _screened(raw: Floats, data: ForecastData, name: str, role: int) -> Floats:
         # A forecaster may take a tenfold rise or fall for a slip. Here it is what is looked for.
         scale = np.where(np.maximum(scale, 1 / scale) < _OTHER_UNIT, 1, scale)
         values = np.where(_is_credible(raw / scale, values, reason), raw / scale, np.nan)
-    if (scale != 1).any():
-        logger.warning(
-            "%r changes its unit on %s. It is taken in its first unit throughout.",
-            *(name, f"{data.index[scale != 1][0]:%Y-%m-%d}"),
-        )
-    return values
+    if (scale == 1).all():
+        return values
+    logger.warning(
+        "%r changes its unit on %s. It is taken throughout in the unit of most of its rows.",
+        *(name, f"{data.index[scale != 1][0]:%Y-%m-%d}"),
+    )
+    _, firsts, counts = np.unique(scale, return_index=True, return_counts=True)
+    usual = firsts[counts.argmax()]
+    return np.asarray(values * scale[usual] + found.verdicts.offset[usual])
 
 
 def _is_credible(readings: Floats, accepted: Floats, reason: Floats) -> Bools:

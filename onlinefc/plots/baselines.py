@@ -69,7 +69,11 @@ def baseline(result: Savings, unit: str | None = None) -> Figure:
                 panel.fill_between(times, use["metered"], use["predicted"], where.tolist(), **look)
         else:
             panel.axvspan(*times[[0, -1]], color=style.GREY, alpha=0.12, lw=0)
-        place = {"xycoords": panel.get_xaxis_transform(), "ha": "center", "color": "#595959"}
+        place: dict[str, Any] = {
+            "xycoords": panel.get_xaxis_transform(),
+            "ha": "center",
+            "color": "#595959",
+        }
         panel.annotate(
             f"{str(period).capitalize()} period", (times[len(times) // 2], 0.03), **place
         )

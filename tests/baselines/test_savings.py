@@ -114,6 +114,12 @@ def test_a_change_of_unit_is_no_saving(before, caplog):
     assert "'load' changes its unit on 2023-05-01" in caplog.text
 
 
+def test_a_first_week_in_another_unit_does_not_set_the_unit(after, result):
+    load = after["load"].mask(after.index < "2022-01-08", after["load"] / 1000)
+    found = ofc.savings(after.assign(load=load), "load", **PERIODS)
+    assert found.avoided == pytest.approx(result.avoided, rel=0.01)
+
+
 def test_a_deep_saving_is_kept(before):
     load = before["load"] * np.where(before.index > NEW_YEAR, 0.1, 1)
     found = ofc.savings(before.assign(load=load), "load", **PERIODS)
