@@ -18,7 +18,7 @@ from onlinefc.data.options import Closed, DataOptions
 from onlinefc.data.records import Records
 from onlinefc.data.screening import describe_rejected
 from onlinefc.errors import OnlinefcError
-from onlinefc.forecasting.health import Health, health_of, problems_of
+from onlinefc.forecasting.health import Health, health_of, is_recent, problems_of
 from onlinefc.forecasting.models.definition import ModelDefinition
 from onlinefc.forecasting.outlook import Outlook, row_at
 from onlinefc.forecasting.pipeline.pipeline import Pipeline
@@ -128,10 +128,12 @@ class Forecaster(Predictor):
     def absorb(self, records: Records, *, is_kept: bool = True) -> None:
         """As `update`, for records that are past the guards, and on this forecaster's grid.
 
-        It is quicker for a forecaster that is not kept in memory for the next update.
+        It is quicker for a forecaster that is not kept in memory for the next update. What
+        was set aside in the last day is not logged, as `problems` names it.
         """
         with self._updating:
-            self._merge(self._live, Arrived(records), _limits(self._live), None, is_kept)
+            live = self._live
+            self._merge(live, Arrived(records), _limits(live), None, is_kept, names_recent=False)
 
     def _merge(
         self,
@@ -140,6 +142,7 @@ class Forecaster(Predictor):
         limits: Limits,
         changed: int | None,
         is_kept: bool = True,
+        names_recent: bool = True,
     ) -> None:
         layout, used = live.pipeline.layout, live.pipeline.stream.reader.variables
         records, affected = merge(live.records, arrived, layout, limits, used)
@@ -147,6 +150,8 @@ class Forecaster(Predictor):
             affected = min(affected, max(0, changed - limits.reach))
         clock, seen = arrived.records.newest(layout)
         self._live, rejected = live.advanced(records, affected, clock, seen, is_kept)
+        if not names_recent:  # left to `problems`
+            rejected = [x for x in rejected if not is_recent(x, self._live.clock, layout)]
         if rejected:
             logger.warning("%s", describe_rejected(rejected, layout.grid))
 

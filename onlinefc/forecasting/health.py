@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import pandas as pd
 
-from onlinefc.data.layout import variable_of
+from onlinefc.data.layout import Layout, variable_of
 from onlinefc.data.screening import Reason, Rejected, findings, rejected_frame
 from onlinefc.forecasting.pipeline.variables import screen_states
 from onlinefc.forecasting.state.live_state import LiveState
@@ -91,6 +91,11 @@ def problems_of(live: LiveState, row: int) -> tuple[str, ...]:
     return problems
 
 
+def is_recent(item: Rejected, row: int, layout: Layout) -> bool:
+    """Whether a value fell due within a day of this row, or has yet to."""
+    return (row - item.row - layout.due(item.column)) * layout.grid.step <= DAY
+
+
 def _stale(live: LiveState, row: int) -> Iterator[str]:
     layout, runs = live.pipeline.layout, live.records.runs
     for name, last in live.seen.items():
@@ -133,7 +138,7 @@ def _set_aside(live: LiveState, row: int) -> Iterator[str]:
     layout = live.pipeline.layout
     groups: dict[tuple[str, Reason], list[Rejected]] = {}
     for item in live.snapshots[-1].rejected:
-        if (row - item.row - layout.due(item.column)) * layout.grid.step <= DAY:
+        if is_recent(item, row, layout):
             groups.setdefault((variable_of(item.column), item.reason), []).append(item)
     for (name, reason), items in groups.items():
         yield (

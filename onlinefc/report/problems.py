@@ -50,7 +50,7 @@ def _flat_or_rescaled(raw: "pd.Series[float]", step: int) -> list[str]:
             f"{name} stays at {raw.iloc[start]:g} for {describe((repeats + 1) * step)}, "
             f"from {when(raw.index[start - 1])}. The meter may have been stuck or off."
         )
-    verdicts = screened_readings(raw.to_numpy(), step).verdicts
+    verdicts = screened_readings(np.asarray(raw, np.float64), step).verdicts
     if verdicts is None:
         return found
     if (stuck := (verdicts.reason == Reason.STUCK) & raw.notna().to_numpy()).any():

@@ -306,3 +306,10 @@ def test_a_ruling_revises_only_rows_that_were_declared_open(seed):
     whole = screen.read(table, Span(0, len(y)), None)
     np.testing.assert_array_equal(values, whole.values)
     np.testing.assert_array_equal(state, whole.state)
+
+
+def test_the_first_heating_season_is_kept_though_it_has_a_warm_spell():
+    frame = heated()
+    is_heated = (frame.index.hour > 1) & (np.arange(len(frame)) // DAY % 30 // 10 == 1)
+    frame["y"] = np.where(is_heated, frame["y"], frame["y"] / 30)
+    assert PLAIN.fit(frame[: 35 * DAY]).rejected.empty

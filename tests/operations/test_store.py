@@ -113,7 +113,7 @@ def test_what_was_warned_of_is_not_warned_of_again(tmp_path, caplog):
         for stop in range(402, 406):
             fleet.update(rows(stop - 1, stop))
             fleet.predict()
-    assert caplog.text.count("Set aside 1 absurd") == 1
+    assert caplog.text.count("set aside as a code") == 1
 
 
 def test_lateness_counts_from_the_newest_row_and_not_from_the_saved_state(tmp_path, caplog):

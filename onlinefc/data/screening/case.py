@@ -13,7 +13,7 @@ from onlinefc.engine.readings import screening
 from onlinefc.engine.readings.memory import HINDSIGHT_DAYS, HOURS, MEMORY, Record
 
 # The fields of a ctypes record are some thirty times quicker to reach than NumPy's.
-_Memory: Record = np.ctypeslib.as_ctypes_type(MEMORY)
+_Memory: Record = np.ctypeslib.as_ctypes_type(MEMORY)  # type: ignore[arg-type]
 
 
 class Reason(IntEnum):

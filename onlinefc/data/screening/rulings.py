@@ -16,6 +16,7 @@ from onlinefc.engine.readings.screening import TINY_SHARE
 
 _CALM_HOURS, _SLIP_HOURS, _QUIET_HOURS, _LASTING_HOURS, _LONGEST_ODD_HOURS = 3, 6, 20, 36, 72
 _GLARING_HOURS = 27  # enough for a factor of hundreds, which no weather or holiday gives
+_SEASON_HOURS = 120
 _WILD_RATIO = 1.5
 _LEEWAY, _MOST_LEEWAY = 0.25, 3.0
 
@@ -45,13 +46,13 @@ def after_an_odd_row(case: Case) -> None:
         factor := units.factor_of(case)
     ):
         _adopt(case, unit.scale * factor, unit.offset * factor)
-    elif stretch.is_far and recurrence.has_recurred(case):
+    elif (stretch.is_far or _is_wild(case)) and recurrence.has_recurred(case):
         start = earlier.start if case.row - earlier.start <= case.hindsight else stretch.start
         _accept(case, start, max(earlier.size, size_of(stretch)))
         earlier.runs = 0
         close(case)
-    elif stretch.is_far and not stretch.is_withheld and stretch.pauses and _is_first(case):
-        close(case)  # the second sunrise, or the first Tuesday
+    elif not stretch.is_withheld and (_has_dawned_again(case) or _is_new_season(case)):
+        close(case)
     elif stretch.is_fall:
         if stretch.is_withheld and _has_lasted(case):
             _accept(case, stretch.start, size_of(stretch))
@@ -90,9 +91,20 @@ def _is_wild(case: Case) -> bool:
     return bool(stretch.x / stretch.count > _WILD_RATIO * size_of(case.before))
 
 
-def _is_first(case: Case) -> bool:
-    """Whether the stretch is the first sign of life, after zeros, a few rows or a standby."""
+def _is_new_season(case: Case) -> bool:
+    """Whether a modest rise has come and gone for days, or lasted longer than garbage does."""
+    stretch, size = case.stretch, size_of(case.before)
+    if stretch.direction < 0 or not size or not _has_lasted(case):
+        return False
+    is_natural = stretch.breaks > 1 or _has_lasted(case, _SEASON_HOURS)
+    return is_natural and stretch.changes > 0 and is_credible(case, CREDIBLE_GROWTH)
+
+
+def _has_dawned_again(case: Case) -> bool:
+    """Whether the first sign of life has paused and come again: a second sunrise, or Tuesday."""
     before = case.before
+    if not (case.stretch.is_far and case.stretch.pauses):
+        return False
     is_new = not case.stretch.start - before.first_row >= case.day
     return was_young(case) and bool(is_new or is_noise(before) or before.changes < case.day / 2)
 

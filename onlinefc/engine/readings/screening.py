@@ -64,7 +64,7 @@ def copy_cells(table: Floats, columns: Ints, start: int, out: Floats, extremes: 
                 present += x == x
             for row in range(len(tile)):
                 tile[row, i] = cells[row]
-    return present < rows * width
+    return bool(present < rows * width)
 
 
 @compiled

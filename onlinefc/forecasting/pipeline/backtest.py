@@ -99,7 +99,7 @@ class Backtest:
         row, state = 0, State()
         for start, issued, readings, is_replay in legs:
             state = state if start == row else states[start]
-            issued = replace(issued, widening=np.require(issued.widening, requirements="CW"))
+            issued = replace(issued, widening=np.require(issued.widening, requirements=["C", "W"]))
             wanted = () if is_replay else levels
             quantiles, state = calibrator.track(issued, readings, start, state, wanted)
             row = start + len(readings)

@@ -126,7 +126,8 @@ class Stream:
     def _finished(self, issued: Issued, values: BlockValues, explain: bool) -> Issued:
         """Held to the model's range, and degraded while the readings are set aside."""
         if self.model.output_range is not None:
-            mean = issued.mean.clip(*(end / values.unit for end in self.model.output_range))
+            lowest, highest = self.model.output_range
+            mean = issued.mean.clip(lowest / values.unit, highest / values.unit)
             terms = {**issued.contributions, CLIPPED: mean - issued.mean} if explain else {}
             issued = replace(issued, mean=mean, contributions=terms)
         if values.withheld is not None:

@@ -157,8 +157,8 @@ class Reader:
 
 
 def screen_states(state: State) -> dict[str, Floats]:
-    """The state of screening for each variable, from that of a reader. Its forecasts come first."""
-    return state["plain"] | {name: own["screen"] for name, own in state["forecasts"].items()}
+    """The state of screening for each variable, from a reader's. That of its forecasts wins."""
+    return {**state["plain"], **{name: own["screen"] for name, own in state["forecasts"].items()}}
 
 
 def _check_output(output: str, layout: Layout, names: tuple[str, ...], found: list[str]) -> None:
