@@ -105,7 +105,7 @@ def test_the_whole_state_is_saved_each_week_and_serves_where_the_short_one_canno
         assert_same(fleet.predict(LEVEL), one_fit(frame), "a")
 
 
-def test_what_was_warned_of_is_not_warned_of_again(tmp_path, caplog):
+def test_each_run_names_a_recent_glitch_once(tmp_path, caplog):
     with fleet_in(tmp_path) as fleet:
         fleet.update(rows(0, 400))
         fleet.predict()
@@ -113,7 +113,7 @@ def test_what_was_warned_of_is_not_warned_of_again(tmp_path, caplog):
         for stop in range(402, 406):
             fleet.update(rows(stop - 1, stop))
             fleet.predict()
-    assert caplog.text.count("set aside as a code") == 1
+    assert caplog.text.lower().count("set aside") == 4
 
 
 def test_lateness_counts_from_the_newest_row_and_not_from_the_saved_state(tmp_path, caplog):
