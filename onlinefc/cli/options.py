@@ -173,7 +173,7 @@ def job_of(options: Mapping[str, Any]) -> "Job":
     from onlinefc.operations.config.schema import JOB_KEYS
 
     files = options["files"]
-    given = {
+    given: dict[str, Any] = {
         key: list(value) if isinstance(value, tuple) else value
         for key, value in options.items()
         if key in JOB_KEYS - {"out"} and value not in (None, (), {})

@@ -79,10 +79,10 @@ def ask(question: "Question", options: dict[str, Any]) -> None:
     question = replace(question, shift=shift, only=only, tomorrow=bool(options["tomorrow"]))
     with announcing_compilation():
         if path := store_of(options | {"tomorrow": None, "groups": None}):
-            if out and path.suffix.lower() == ".toml":
+            if out and isinstance(path, Path) and path.suffix.lower() == ".toml":
                 read_job(path).check_out(out)
             elif out:
-                check_out(out, [path])
+                check_out(out, [path] if isinstance(path, Path) else [])
             groups = read_groups(Path(options["groups"])) if options["groups"] else None
             with open_store(path) as store:
                 result = store.answer(question, at, groups)

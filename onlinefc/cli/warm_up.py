@@ -4,6 +4,7 @@ import io
 import tempfile
 from contextlib import chdir, redirect_stderr, redirect_stdout
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 import tomli_w
@@ -14,13 +15,18 @@ from onlinefc.transforms import TRANSFORMS
 
 _ZONE = "Europe/Copenhagen"
 _DAYS, _HORIZONS = 35, 24
-_PLAIN = {
+_PLAIN: dict[str, Any] = {
     "output": "load",
     "horizons": _HORIZONS,
     "inputs": {"Ta": "lp(Ta, a1=0.9)", "day": "fs(tday/24, nharmonics=2)", "mu": "one()"},
     "bounds": {"Ta__a1": [0.5, 0.99]},
 }
-_FLEET = {"data": "fleet.csv", "series": "meter", "tz": _ZONE, "known_ahead": ["Ta", "I"]}
+_FLEET: dict[str, Any] = {
+    "data": "fleet.csv",
+    "series": "meter",
+    "tz": _ZONE,
+    "known_ahead": ["Ta", "I"],
+}
 _JOBS = {
     "auto": _FLEET | {"runs": "runs.csv", "model": {"output": "load"}, "groups": {"all": "*"}},
     "plain": _FLEET | {"model": _PLAIN},

@@ -8,7 +8,6 @@ import io
 import re
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -39,7 +38,7 @@ class FileReader:
     """Reads files that are written alike: those of an entry, or of one series in it."""
 
     def __init__(
-        self, entry: SourceEntry, settings: Settings, series: str | None, record: Any
+        self, entry: SourceEntry, settings: Settings, series: str | None, record: FileRecord | None
     ) -> None:
         self._entry, self._settings, self._series = entry, settings, series
         self.tz = entry.reading.get("tz") or settings.rules_of(series).tz
