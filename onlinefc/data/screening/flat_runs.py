@@ -3,9 +3,8 @@
 import math
 
 from onlinefc.data.screening.case import Case, Reason
-from onlinefc.data.screening.usual import is_far
 from onlinefc.engine.readings.memory import HOURS, OUTPUT
-from onlinefc.engine.readings.screening import LUMP_RATIO, count_repeat, is_no_habit
+from onlinefc.engine.readings.screening import LUMP_RATIO, count_repeat, is_far, is_no_habit
 
 # After so many days a flat meter is believed: at zero, as in a shutdown, and at another value.
 _ZERO_DAYS, _STUCK_DAYS = 7, 14

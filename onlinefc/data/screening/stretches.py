@@ -6,9 +6,9 @@ from onlinefc.data.screening import rulings, units
 from onlinefc.data.screening.case import Case, Reason, copy_record
 from onlinefc.data.screening.codes import FULL_SCALE_CODES
 from onlinefc.data.screening.recurrence import TO_ACCEPT
-from onlinefc.data.screening.usual import is_far, is_outside, size_of, was_steady, was_young
+from onlinefc.data.screening.usual import is_outside, size_of, was_steady, was_young
 from onlinefc.engine.readings.memory import OUTPUT
-from onlinefc.engine.readings.screening import OPENING_DAYS, RARE_ZEROS, TINY_SHARE, oddness
+from onlinefc.engine.readings.screening import OPENING_DAYS, RARE_ZEROS, TINY_SHARE, is_far, oddness
 
 _PAUSE_HOURS = 4
 _FALLEN_SHARE = 0.05
@@ -130,7 +130,7 @@ def _belongs(case: Case, x: float) -> bool:
             return is_of_a_size
         if is_far(before, x):
             return True
-        if (x > before.high) == (stretch.direction > 0) and is_outside(before, x, 1.0):
+        if (x > before.high) == (stretch.direction > 0) and is_outside(before, x):
             return is_of_a_size
         return bool(stretch.direction > 0 and size > 30 * before.ceilings[hour] > 0)
     if stretch.direction > 0:

@@ -2,12 +2,8 @@
 
 from onlinefc.data.screening.case import Case
 from onlinefc.engine.readings.memory import HOURS, OUTPUT, Record
-from onlinefc.engine.readings.screening import RARE_ZEROS
+from onlinefc.engine.readings.screening import LEAST_CHANGES, RARE_ZEROS
 
-_LEAST_CHANGES = 4
-_LEAST_RANGES = 5.0
-_EARLY_RANGES = 1000.0
-_EARLY_GROWTH = 500.0
 _NOISY_CORRELATION = 0.35  # from row to row: 0.9 is usual for an office, and 0.6 for a home
 
 
@@ -16,17 +12,9 @@ def size_of(values: Record) -> float:
     return float(max(values.high, -values.low, 0.0))
 
 
-def is_outside(usual: Record, x: float, ranges: float) -> bool:
-    return bool(max(usual.low - x, x - usual.high) > ranges * (usual.high - usual.low))
-
-
-def is_far(usual: Record, x: float) -> bool:
-    """Whether a value is too far from the usual to be used before something speaks for it."""
-    if usual.low <= x <= usual.high or usual.count == 0:
-        return False
-    if usual.changes < _LEAST_CHANGES:
-        return abs(x) > _EARLY_GROWTH * size_of(usual)
-    return is_outside(usual, x, max(_LEAST_RANGES, _EARLY_RANGES / usual.changes))
+def is_outside(usual: Record, x: float) -> bool:
+    """Whether a value is more than one range from the usual ones."""
+    return bool(max(usual.low - x, x - usual.high) > usual.high - usual.low)
 
 
 def is_noise(usual: Record) -> bool:
@@ -46,4 +34,4 @@ def was_steady(case: Case) -> bool:
 def was_idle(case: Case) -> bool:
     """Whether all that it had shown may be a standby: noise with no pattern, or too little."""
     has_no_pattern = case.day >= HOURS / 2 and is_noise(case.before)
-    return bool(was_young(case) or has_no_pattern or case.before.changes < _LEAST_CHANGES)
+    return bool(was_young(case) or has_no_pattern or case.before.changes < LEAST_CHANGES)

@@ -24,6 +24,8 @@ RARE_ZEROS = 0.02
 JUMP_RATIO = 1.5
 LUMP_RATIO = 1.5
 OPENING_DAYS = 3
+LEAST_CHANGES = 4
+_LEAST_RANGES, _EARLY_RANGES, _EARLY_GROWTH = 5.0, 1000.0, 500.0
 _ODD_RATIO = 2.5
 _ALWAYS_ON = 0.05  # the least that an hour has lately had, as a share of its mean
 _HABIT_DAYS = 400  # a boiler that was off last summer may be off again
@@ -84,13 +86,14 @@ def pass_ordinary(
         if lowest <= raw:
             least, x = (lowest - unit.offset) / unit.scale, (raw - unit.offset) / unit.scale
             hour, quarter = time_of_week(row, day)
-            width = usual.high - usual.low
-            is_near = usual.low - width <= least and x <= usual.high + width
-            if lowest <= HIGHEST_NO_DATA_CODE and not usual.low <= least:
+            if not (usual.low <= least and x <= usual.high):
+                is_code = lowest <= HIGHEST_NO_DATA_CODE and least < usual.low
+                if is_code or is_far(usual, least) or is_far(usual, x):
+                    break
+            if oddness(usual, row, hour, day, role, x):
                 break
-            if not is_near or oddness(usual, row, hour, day, role, x):
-                break
-            if role != OUTPUT and abs(x - usual.last) > JUMP_RATIO * usual.largest_step:
+            is_jump = abs(x - usual.last) > JUMP_RATIO * usual.largest_step
+            if is_jump and role != OUTPUT and usual.changes >= HOURS:
                 break
             if role != FORESEEN:
                 if row - usual.last_row > 1 and x > LUMP_RATIO * usual.high:
@@ -149,6 +152,17 @@ def learn(
     floors[hour] = min(size, floors[hour] + _ENVELOPE_RATE * share * (size - floors[hour]))
     ceilings[hour] = max(size, ceilings[hour] + _ENVELOPE_RATE * share * (size - ceilings[hour]))
     levels[quarter] += _LEVEL_RATE * min(1.0, QUARTERS / (7 * day)) * (size - levels[quarter])
+
+
+@inlined
+def is_far(usual: Record, x: float) -> bool:
+    """Whether a value is too far from the usual to be used before something speaks for it."""
+    if usual.low <= x <= usual.high or usual.count == 0:
+        return False
+    if usual.changes < LEAST_CHANGES:
+        return bool(abs(x) > _EARLY_GROWTH * max(usual.high, -usual.low))
+    ranges = max(_LEAST_RANGES, _EARLY_RANGES / usual.changes)
+    return bool(max(usual.low - x, x - usual.high) > ranges * (usual.high - usual.low))
 
 
 @inlined
