@@ -5,7 +5,7 @@ import math
 from onlinefc.data.screening.case import Case, Reason, copy_record
 from onlinefc.data.screening.usual import size_of, was_idle, was_steady, was_young
 from onlinefc.engine.readings.memory import HOURS, OUTPUT, Record
-from onlinefc.engine.readings.screening import JUMP_RATIO
+from onlinefc.engine.readings.screening import LEAST_JUMP, has_jumped
 
 STRAY_RATIO = 300.0
 # The scale and offset of a new unit, and the limits within which a value in the old one would be.
@@ -16,7 +16,6 @@ _CONVERSIONS = (
     (1.0, -273.15, 210.0, 330.0),
     (10.0, 0.0, -60.0, 55.0),  # °C to tenths
 )
-_LEAST_JUMP = 12.0
 _LEAST_FACTOR, _LARGE_FACTOR, _HUGE_FACTOR = 3.0, 50.0, 200.0
 _LEVEL_SLACK = 2.5
 _MOST_BREAKS = 0.1
@@ -26,12 +25,11 @@ _ALIKE = 0.6
 def conversion(case: Case, x: float) -> tuple[float, float] | None:
     """For a temperature that has jumped: the scale and offset of a unit in which it has not."""
     usual, unit, raw = case.usual, case.unit, case.verdict.greatest
-    has_jumped = abs(x - usual.last) > JUMP_RATIO * usual.largest_step
-    if case.role == OUTPUT or not has_jumped or usual.changes < HOURS:
+    if case.role == OUTPUT or not has_jumped(usual, unit, x):
         return None
     last, low, high = (y * unit.scale + unit.offset for y in (usual.last, usual.low, usual.high))
     jump, is_after_gap = abs(raw - last), case.row - usual.last_row > case.rows_in(HOURS, 2)
-    if jump < _LEAST_JUMP or (is_after_gap and low - _LEAST_JUMP < raw < high + _LEAST_JUMP):
+    if is_after_gap and low - LEAST_JUMP < raw < high + LEAST_JUMP:
         return None
     found, miss = None, jump / 2.5
     if unit.old_scale:

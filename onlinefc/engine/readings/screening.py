@@ -21,7 +21,9 @@ from onlinefc.engine.readings.memory import (
 HIGHEST_NO_DATA_CODE = -99.0
 TINY_SHARE = 0.01
 RARE_ZEROS = 0.02
-JUMP_RATIO = 1.5
+LEAST_JUMP = 12.0
+_JUMP_RATIO = 1.5
+_HOTTEST = 600.0  # in tenths of a degree
 LUMP_RATIO = 1.5
 OPENING_DAYS = 3
 LEAST_CHANGES = 4
@@ -92,8 +94,7 @@ def pass_ordinary(
                     break
             if oddness(usual, row, hour, day, role, x):
                 break
-            is_jump = abs(x - usual.last) > JUMP_RATIO * usual.largest_step
-            if is_jump and role != OUTPUT and usual.changes >= HOURS:
+            if role != OUTPUT and has_jumped(usual, unit, x):
                 break
             if role != FORESEEN:
                 if row - usual.last_row > 1 and x > LUMP_RATIO * usual.high:
@@ -166,6 +167,15 @@ def is_far(usual: Record, x: float) -> bool:
 
 
 @inlined
+def has_jumped(usual: Record, unit: Record, x: float) -> bool:
+    """Whether what may be a temperature has made a step far larger than any before."""
+    jump = abs(x - usual.last)
+    if not jump > _JUMP_RATIO * usual.largest_step or usual.changes < HOURS:
+        return False
+    return bool(jump * unit.scale >= LEAST_JUMP and usual.high * unit.scale < _HOTTEST)
+
+
+@inlined
 def oddness(usual: Record, row: int, hour: int, day: float, role: int, x: float) -> int:
     """1 or -1 for a value that is strangely large or small for its hour, and else 0."""
     size, age = abs(x), (row - usual.first_row) / max(day, 1.0)
@@ -173,7 +183,8 @@ def oddness(usual: Record, row: int, hour: int, day: float, role: int, x: float)
         return -1
     # A change of unit is abrupt, unlike a temperature that passes through zero.
     last, leeway = abs(usual.last), 1 + usual.leeway
-    if 0 < leeway * size < TINY_SHARE * usual.means[hour] and not 0 < last < 20 * size:
+    is_gradual = 0 < last < 20 * size or (usual.low < 0 and last < 3 * usual.step)
+    if 0 < leeway * size < TINY_SHARE * usual.means[hour] and not is_gradual:
         return -1
     if not age >= 7:
         return 0
