@@ -8,6 +8,8 @@ import numpy as np
 
 from onlinefc.arrays import Floats, Ints
 from onlinefc.engine.jit import compiled, inlined
+from onlinefc.engine.lanes import WIDTH as W
+from onlinefc.engine.lanes import gather, store
 from onlinefc.engine.readings.memory import (
     FORESEEN,
     HINDSIGHT_DAYS,
@@ -28,12 +30,12 @@ LUMP_RATIO = 1.5
 OPENING_DAYS = 3
 LEAST_CHANGES = 4
 _LEAST_RANGES, _EARLY_RANGES, _EARLY_GROWTH = 5.0, 1000.0, 500.0
+_NIL = 1e-30  # what decays toward zero itself would reach the slow subnormal numbers
 _ODD_RATIO = 2.5
 _ALWAYS_ON = 0.05  # the least that an hour has lately had, as a share of its mean
 _HABIT_DAYS = 400  # a boiler that was off last summer may be off again
 # How much of the past is given up: each day, but each week for the levels.
 _MEAN_RATE, _ENVELOPE_RATE, _LEVEL_RATE = 0.15, 0.03, 0.4
-_TILE = 64
 
 
 @compiled
@@ -56,18 +58,24 @@ def copy_cells(table: Floats, columns: Ints, start: int, out: Floats, extremes: 
         if row < len(out) and not begin <= row < end:
             for i in range(width):
                 out[row, i] = np.nan
-    for first in range(begin, end, _TILE):
-        stop = min(first + _TILE, end)
-        least, greatest, tile = extremes[0][first:stop], extremes[1][first:stop], out[first:stop]
-        for i in range(width):
-            cells = table[columns[i]][start + first : start + stop]
-            for row in range(len(cells)):
-                x = cells[row]
-                least[row] = x if x < least[row] else least[row]
-                greatest[row] = x if x > greatest[row] else greatest[row]
-                present += x == x
-            for row in range(len(tile)):
-                tile[row, i] = cells[row]
+    end = max(begin, end)
+    least, greatest, kept = extremes[0][begin:end], extremes[1][begin:end], min(end, len(out))
+    places = np.empty(W, np.int64)
+    for i in range(width):
+        if i % W == 0 and i + W <= width:
+            for lane in range(W):
+                places[lane] = columns[i + lane] * table.shape[1] + start
+            for row in range(begin, kept):
+                store(out, row * width + i, gather(table, row, places, 0))
+        cells = table[columns[i]][start + begin : start + end]
+        if i >= width - width % W:
+            for row in range(begin, kept):
+                out[row, i] = cells[row - begin]
+        for row in range(len(least)):
+            x = cells[row]
+            least[row] = x if x < least[row] else least[row]
+            greatest[row] = x if x > greatest[row] else greatest[row]
+            present += x == x
     return bool(present < rows * width)
 
 
@@ -134,10 +142,10 @@ def learn(
         usual.step += rate * (step - usual.step)
         usual.squared_step += rate * (step * step - usual.squared_step)
         usual.largest_step = max(step, usual.largest_step * (1 - 0.1 * rate))
-    usual.leeway *= 1 - 0.1 * rate
+    usual.leeway += 0.1 * rate * (_NIL - usual.leeway)
     usual.mean += rate * (x - usual.mean)
     usual.variance += rate * ((x - usual.mean) * (x - usual.mean) - usual.variance)
-    usual.zeros += rate * ((x == 0) - usual.zeros)
+    usual.zeros += rate * ((1.0 if x == 0 else _NIL) - usual.zeros)
     usual.low, usual.high = min(usual.low, least), max(usual.high, x)
     usual.last, usual.last_row = x, row
     if x != 0 and usual.first_row != usual.first_row:
