@@ -18,7 +18,7 @@ from onlinefc.cli.options import out_option, parallel_options, tomorrow_option
     type=click.FloatRange(0, 86_400),
     default=60,
     metavar="SECONDS",
-    help="How long to wait for another run. [60]",
+    help="How long to wait for a run that makes no progress. [60]",
 )
 @tomorrow_option
 @out_option

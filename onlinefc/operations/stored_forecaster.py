@@ -1,5 +1,6 @@
 """A series' forecaster as its last run left it."""
 
+from contextlib import suppress
 from copy import copy
 
 from onlinefc.errors import OnlinefcError
@@ -21,16 +22,25 @@ def fitted_plan(entry: Entry) -> Plan:
     return entry.plan
 
 
-def stored_forecaster(database: Database, entry: Entry) -> Forecaster:
-    """A copy, which has caught up with the rows since it was saved. Use it in a transaction."""
-    plan = fitted_plan(entry)
-    state = Ledger(database).states([entry.id]).get(entry.id, b"")
+def stored_forecaster(database: Database, entry: Entry, may_be_short: bool = False) -> Forecaster:
+    """A copy, which has caught up with the rows since it was saved. Use it in a transaction.
+
+    One from the short state is quicker to get, but can only go on from where it is.
+    """
+    if may_be_short:
+        with suppress(OnlinefcError):
+            return _caught_up(database, entry, -entry.id, entry.short_pending)
+    return _caught_up(database, entry, entry.id, entry.pending)
+
+
+def _caught_up(database: Database, entry: Entry, key: int, pending: int | None) -> Forecaster:
+    plan, data = fitted_plan(entry), None
+    state = Ledger(database).states([key]).get(key, b"")
     if isinstance(state, Forecaster):
         return copy(state)
-    data = None
-    if entry.pending is not None and entry.clock is not None:
+    if state and pending is not None and entry.clock is not None:
         assembly = Assembly.of(History(database), entry.id, plan.output, plan.rules)
-        unsaved = assembly.since(plan, entry.pending, plan.row(entry.clock), entry.clock)
+        unsaved = assembly.since(plan, pending, plan.row(entry.clock), entry.clock)
         data = unsaved.data if unsaved else None
     with held_warnings():  # the runs have given them
         return advanced(state, data, str(plan.rules.accept_late))

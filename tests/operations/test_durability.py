@@ -2,7 +2,7 @@ import resource
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing
+from contextlib import ExitStack, closing
 from pathlib import Path
 
 import pandas as pd
@@ -23,6 +23,8 @@ from operations.stores import store_in
 import onlinefc as ofc
 from onlinefc.cli import main
 from onlinefc.operations import preparation
+from onlinefc.operations.config.job_file import read_job
+from onlinefc.operations.store.connection import Connection
 from onlinefc.operations.store.opening import address_of, open_database
 
 pytestmark = pytest.mark.usefixtures("each_store")
@@ -78,6 +80,24 @@ def test_a_run_that_cannot_get_its_turn_says_so(tmp_path):
     with closing(open_database(address_of(store_in(tmp_path)))) as other, other.turn():
         result = CliRunner().invoke(main, ["run", str(job), "--at", "latest", "--wait", "0.1"])
     assert result.exit_code == 75 and "another run" in result.stderr
+
+
+def test_a_run_waits_for_one_that_is_long_but_gets_on(tmp_path, monkeypatch):
+    job = write_job(tmp_path, series="meter")
+    write(rows(0, 345), tmp_path / "readings.csv")
+    ofc.run_job(job, "latest")
+    with closing(open_database(address_of(store_in(tmp_path)))) as other, ExitStack() as held:
+        held.enter_context(other.turn())
+        batches, busy = [1, 2, 3], Connection.busy
+
+        def meanwhile(connection):
+            other.execute("UPDATE series SET version = version + 1 WHERE id = ?", [batches.pop()])
+            if not batches:
+                held.close()
+            return busy(connection)
+
+        monkeypatch.setattr(Connection, "busy", meanwhile)
+        assert not read_job(job).run("latest", wait=0.01).errors and not batches
 
 
 @pytest.mark.parametrize("room", [0, 40_000, 60_000, 80_000])

@@ -2,17 +2,27 @@
 
 import json
 import threading
+import time
 import weakref
 import zlib
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any, Protocol, TypeAlias, TypeVar
 
 from onlinefc.operations.secrets import Secret
-from onlinefc.operations.store.connection import Access, Connection, Row, StoreError, marks
+from onlinefc.operations.store.connection import (
+    Access,
+    Connection,
+    Row,
+    StoreBusy,
+    StoreError,
+    marks,
+)
 
 WAIT_SECONDS = 60.0
+# By then the next run has come, and they must not pile up.
+_LONGEST_WAIT = 3600
 # Both databases allow a statement about 32,000 values.
 _KEYS_AT_ONCE = 2000
 
@@ -46,20 +56,40 @@ class Database:
         self._in_use, self._turn, self._turns = threading.RLock(), threading.RLock(), 0
 
     @contextmanager
-    def turn(self) -> Iterator[None]:
-        """Inside, no other run is at work. Readers neither wait for it nor hold it up."""
+    def turn(self, is_patient: bool = True) -> Iterator[None]:
+        """Inside, no other run is at work. Readers neither wait for it nor hold it up.
+
+        A patient run waits for as long as the other gets on, which needs the current schema.
+        """
         with self._turn:
             self._turns += 1
             try:
                 if self._turns > 1:
                     yield
                 else:
-                    with self.connection.turn():
+                    with ExitStack() as held:
+                        self._wait_for_turn(held, is_patient)
                         yield
                         with self._in_use:
                             self.connection.settle()
             finally:
                 self._turns -= 1
+
+    def _wait_for_turn(self, held: ExitStack, is_patient: bool) -> None:
+        is_patient = is_patient and self.address is not None
+        deadline, before = time.monotonic() + _LONGEST_WAIT, is_patient and self._count_changes()
+        while True:
+            try:
+                return held.enter_context(self.connection.turn())
+            except StoreBusy:
+                now = is_patient and self._count_changes()
+                if now == before or time.monotonic() > deadline:
+                    raise
+                before = now
+
+    def _count_changes(self) -> int:
+        with self.transaction(write=False):
+            return int(self.execute("SELECT sum(version) FROM series")[0][0] or 0)
 
     @contextmanager
     def transaction(self, write: bool = True, own_series: bool = False) -> Iterator[None]:

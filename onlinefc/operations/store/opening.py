@@ -35,7 +35,7 @@ def open_database(address: Address | None, wait: float = WAIT_SECONDS) -> Databa
     database = Database(_connect(address, wait), address, wait)
     try:
         if _schema(database.connection) != SCHEMA:
-            with database.turn():
+            with database.turn(is_patient=False):
                 _upgrade(database)
                 database.connection.prepare_to_write()
         else:

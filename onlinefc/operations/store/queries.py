@@ -147,7 +147,9 @@ class Store:
         found = {}
         for name in self._active:
             try:
-                problems = self.forecaster(name).health(times.get(str(at), at)).problems
+                with self._database.transaction(write=False):
+                    forecaster = stored_forecaster(self._database, self._entry(name), True)
+                problems = forecaster.problems(times.get(str(at), at))
             except OnlinefcError as error:
                 problems = (str(error),)
             found[name] = " ".join(problems) or None
