@@ -46,7 +46,7 @@ def demo(picture: Path | None, seed: int) -> None:
         split = data.index[len(data) // 3]
         fit = auto(data.between(None, split), "heatload", _HORIZONS).fit(data, split)
         forecast, scores = fit.forecaster.predict(_LEVEL), fit.scores.loc[[1, 12, 36]]
-        figure = plots.fan_chart(fit, _LEVEL)
+        figure = plots.fan_chart(fit, _LEVEL, beneath="Ta")
     tell(f"\nThe heat load in the next {_HORIZONS} hours, in kW:\n")
     print_bytes(f"{_readable(forecast)}\n".encode())
     tell(f"\nScores after {split:%Y-%m-%d}. Skill is the gain over the same hour a day before.\n")

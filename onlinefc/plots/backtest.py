@@ -31,22 +31,38 @@ def fan_chart(
     *,
     at: Time | None = None,
     days: int = 3,
+    beneath: str | Iterable[str] = (),
 ) -> Figure:
-    """The next forecast with its intervals. A fit also shows the last `days` of readings."""
+    """The next forecast with its intervals. A fit also shows the last `days` of readings.
+
+    `beneath` names variables that a fit's model reads, such as the temperature, to draw below.
+    """
     from onlinefc.forecasting import Predictor
 
-    if not isinstance(source, Predictor):
+    names = [beneath] if isinstance(beneath, str) else list(beneath)
+    if names or not isinstance(source, Predictor):
         inputs.require_backtest(source)
     forecaster = source if isinstance(source, Predictor) else source.forecaster
     table = forecaster.predict(level, at=at)
     issued = table.index[0] - int(table["horizon"].iloc[0]) * forecaster.step
-    figure, (panel,) = style.panels()
+    heights = [3.4, *[1.3] * len(names)]
+    figure, (panel, *lower) = style.panels(
+        len(heights), height=float(np.mean(heights)), sharex=True
+    )
+    panel.get_gridspec().set_height_ratios(heights)  # type: ignore[union-attr]
     if not isinstance(source, Predictor):
         span = max(pd.Timedelta(days=days), 8 * days * forecaster.step, table.index[-1] - issued)
         _readings(panel, source.readings.loc[issued - span : table.index[-1]])
+        for below, name in zip(lower, names, strict=True):
+            values = inputs.as_known(source, name, issued).loc[issued - span :]
+            below.plot(style.instants(values.index), values, color=style.COLOURS[1], linewidth=1.2)
+            below.set_ylabel(style.plain(name))
+            below.margins(x=0.01)
     forecast_with_intervals(panel, table)
-    panel.axvline(style.instants(pd.Index([issued]))[0], color=style.GREY, linewidth=0.8)
     finish_over_time(panel, forecaster.output, table.index)
+    for each in figure.axes:
+        each.axvline(style.instants(pd.Index([issued]))[0], color=style.GREY, linewidth=0.8)
+        each.label_outer()
     return figure
 
 

@@ -119,6 +119,24 @@ def seen_at(data: ForecastData, frame: pd.DataFrame, name: str, horizon: int) ->
     return values
 
 
+def as_known(fit: Fit, name: str, issued: pd.Timestamp) -> pd.Series[float]:
+    """A variable that the model reads, by time, as it stood at an issue time."""
+    from onlinefc.transforms import Kind
+
+    context, layout = fit.model.context(fit.data), fit.data.layout
+    numbers = [n for n, x in context.variables.items() if not x.is_text]
+    if name not in numbers:
+        raise unknown("variable of the model", name, numbers)
+    x, horizons = context.variables[name], context.horizons
+    row = min(layout.grid.floor_row(int(issued.timestamp())), context.rows - 1)
+    if x.kind is Kind.OBSERVED:
+        rows = np.arange(row + 1)
+        return pd.Series(x.values[0, rows, 0], layout.grid.index(rows - layout.due(name)))
+    ahead = x.spread(Kind.BY_HORIZON, context.rows, horizons).values[0]
+    targets = np.append(np.arange(row) + horizons[0], row + horizons)
+    return pd.Series(np.append(ahead[:row, 0], ahead[row]), layout.grid.index(targets))
+
+
 def temperature_of(fit: Fit, name: str | None = None) -> str | None:
     """The variable that is named, or else the one whose name suggests the outdoor temperature."""
     kinds = {n: kind for n, kind in fit.data.variables.items() if n not in fit.data.layout.text}

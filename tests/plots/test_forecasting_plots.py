@@ -161,3 +161,15 @@ def test_bad_arguments(fit):
     ]:
         with pytest.raises(ofc.OnlinefcError, match=cause):
             draw()
+
+
+def test_a_fan_chart_shows_the_weather_that_its_forecast_was_given():
+    data = ofc.simulate_building(days=20, seed=3)
+    frame, at = data.to_frame(), data.index[-10]
+    model = ofc.ForecastModel("heatload", {"Ta": "Ta", "sun": "Iobs", "mu": "one()"}, 6)
+    _, forecast, observed = ofc.plots.fan_chart(model.fit(data), at=at, beneath=["Ta", "Iobs"]).axes
+    issued = frame.loc[at, [f"Ta.k{k}" for k in range(1, 7)]].tolist()
+    assert forecast.lines[0].get_ydata()[-6:].tolist() == issued
+    assert observed.lines[0].get_ydata()[-24:].tolist() == frame["Iobs"][:at].tail(24).tolist()
+    with pytest.raises(ofc.OnlinefcError, match="variable of the model 'Taobs'"):
+        ofc.plots.fan_chart(model.fit(data), beneath="Taobs")
