@@ -17,7 +17,7 @@ from onlinefc.data.column_names import is_outdoor_temperature
 from onlinefc.data.dataset import ForecastData
 from onlinefc.data.files import read_csv
 from onlinefc.data.layout import forecast_columns
-from onlinefc.data.screening import OBSERVED, OUTPUT, Reason, Screen, Span
+from onlinefc.data.screening import FLAT_REASONS, OBSERVED, OUTPUT, Reason, Screen, Span
 from onlinefc.data.table import Table
 from onlinefc.errors import OnlinefcError, listing, spelled, unknown
 from onlinefc.timebase.durations import DAY, describe
@@ -136,7 +136,7 @@ def _is_credible(readings: Floats, accepted: Floats, reason: Floats) -> Bools:
     peak = np.abs(accepted[is_accepted]).max(initial=0)
     least = np.where(reason == Reason.OTHER_UNIT, peak / _OTHER_UNIT, 0)
     is_near = (least <= readings) & (readings <= _GREATEST_FAULT * peak) & (reason != Reason.CODE)
-    return np.asarray(is_accepted | is_near | np.isin(reason, (Reason.STUCK, Reason.CATCH_UP)))
+    return np.asarray(is_accepted | is_near | np.isin(reason, (*FLAT_REASONS, Reason.CATCH_UP)))
 
 
 def local_days(data: ForecastData) -> tuple[Ints, Ints]:

@@ -13,6 +13,8 @@ from onlinefc.forecasting.rank_history import Draw, RankHistory
 from onlinefc.forecasting.sign import floors
 from onlinefc.timebase.grid import Grid
 
+_CHANCE_OF_A_STOP = 0.45  # under a half, so that the median stays the building's
+
 
 class Followed(NamedTuple):
     """What a calibrator makes of a block of rows."""
@@ -24,7 +26,7 @@ class Followed(NamedTuple):
     was issued for it, as a normal score. So 0 is the median, and 1.28 the 0.9 quantile. NaN where
     the reading or the forecast is missing, or says nothing of the usual errors."""
     state: State
-    """After the block. The keys "floor", "ranks" and "unit" are taken."""
+    """After the block. The keys "floor", "may_be_off", "ranks" and "unit" are taken."""
 
 
 class Latest(NamedTuple):
@@ -95,12 +97,18 @@ class Calibrator(ABC):
         if floor is not None:
             after["floor"] = floor[-1].copy()
         after["unit"] = np.full(1, issued.unit)
+        may_be_off = issued.may_be_off
+        after["may_be_off"] = np.zeros(1, bool) if may_be_off is None else may_be_off[-1:].copy()
+        if may_be_off is not None:
+            quantiles = _with_a_stop(quantiles, levels, may_be_off[:, None])
         return self._limited(quantiles, floor, issued.unit), after
 
     def latest(self, state: State, row: int, levels: Sequence[float] | Floats) -> Latest:
         """The forecast of `row`, the last that was tracked."""
         mean, degraded, quantiles = self.issued_at(state, row, np.asarray(levels, float))
         unit = state["unit"].item()
+        if state["may_be_off"].item():
+            quantiles = _with_a_stop(quantiles, levels, state["may_be_off"])
         return Latest(unit * mean, degraded, self._limited(quantiles, state.get("floor"), unit))
 
     def paths(self, state: State, row: int, draw: Draw) -> Floats:
@@ -116,3 +124,9 @@ class Calibrator(ABC):
         if self._limits is not None:
             quantiles.clip(*self._limits, out=quantiles)
         return quantiles
+
+
+def _with_a_stop(quantiles: Floats, levels: Sequence[float] | Floats, may_be_off: Bools) -> Floats:
+    """Zeros that are taken for a fault may yet be a shutdown, so the lower quantiles reach zero."""
+    is_low = (np.asarray(levels) < _CHANCE_OF_A_STOP).reshape(-1, *[1] * may_be_off.ndim)
+    return np.where(is_low & may_be_off, np.minimum(quantiles, 0.0), quantiles)

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from onlinefc.arrays import Bools
-from onlinefc.data.screening import Reason, findings, screened_readings
+from onlinefc.data.screening import FLAT_REASONS, findings, screened_readings
 from onlinefc.forecasting import Fit
 from onlinefc.plots.inputs import seen_at, step_of
 from onlinefc.report.markup import when
@@ -53,7 +53,7 @@ def _flat_or_rescaled(raw: "pd.Series[float]", step: int) -> list[str]:
     verdicts = screened_readings(np.asarray(raw, np.float64), step).verdicts
     if verdicts is None:
         return found
-    if (stuck := (verdicts.reason == Reason.STUCK) & raw.notna().to_numpy()).any():
+    if (stuck := np.isin(verdicts.reason, FLAT_REASONS) & raw.notna().to_numpy()).any():
         found.append(
             f"{stuck.sum():,} reading(s) of {name} were taken as missing, as the meter was flat. "
             f"The first is at {when(raw.index[int(stuck.argmax())])}."

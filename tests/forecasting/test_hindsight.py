@@ -209,9 +209,21 @@ def test_a_flat_meter_is_forecast_as_the_building(model, last, said):
     missing.iloc[-DAY - len(last) + bool(last[0]) :, 0] = np.nan
     forecaster, expected = (model.fit(known(f)).forecaster for f in (frame, missing))
     found = forecaster.predict(80)
-    pd.testing.assert_frame_equal(found, expected.predict(80, forecaster.time))
+    usual = expected.predict(80, forecaster.time)
+    pd.testing.assert_frame_equal(found, usual if last[-1] else usual.assign(**{"lo-80": 0.0}))
     assert found["degraded"].all()
     assert any(said in problem for problem in forecaster.health().problems)
+
+
+def test_zeros_in_doubt_may_be_a_shutdown_and_after_78_hours_are_one(model):
+    frame = altered(heated(35), "y", slice(AT, None), lambda x: 0 * x)
+    fit = model.fit(known(frame))
+    assert (fit.quantile(0.4)[AT : AT + 78] == 0).all(axis=None)
+    assert (fit.quantile(0.5)[AT : AT + 78] > 1).all(axis=None)
+    assert fit.forecasts[1][AT + 78 :].mean() < 0.2 * frame["y"][:AT].mean()
+    at = frame.index[AT + 10]
+    assert_issues_as(fit.forecaster, fit, at)
+    assert (fit.forecaster.scenarios(200, at=at) == 0).mean(axis=None) == pytest.approx(0.45, 0.05)
 
 
 def test_zeros_that_become_a_habit_are_believed():

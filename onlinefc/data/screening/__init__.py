@@ -4,7 +4,7 @@ A verdict is provisional. A later row may bring a *ruling*, which revises earlie
 """
 
 from onlinefc.data.screening import findings
-from onlinefc.data.screening.case import Reason
+from onlinefc.data.screening.case import FLAT_REASONS, Reason
 from onlinefc.data.screening.codes import NO_DATA_CODES
 from onlinefc.data.screening.rejected import Rejected, describe_rejected, rejected_frame
 from onlinefc.data.screening.screen import (
@@ -19,6 +19,7 @@ from onlinefc.data.screening.screen import (
 from onlinefc.engine.readings.memory import FORESEEN, OBSERVED, OUTPUT
 
 __all__ = [
+    "FLAT_REASONS",
     "FORESEEN",
     "NO_DATA_CODES",
     "OBSERVED",

@@ -28,6 +28,10 @@ class Reason(IntEnum):
     CATCH_UP = 6
     RESCALED = 7
     """Learnt from in the usual unit, but not scored."""
+    ZEROS = 8
+
+
+FLAT_REASONS = (Reason.STUCK, Reason.ZEROS)
 
 
 @dataclass(slots=True)

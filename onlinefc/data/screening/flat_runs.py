@@ -7,7 +7,7 @@ from onlinefc.engine.readings.memory import HOURS, OUTPUT
 from onlinefc.engine.readings.screening import LUMP_RATIO, count_repeat, is_far, is_no_habit
 
 # After so many days a flat meter is believed: at zero, as in a shutdown, and at another value.
-_ZERO_DAYS, _STUCK_DAYS = 7, 14
+_ZERO_DAYS, _STUCK_DAYS = 3.25, 14
 _LEAST_HOURS = 6
 
 
@@ -30,12 +30,16 @@ def has_judged(case: Case, x: float) -> bool:
     if not (flat.is_withheld or (is_long and _is_now_withheld(case, x))):
         return False
     if case.row - flat.start < case.rows_in(HOURS * (_STUCK_DAYS if raw else _ZERO_DAYS), 4):
-        case.verdict.set_aside(Reason.STUCK)
+        case.verdict.set_aside(reason_for(case))
     else:
         flat.is_withheld, flat.is_believed = 0, 1
         for verdict in case.revise(flat.suspect_from).values():
             verdict.let_in()
     return True
+
+
+def reason_for(case: Case) -> Reason:
+    return Reason.ZEROS if case.flat.value == 0 else Reason.STUCK
 
 
 def expire(case: Case) -> None:
@@ -88,7 +92,7 @@ def _make_habit(case: Case, count: float) -> None:
 
 def _set_aside(case: Case) -> None:
     for verdict in case.revise(case.flat.suspect_from).values():
-        verdict.set_aside(Reason.STUCK)
+        verdict.set_aside(reason_for(case))
 
 
 def _close(case: Case) -> None:

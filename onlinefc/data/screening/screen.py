@@ -8,7 +8,7 @@ import numpy as np
 
 from onlinefc.arrays import Bools, Floats, Ints
 from onlinefc.data.screening import codes, findings, flat_runs, rulings, stretches
-from onlinefc.data.screening.case import Case, Reason, Verdicts
+from onlinefc.data.screening.case import FLAT_REASONS, Case, Reason, Verdicts
 from onlinefc.data.screening.rejected import Rejected
 from onlinefc.data.table import Table
 from onlinefc.engine.readings import memory
@@ -117,7 +117,7 @@ class Screen:
         is_listed = dropped | (reasons == Reason.RESCALED)[:, None]
         rejected = [
             Rejected(first + row, names[i], float(values[row, i]), Reason(int(reasons[row])))
-            for row, i in np.argwhere(is_listed & (reasons != Reason.STUCK)[:, None]).tolist()
+            for row, i in np.argwhere(is_listed & ~np.isin(reasons, FLAT_REASONS)[:, None]).tolist()
         ]
         return Screened(kept, after, not (has_gaps or dropped.any()), rejected, doubts, verdicts)
 
@@ -159,7 +159,7 @@ def _judge_row(case: Case) -> None:
     flat_runs.expire(case)
     if verdict.least > verdict.greatest:  # the row is missing
         if case.flat.is_withheld:
-            verdict.set_aside(Reason.STUCK)
+            verdict.set_aside(flat_runs.reason_for(case))
     elif not codes.has_judged(case):
         least, x = ((raw - unit.offset) / unit.scale for raw in (verdict.least, verdict.greatest))
         # A user may well hold a forecast of the weather at one value.

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from onlinefc.arrays import Floats, Ints
+from onlinefc.arrays import Bools, Floats, Ints
 from onlinefc.engine.rls import factors
 from onlinefc.engine.rls import recursion as rls
 from onlinefc.errors import OnlinefcError
@@ -33,6 +33,8 @@ class Issued:
     """(rows, lanes, any): what else the model's own calibrator needs. A fit keeps it."""
     unit: float = 1.0
     """After a change of unit, the factor from these values to the unit that readings now have."""
+    may_be_off: Bools | None = None
+    """(rows,): where the meter reads zeros that are not yet believed."""
 
 
 class Learner:

@@ -11,7 +11,7 @@ from onlinefc.arrays import State
 from onlinefc.data.dataset import ForecastData
 from onlinefc.data.layout import Layout
 from onlinefc.data.records import Records
-from onlinefc.data.screening import Rejected, Span, hindsight_rows
+from onlinefc.data.screening import Reason, Rejected, Span, hindsight_rows
 from onlinefc.forecasting.calibrator import Calibrator
 from onlinefc.forecasting.models.definition import ModelDefinition
 from onlinefc.forecasting.pipeline.design import lay_out, widen_past
@@ -130,10 +130,11 @@ class Stream:
             mean = issued.mean.clip(lowest / values.unit, highest / values.unit)
             terms = {**issued.contributions, CLIPPED: mean - issued.mean} if explain else {}
             issued = replace(issued, mean=mean, contributions=terms)
-        if values.withheld is not None:
-            is_degraded = values.withheld[:, None] & ~np.isnan(issued.mean)
+        if values.reasons is not None:
+            is_degraded = (values.reasons > Reason.CODE)[:, None] & ~np.isnan(issued.mean)
             widening = np.maximum(issued.widening, is_degraded)
-            issued = replace(issued, widening=widening, unit=values.unit)
+            may_be_off = values.reasons == Reason.ZEROS
+            issued = replace(issued, widening=widening, unit=values.unit, may_be_off=may_be_off)
         return issued
 
 

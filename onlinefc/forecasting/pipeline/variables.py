@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from onlinefc.arrays import Bools, Floats, Ints, State
+from onlinefc.arrays import Floats, Ints, State
 from onlinefc.data.forecast_variable import ForecastVariable
 from onlinefc.data.layout import Layout, forecast_columns, variable_of
 from onlinefc.data.records import Records
@@ -14,7 +14,6 @@ from onlinefc.data.screening import (
     OBSERVED,
     OUTPUT,
     Doubts,
-    Reason,
     Rejected,
     Screen,
     Screened,
@@ -40,8 +39,8 @@ class BlockValues(NamedTuple):
     doubts: Doubts
     unit: float
     """The factor from the output's first unit, which `context` is in, to its present one."""
-    withheld: Bools | None
-    """The rows whose reading is in doubt, if there may be any."""
+    reasons: Floats | None
+    """For each row, the `Reason` why its reading is in doubt, if any may be."""
 
 
 class Reader:
@@ -140,7 +139,7 @@ class Reader:
             [item for screened in found for item in screened.rejected],
             Doubts.joined(screened.doubts for screened in found),
             findings.scale_of(output.state),
-            None if output.verdicts is None else output.verdicts.reason > Reason.CODE,
+            None if output.verdicts is None else output.verdicts.reason,
         )
 
     def read_all(self, records: Records) -> Context:

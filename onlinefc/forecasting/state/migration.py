@@ -43,7 +43,7 @@ def _screen_by_variable(document: Document, model: ModelDefinition) -> None:
         snapshot.update(rejected=[], anchor=None)
         state, row = snapshot["state"], snapshot["row"]
         if "intervals" in state:
-            state["intervals"]["unit"] = np.ones(1)
+            state["intervals"] |= {"unit": np.ones(1), "may_be_off": np.zeros(1, bool)}
         data = state.get("data", {"plain": {}, "forecasts": {}})
         data["plain"] = {
             name: _memory_of(ranges, row, table["values"][table["names"].index(name)])
