@@ -11,6 +11,7 @@ import pandas as pd
 from onlinefc.operations.batch import fail, next_batch, record, run_batch, run_batch_at
 from onlinefc.operations.config.model_choice import Recipe
 from onlinefc.operations.config.series_settings import Settings
+from onlinefc.operations.garbage import no_collection
 from onlinefc.operations.groups.membership import save_definition
 from onlinefc.operations.groups.roster import Roster
 from onlinefc.operations.groups.stage import issue_groups
@@ -90,7 +91,10 @@ class Issuer:
         # A cluster's workers may be on machines that cannot see a file.
         is_shared = isinstance(database.address, Secret) or (database.address and workers.are_local)
         work = self._in_workers if is_shared else self._through_here
-        with progress_bar("Forecasting", "series", None, len(names), _SECONDS_WORTH_A_BAR) as bar:
+        with (
+            progress_bar("Forecasting", "series", None, len(names), _SECONDS_WORTH_A_BAR) as bar,
+            no_collection(database.address is None and sum(sizes.values()) == len(sizes)),
+        ):
             # What goes through this process is in its memory for as long as it is under way.
             most = BATCH / (1 if is_shared or workers.are_local else workers.count)
             for count in work(Run(order, done), workers, _split(sizes, most, workers)):

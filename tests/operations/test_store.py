@@ -228,6 +228,16 @@ def test_threads_may_share_a_fleet(tmp_path, in_memory):
         assert_same(fleet.predict(LEVEL), one_fit(FRAMES["c"][:416]), "c")
 
 
+def test_a_reading_that_fails_loses_no_forecast_from_memory(monkeypatch):
+    with fleet_in(None) as fleet:
+        fleet.update(rows(0, 400))
+        fleet.predict()
+        with monkeypatch.context() as patch, pytest.raises(ZeroDivisionError):
+            patch.setattr(fleet, "_readings_at", lambda *given: 1 / 0)
+            fleet.forecasts()
+        assert len(fleet.forecasts()) == 18
+
+
 def test_damage_to_readings_costs_their_series_and_names_a_way_out(tmp_path):
     job = write_job(tmp_path, series="meter")
     table = rows(0, 400)

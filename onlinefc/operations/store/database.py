@@ -50,6 +50,8 @@ class Database:
         self.execute = connection.execute
         self.live: dict[int, Any] = {}
         """In memory, the forecasters by series, which need never be saved."""
+        self.unwritten: list[Any] = []
+        """In memory, the forecasts that nobody has asked for yet. Add to it, or replace it."""
         # A Fleet is seldom closed by hand.
         self.close = weakref.finalize(self, connection.close)
         self._buffers: dict[Callable[[Database], Any], Any] = {}
@@ -99,7 +101,7 @@ class Database:
         """
         access: Access = ("write series" if own_series else "write") if write else "read"
         with self._in_use:
-            self._buffers = {}
+            self._buffers, unwritten, count = {}, self.unwritten, len(self.unwritten)
             try:
                 self.connection.begin(access)
                 yield
@@ -107,6 +109,7 @@ class Database:
                     buffer.flush()
                 self.execute("COMMIT")
             except BaseException:
+                self.unwritten = unwritten[:count]
                 self.connection.roll_back()
                 raise
             finally:

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import groupby
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -34,6 +35,24 @@ class Forecast:
         return cls(outlook.issued, outlook.targets, columns, outlook.table)
 
 
+class _Block(NamedTuple):
+    """Rows for the table."""
+
+    keys: Ints
+    """(rows, 4): issued, series, revision and target."""
+    columns: tuple[str, ...]
+    values: Floats
+
+    @classmethod
+    def of(cls, columns: tuple[str, ...], new: Sequence[tuple[int, int, Forecast]]) -> "_Block":
+        counts = [len(forecast.targets) for _, _, forecast in new]
+        keys = np.repeat(
+            [(f.issued, series, revision, 0) for series, revision, f in new], counts, 0
+        )
+        keys[:, 3] = np.concatenate([forecast.targets for _, _, forecast in new])
+        return cls(keys, columns, np.concatenate([forecast.values for _, _, forecast in new]))
+
+
 class Archive:
     """Use it inside a transaction."""
 
@@ -60,7 +79,9 @@ class Archive:
             if (revision := self._revision(entry, forecast)) is not None
         ]
         for columns, alike in groupby(new, key=lambda item: item[2].columns):
-            self._insert(columns, list(alike))
+            self._database.unwritten.append(_Block.of(columns, list(alike)))
+        if self._database.address is not None:
+            self._write()
         self._database.execute_many(
             "INSERT INTO issues (issued) VALUES (?) ON CONFLICT DO NOTHING",
             sorted({(forecast.issued,) for _, _, forecast in new}),
@@ -69,12 +90,14 @@ class Archive:
     def withdraw(self, series: int, start: int) -> int | None:
         """Drop a series' forecasts from a time of issue on. Gives the newest that is left."""
         execute = self._database.execute
+        self._write()
         execute("DELETE FROM forecasts WHERE series = ? AND issued >= ?", [series, start])
         ((newest,),) = execute("SELECT max(issued) FROM forecasts WHERE series = ?", [series])
         return None if newest is None else int(newest)
 
     def read(self, series: int, start: int, end: int, revisions: bool) -> pd.DataFrame:
         """Those issued in (start, end], with times in seconds."""
+        self._write()
         columns = [*FORECAST_COLUMNS, *quantile_columns_of(self._database.connection)]
         rows = self._database.execute(
             f"SELECT {quoted(columns)} FROM forecasts WHERE series = ? AND issued IN "
@@ -90,6 +113,7 @@ class Archive:
         return table
 
     def drop_before(self, time: int) -> None:
+        self._write()
         for table in ("forecasts", "issues"):
             self._database.execute(f"DELETE FROM {table} WHERE issued < ?", [time])
         self._database.execute("UPDATE series SET last_issued = NULL WHERE last_issued < ?", [time])
@@ -98,6 +122,7 @@ class Archive:
         """None if it is not to be kept."""
         if entry.issued is None or forecast.issued > entry.issued:
             return 0
+        self._write()
         rows = self._database.execute(
             f"SELECT revision, {quoted(forecast.columns)} FROM forecasts "
             "WHERE issued = ? AND series = ? ORDER BY revision, horizon",
@@ -112,18 +137,18 @@ class Archive:
             return None
         return last + 1
 
-    def _insert(self, columns: tuple[str, ...], new: Sequence[tuple[int, int, Forecast]]) -> None:
-        counts = [len(forecast.targets) for _, _, forecast in new]
-        keys = np.repeat([(f.issued, series, revision) for series, revision, f in new], counts, 0)
-        cells = [*keys.T.tolist(), np.concatenate([f.targets for _, _, f in new]).tolist()]
-        for name, values in zip(columns, np.vstack([f.values for _, _, f in new]).T, strict=True):
-            if name in ("horizon", "degraded"):
-                values = values.astype(np.int64)
-            elif np.isnan(values).any():
-                values = np.where(np.isnan(values), None, values.astype(object))
-            cells.append(values.tolist())
-        names = ("issued", "series", "revision", "target", *columns)
-        self._database.connection.insert("forecasts", names, zip(*cells, strict=True))
+    def _write(self) -> None:
+        blocks, self._database.unwritten = self._database.unwritten, []
+        for keys, columns, table in blocks:
+            cells = keys.T.tolist()
+            for name, values in zip(columns, table.T, strict=True):
+                if name in ("horizon", "degraded"):
+                    values = values.astype(np.int64)
+                elif np.isnan(values).any():
+                    values = np.where(np.isnan(values), None, values.astype(object))
+                cells.append(values.tolist())
+            names = ("issued", "series", "revision", "target", *columns)
+            self._database.connection.insert("forecasts", names, zip(*cells, strict=True))
 
 
 def _is_same(stored: Floats, values: Floats) -> bool:
