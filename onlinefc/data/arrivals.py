@@ -11,7 +11,7 @@ import pandas as pd
 from onlinefc.data.corrections import corrected, corrections_of
 from onlinefc.data.dataset import ForecastData
 from onlinefc.data.gridding import to_grid
-from onlinefc.data.guards import check_issue_times, guarded
+from onlinefc.data.guards import guarded
 from onlinefc.data.held import Held
 from onlinefc.data.infer_step import refined
 from onlinefc.data.inference import check_known
@@ -20,8 +20,10 @@ from onlinefc.data.merging import Arrived, Limits
 from onlinefc.data.observing import observe
 from onlinefc.data.options import DataOptions
 from onlinefc.data.records import Records
+from onlinefc.data.repeats import check_same_meter
 from onlinefc.data.rows import Rows
 from onlinefc.data.runs import Runs, runs_of
+from onlinefc.data.stray_stamps import check_issue_times
 from onlinefc.data.table import Table
 from onlinefc.errors import OnlinefcError, StepError, listing, suggestion
 from onlinefc.timebase.calendar import closures
@@ -52,7 +54,7 @@ def read_arrivals(
     options = DataOptions(
         tz=grid.tz,
         known_ahead=(*layout.known_ahead, *layout.text),
-        step=describe(grid.step) if layout.resampled or layout.source else None,
+        step=describe(grid.step) if layout.has_step else None,
         sums=layout.sums,
         counters=layout.counters,
         accept_late=describe(limits.window * grid.step),
@@ -62,6 +64,8 @@ def read_arrivals(
         new = guarded(_rows_of_data(rows, layout), grid.tz, options, before, None)[0]
     elif rows is not None and not (isinstance(rows, pd.DataFrame) and not len(rows)):
         new = observe(rows, options, before).rows
+    if new.labels and len(new.times):
+        check_same_meter(new, before.rows(int(new.times[0]), int(new.times[-1])), grid.tz)
     if len(new.times) and new.names != layout.columns:
         new, as_runs = _known_columns(new, layout)
         new_runs = as_runs.merged(new_runs) if as_runs.names else new_runs
@@ -126,7 +130,7 @@ def _rows_of_data(data: ForecastData, layout: Layout) -> Rows:
     # Means may be taken over rows of any step, but sums may not.
     if grid and len(data) > 1 and (layout.sums or not layout.resampled) and not layout.counters:
         fitted = refined(layout.source, rows.times) if layout.source else layout.grid
-        if grid.step != fitted.step:
+        if grid.step != fitted.step and not any(map(layout.is_finer, rows.names)):
             raise StepError(
                 f"The new data have a row every {describe(grid.step)}, and the fitted data every "
                 f"{describe(fitted.step)}. Read both with the same step=.",

@@ -15,6 +15,10 @@ _TELLING_BIAS = 0.2  # in standard deviations of the column
 def hold_of(times: Ints, values: Floats, step: int) -> int:
     """For how many seconds a value stands if no other comes; or 0 if these are plain readings."""
     gaps = np.diff(times)
+    # A switch that is logged as it turns on and off, however seldom or punctually.
+    is_switch = len(gaps) >= 3 and values[0] != values[1] and (values[2:] == values[:-2]).all()
+    if is_switch and gaps.max() > step:
+        return _LONGEST_HOLD
     if len(gaps) < STEADY_ROWS or np.count_nonzero(gaps != gaps[0]) < STEADY_ROWS // 2:
         return 0
     is_uneven = np.mean(np.abs(np.diff(gaps)) > 0.2 * gaps[1:]) > 0.4

@@ -3,6 +3,8 @@
 import re
 import unicodedata
 from collections.abc import Sequence
+from functools import lru_cache
+from typing import Literal
 
 _TEMPERATURE = re.compile(
     r"^t_?(a|e|o|out|amb|air|ext|2m)?(_?obs)?$|(^|[\W_])oat$|(outdoor|outside)$"
@@ -12,31 +14,32 @@ _TEMPERATURE = re.compile(
 _NOT_OUTDOORS = re.compile(
     "dew|indoor|inside|room|supply|return|flow|water|set|soil|innen|lauf", re.IGNORECASE
 )
-START = frozenset(
-    [
-        "start",
-        "from",
-        "begin",
-        "beginning",
-        "fra",
-        "fran",
-        "von",
-        "beginn",
-        "ab",
-        "debut",
-        "van",
-        "desde",
-        "inicio",
-        "inizio",
-    ]
+_START = re.compile(
+    r"(?<!re)(?<!since )start|begin|anfang|debut|\binici|\binizi|\balk(?:u|aa|amis)|poczat|zacat"
+    r"|kezdet|algus|commenc|\b(?:hb|bop)\b"
+)
+_END = re.compile(
+    r"\b(?:end|slut|eind|lopp)|(?:end|ende|ending|slut)\b"
+    r"|\b(?:to|until|stop|til|till|bis|fin|fine|final|tot|hasta|alle|koniec)\b"
+)
+_FROM = "from|fra|fran|von|ab|van|vanaf|desde|dal|dalle|od|since"
+_WHEN = "date|time|datetime|timestamp|hour|dato|tid|tidspunkt|datum|zeit|tijd|valid|period|interval"
+# "Time from meter" says where a stamp comes from, and "Time from (UTC)" when its interval begins.
+_SINCE = re.compile(
+    rf"^(?:{_FROM})(?:{_WHEN})?\b"
+    rf"|\b(?:{_WHEN})?(?:{_FROM})(?: (?:\w{{1,4}}|{_WHEN}|lo[ck]al))*(?:$| \()"
 )
 _SERIES = re.compile(
-    "register|channel|kanal|meter|zahler|maler|tarif|obis|direction|richtung|sensor|phase"
-    "|suffix|^id$|mpan|nmi"
+    "register|channel|kanal|meter|zahler|maler|malepunkt|matare|compteur|contador|contatore|tarif"
+    "|obis|direction|richtung|sensor|entity|phase|serial|suffix|mpan|mprn"
+    "|^(?:id|nmi|cups|pod|pdl|prm|ean|station)$"
 )
-_STATUS = "estim|actual|measur|valid|final|prelim|provis|correct|subst|ersatz"
-_REVISION_NAME = re.compile(f"{_STATUS}|stat|qual|kval|version|revis|flag|source|updat|creat")
-_REVISION_LABEL = re.compile(f"{_STATUS}|^[aesf]$|^ok$|[0-9]{{4}}-[0-9]{{2}}")
+_COUNTER = re.compile(r"[ck]umul|counter|register|odometer|totali[sz]er|(?:er|ar)stand|meter.?read")
+_STATUS = (
+    "estim|actual|measur|valid|final|prelim|provis|correct|subst|ersatz|schatz|anslaet|beraknad"
+)
+_REVISION_NAME = re.compile(f"{_STATUS}|stat(?!ion)|qual|kval|version|revis|flag|updat|creat")
+_REVISION_LABEL = re.compile(f"{_STATUS}|^[esf]$|^ok$|[0-9]{{4}}-[0-9]{{2}}")
 
 
 def unaccented(text: str) -> str:
@@ -50,30 +53,49 @@ def words_of(name: str) -> set[str]:
     >>> sorted(words_of("HourUTC (début)"))
     ['debut', 'hour', 'utc']
     """
-    spaced = re.sub("(?<=[a-z])(?=[A-Z])", " ", unaccented(name))
-    return set(re.findall("[a-z]+", spaced.lower()))
+    return set(re.findall("[a-z]+", _spaced(name)))
 
 
-def says_start(name: object) -> bool:
-    """Whether the name of a time column says that its stamps begin their intervals.
+def _spaced(name: str) -> str:
+    return re.sub("(?<=[a-z])(?=[A-Z])", " ", unaccented(name)).lower()
 
-    >>> [says_start(name) for name in ("Hour Start", "starttime", "time", None)]
-    [True, True, False, False]
+
+def side_named(*names: object) -> Literal["start", "end"] | None:
+    """The side of its interval that a stamp is on, if the names of its columns say so.
+
+    >>> [side_named(name) for name in ("Intervallbeginn", "Fra dato", "Hour ending", "time")]
+    ['start', 'start', 'end', None]
+    >>> side_named("Start date", "End time")
+    'end'
     """
-    words = words_of(name) if isinstance(name, str) else set()
-    return any(word in START or word.startswith(("start", "begin")) for word in words)
+    for name in reversed(names):
+        text = " ".join(re.findall(r"[a-z]+|\(", _spaced(str(name)).replace("[", "(")))
+        start, end = _START.search(text) or _SINCE.search(text), _END.search(text)
+        if start or end:
+            return "start" if start and (not end or start.start() < end.start()) else "end"
+    return None
 
 
-def may_name_series(name: str, labels: Sequence[str], is_often: bool) -> bool:
-    """Whether a column that tells two rows of one time apart names meters, and not revisions.
+def says_start(*names: object) -> bool:
+    return side_named(*names) == "start"
 
-    `labels` are its words, if it has any. `is_often` says that it does so for many times.
-    """
-    plain, *said = (unaccented(text).lower() for text in (name, *labels))
+
+@lru_cache(maxsize=1024)
+def names_meter(name: str) -> bool:
+    """Whether a column's name says that it holds the name of a meter, register or sensor."""
     is_named = any(_SERIES.search(word) for word in words_of(name))
-    if _REVISION_NAME.search(plain) or (not is_named and any(map(_REVISION_LABEL.search, said))):
-        return False
-    return (is_named and bool(labels)) or (is_often and (is_named or bool(labels)))
+    return is_named and not _REVISION_NAME.search(_spaced(name))
+
+
+def names_counter(name: str) -> bool:
+    return bool(_COUNTER.search(_spaced(name)))
+
+
+def marks_revisions(name: str, labels: Sequence[str]) -> bool:
+    """Whether a column says how good or how new each reading is. `labels` are its words, if any."""
+    if _REVISION_NAME.search(_spaced(name)):
+        return True
+    return not names_meter(name) and any(_REVISION_LABEL.search(_spaced(x)) for x in labels)
 
 
 def is_outdoor_temperature(name: str) -> bool:

@@ -10,8 +10,9 @@ from typing import Any, TypeAlias
 import numpy as np
 import pandas as pd
 
-from onlinefc.data.layout import Correction, variable_of
+from onlinefc.data.layout import Correction, Layout, variable_of
 from onlinefc.data.rows import Rows
+from onlinefc.data.runs import Runs
 from onlinefc.errors import OnlinefcError
 from onlinefc.timebase.stamps import moment
 
@@ -86,6 +87,17 @@ def corrections_of(exclude: Stretches, rescale: Stretches, tz: str) -> tuple[Cor
                     )
                 found.append(Correction(column, low, high, factor[0] if factor else None))
     return tuple(dict.fromkeys(found))
+
+
+def corrected_runs(runs: Runs, layout: Layout) -> Runs:
+    """Runs with the stretches applied to their valid times.
+
+    What is declared of a variable that is also measured is about its sensor, not its forecasts.
+    """
+    own = [c for c in layout.corrections if c.column in runs.names and c.column not in layout.columns]
+    if not own:
+        return runs
+    return replace(runs, values=corrected(Rows(runs.valid, runs.names, runs.values), own).values)
 
 
 def corrected(rows: Rows, corrections: Iterable[Correction]) -> Rows:

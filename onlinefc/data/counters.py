@@ -1,48 +1,22 @@
-"""Cumulative counters: telling one from readings, and its use in each interval."""
+"""Cumulative counters: the use in each interval, through resets, restarts and glitches."""
 
 from itertools import pairwise
 
 import numpy as np
 
 from onlinefc.arrays import Bools, Floats, Ints
-from onlinefc.errors import OnlinefcError, spelled
-from onlinefc.timebase.durations import DAY, HOUR
+from onlinefc.timebase.durations import DAY
 from onlinefc.timebase.zones import from_wall, to_wall
 
-_LEAST_RISES = 20
 _CLOCKS_DIFFER = 60
-
-
-def only_rises(times: Ints, values: Floats) -> bool:
-    """Whether a column looks like a register. One that counts rows or hours rises evenly."""
-    if np.count_nonzero(np.diff(values[:100]) < 0) > 10:
-        return False
-    present = ~np.isnan(values)
-    times, changes = times[present], np.diff(values[present])
-    rising = changes > 0
-    if rising.sum() < _LEAST_RISES or times[-1] - times[0] < 2 * DAY - HOUR:
-        return False
-    if np.count_nonzero(changes < 0) > rising.sum() / 100:
-        return False
-    rises = changes[rising]
-    return all(
-        np.mean(np.abs(pace / np.median(pace) - 1) > 0.01) > 0.2
-        for pace in (rises, rises / np.diff(times)[rising])
-    )
-
-
-def undeclared_counter(name: str) -> OnlinefcError:
-    return OnlinefcError(
-        f"{name!r} only rises, so it seems to be a cumulative counter. To take its use in each "
-        f"interval, give {spelled('counters', [name])}.",
-        option="counters",
-        column=name,
-    )
 
 
 def restarts_daily(times: Ints, readings: Floats, tz: str) -> bool:
     """Whether a counter goes back to zero at one time on most days, as "energy today" does."""
-    falls = (readings[1:] < readings[:-1] / 2) & (readings[_resumed(readings)] < readings[:-1])
+    falls = readings[1:] < readings[:-1] / 2
+    if not falls.any():
+        return False
+    falls &= readings[_resumed(readings)] < readings[:-1]
     days = np.unique(times[1:][falls] // DAY)
     if len(days) < max(1, (len(np.unique(times // DAY)) - 1) / 2):
         return False
@@ -72,7 +46,7 @@ def counter_use(times: Ints, readings: Floats, edges: Ints, daily_in: str | None
     digits = 13 - int(np.log10(np.abs(readings).max() + 1))
     if daily_in is not None:
         times, readings = _unbroken(times, readings, daily_in)
-    sound = ~_glitches(readings)
+    sound = ~glitches(readings)
     times, readings = times[sound], readings[sound]
     rises, lengths = np.diff(readings), np.diff(times)
     usual = np.median(rises[rises > 0]) if (rises > 0).any() else 0.0
@@ -106,9 +80,12 @@ def _unbroken(times: Ints, readings: Floats, tz: str) -> tuple[Ints, Floats]:
     if (falls & at_midnight).sum() > falls.sum() / 2:
         falls |= has_crossed
     restart = np.where(at_midnight, midnight, np.where(readings[1:] == 0, after, before))
-    restart = restart.clip(before, after)
+    restart, usual = restart.clip(before, after), int(np.median(after - before))
     rates = np.append(0, (np.where(falls, readings[1:], changes.clip(0)) / (after - before))[:-1])
     unseen = np.where(falls, rates * (restart - before), 0)
+    if falls.any() and np.median((after - before)[falls]) > 4 * usual:
+        # One that is silent every night, as an inverter is, has had nothing to count.
+        restart, unseen = np.maximum(restart, after - usual), np.zeros(len(falls))
     unbroken = readings + np.append(0, np.cumsum(np.where(falls, readings[:-1] + unseen, 0)))
     inside = np.flatnonzero(falls & (before < restart) & (restart < after))
     return (
@@ -117,7 +94,7 @@ def _unbroken(times: Ints, readings: Floats, tz: str) -> tuple[Ints, Floats]:
     )
 
 
-def _glitches(readings: Floats) -> Bools:
+def glitches(readings: Floats) -> Bools:
     """Readings that leap away and come back to where the counter was, as 0 does in an outage."""
     wrong = np.zeros(len(readings), dtype=bool)
     rises = np.diff(readings)

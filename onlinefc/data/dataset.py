@@ -11,16 +11,16 @@ import pandas as pd
 
 from onlinefc.arrays import Floats
 from onlinefc.data.corrections import Stretches
-from onlinefc.data.counters import only_rises, undeclared_counter
 from onlinefc.data.forecast_variable import densified
 from onlinefc.data.gridding import to_grid
-from onlinefc.data.guards import check_span
 from onlinefc.data.inference import infer_layout
 from onlinefc.data.layout import Layout, forecast_columns, variable_of
 from onlinefc.data.observing import Observations, observe
 from onlinefc.data.options import Closed, DataOptions, Stamped, Totals
 from onlinefc.data.records import Records
 from onlinefc.data.runs import Runs, runs_of
+from onlinefc.data.stray_stamps import check_span
+from onlinefc.data.undeclared_counters import check_not_counter
 from onlinefc.errors import OnlinefcError, listing
 from onlinefc.timebase.durations import Duration, describe
 from onlinefc.timebase.frame_calendar import attach_calendar
@@ -226,14 +226,30 @@ class ForecastData:
 
 
 def as_data(data: ForecastData | pd.DataFrame, output: str | None = None) -> ForecastData:
-    """The data, ready for a model of `output`. A counter is refused, and a gap stays a gap."""
+    """The data as a model of `output` takes them: on its step, and with its gaps left as gaps."""
     data = data if isinstance(data, ForecastData) else ForecastData(data)
-    names, layout = data.records.table.names, data.layout
-    if output is None or output not in names or output in layout.text:
+    if output is None or output not in data.records.table.names or output in data.layout.text:
         return data
     # An input may stand until its next value is due, but a reading must not be learnt twice.
-    data = data.with_gaps(layout.with_parts([output]))
-    times, readings = np.arange(len(data)) * layout.grid.step, data.records.table.values
-    if output not in layout.counters and only_rises(times, readings[names.index(output)]):
-        raise undeclared_counter(output)
+    data = _on_step_of(output, data).with_gaps(data.layout.with_parts([output]))
+    table, layout = data.records.table, data.layout
+    if output not in layout.counters:
+        times = np.arange(len(data)) * layout.grid.step
+        check_not_counter(output, times, table.values[table.names.index(output)])
     return data
+
+
+def _on_step_of(output: str, data: ForecastData) -> ForecastData:
+    """With finer columns gathered into the output's step, unless the user has chosen a step."""
+    old, rows, feed = data.layout, data.records.source, data.layout.feed(output)
+    if rows is None or feed.grid is None or old.has_step or not feed.is_coarser_than(old.grid):
+        return data
+    step = feed.grid.step
+    layout = replace(
+        old,
+        grid=feed.grid,
+        feeds={variable_of(name): old.feed(variable_of(name)) for name in rows.names} | {**old.feeds},
+        delay={name: -(-late * old.grid.step // step) for name, late in old.delay.items()},
+    )
+    coarse = ForecastData.starting(layout, to_grid(rows, layout))
+    return coarse.with_runs(data.records.runs) if data.records.runs.names else coarse

@@ -7,8 +7,9 @@ import numpy as np
 from onlinefc.arrays import Ints
 from onlinefc.data.change_log import hold_of
 from onlinefc.data.counters import restarts_daily
-from onlinefc.data.infer_step import check_not_coarser, own_grid
+from onlinefc.data.infer_step import own_grid
 from onlinefc.data.layout import Feed, Layout, forecast_columns, variable_of
+from onlinefc.data.mixed_steps import check_not_coarser
 from onlinefc.data.observing import Observations
 from onlinefc.data.rows import Rows
 from onlinefc.errors import OnlinefcError, StepError
@@ -37,7 +38,6 @@ def _feeds(
     layout: Layout, observations: Observations, leading: Rows, has_output: bool
 ) -> dict[str, Feed]:
     rows, feeds = observations.rows, dict[str, Feed | None]()
-    has_step = layout.resampled or layout.source is not None
     pooled = {part: total.parts for total in layout.totals for part in total.parts}
     for name, columns in forecast_columns(rows.names).items():
         if has_output:
@@ -47,14 +47,14 @@ def _feeds(
     has_gaps = np.isnan(rows.values.sum(axis=1)) | (len(leading.times) < len(rows.times))
     for name, is_partial in zip(rows.names, has_gaps.tolist(), strict=True):
         is_special = name in layout.counters or (has_output and name in layout.sums)
-        if variable_of(name) != name or not (is_partial or has_step or is_special):
+        if variable_of(name) != name or not (is_partial or layout.has_step or is_special):
             continue
         if name in layout.counters:
             feeds[name] = _feed_of_counter(name, rows.only([name]), layout)
             continue
         own = rows.only(pooled.get(name, [name]))
         leads = name in leading.names
-        may_be_log = (has_step or not leads) and name not in (*layout.sums, *layout.text, *pooled)
+        may_be_log = (layout.has_step or not leads) and name not in (*layout.sums, *layout.text, *pooled)
         if may_be_log and (hold := hold_of(own.times, own.values[0], layout.grid.step)):
             feeds[name] = Feed(None, hold=hold)
         elif not leads or len(own.times) < len(leading.times):
@@ -66,7 +66,7 @@ def _feed_of_counter(name: str, rows: Rows, layout: Layout) -> Feed:
     if name in layout.text:
         raise OnlinefcError(f"The counter {name!r} holds text. Name a column of numbers.")
     snaps = not layout.resampled and not len(layout.grid.misfits(rows.times))
-    is_daily = len(rows.times) > 1 and restarts_daily(rows.times, rows.values[0], layout.grid.tz)
+    is_daily = restarts_daily(rows.times, rows.values[0], layout.grid.tz)
     return Feed(layout.grid if snaps else None, restarts_daily=is_daily)
 
 

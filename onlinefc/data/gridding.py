@@ -8,8 +8,8 @@ import numpy as np
 from onlinefc.arrays import Floats, Ints
 from onlinefc.data.change_log import held_means
 from onlinefc.data.corrections import corrected
-from onlinefc.data.counters import counter_use
-from onlinefc.data.infer_step import refined
+from onlinefc.data.counters import counter_use, restarts_daily
+from onlinefc.data.infer_step import refined, without_lone_rows
 from onlinefc.data.layout import Feed, Layout, Total, forecast_columns, variable_of
 from onlinefc.data.records import Records
 from onlinefc.data.resampling import resample
@@ -65,8 +65,10 @@ def _by_feed(rows: Rows, layout: Layout) -> Iterator[tuple[Feed, Rows]]:
         feed = layout.feed(variable_of(name))
         is_alone = name in layout.counters or feed.hold
         groups.setdefault((feed, name if is_alone else None), []).append(name)
-    for (feed, _), names in groups.items():
+    for (feed, single), names in groups.items():
         own = rows.only(names) if layout.feeds else rows
+        if layout.source is not None and single is None:
+            own = without_lone_rows(own, layout.grid)
         feed = _fine_enough(feed, own, layout)
         if feed.grid is None or not len(feed.grid.misfits(own.times)):
             yield feed, _prepared(own, feed, layout)
@@ -168,8 +170,11 @@ def _between_edges(rows: Rows, feed: Feed, layout: Layout, clock: int | None) ->
     if feed.hold:
         cells = held_means(times, values, edges, feed.hold)
     else:
-        present, zone = ~np.isnan(values), grid.tz if feed.restarts_daily else None
-        cells = counter_use(times[present], values[present], edges, zone)
+        present = ~np.isnan(values)
+        times, values = times[present], values[present]
+        # The rows that were fitted may have ended before its first restart.
+        is_daily = feed.restarts_daily or restarts_daily(times, values, grid.tz)
+        cells = counter_use(times, values, edges, grid.tz if is_daily else None)
     excluded = [correction for correction in layout.corrections if correction.factor is None]
     return np.arange(low, high + 1), corrected(Rows(edges[1:], (name,), cells[None]), excluded)
 

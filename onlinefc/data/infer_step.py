@@ -1,13 +1,13 @@
 """Chooses the step of the data, and follows a meter that changes its own."""
 
-from collections.abc import Collection
 from dataclasses import replace
 
 import numpy as np
 
 from onlinefc.arrays import Ints
 from onlinefc.data.layout import Layout
-from onlinefc.data.rows import Rows, last_of_each
+from onlinefc.data.mixed_steps import FOR_BILLS
+from onlinefc.data.rows import Rows
 from onlinefc.errors import OnlinefcError, StepError, spelled
 from onlinefc.timebase.durations import DAY, HOUR, MINUTE, Duration, describe, seconds
 from onlinefc.timebase.grid import (
@@ -20,12 +20,7 @@ from onlinefc.timebase.grid import (
     steady,
 )
 
-_ROWS_OF_ANOTHER_STEP = 48
 _ROUND_STEP = 5 * MINUTE
-_FOR_BILLS = (
-    "Export daily or finer readings, or check the stamps. For bills, use read_bills, or --bills "
-    "with `onlinefc savings`."
-)
 
 
 def choose_grids(times: Ints, tz: str, step: Duration | None) -> Layout:
@@ -41,7 +36,7 @@ def choose_grids(times: Ints, tz: str, step: Duration | None) -> Layout:
             resample = f"Give a {spelled('step')} to resample to, or check the stamps."
             raise StepError(
                 f"The rows are mostly {apart} apart, and the step must be from a minute to a day. "
-                f"{_FOR_BILLS if found else resample}"
+                f"{FOR_BILLS if found else resample}"
             )
         return Layout(grid_through(times, found, tz), ())
     wanted = seconds(step)
@@ -90,55 +85,20 @@ def own_grid(times: Ints, tz: str, exact: bool = False) -> Grid | None:
     return grid if len(grid.misfits(times)) <= (0 if exact else len(times) / 10) else None
 
 
-def check_one_step(rows: Rows, grid: Grid, exempt: Collection[str]) -> None:
-    """Refuse a column with hours and then quarters: an hour's energy would pass for a quarter's."""
-    count = len(rows.times)
-    if (
-        grid.step >= HOUR
-        or not count
-        or np.ptp(rows.times) < (count + _ROWS_OF_ANOTHER_STEP - 2) * grid.step
-    ):
-        return
-    numbers, values, _ = last_of_each(grid.nearest(rows.times)[0], rows.values)
-    gaps = np.diff(numbers)
-    coarse = (gaps > 1) & (gaps * grid.step <= HOUR) & steady(gaps, _ROWS_OF_ANOTHER_STEP)
-    for name, cells in zip(rows.names, values, strict=True) if coarse.any() else ():
-        paired = ~np.isnan(np.diff(cells))
-        if name in exempt or not (paired & (gaps == 1)).any():
-            continue
-        if len(found := np.flatnonzero(paired & coarse)):
-            longer = describe(int(gaps[found[0]]) * grid.step)
-            raise StepError(
-                f"The rows are mostly {describe(grid.step)} apart, but {longer} apart around "
-                f"{grid.stamp(numbers[found[0]])}. Resample with {spelled('step', longer)}, and "
-                f"name in {spelled('sums')} the columns that add up, such as energy. Or keep the "
-                f"gaps with {spelled('step', describe(grid.step))}.",
-                option="step",
-                column=name,
-            )
-
-
-def check_not_coarser(times: Ints, step: int, is_log: bool = False) -> None:
-    """Refuse bills, and days among hours: a long period's energy would pass for one row's."""
-    if len(times) < 2 or times[-1] - times[0] < (len(times) - 1) * DAY / 3:
-        return
-    gaps = np.diff(times)
-    if (usual := float(np.median(gaps))) < DAY - HOUR:
-        return
-    are_bills = usual > 6 * DAY and not (is_log and gaps.min() < DAY)
-    is_coarser = not is_log and len(gaps) >= STEADY_ROWS and gaps.min() > 1.5 * step
-    if are_bills or is_coarser:
-        remedy = f"Give {spelled('step', '1d')}." if usual < 1.5 * DAY else _FOR_BILLS
-        raise StepError(
-            f"The rows are mostly {describe(round(usual / DAY) * DAY)} apart, so none of them is a "
-            f"reading for {describe(step)}. {remedy}",
-            option="step",
-        )
-
-
 def refined(grid: Grid, times: Ints) -> Grid:
     """A grid fine enough for a meter that may have gone from hours to quarters."""
     return grid if _holds(grid, times) else _finer(grid, times)
+
+
+def without_lone_rows(rows: Rows, grid: Grid) -> Rows:
+    """Without a row at 10:05 among those of 9:00, 10:00 and 11:00, which begins no finer step."""
+    gaps = np.diff(rows.times)
+    is_lone = (gaps[:-2] == grid.step) & (gaps[1:-1] + gaps[2:] == grid.step)
+    if not is_lone.any():
+        return rows
+    fits = grid.nearest(rows.times)[1]
+    is_lone &= fits[1:-2] & fits[2:-1]
+    return rows.where(np.concatenate([[True, True], ~is_lone, [True]]))
 
 
 def _holds(grid: Grid, times: Ints) -> bool:

@@ -5,15 +5,16 @@ from dataclasses import replace
 
 import numpy as np
 
-from onlinefc.data.column_names import is_outdoor_temperature
 from onlinefc.data.corrections import corrections_of
-from onlinefc.data.counters import only_rises, undeclared_counter
 from onlinefc.data.feeds import with_feeds
-from onlinefc.data.infer_step import check_one_step, choose_grids
+from onlinefc.data.infer_step import choose_grids
 from onlinefc.data.layout import Layout, Total, variable_of
+from onlinefc.data.mixed_steps import check_one_step
 from onlinefc.data.observing import HEADED_START, INTERVAL, Observations
 from onlinefc.data.options import DataOptions
+from onlinefc.data.repeats import check_one_meter
 from onlinefc.data.rows import Rows
+from onlinefc.data.undeclared_counters import check_not_only_counters
 from onlinefc.errors import OnlinefcError, listing, spelled, unknown
 from onlinefc.timebase.calendar import closures
 from onlinefc.timebase.durations import DAY, rows_covering
@@ -38,6 +39,7 @@ def infer_layout(
         raise OnlinefcError("The table has no rows.")
     variables = list(dict.fromkeys(map(variable_of, rows.names)))
     _check_names(options, rows, variables, run_names)
+    check_one_meter(rows)
     leading = rows if output is None else rows.only(options.columns_of(output))
     layout = observations.grids or choose_grids(leading.times, tz, options.step)
     layout = replace(
@@ -56,10 +58,12 @@ def infer_layout(
     )
     if options.step is None:
         layout.grid.rows(leading.times, output)
-        check_one_step(leading, layout.grid, (*layout.read_ahead, *layout.text))
+    if not layout.resampled:
+        exempt = (*layout.read_ahead, *layout.text, *layout.counters)
+        check_one_step(leading, layout.grid, exempt, may_have_gaps=options.step is not None)
     layout = with_feeds(layout, observations, leading, output is not None)
     if output is None:
-        _check_not_only_counters(rows, layout)
+        check_not_only_counters(rows, layout)
     stamped = {name: observations.stamped.get(name) for name in variables}
     return with_stamping(layout, stamped, options, output)
 
@@ -154,7 +158,8 @@ def _check_names(
     known = [*variables, *options.combine]
     for option in ("sums", "counters", "delay"):
         check_known(option, getattr(options, option), known)
-    check_known("known_ahead", options.known_ahead, [*known, *run_names])
+    known += run_names
+    check_known("known_ahead", options.known_ahead, known)
     check_known("exclude", options.exclude, dict.fromkeys([*known, *rows.names]))
     check_known(
         "rescale",
@@ -169,22 +174,6 @@ def check_known(option: str, names: Iterable[str], known: Collection[str]) -> No
             error = unknown(f"column in {option}:", name, known)
             error.option, error.column = option, name
             raise error
-
-
-def _check_not_only_counters(rows: Rows, layout: Layout) -> None:
-    """With no output named, a register may stand beside the readings, but not in their place."""
-    rising = []
-    for name, values in zip(rows.names, rows.values, strict=True):
-        if name in layout.counters:
-            return
-        if name in (*layout.text, *layout.read_ahead) or is_outdoor_temperature(name):
-            continue
-        if only_rises(rows.times, values):
-            rising.append(name)
-        elif (np.diff(values[~np.isnan(values)]) < 0).any():
-            return
-    if rising and not layout.corrections:
-        raise undeclared_counter(rising[0])
 
 
 def _delays(options: DataOptions, grid: Grid) -> dict[str, int]:

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from functools import lru_cache
 from typing import NamedTuple
 
+from onlinefc.data.column_names import names_meter
 from onlinefc.timebase.calendar import OWN_DAY_COLUMNS, Calendar, Closures
 from onlinefc.timebase.durations import DAY
 from onlinefc.timebase.grid import Grid
@@ -80,6 +81,16 @@ class Layout:
         return Feed(self.source if self.resampled else self.source or self.grid, self.stamped)
 
     @property
+    def has_step(self) -> bool:
+        """Whether the user has chosen the step."""
+        return self.resampled or self.source is not None
+
+    def is_finer(self, column: str) -> bool:
+        """Whether a column may have values between the rows that set the step."""
+        own, usual = self.feed(variable_of(column)).grid, self.feed().grid
+        return usual is not None and (own is None or own.step < usual.step)
+
+    @property
     def is_plain(self) -> bool:
         """Whether a raw row that is on the grid is a row of the table as it stands."""
         return not (self.resampled or self.feeds or self.corrections or self.totals)
@@ -109,6 +120,10 @@ class Layout:
         return names + [
             part for total in self.totals if total.name in names for part in total.parts
         ]
+
+    def kept_for(self, variables: Iterable[str]) -> list[str]:
+        """What a forecaster keeps: the variables, their parts, and the name of their meter."""
+        return [*self.with_parts(variables), *filter(names_meter, self.text)]
 
     @property
     def calendar(self) -> Calendar:

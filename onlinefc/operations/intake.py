@@ -19,6 +19,7 @@ from onlinefc.data import (
     Rows,
     Runs,
     check_issue_times,
+    check_same_meter,
     in_utc,
     observe_panel,
     stamping,
@@ -291,6 +292,10 @@ class Intake:
                 "It holds the output, but does not say of which series. Check `series`. "
                 f"Found: {listing(delivery.frame.columns)}."
             )
+        if rows.labels and len(rows.times):
+            start, end = rows.times[[0, -1]].tolist()
+            text = [(variable, start) for variable in to.known.values() if variable.kind == TEXT]
+            check_same_meter(rows, joined(self._history, text, end), member.tz)
         self._store(
             _by_variable(rows), to, delivery, getattr(delivery.frame.index, "tz", None) is None
         )

@@ -150,6 +150,8 @@ def _read(cells: Cells, options: FileOptions, label: str) -> FileTable:
         record["separator"] = cells.separator
     if decimal:
         record["decimal"] = decimal
+    if decimal and cells.separator not in (None, ","):  # between commas, the mark is a point
+        record["digits"] = _digits(columns, record.get("digits", {}))
     if units:
         record["units"] = units
     if zone:
@@ -176,6 +178,14 @@ def _kinds_of_column(columns: dict[str, Any], rows: int, before: FileRecord) -> 
         "text": sorted({*before.get("text", ()), *text}),
         "numbers": sorted({*before.get("numbers", ()), *numbers}),
     }
+
+
+def _digits(columns: dict[str, Any], before: dict[str, int]) -> dict[str, int]:
+    digits = dict(before)
+    for name, column in columns.items():
+        if column.dtype.kind == "f" and 0 < (top := np.fmax.reduce(column, initial=0)) < np.inf:
+            digits[name] = max(len(str(int(top))), before.get(name, 0))
+    return digits
 
 
 def _readings(

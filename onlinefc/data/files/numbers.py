@@ -3,8 +3,8 @@
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Iterable
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
 from functools import lru_cache
 from statistics import median
 from typing import NamedTuple
@@ -107,6 +107,8 @@ class Marks:
     given: str | None  # by the user
     shown: str | None  # by other columns, or by earlier files
     usual: str | None  # in files with this separator
+    digits: Mapping[str, int] = field(default_factory=dict)
+    """Where only earlier files have `shown` it: the length of each column's largest whole part."""
 
     def settle(self, name: str, cells: Iterable[str]) -> str | None:
         """The decimal mark of a column, or None if it makes no difference."""
@@ -122,9 +124,11 @@ class Marks:
         near_thousands = [size for size in whole if 32 * small < size < 1000]
         if len(near_thousands) >= 3:
             return _OTHER[written]
-        if self.shown:
+        # After files of 42,5 and 43,1, nobody means 42.981 as forty-two thousand.
+        is_absurd = written != self.shown and 100 * small > 10 ** self.digits.get(name, 99)
+        if self.shown and not is_absurd:
             return self.shown
-        if written == self.usual and not near_thousands:
+        if not near_thousands and (len(open_cells) > 2 if is_absurd else written == self.usual):
             return written
         example = numbers[open_cells[0]]
         raise OnlinefcError(

@@ -3,14 +3,13 @@
 from collections.abc import Mapping
 from datetime import tzinfo
 
-from onlinefc.data.column_names import says_start
 from onlinefc.data.corrections import Stretches
 from onlinefc.data.dataset import ForecastData
 from onlinefc.data.files.cells.file_kinds import PathOrFile
 from onlinefc.data.files.file_options import Names, find_columns
 from onlinefc.data.files.file_table import naming, read_table
-from onlinefc.data.files.record import FileRecord
-from onlinefc.data.observing import HEADED_START, INTERVAL, observe
+from onlinefc.data.files.record import stamping_of
+from onlinefc.data.observing import observe
 from onlinefc.data.options import Closed, DataOptions, Stamped, Totals
 from onlinefc.errors import OnlinefcError
 from onlinefc.timebase.durations import Duration
@@ -92,11 +91,3 @@ def read_csv(
         frame = frame.astype(dict.fromkeys(text, "category")) if text else frame
         observations = observe(frame, options, stamped=stamping_of(record))
         return ForecastData.from_observations(observations, options)
-
-
-def stamping_of(record: FileRecord) -> str | None:
-    """What a file says of the side of its interval that each stamp is on."""
-    if "interval" in record:
-        return INTERVAL
-    clocks = record.get("clocks") or [[]]
-    return HEADED_START if any(map(says_start, clocks[0])) else None

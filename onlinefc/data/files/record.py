@@ -2,6 +2,10 @@
 
 from typing import Literal, TypedDict
 
+from onlinefc.data.column_names import says_start
+from onlinefc.data.observing import HEADED_START, INTERVAL
+from onlinefc.errors import OnlinefcError, spelled
+
 
 class FileRecord(TypedDict, total=False):
     """How a file was read. It is fit for JSON, and jobs store it under these keys.
@@ -13,6 +17,7 @@ class FileRecord(TypedDict, total=False):
     # Conventions
     separator: str
     decimal: str
+    digits: dict[str, int]  # by column, before the decimal mark of its largest number
     dayfirst: bool
     periods: int  # in a day, where intervals are numbered
     late_midnights: bool  # whether 00:00 stands under the date of the day that it ends
@@ -29,3 +34,23 @@ class FileRecord(TypedDict, total=False):
     zone: str  # of the stamps that have no offset, where the file names it
     zoned: bool  # whether the index has a zone; a job sets it
     damaged: dict[str, str]  # by series, a message about its damaged stamp
+
+
+def stamping_of(record: FileRecord) -> str | None:
+    """What a file says of the side of its interval that each stamp is on."""
+    if "interval" in record:
+        return INTERVAL
+    clocks = record.get("clocks") or [[]]
+    return HEADED_START if says_start(*clocks[0]) else None
+
+
+def check_stamped_alike(record: FileRecord, before: FileRecord, label: str) -> None:
+    """Refuse a file whose header says start where earlier ones did not, or the other way round."""
+    now, then = (stamping_of(one) == HEADED_START for one in (record, before))
+    if now != then:
+        raise OnlinefcError(
+            f"{label}: Its header {'says' if now else 'does not say'} that the stamps are starts, "
+            "unlike that of the files before. If all are stamped alike, say how with "
+            f"{spelled('stamped')}. Otherwise export them alike.",
+            option="stamped",
+        )

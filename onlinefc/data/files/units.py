@@ -1,18 +1,27 @@
 """Holds each column and sensor to one unit, within a file and from one file to the next."""
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from onlinefc.data.files.cells.contents import Cells
-from onlinefc.data.files.vocabulary import UNIT, UNIT_NAMES, unit_key, words_of
+from onlinefc.data.files.vocabulary import UNIT, unaccented, unit_key, words_of
 from onlinefc.errors import OnlinefcError, spelled
 
 _TABLE = "the table"
-_STATED = re.compile(rf"[# ]*(?:{'|'.join(UNIT_NAMES)})[ :=]+(\S+)", re.IGNORECASE)
+_UNIT_NAME = r"\w*(?:enhed|enhet|einheit|eenheid)|units?|uom|unit[eéaà]|unidad|yksikk[oö]|jednostka"
+_STATED = re.compile(
+    rf"[# ]*(?:\w+ )?(?:{_UNIT_NAME})(?: (?:of|de|di) \w+)?[ :=;,]+(.+)", re.IGNORECASE
+)
+_QUANTITIES = (
+    r"[kmg]?(?:wh|j|cal)|(?:k|mm?)?btu|therm",
+    r"[kmg]?w",
+    r"m3|l|k?gal|ft3|[chm]cf",
+    r"[cf]",
+)
 
 
 def held_units(
@@ -33,7 +42,8 @@ def held_units(
     """
     by_row = dict(beside)
     for name, column in columns.items():
-        if column.dtype.kind == "O" and name not in labels and words_of(name) & UNIT_NAMES:
+        is_named = any(re.fullmatch(_UNIT_NAME, word) for word in words_of(name))
+        if column.dtype.kind == "O" and name not in labels and is_named:
             by_row[name] = column
     found = [(name, unit) for name, unit in cells.units.items() if name in columns]
     for row in cells.preamble:
@@ -55,6 +65,31 @@ def held_units(
                 column=owner if owner in columns else None,
             )
     return units
+
+
+def check_names_keep_units(names: Collection[str], before: Collection[str]) -> None:
+    """Refuse "Heat (Wh)" in place of an earlier file's "Heat (kWh)": it is no new column."""
+    gone = {_pattern(name): name for name in before if name not in names}
+    for name in names if gone else ():
+        old = gone.get(_pattern(name))
+        if old and name not in before and _parts(name) != _parts(old):
+            raise OnlinefcError(
+                f"The export mixes units: it has {name!r}, where earlier files have "
+                f"{old!r}. Export it in one unit.",
+                column=name,
+            )
+
+
+def _parts(name: str) -> list[str]:
+    return re.findall(r"[^\W_]+", unaccented(name).lower())
+
+
+def _pattern(name: str) -> tuple[str, ...]:
+    """The words of a name, with a unit at its end replaced by all the units of that quantity."""
+    *words, last = _parts(name) or [""]
+    # "Phase C" is no temperature.
+    is_unit = len(last) > 1 or last == "w" or re.search(r"[°(\[]\w\W*$", name)
+    return (*words, next((q for q in _QUANTITIES if is_unit and re.fullmatch(q, last)), last))
 
 
 def _by_owner(name: str, units: np.ndarray, labels: list[np.ndarray]) -> Iterator[tuple[str, str]]:

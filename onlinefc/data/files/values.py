@@ -11,7 +11,7 @@ from onlinefc.arrays import Bools
 from onlinefc.data.files.cells.contents import Cells
 from onlinefc.data.files.file_options import FileOptions, find_columns, label_columns
 from onlinefc.data.files.numbers import convert, mark_shown
-from onlinefc.data.files.units import held_units
+from onlinefc.data.files.units import check_names_keep_units, held_units
 from onlinefc.data.files.vocabulary import tidy
 
 logger = logging.getLogger("onlinefc")
@@ -41,7 +41,7 @@ def read_values(
     marks = cells.marks
     shown = _mark_shown(cells, [name for name in present if name not in text])
     is_misread = not marks.given and None not in (shown, cells.decimal) and shown != cells.decimal
-    marks = replace(marks, shown=shown or marks.shown)
+    marks = replace(marks, shown=shown, digits={}) if shown else marks
     columns: dict[str, Any] = {}
     beside = {}
     for name, column in present.items():
@@ -68,6 +68,7 @@ def read_values(
         else:
             codes, labels = pd.factorize(column)
             columns[name] = np.array([*(tidy(x) or None for x in labels), None], object)[codes]
+    check_names_keep_units(columns, options.remembered.get("numbers", ()))
     before = options.remembered.get("units", {})
     return Values(columns, shown, held_units(cells, columns, beside, names, before))
 

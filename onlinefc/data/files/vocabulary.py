@@ -1,10 +1,8 @@
 """The words that exports use for months, zones, units and time columns."""
 
-import math
 import re
 import unicodedata
 
-from onlinefc.data.column_names import START as START
 from onlinefc.data.column_names import unaccented as unaccented
 from onlinefc.data.column_names import words_of as words_of
 
@@ -33,42 +31,27 @@ WEEKDAY = (
     "|jeu|ven|dim|mie|jue|vie|sab|dom|gio|maa|din|woe|vri|zat|zon)[a-z]*|mo|di|mi|do|fr|sa|so"
 )
 
-# Hours east of UTC. Names that several zones share, such as CST and IST, are left to `tz`.
-ZONES: dict[str, float] = {
-    **dict.fromkeys(["z", "utc", "gmt", "wet"], 0),
-    **dict.fromkeys(["cet", "mez", "bst", "west"], 1),
-    **dict.fromkeys(["cest", "mesz", "eet"], 2),
-}
-ZONES |= {"eest": 3, "jst": 9, "aest": 10, "aedt": 11, "nzst": 12, "nzdt": 13}
-ZONES["dst"] = math.nan  # marks the repeated hour, which the order of the rows settles
-ZONES |= {"edt": -4, "est": -5, "cdt": -5, "mdt": -6, "mst": -7, "pdt": -7, "pst": -8}
-
-# A zone for each name of a clock. Names that several zones share are left to `tz`.
-REGIONS = {
-    name: zone
-    for zone, names in {
-        "Europe/Berlin": "cet cest mez mesz",
-        "Europe/Athens": "eet eest",
-        "Europe/Lisbon": "wet west",
-        "Europe/London": "bst",
-        "America/New_York": "est edt et ept",
-        "America/Chicago": "cdt cpt",
-        "America/Denver": "mst mdt",
-        "America/Los_Angeles": "pst pdt pt",
-        "Australia/Brisbane": "aest",
-        "Australia/Sydney": "aedt",
-        "Pacific/Auckland": "nzst nzdt",
-        "Asia/Tokyo": "jst",
-    }.items()
-    for name in names.split()
-}
-SHARED_ZONE_NAMES = {"cst", "ist"}
-
 CURRENCY = r"[$€£¥]|kr\.?|dkk|sek|nok|eur|usd|gbp|chf"
 UNIT = (
-    r"[kmg]?(?:wh?|j|vah?|varh?|btu)(?:/(?:h|m2))?|°\s?[cfk]?|deg\s?[cf]?|[cfkvalh%]|n?m3(?:/h)?|m?mbtu|gal|lbs?"
+    r"[kmg]?(?:wh?|j|vah?|varh?|btu|cal)(?:/(?:h|m2))?|°\s?[cfk]?|deg\s?[cf]?|[cfkvalh%]"
+    r"|[ns]?m3(?:/h)?|m?mbtu|k?gal|k?lbs?|ft3|[hm]cf|dth|ton-?h(?:rs?)?"
     rf"|l/[hs]|m/s|km/h|mph|[hk]?pa|m?bar|mm|kg|ppm|lux|therms?|ccf|units|{CURRENCY}"
 )
+
+_UNITS_IN_WORDS = {
+    r"^(?:deg(?:rees)?|°) ?(?=[cfk])": "",
+    "^kilo ?(?=watt)": "k",
+    "^mega ?(?=watt)": "m",
+    "watt[- ]?(?:hours?|stunden?)$": "wh",
+    "watts?$": "w",
+    "^celsius$": "c",
+    "^fahrenheit$": "f",
+    "^gallons?$": "gal",
+    "^lit(?:re|er)s?$": "l",
+    "^cubic met(?:re|er)s?$": "m3",
+    "^cubic f(?:ee|oo)t$": "ft3",
+    "^therms$": "therm",
+}
 
 TRUTHS = {"true": 1.0, "on": 1.0, "yes": 1.0, "false": 0.0, "off": 0.0, "no": 0.0}
 BLANKS = ("", "NA", "NaN", "nan", "null", "NULL", "None")
@@ -81,8 +64,6 @@ def _set(words: str) -> frozenset[str]:
     return frozenset(words.split())
 
 
-UNIT_NAMES = _set("unit units uom enhed enhet einheit unite unidad eenheid")
-END = _set("end to until ending stop til till slut bis ende fin tot hasta fine")
 TIME = _set(
     "t ds ts dt time timestamp datetime date stamp epoch unix unixtime tid tidspunkt dato datum"
     " zeit zeitstempel zeitpunkt horodate fecha tijd yyyymmdd"
@@ -100,10 +81,13 @@ DAY = _set("day dy dd tag jour dag dia giorno paiva")
 def unit_key(unit: str) -> str:
     """A unit in one spelling, for comparing.
 
-    >>> unit_key("[kWh]"), unit_key("m³"), unit_key("deg C") == unit_key("°C")
-    ('kwh', 'm3', True)
+    >>> unit_key("[kWh]"), unit_key("m³"), unit_key("Kilowatt hours"), unit_key("deg C")
+    ('kwh', 'm3', 'kwh', 'c')
     """
-    return re.sub(r"^(?:deg|°) ?(?=[cfk]$)", "", unaccented(unit).lower().strip("[]() "))
+    key = unaccented(unit).lower().strip("[]() ")
+    for words, symbol in _UNITS_IN_WORDS.items():
+        key = re.sub(words, symbol, key)
+    return key
 
 
 def tidy(name: object) -> str:

@@ -15,7 +15,7 @@ import pandas as pd
 from onlinefc.data import INTERVAL
 from onlinefc.data.files import FileRecord, FileTable, read_table
 from onlinefc.data.files.file_options import find_columns
-from onlinefc.data.files.read import stamping_of
+from onlinefc.data.files.record import check_stamped_alike, stamping_of
 from onlinefc.data.files.vocabulary import tidy
 from onlinefc.errors import OnlinefcError
 from onlinefc.operations.config.series_settings import Settings
@@ -135,9 +135,10 @@ class FileReader:
             except OnlinefcError:
                 return None
         record = {key: value for key, value in table.record.items() if key != "damaged"}
+        is_alike = {**record, "digits": None} == {**self.record, "digits": None}
         # Only the rows before can say which of the two autumn hours a first row is in.
         in_doubt = stamps_in_doubt(self._stamps(table.frame)[:1], self._entry, self._settings)
-        if line and (record != self.record or np.any(in_doubt)):
+        if line and (not is_alike or np.any(in_doubt)):
             return None
         return self._delivery(table, label), warnings
 
@@ -165,6 +166,10 @@ class FileReader:
     def _delivery(self, table: FileTable, label: str) -> Delivery:
         frame, record = table
         was_naive = self._has_zone or "zone" in self.record
+        if "time_columns" in self.record and not (
+            self._entry.stamped or self._settings.rules.stamped
+        ):
+            check_stamped_alike(record, self.record, label)
         damaged, self.record = record.pop("damaged", {}), record
         delivery = delivery_of(frame, self._entry, label, is_stacked=was_naive)
         said = stamping_of(record)

@@ -1,11 +1,13 @@
 """Unfolds a table of days against times of day, either way round."""
 
 import re
+from collections.abc import Iterable
 from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 
+from onlinefc.data.column_names import says_start
 from onlinefc.data.files.cells.contents import Cells
 from onlinefc.data.files.file_options import FileOptions, label_columns, listed
 from onlinefc.data.files.times.date_formats import is_stamp
@@ -18,6 +20,7 @@ _CLOCK = re.compile(
     rf"[\])>}}']?(?:[ _]?[\[(]?(?i:{UNIT}|uhr)[\])]?)?(?:\.\d)?"
 )
 _NUMBERED = re.compile(r"(?i)[\[(]?(?:h[her]?|hour|s?p|period|interval|kwh)?[ _]?(\d{1,3})[\])]?")
+_LOOSE_CLOCK = re.compile(r"(?<!\d)([012]?\d)[:.h_]?([0-5]\d)(?!\d)")
 _LEAST_TIMES = 4
 
 
@@ -71,18 +74,31 @@ def _unit(cells: Cells, name: str) -> str:
 def _times_across(cells: Cells, dates: str) -> tuple[str, dict[str, str]]:
     """What to call the times of day that head columns, and the time of each such column."""
     clocks = {name: match[1] for name in cells.columns if (match := _CLOCK.fullmatch(name))}
+    times = {found for cell in cells.sample[dates] for found in re.findall(r"\d+:\d\d", cell)}
+    if not clocks and len(times) <= 1:
+        clocks = _loose_clocks(cells.columns)
     # "Import 00:30" beside "Export 00:30" is two quantities, and not one of them twice.
     if len({re.sub(r"(?i)[\d:.\W]|[ap]m", "", name) for name in clocks}) == 1:
-        return "time of day", dict(zip(clocks, _ending_at_24([*clocks.values()]), strict=True))
+        heading = "start time of day" if says_start(next(iter(clocks))) else "time of day"
+        return heading, dict(zip(clocks, _ending_at_24([*clocks.values()]), strict=True))
     numbers = {
         name: int(match[1]) for name in cells.columns if (match := _NUMBERED.fullmatch(name))
     }
     counted = list(numbers.values())
     whole = counted == list(range(24)) or counted == list(range(1, len(counted) + 1))
-    times = {found for cell in cells.sample[dates] for found in re.findall(r"\d+:\d\d", cell)}
     if whole and periods_in_a_day(len(counted)) and len(counted) >= 24 and len(times) <= 1:
         return "period", {name: str(number) for name, number in numbers.items()}
     return "", {}
+
+
+def _loose_clocks(names: Iterable[str]) -> dict[str, str]:
+    """Headings such as "T0030" or "00.30". They are times only if they step through a whole day."""
+    found = {name: times for name in names if (times := _LOOSE_CLOCK.findall(name))}
+    minutes = [60 * int(times[0][0]) + int(times[0][1]) for times in found.values()]
+    steps = set(np.diff(minutes) % 1440)
+    if len(minutes) < 24 or len(steps) > 1 or steps.pop() * len(minutes) != 1440:
+        return {}
+    return {name: "-".join(map(":".join, times[:2])) for name, times in found.items()}
 
 
 def _ending_at_24(clocks: list[str]) -> list[str]:

@@ -97,10 +97,11 @@ def read_delimited(content: bytes, options: FileOptions) -> Cells:
     plain = [name for name in names if name not in labels and _is_plain(name, sample[name])]
     telling = (cell for name in plain for cell in sample[name][:20])
     shown = mark_shown(telling)
+    digits = {}
     # With another separator, the file was saved under other regional settings.
     if not shown and options.remembered.get("separator") == separator:
-        shown = options.remembered.get("decimal")
-    marks = Marks(options.decimal, shown, usual_mark(separator, body[:1]))
+        shown, digits = options.remembered.get("decimal"), options.remembered.get("digits", {})
+    marks = Marks(options.decimal, shown, usual_mark(separator, body[:1]), digits)
     decimal = marks.given or marks.shown or marks.usual or "."
     settled = [name for name in plain if _reads_as(decimal, sample[name], marks)]
     parser = Body(

@@ -29,12 +29,13 @@ _ZIP, _GZIP = b"PK\3\4", b"\x1f\x8b"
 _OTHER_KINDS = {
     "an old Excel file": rb"\xd0\xcf\x11\xe0",
     "NEM12, a format of Australia's market": (
-        rb'(?i)\s*"?(?:100"?,"?NEM12|200"?,.*\s+"?300"?,"?\d{8}"?,)'
+        rb'(?i)\s*"?(?:100"?[,;\t]"?NEM12|200"?[,;\t].*\s+"?300"?[,;\t]"?\d{8}"?[,;\t])'
     ),
-    "NEM13, a format of Australia's market": rb'(?i)\s*"?100"?,"?NEM13',
+    "NEM13, a format of Australia's market": rb'(?i)\s*"?100"?[,;\t]"?NEM13',
     "an EPW file, which has a typical year's weather for simulations": (
-        rb"(?i)\s*LOCATION,.*\s+DESIGN CONDITIONS,"
+        rb"(?i)\s*LOCATION\W.*\s+DESIGN CONDITIONS\W"
     ),
+    "EDIFACT, such as an MSCONS message": rb"UNA:\+|UNB\+",
     "a PDF": rb"%PDF",
     "JSON": rb'\s{,99}(?:\{\s*"|\[\s*[\[{])',
     "a web page or XML": rb"(?i)\s{,99}<(?:\?xml|!doctype|html|table)",

@@ -17,10 +17,12 @@ _IN_UNITS_ROW = re.compile(
     r"|(?:yy|dd|mm|tt|hh)[-ymdhstj:./ ]+"
 )
 _TYPE = re.compile(
-    r"|analog|digital|binary|status|counter|gauge|number|numeric|decimal|real|double|float\d*"
-    r"|u?int(?:eger|\d*)|long|bool(?:ean)?|str(?:ing)?|text|(?:var)?char|enum|object"
-    r"|date|time|datetime\d*|timestamp"
+    r"analog|digital|binary|status|counter|gauge|number|numeric|decimal|real|double|single|float"
+    r"|u?int|integer|bigint|long|bool|boolean|str|string|text|n?(?:var)?char|enum|object|zahl|dbl"
+    r"|date|time|datetime|timestamp|average|avg|mean|mittelwert"
 )
+_BESIDE_TYPE = {"precision", "system", "value", "input", "output"}
+_ABOUT_THE_EXPORT = {"zone", "range", "format", "export", "exported", "created", "report"}
 
 
 @dataclass(frozen=True)
@@ -148,11 +150,17 @@ def _count_units(row: Row) -> tuple[int, int]:
 
 def _holds_types(row: Row, above: Row) -> bool:
     """Whether a row says what kind of value each column has, below a row of names."""
-    types = all(_TYPE.fullmatch(cell.lower()) for cell in row[1:])
+    types = all(not cell or _is_type(cell) for cell in row[1:])
     are_values = any(parse_number(cell) or is_stamp(cell) for cell in above)
     if len(row) == 2:  # "Date,Counter" may stand below "Building,Town hall"
         types &= bool(words_of(above[0]) & TIME or not above[0])
-    return types and _is_covered(row, above) and not are_values
+    is_remark = words_of(above[0]) & _ABOUT_THE_EXPORT
+    return types and _is_covered(row, above) and not are_values and not is_remark
+
+
+def _is_type(cell: str) -> bool:
+    words = words_of(cell.lower()) - _BESIDE_TYPE
+    return bool(words) and all(map(_TYPE.fullmatch, words))
 
 
 def _is_covered(row: Row, above: Row) -> bool:

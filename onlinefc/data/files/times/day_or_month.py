@@ -13,7 +13,7 @@ from onlinefc.arrays import Floats, Ints
 from onlinefc.data.files.file_options import FileOptions
 from onlinefc.data.files.record import FileRecord
 from onlinefc.data.files.times.date_formats import Fields, Packed, Small, packed, split_stamps
-from onlinefc.data.files.vocabulary import ZONES
+from onlinefc.data.files.times.zone_names import ZONES
 from onlinefc.errors import OnlinefcError, spelled
 from onlinefc.timebase.zones import zone_named
 

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from onlinefc.data.column_names import side_named
 from onlinefc.data.files import vocabulary
 from onlinefc.data.files.cells.contents import Cells
 from onlinefc.data.files.file_options import FileOptions, find_columns, label_columns
@@ -15,7 +16,9 @@ from onlinefc.data.files.vocabulary import words_of
 from onlinefc.errors import OnlinefcError, listing, spelled
 
 _CLOCK = re.compile(r"\d\d?:\d\d(?::\d\d\S*)?(?: ?[ap]\.?m\.?)?(?: ?[-–+a-z].*)?", re.IGNORECASE)
-_SUFFIX = re.compile(r"[ap]m|(?:utc)?[-+]\d\d:\d\d|utc|[ep][sd]t|m[sd]t", re.IGNORECASE)
+_SUFFIX = re.compile(
+    r"[ap]m|(?:utc)?[-+]\d\d:\d\d|utc|[emp][sd]t|[ce]es?t|mes?z|gmt|bst", re.IGNORECASE
+)
 _SMALL = re.compile(r"\d{1,6}(?:\.\d\d?|h\d*| ?[AaPp][Mm]| ?[-–] ?\d\d?)?|0[.,]\d+(?:e0)?")
 
 
@@ -128,12 +131,12 @@ def _is_daily(sample: list[str]) -> bool:
 
 def _named(cells: Cells, names: frozenset[str]) -> list[str]:
     """The columns of small numbers that are called by one of these names."""
-    extra = vocabulary.START | vocabulary.END | {"utc", "local", "of", "day", "num"}
+    extra = {"utc", "local", "num"} | ({"of", "day"} if names is vocabulary.HOUR else set())
     return [
         name
         for name, sample in cells.sample.items()
         if (found := words_of(name)) & names
-        and found <= names | extra - (set() if names is vocabulary.HOUR else {"of", "day"})
+        and all(map(side_named, found - names - extra))
         and 2 * sum(bool(_SMALL.fullmatch(cell)) for cell in _filled(sample)) > len(_filled(sample))
     ]
 
@@ -143,8 +146,7 @@ def _numeric_stamps(cells: Cells, *, anywhere: bool) -> list[str]:
     named = [
         name
         for name in cells.sample
-        if (own := words_of(name)) & vocabulary.TIME
-        or (own and own <= vocabulary.START | vocabulary.END)
+        if (own := words_of(name)) & vocabulary.TIME or (own and all(map(side_named, own)))
     ]
     if found := [name for name in named if numeric_kind(cells.sample[name])]:
         return found

@@ -6,18 +6,23 @@ import numpy as np
 import pandas as pd
 
 from onlinefc.arrays import Bools, Floats, Ints
+from onlinefc.data.column_names import side_named
 from onlinefc.data.files import vocabulary
 from onlinefc.data.files.cells.contents import Cells
 from onlinefc.data.files.file_options import FileOptions
 from onlinefc.data.files.times.day_or_month import Stamps
 from onlinefc.data.files.times.daylight import check_no_clock_change
 from onlinefc.data.files.times.find_columns import candidates
-from onlinefc.data.files.times.row_times import Clock, read_clock, stated_offset
-from onlinefc.errors import OnlinefcError, listing, spelled
+from onlinefc.data.files.times.row_times import Clock, read_clock
+from onlinefc.data.files.times.stated_zone import stated_offset
+from onlinefc.data.mixed_steps import FOR_BILLS
+from onlinefc.errors import OnlinefcError, StepError, listing, spelled
 from onlinefc.timebase.durations import DAY, HOUR, MINUTE
 from onlinefc.timebase.grid import commonest_step
 from onlinefc.timebase.stamps import utc_times
 from onlinefc.timebase.zones import from_wall, to_index
+
+_SIDES = ("start", "end")
 
 
 @dataclass(frozen=True)
@@ -41,7 +46,7 @@ def find_timeline(cells: Cells, options: FileOptions) -> RowTimes:
     used = frozenset(name for clock in clocks for name in (*clock.columns, clock.suffix) if name)
     if len(clocks) > 1:
         known = [c for c in clocks if list(c.columns) in options.remembered.get("clocks", ())]
-        in_utc = [clock for clock in clocks if stated_offset(clock, cells) is not None]
+        in_utc = [c for c in clocks if stated_offset(c.columns, cells) is not None]
         clocks = known or in_utc or clocks
     read: dict[Clock, Stamps] = {}
     for clock in clocks[:8]:
@@ -92,8 +97,8 @@ def _same(one: Stamps, other: Stamps) -> bool:
 
 
 def _start_and_end(read: dict[Clock, Stamps]) -> tuple[Clock, Clock] | None:
-    starts = [c for c in read if c.side == 0 or (c.side is None and c.words & vocabulary.START)]
-    ends = [c for c in read if c.side == 1 or (c.side is None and c.words & vocabulary.END)]
+    sides = {c: side_named(*c.columns) if c.side is None else _SIDES[c.side] for c in read}
+    starts, ends = ([c for c in read if sides[c] == side] for side in _SIDES)
     if starts and ends and starts[0] != ends[0]:
         return starts[0], ends[0]
     if len(read) != 2:
@@ -146,6 +151,11 @@ def place(
     lengths = None
     if timeline.ends is not None and len(times):
         lengths = _lengths(stamps, timeline.ends, options.remembered.get("interval"))
+        if (longest := int(lengths.max())) > 2 * DAY:
+            raise StepError(
+                f"The row from {stamps.wall[lengths.argmax()].astype('datetime64[D]')} covers "
+                f"{longest / DAY:.0f} days, as a bill or a total does. {FOR_BILLS}"
+            )
     interval = None if lengths is None else int(np.median(lengths))
     if naive.all() and options.naive:
         return _naive_index(times), interval

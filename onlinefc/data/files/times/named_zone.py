@@ -1,10 +1,7 @@
 """The zone that a file names for its stamps: in a column's name, or above the header."""
 
 import logging
-import re
-import zoneinfo
 from dataclasses import replace
-from functools import cache
 
 import numpy as np
 
@@ -14,16 +11,14 @@ from onlinefc.data.files.file_options import FileOptions
 from onlinefc.data.files.times.day_or_month import Stamps, seasons
 from onlinefc.data.files.times.daylight import keeps_standard_time
 from onlinefc.data.files.times.interval_ends import RowTimes
-from onlinefc.data.files.times.row_times import zone_text
-from onlinefc.data.files.vocabulary import REGIONS, SHARED_ZONE_NAMES, ZONES, words_of
+from onlinefc.data.files.times.stated_zone import full_zone_name, zone_text
+from onlinefc.data.files.times.zone_names import ALSO_WORDS, REGIONS, SHARED_NAMES, ZONES
+from onlinefc.data.files.vocabulary import words_of
 from onlinefc.errors import OnlinefcError, spelled
 from onlinefc.timebase.durations import HOUR
 from onlinefc.timebase.zones import from_wall
 
 logger = logging.getLogger("onlinefc")
-
-_FULL_NAME = re.compile(r"[A-Z][a-z]+(?:/[A-Z][\w-]+)+")
-_ALSO_WORDS = {"west", "wet", "et", "pt", "ist"}  # zones only in capitals
 
 
 def on_named_clock(
@@ -37,7 +32,7 @@ def on_named_clock(
     naive = np.isnan(times.stamps.offset)
     if not naive.any():
         return times, None
-    zone, hours = _named(zone_text(times.clock, cells), options.tz)
+    zone, hours = _named(zone_text(times.clock.columns, cells), options.tz)
     other = None if zone == options.tz else zone
     filled = naive & ~np.isnan(values).all(axis=0)
     if zone is None or hours is None or not filled.any():
@@ -66,13 +61,12 @@ def on_named_clock(
 
 def _named(text: str, tz: str | None) -> tuple[str | None, float | None]:
     """The zone that the text names; and its hours east of UTC, if it may mean them all year."""
-    for name in _FULL_NAME.findall(text):
-        if name in _zone_names():
-            return name, None
+    if name := full_zone_name(text):
+        return name, None
     own = seasons(tz) if tz else []
     offsets = ZONES | dict(own)
-    known = REGIONS.keys() | SHARED_ZONE_NAMES | dict(own).keys() - {"utc", "gmt"}
-    names = sorted(w for w in words_of(text) & known if w not in _ALSO_WORDS or w.upper() in text)
+    known = REGIONS.keys() | SHARED_NAMES | dict(own).keys() - {"utc", "gmt"}
+    names = sorted(w for w in words_of(text) & known if w not in ALSO_WORDS or w.upper() in text)
     if not names:
         return None, None
     named = {offsets.get(name) for name in names}
@@ -90,8 +84,3 @@ def _named(text: str, tz: str | None) -> tuple[str | None, float | None]:
     if is_own or usual == {hours}:
         return tz, hours if len(usual) > 1 else None
     return region, hours if len(theirs) > 1 else None
-
-
-@cache
-def _zone_names() -> set[str]:
-    return zoneinfo.available_timezones()

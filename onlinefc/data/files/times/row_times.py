@@ -20,6 +20,7 @@ from onlinefc.data.files.times.hour_numbers import (
     periods_in_a_day,
     with_late_midnights,
 )
+from onlinefc.data.files.times.stated_zone import stated_offset
 from onlinefc.data.files.vocabulary import words_of
 from onlinefc.errors import OnlinefcError
 
@@ -28,10 +29,6 @@ MIDNIGHT = re.compile(r"[T ]+(?:0?0[:.]00(?:[:.]00(?:\.0+)?)?|12:00(?::00)? AM)\
 _RANGE = re.compile(r"(.{1,40}\d[:.]\d\d(?: ?[AaPp][Mm])?)( *[-–] *|\sto\s)(.{,40}\d[:.]\d\d.*)")
 _HOUR_RANGE = re.compile(r"(\d\d?)( *[-–] *)(\d\d?)")
 _COUNT = re.compile(r"\s*0?([1-9]\d?|100)(?::00)?\s*")
-_NAMED_ZONE = re.compile(r"(?<![a-z])(?:utc|gmt) ?(?:([-+]\d\d?)(?::?(\d\d))?)?(?![a-z])")
-# One word alone: "(UTC+01:00) Amsterdam, Berlin" is a local clock, and not that offset.
-_ZONE_LINE = re.compile(r"(?i)[# ]*(?:time ?zone|zeitzone|tidszone)[ :=]+(\S+)")
-_STANDARD_TIME = re.compile(r"normaltid|normalzeit|local standard|\blst\b")
 
 
 @dataclass(frozen=True)
@@ -64,7 +61,7 @@ def read_clock(clock: Clock, cells: Cells, options: FileOptions) -> Stamps:
     name = clock.columns[0]
     column, kind = cells.columns[name], numeric_kind(cells.sample[name][:TRIED])
     alone = len(clock.columns) == 1 and not clock.suffix
-    stated = stated_offset(clock, cells, options.tz)
+    stated = stated_offset(clock.columns, cells, options.tz)
     if alone and column.dtype.kind == "M":
         stamps = day_or_month.from_datetimes(column)
         if not options.times and not cells.zone:
@@ -205,25 +202,3 @@ def _side(cell: str, side: int) -> str:
     if side == 0 or len(match[3]) > 11 or match[1].isdigit():
         return match[1 + 2 * side]
     return re.sub(r"\d\d?[:.]\d\d(?:[:.]\d\d)?(?: ?[AaPp][Mm])?$", "", match[1]) + match[3]
-
-
-def zone_text(clock: Clock, cells: Cells) -> str:
-    """Where a clock's zone may be named: its columns' names and units, and a line above them."""
-    lines = (" ".join(filter(None, row)) for row in cells.preamble)
-    stated = [match[1] for line in lines if (match := _ZONE_LINE.fullmatch(line))]
-    return " ".join([*clock.columns, *(cells.units.get(c, "") for c in clock.columns), *stated])
-
-
-def stated_offset(clock: Clock, cells: Cells, tz: str | None = None) -> float | None:
-    """Minutes east of UTC, if the column's name or the file's preamble gives them."""
-    name = re.sub("(?<=[a-z])(?=[A-Z])", " ", zone_text(clock, cells)).lower()
-    if match := _NAMED_ZONE.search(name):
-        hours, minutes = match[1] or "0", int(match[2] or 0)
-        return 60 * int(hours) + (-minutes if hours.startswith("-") else minutes)
-    if tz and _STANDARD_TIME.search(name):
-        return 60 * min(hours for _, hours in day_or_month.seasons(tz))
-    for names, values in zip(cells.preamble, cells.preamble[1:], strict=False):
-        facts = dict(zip(map(str.lower, names), values, strict=False))
-        if number := parse_number(facts.get("utc_offset_seconds", "")):
-            return number.value(".") / 60
-    return None

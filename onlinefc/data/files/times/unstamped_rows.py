@@ -11,10 +11,12 @@ from onlinefc.data.files.cells.contents import Cells
 from onlinefc.data.files.times.interval_ends import RowTimes
 from onlinefc.data.files.times.row_times import written
 from onlinefc.data.files.vocabulary import tidy
+from onlinefc.data.repeats import are_unlike
 from onlinefc.errors import OnlinefcError, spelled
 
 logger = logging.getLogger("onlinefc")
 
+_LEAST_BLOCK = 12
 _MEANT_AS_TIME = re.compile(r"(?!.*(?:total|sum))(?:\s*\d|(?:\D*\d+\D){2}\D*\d)", re.IGNORECASE)
 
 
@@ -77,7 +79,8 @@ def check_one_block(kept: Bools, times: Ints, values: list[Floats], cells: Cells
     _, first, second = np.intersect1d(times[:start], times[start:stop], return_indices=True)
     differ = np.any([np.abs(v[first] - v[start + second]) > 0 for v in values], axis=0).sum()
     covered = stop - start if times[start] == times[0] else stop - len(first)
-    if differ > max(1, covered / 2):
+    is_other = any(are_unlike(v[first], v[start + second]) for v in values)
+    if differ > max(1, covered / 2) or (is_other and differ >= _LEAST_BLOCK):
         line = cells.line(rows[start])
         raise OnlinefcError(
             f"From line {line}, the same times come again with other values, as when each "

@@ -1,0 +1,170 @@
+"""Rows that share a time: a reading and its revision, or several series in one table."""
+
+import logging
+from dataclasses import replace
+
+import numpy as np
+
+from onlinefc.arrays import Bools, Floats
+from onlinefc.data.column_names import marks_revisions, names_meter
+from onlinefc.data.held import Held
+from onlinefc.data.rows import Rows, last_of_each
+from onlinefc.errors import SeveralSeriesError, spelled
+from onlinefc.timebase.durations import MINUTE
+from onlinefc.timebase.grid import Grid
+from onlinefc.timebase.zones import to_index
+
+logger = logging.getLogger("onlinefc")
+
+# Fewer repeated times than this may well be a few readings, each with its revision.
+_MANY_REPEATS = 24
+
+
+def _several_series(
+    evidence: str, column: str | None = None, advice: str = ""
+) -> SeveralSeriesError:
+    named = f", told apart by {column!r}" if column else ""
+    return SeveralSeriesError(
+        f"{evidence}, so the table seems to hold several series{named}. Select one, spread a "
+        f"file's into columns with {spelled('stacked')}, or run them as a fleet with "
+        f"{spelled('series')}.{advice}",
+        column=column,
+    )
+
+
+def one_row_for_each_time(
+    rows: Rows, grid: Grid | None, leads: Bools, tz: str, is_update: bool
+) -> Rows:
+    """Sorted rows. Of two for one time the later wins, unless the table holds several series.
+
+    Of the rows marked in `leads`, those within a minute of the grid are moved onto it.
+    """
+    written = rows.times
+    if grid is not None and grid.exact_rows(written) is None:
+        numbers, fits = grid.nearest(written)
+        snapped = grid.times(numbers)
+        near = leads & fits & (np.abs(snapped - written) <= MINUTE)
+        rows = replace(rows, times=np.where(near, snapped, written))
+    times, values, differ = last_of_each(rows.times, rows.values)
+    if not differ.any():
+        return replace(rows, times=times, values=values)
+    count, is_twin = int(differ.sum()), np.isin(rows.times, times[differ])
+    is_most = differ.mean() > 0.5 and len(times) >= (_MANY_REPEATS if is_update else 2)
+    is_unlike = _are_twins_unlike(rows.where(is_twin))
+    apart = _telling_column(rows, is_twin, is_most, is_unlike)
+    at_own_stamps = len(np.unique(written[is_twin])) - count
+    in_pairs = np.count_nonzero((np.diff(rows.times) == 0) & is_twin[1:])
+    is_marked = any(marks_revisions(name, _labels(rows, name)) for name in rows.names)
+    first = to_index(times[differ][:1], tz)[0]
+    if (
+        is_most
+        or apart
+        or at_own_stamps >= _MANY_REPEATS
+        or (in_pairs >= _MANY_REPEATS and is_unlike and not is_marked)
+    ):
+        dated = f" If the time of day has a column of its own, name it too in {spelled('time')}."
+        raise _several_series(
+            f"{'Most' if is_most else f'{count:,}'} times have more than one row, such as {first}",
+            apart,
+            dated if not apart and first == first.normalize() else "",
+        )
+    logger.warning(
+        "%d time(s) have rows that differ, the first being %s. The later row is used.", count, first
+    )
+    return replace(rows, times=times, values=values)
+
+
+def _labels(rows: Rows, name: str) -> list[str]:
+    return list(rows.labels.get(name, {}).values())
+
+
+def are_unlike(earlier: Floats, later: Floats) -> bool:
+    """Whether two sets of values for the same times differ by more than revisions do.
+
+    One value all along is a placeholder, which any reading may replace.
+    """
+    both = ~np.isnan(earlier + later)
+    earlier, later = earlier[both], later[both]
+    if len(earlier) < 3 or np.ptp(earlier) == 0:
+        return False
+    return bool(np.abs(earlier - later).sum() > (np.abs(earlier) + np.abs(later)).sum() / 3)
+
+
+def _are_twins_unlike(twins: Rows) -> bool:
+    """Whether the first and the last row of each time are unlike, in any column of readings."""
+    firsts = last_of_each(twins.times[::-1], twins.values[:, ::-1])[1]
+    columns = zip(twins.names, firsts, twins.sorted().values, strict=True)
+    return any(are_unlike(a, b) for name, a, b in columns if name not in twins.labels)
+
+
+def _telling_column(rows: Rows, is_twin: Bools, is_most: bool, is_unlike: bool) -> str | None:
+    """The column that says which meter or register each of the rows that share a time is from."""
+    twins = rows.where(is_twin)
+    times = len(np.unique(twins.times))
+    for name, cells in zip(twins.names, twins.values, strict=True):
+        codes, labels = np.unique(cells), _labels(rows, name)
+        pairs = np.unique(np.column_stack([twins.times, cells]), axis=0)
+        if len(pairs) < 2 * times or len(codes) > 2 * len(pairs) / times or np.isnan(codes).any():
+            continue
+        if is_most and labels:
+            return name
+        others = twins.with_columns([other for other in twins.names if other != name])
+        if marks_revisions(name, labels) or not last_of_each(others.times, others.values)[2].any():
+            continue
+        signs = [bool(labels), names_meter(name), times >= _MANY_REPEATS or is_unlike]
+        if sum(signs) >= 2:
+            return name
+    return None
+
+
+def check_one_meter(rows: Rows) -> None:
+    """Refuse meters or sensors whose rows come in turn, each at its own stamps."""
+    for name in filter(names_meter, rows.names):
+        cells = rows.only([name]).values[0]
+        changes = np.count_nonzero(np.diff(cells))
+        # Day and night registers take turns too, but only twice a day.
+        is_often = changes > max(_MANY_REPEATS, len(cells) / 4)
+        if name in rows.labels and is_often and len(rows.labels[name]) < len(cells) / 4:
+            raise _several_series("The rows take turns", name)
+
+
+def check_not_in_pairs(rows: Rows) -> None:
+    """Refuse a column with two values, minutes apart, for each hour."""
+    for name, values in zip(rows.names, rows.values, strict=True):
+        gaps = np.diff(np.sort(rows.times[~np.isnan(values)], kind="stable"))
+        pairs = np.count_nonzero((gaps[:-1] > MINUTE) & (gaps[1:] > 5 * gaps[:-1]))
+        if pairs > max(_MANY_REPEATS, 0.45 * len(gaps)):
+            advice = f" For a log of changes, give {spelled('step')}."
+            raise _several_series(f"The values of {name!r} come in pairs", advice=advice)
+
+
+def check_same_meter(new: Rows, old: Rows, tz: str) -> None:
+    """Refuse rows that name another meter or register than those that are held for their times."""
+    times, ours, theirs = np.intersect1d(new.times, old.times, return_indices=True)
+    shared = [name for name in new.names if name in old.names]
+    changes = new.with_columns(shared).values[:, ours] - old.with_columns(shared).values[:, theirs]
+    for name, change in zip(shared, changes, strict=True):
+        if name in new.labels and names_meter(name) and (other := np.abs(change) > 0).any():
+            first = to_index(times[other][:1], tz)[0]
+            raise _several_series(f"There is a row for {first} already", name)
+
+
+def warn_of_rivals(rows: Rows, grid: Grid, held: Held) -> None:
+    """A stamp at five past counts for its hour, but not against one that is nearer to it."""
+    if not len(rows.times) or grid.exact_rows(rows.times) is not None:
+        return
+    both = held.rows(int(rows.times[0]) - grid.step, int(rows.times[-1]) + grid.step)
+    both = both.with_columns(rows.names).followed_by(rows)
+    times, values, _ = last_of_each(both.times, both.values)
+    numbers, fits = grid.nearest(times)
+    numbers, _, differ = last_of_each(numbers[fits], values[:, fits])
+    differ &= np.isin(numbers, grid.nearest(rows.times)[0])
+    if differ.sum() >= _MANY_REPEATS and differ.mean() > 0.5:
+        first = grid.stamp(numbers[differ][0])
+        raise _several_series(f"Most times have rows a few minutes apart, such as {first}")
+    if differ.any():
+        logger.warning(
+            "%d time(s) have rows a few minutes apart that differ, the first being %s. The row "
+            "nearest to that time is used.",
+            *(differ.sum(), grid.stamp(numbers[differ][0])),
+        )
