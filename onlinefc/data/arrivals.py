@@ -8,27 +8,21 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from onlinefc.data.corrections import corrected, corrections_of
+from onlinefc.data.corrections import corrected, corrected_runs
 from onlinefc.data.dataset import ForecastData
 from onlinefc.data.gridding import to_grid
-from onlinefc.data.guards import guarded
-from onlinefc.data.held import Held
+from onlinefc.data.guards import Held, check_issue_times, check_same_meter, guarded
 from onlinefc.data.infer_step import refined
-from onlinefc.data.inference import check_known
-from onlinefc.data.layout import Layout, forecast_columns, variable_of
+from onlinefc.data.layout import Layout, forecast_columns
 from onlinefc.data.merging import Arrived, Limits
 from onlinefc.data.observing import observe
 from onlinefc.data.options import DataOptions
 from onlinefc.data.records import Records
-from onlinefc.data.repeats import check_same_meter
 from onlinefc.data.rows import Rows
 from onlinefc.data.runs import Runs, runs_of
-from onlinefc.data.stray_stamps import check_issue_times
 from onlinefc.data.table import Table
 from onlinefc.errors import OnlinefcError, StepError, listing, suggestion
-from onlinefc.timebase.calendar import closures
-from onlinefc.timebase.durations import DAY, describe
-from onlinefc.timebase.zones import from_wall
+from onlinefc.timebase.durations import describe
 
 logger = logging.getLogger("onlinefc")
 
@@ -69,6 +63,7 @@ def read_arrivals(
     if len(new.times) and new.names != layout.columns:
         new, as_runs = _known_columns(new, layout)
         new_runs = as_runs.merged(new_runs) if as_runs.names else new_runs
+    new_runs = corrected_runs(new_runs, layout)
     check_issue_times(new_runs.issued, grid.tz, before)
     new = new.only(None)
     if not len(new.times) and changed_from is None:
@@ -78,7 +73,7 @@ def read_arrivals(
         if fresh.source is None or not layout.is_plain:  # a job keeps the raw rows itself
             return Arrived(replace(fresh, runs=new_runs, source=None))
     # A row is made anew from all that has come, so the interval in hand may be over now.
-    old = raw_rows(held, layout)
+    old = held.raw_rows(layout)
     both = old.followed_by(new).sorted()
     touched = min([*new.times[:1], *old.times[-1:]], default=0)
     first = max(
@@ -92,16 +87,8 @@ def read_arrivals(
     )
 
 
-def raw_rows(held: Records, layout: Layout) -> Rows:
-    """The rows that a table was made from."""
-    if held.source is not None:
-        return held.source
-    numbers = np.arange(held.table.first, held.table.stop) - (layout.stamped == "start")
-    return Rows(layout.grid.times(numbers), held.table.names, held.table.values)
-
-
 def _rows_between(held: Records, layout: Layout, start: int, end: int) -> Rows:
-    return raw_rows(held, layout).between(start, end).only(None)
+    return held.raw_rows(layout).between(start, end).only(None)
 
 
 def _held(held: Records, layout: Layout, limits: Limits) -> Held:
@@ -145,40 +132,6 @@ def _rows_of_data(data: ForecastData, layout: Layout) -> Rows:
     is_start, was_start = (int(one.feed(rows.names[0]).stamped == "start") for one in (own, layout))
     unknown = [correction for correction in own.corrections if correction not in layout.corrections]
     return replace(moved(is_start - was_start), values=corrected(moved(is_start), unknown).values)
-
-
-def declared(
-    options: DataOptions, layout: Layout, held: Records, limits: Limits
-) -> tuple[Layout, Records, int | None]:
-    """With more of `exclude`, `rescale` and `closed`; and the first row that they change."""
-    grid = layout.grid
-    known = {*layout.columns, *map(variable_of, layout.columns), *(t.name for t in layout.totals)}
-    check_known("exclude", options.exclude, sorted(known))
-    check_known("rescale", options.rescale, sorted(known.difference(layout.text)))
-    corrections = corrections_of(options.exclude, options.rescale, grid.tz)
-    corrections = tuple(new for new in corrections if new not in layout.corrections)
-    closed = tuple(new for new in closures(options.closed) if new not in layout.closed)
-    if corrections and held.source is None and not layout.is_plain:
-        raise OnlinefcError("This forecaster is a copy of a job's. Declare the stretch in the job.")
-    midnights = from_wall(np.array([first for first, _ in closed], np.int64) * DAY, grid.tz)
-    rows = [(grid.floor_row(midnight), 0) for midnight in midnights.tolist()] + [
-        (0 if new.start is None else grid.floor_row(new.start) + 1, layout.due(new.column))
-        for new in corrections
-    ]
-    oldest = limits.clock - limits.window
-    for row, due in rows:
-        if max(row, 0) + due < oldest:
-            raise OnlinefcError(
-                f"A forecaster can change only the rows from {grid.stamp(oldest)} on. For an "
-                "earlier stretch or closure, give it to ForecastData and fit again."
-            )
-    held = replace(held, source=raw_rows(held, layout)) if corrections else held
-    layout = replace(
-        layout,
-        corrections=layout.corrections + corrections,
-        closed=tuple(sorted(layout.closed + closed)),
-    )
-    return layout, held, min((max(row, 0) for row, _ in rows), default=None)
 
 
 def _known_columns(rows: Rows, layout: Layout) -> tuple[Rows, Runs]:

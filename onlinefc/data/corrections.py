@@ -94,7 +94,9 @@ def corrected_runs(runs: Runs, layout: Layout) -> Runs:
 
     What is declared of a variable that is also measured is about its sensor, not its forecasts.
     """
-    own = [c for c in layout.corrections if c.column in runs.names and c.column not in layout.columns]
+    own = [
+        c for c in layout.corrections if c.column in runs.names and c.column not in layout.columns
+    ]
     if not own:
         return runs
     return replace(runs, values=corrected(Rows(runs.valid, runs.names, runs.values), own).values)

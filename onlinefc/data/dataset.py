@@ -13,14 +13,13 @@ from onlinefc.arrays import Floats
 from onlinefc.data.corrections import Stretches
 from onlinefc.data.forecast_variable import densified
 from onlinefc.data.gridding import to_grid
+from onlinefc.data.guards import check_not_counter, check_span
 from onlinefc.data.inference import infer_layout
 from onlinefc.data.layout import Layout, forecast_columns, variable_of
 from onlinefc.data.observing import Observations, observe
 from onlinefc.data.options import Closed, DataOptions, Stamped, Totals
 from onlinefc.data.records import Records
 from onlinefc.data.runs import Runs, runs_of
-from onlinefc.data.stray_stamps import check_span
-from onlinefc.data.undeclared_counters import check_not_counter
 from onlinefc.errors import OnlinefcError, listing
 from onlinefc.timebase.durations import Duration, describe
 from onlinefc.timebase.frame_calendar import attach_calendar
@@ -248,7 +247,8 @@ def _on_step_of(output: str, data: ForecastData) -> ForecastData:
     layout = replace(
         old,
         grid=feed.grid,
-        feeds={variable_of(name): old.feed(variable_of(name)) for name in rows.names} | {**old.feeds},
+        feeds={variable_of(name): old.feed(variable_of(name)) for name in rows.names}
+        | {**old.feeds},
         delay={name: -(-late * old.grid.step // step) for name, late in old.delay.items()},
     )
     coarse = ForecastData.starting(layout, to_grid(rows, layout))

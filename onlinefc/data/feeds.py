@@ -1,15 +1,14 @@
-"""Finds the variables that do not come as the leading rows do, and how they come instead."""
+"""Finds the variables that have a step of their own, or are counters or logs of changes."""
 
 from dataclasses import replace
 
 import numpy as np
 
 from onlinefc.arrays import Ints
-from onlinefc.data.change_log import hold_of
-from onlinefc.data.counters import restarts_daily
+from onlinefc.data.gridding import hold_of, restarts_daily
+from onlinefc.data.guards import check_not_coarser
 from onlinefc.data.infer_step import own_grid
 from onlinefc.data.layout import Feed, Layout, forecast_columns, variable_of
-from onlinefc.data.mixed_steps import check_not_coarser
 from onlinefc.data.observing import Observations
 from onlinefc.data.rows import Rows
 from onlinefc.errors import OnlinefcError, StepError
@@ -54,7 +53,11 @@ def _feeds(
             continue
         own = rows.only(pooled.get(name, [name]))
         leads = name in leading.names
-        may_be_log = (layout.has_step or not leads) and name not in (*layout.sums, *layout.text, *pooled)
+        may_be_log = (layout.has_step or not leads) and name not in (
+            *layout.sums,
+            *layout.text,
+            *pooled,
+        )
         if may_be_log and (hold := hold_of(own.times, own.values[0], layout.grid.step)):
             feeds[name] = Feed(None, hold=hold)
         elif not leads or len(own.times) < len(leading.times):

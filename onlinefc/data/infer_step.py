@@ -6,7 +6,6 @@ import numpy as np
 
 from onlinefc.arrays import Ints
 from onlinefc.data.layout import Layout
-from onlinefc.data.mixed_steps import FOR_BILLS
 from onlinefc.data.rows import Rows
 from onlinefc.errors import OnlinefcError, StepError, spelled
 from onlinefc.timebase.durations import DAY, HOUR, MINUTE, Duration, describe, seconds
@@ -20,6 +19,10 @@ from onlinefc.timebase.grid import (
     steady,
 )
 
+FOR_BILLS = (
+    "Export daily or finer readings, or check the stamps. For bills, use read_bills, or --bills "
+    "with `onlinefc savings`."
+)
 _ROUND_STEP = 5 * MINUTE
 
 

@@ -7,14 +7,12 @@ import numpy as np
 
 from onlinefc.data.corrections import corrections_of
 from onlinefc.data.feeds import with_feeds
+from onlinefc.data.guards import check_not_only_counters, check_one_meter, check_one_step
 from onlinefc.data.infer_step import choose_grids
 from onlinefc.data.layout import Layout, Total, variable_of
-from onlinefc.data.mixed_steps import check_one_step
 from onlinefc.data.observing import HEADED_START, INTERVAL, Observations
 from onlinefc.data.options import DataOptions
-from onlinefc.data.repeats import check_one_meter
 from onlinefc.data.rows import Rows
-from onlinefc.data.undeclared_counters import check_not_only_counters
 from onlinefc.errors import OnlinefcError, listing, spelled, unknown
 from onlinefc.timebase.calendar import closures
 from onlinefc.timebase.durations import DAY, rows_covering
@@ -99,7 +97,7 @@ def with_stamping(
 
 
 def stamping(said: str | None, options: DataOptions) -> str:
-    """A source's word on its own stamps wins over the options, and they over a header."""
+    """The side that stamps are on. An entry's own option wins, then the job's, then a header."""
     if said == HEADED_START:
         return options.stamped or "start"
     return said or options.stamped or "end"

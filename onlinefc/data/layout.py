@@ -51,6 +51,8 @@ class Total(NamedTuple):
 
 @dataclass(frozen=True)
 class Layout:
+    """All that was decided about a series from its first rows, and then holds for later ones."""
+
     grid: Grid
     columns: tuple[str, ...]
     time: str | None = None
@@ -60,7 +62,9 @@ class Layout:
     """In rows."""
     country: str | None = None
     stamped: str = "end"
+    """The side of its interval that a raw stamp is on. Rows of the grid are at the end."""
     resampled: bool = False
+    """Whether the user's step is another than that of the raw rows."""
     source: Grid | None = None
     """Where a step was given: the grid that the rows come on, if they have one."""
     sums: tuple[str, ...] = ()
@@ -105,6 +109,10 @@ class Layout:
             return _LONGEST_COUNTER_GAP
         steps = _STEPS_TO_SHOW_A_PACE if variable in self.sums else 3
         return self.feed(variable).hold + steps * self.longest_step
+
+    def first_raw_time(self, variable: str, row: int) -> int:
+        """The earliest stamp of a variable that may bear on a row."""
+        return self.grid.time(row) - self.lookback(variable)
 
     def first_row_changed_by(self, time: int, oldest: int) -> int:
         """The first row that a raw value may change, of those that fall due from `oldest` on."""

@@ -11,8 +11,7 @@ import pandas as pd
 
 from onlinefc.arrays import Ints
 from onlinefc.data.column_names import says_start
-from onlinefc.data.guards import guarded
-from onlinefc.data.held import Held
+from onlinefc.data.guards import Held, guarded
 from onlinefc.data.layout import Layout, variable_of
 from onlinefc.data.options import DataOptions
 from onlinefc.data.rows import Rows, cells_of
@@ -23,7 +22,11 @@ from onlinefc.timebase.zones import from_wall, is_skipped_or_repeated, name_of, 
 
 _FEW_STAMPS = 2000
 INTERVAL, HEADED_START = "interval", "headed start"
-"""Beside "start" and "end": the end of an interval given whole; under a header that says start."""
+"""What a source may say of its stamps, besides "start" and "end".
+
+INTERVAL: it gave starts and ends, so the stamps are ends whatever the options say.
+HEADED_START: only its header says start, which the option `stamped` overrules.
+"""
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,7 +41,7 @@ class Observations:
     stamped: Mapping[str, str | None] = field(default_factory=dict)
     """By variable, what its source says of its stamps."""
     grids: Layout | None = None
-    """Those of `choose_grids`, if the guards have needed them."""
+    """The result of `choose_grids`, if the guards have worked it out already."""
     apart: frozenset[str] = frozenset()
     """The variables that came in other tables than the output."""
 

@@ -8,8 +8,7 @@ from itertools import pairwise
 import numpy as np
 
 from onlinefc.arrays import Bools, Ints
-from onlinefc.data.guards import guarded
-from onlinefc.data.held import Held
+from onlinefc.data.guards import Held, guarded
 from onlinefc.data.observing import in_utc
 from onlinefc.data.options import DataOptions
 from onlinefc.data.rows import Rows

@@ -1,8 +1,10 @@
-"""The raw values that a fit or a forecaster reads from."""
+"""All that a fit or a forecaster reads from: a table on the grid, and weather runs."""
 
 import sys
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field, replace
+
+import numpy as np
 
 from onlinefc.data.layout import Layout, variable_of
 from onlinefc.data.rows import Rows
@@ -12,6 +14,8 @@ from onlinefc.data.table import Table
 
 @dataclass(frozen=True, eq=False)
 class Records:
+    """The values of one series. A `Layout` says what their rows and columns mean."""
+
     table: Table
     runs: Runs = field(default_factory=Runs.none)
     source: Rows | None = None
@@ -39,6 +43,13 @@ class Records:
             if usable is not None:
                 clock = max(clock, usable + layout.due(column))
         return clock, seen
+
+    def raw_rows(self, layout: Layout) -> Rows:
+        """The rows that the table was made from."""
+        if self.source is not None:
+            return self.source
+        numbers = np.arange(self.table.first, self.table.stop) - (layout.stamped == "start")
+        return Rows(layout.grid.times(numbers), self.table.names, self.table.values)
 
     def since(self, row: int, layout: Layout) -> "Records":
         """Only what is needed to run from this row on."""

@@ -8,7 +8,7 @@ import pandas as pd
 
 from onlinefc.arrays import Bools, Floats, Ints
 from onlinefc.data.table import Table
-from onlinefc.data.to_floats import read_column
+from onlinefc.data.text import read_column
 from onlinefc.engine.readings.screening import copy_finite
 from onlinefc.errors import OnlinefcError, named_twice
 

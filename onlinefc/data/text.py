@@ -1,12 +1,16 @@
-"""Text values as numbers, so that one table of floats holds every column."""
+"""Columns of any type as floats. Text is coded, so that one table holds every column."""
 
 import hashlib
+import logging
 from collections.abc import Iterable
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from onlinefc.arrays import Floats
+
+logger = logging.getLogger("onlinefc")
 
 _SETTINGS = {"off", "on", "auto", "manual", "standby", "eco", "boost", "low", "high", "min", "max"}
 _SETTINGS |= {"aus", "ein", "hand", "fra", "til", "av", "uit", "arrêt"}
@@ -37,3 +41,33 @@ def encode(column: "pd.Series[str]") -> tuple[Floats, dict[float, str]]:
     codes = [code_of(label) if label else np.nan for label in labels]
     known = {code: label for code, label in zip(codes, labels, strict=True) if label}
     return np.array([*codes, np.nan])[positions], known
+
+
+def read_column(
+    column: "pd.Series[Any]", is_text: bool | None = None
+) -> tuple[Floats, dict[float, str] | None]:
+    """The values, and for a column of text the label of each code.
+
+    Unless `is_text` says, a column is text if it is categorical or mostly not numbers.
+    """
+    if is_text or (is_text is None and isinstance(column.dtype, pd.CategoricalDtype)):
+        return encode(column)
+    if column.dtype.kind in "mM":
+        return encode(column.astype(str).where(column.notna()))
+    if column.dtype.kind not in "biuf":
+        filled = column.notna() & (column.astype(str).str.strip() != "")
+        numbers = pd.to_numeric(column.astype(object), errors="coerce")
+        words = column[filled & numbers.isna()]
+        # Counted by distinct value, as one word such as "unavailable" may fill most of a column.
+        said, counted = words.astype(str).unique(), numbers.dropna().unique()
+        if is_text is None and (len(said) > len(counted) or are_settings(said, counted)):
+            return encode(column)
+        if len(words):
+            logger.warning(
+                "%d cell(s) of %r are not numbers, and count as missing. The first is %r.",
+                *(len(words), column.name, words.iloc[0]),
+            )
+        column = numbers
+    values = column.to_numpy(dtype=float, na_value=np.nan, copy=True)
+    values[np.isinf(values)] = np.nan
+    return values, None

@@ -10,9 +10,10 @@ from typing import Any
 
 import pandas as pd
 
-from onlinefc.data.arrivals import declared, read_arrivals
+from onlinefc.data.arrivals import read_arrivals
 from onlinefc.data.corrections import Stretches
 from onlinefc.data.dataset import ForecastData
+from onlinefc.data.declaring import declared
 from onlinefc.data.merging import Arrived, Limits, merge
 from onlinefc.data.options import Closed, DataOptions
 from onlinefc.data.records import Records

@@ -16,9 +16,12 @@ from onlinefc.data import (
     Records,
     Rows,
     Runs,
+    WarmUp,
+    corrected_runs,
     due_by,
     has_finer_sums,
     infer_layout,
+    runs_due_by,
     to_grid,
     with_stamping,
 )
@@ -34,11 +37,7 @@ from onlinefc.operations.store.readings import (
     History,
     Variable,
 )
-from onlinefc.timebase.durations import DAY
 from onlinefc.timebase.zones import to_index
-
-# Other variables may reach back years before the first reading, and filters need only a little.
-_WARM_UP = 14 * DAY
 
 SharedRuns: TypeAlias = dict[object, tuple[Runs, int | None]]
 """The runs that belong to all series, as far as they have been read. All get the same object."""
@@ -98,9 +97,7 @@ class Assembly:
     def data(self, plan: Plan | None = None) -> ForecastData:
         """The whole history."""
         layout, records, _ = self._gridded(plan, None)
-        data = ForecastData.starting(layout, records)
-        runs, _ = self._runs(layout, self.output.first - 2 * _WARM_UP, None)
-        return data.with_runs(runs) if runs.names else data
+        return self._with_runs(layout, records, None)[0]
 
     def whole(self, at: int | None = None) -> Assembled:
         """Everything up to the issue time `at`."""
@@ -109,9 +106,7 @@ class Assembly:
         if np.isnan(records.table.select([self._output]).values).all():
             first = to_index(np.array([self.output.first]), layout.grid.tz)[0]
             raise OnlinefcError(f"No reading is due by the issue time: they begin at {first}.")
-        data = ForecastData.starting(layout, records)
-        runs, later = self._runs(layout, self.output.first - 2 * _WARM_UP, at)
-        data = data.with_runs(runs) if runs.names else data
+        data, later = self._with_runs(layout, records, at)
         plan = Plan(self._output, self._rules, data.layout)
         return Assembled(data, plan, _earliest(waiting, later))
 
@@ -124,8 +119,7 @@ class Assembly:
         """
         layout, oldest = self._layout(plan), clock - plan.window
         first = layout.first_row_changed_by(pending, oldest)
-        start = plan.time(first)
-        starts = [(v, start - layout.lookback(v.name)) for v in self._stored]
+        starts = [(v, layout.first_raw_time(v.name, first)) for v in self._stored]
         rows = joined(self._history, starts)
         if not set(rows.names) <= set(layout.columns) or has_finer_sums(rows, layout):
             return None
@@ -140,7 +134,7 @@ class Assembly:
                 shared[key] = self._runs(layout, first_issue, at)
             runs, later = shared[key]
         is_empty = not records.table.values.size and not len(runs.issued)
-        data = None if is_empty else replace(records, runs=runs)
+        data = None if is_empty else replace(records, runs=corrected_runs(runs, layout))
         start = min([first_issue, *(time for _, time in starts)])
         return Assembled(data, plan, _earliest(waiting, later), start)
 
@@ -156,8 +150,8 @@ class Assembly:
         return pd.Series(values[kept], plan.grid.index(numbers[kept]), name=self._output)
 
     def _gridded(self, plan: Plan | None, at: int | None) -> tuple[Layout, Records, int]:
-        rules, start = self._rules, self.output.first - _WARM_UP
-        rows = joined(self._history, [(variable, start - DAY) for variable in self._stored])
+        rules, start = self._rules, WarmUp.before(self.output.first)
+        rows = joined(self._history, [(variable, start.raw) for variable in self._stored])
         if text := [v.name for v in self._stored if v.kind == TEXT and v.name in rows.names]:
             known = self._history.labels()
             codes = {name: np.unique(rows.only([name]).values).tolist() for name in text}
@@ -169,7 +163,15 @@ class Assembly:
             layout = infer_layout(observations, rules, self._output, self.runs)
         else:
             layout = self._layout(plan)
-        return layout, *self._to_grid(rows, layout, layout.grid.floor_row(start), None, at)
+        return layout, *self._to_grid(rows, layout, layout.grid.floor_row(start.table), None, at)
+
+    def _with_runs(
+        self, layout: Layout, records: Records, at: int | None
+    ) -> tuple[ForecastData, int | None]:
+        """The data, and the time of the first run that is issued after `at`."""
+        data = ForecastData.starting(layout, records)
+        runs, later = self._runs(layout, WarmUp.before(self.output.first).runs, at)
+        return data.with_runs(corrected_runs(runs, layout)) if runs.names else data, later
 
     def _to_grid(
         self, rows: Rows, layout: Layout, first: int, clock: int | None, at: int | None
@@ -206,17 +208,13 @@ class Assembly:
         }
 
     def _runs(self, layout: Layout, start: int, at: int | None) -> tuple[Runs, int | None]:
-        runs, pending, grid = Runs.none(), None, layout.grid
+        runs, pending = Runs.none(), None
         for variable in self.runs.values():
             if variable.last < start:
                 continue
             found = self._history.load(variable, start)
-            due = np.ones(len(found.issued), dtype=bool)
-            if at is not None:
-                due = found.issued <= grid.time(grid.floor_row(at))
-            if not due.all():
-                pending = _earliest(pending, int(found.issued[~due][0]))
-            found = found.where(due & (found.issued >= start))
+            found, later = runs_due_by(found.where(found.issued >= start), layout, at)
+            pending = _earliest(pending, later)
             runs = runs.merged(found) if runs.names else found
         return runs, pending
 

@@ -1,7 +1,7 @@
 """Time stamps as users give them: finding them in a table, and placing them in a zone."""
 
 from collections.abc import Callable
-from datetime import date, tzinfo
+from datetime import date
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -10,7 +10,7 @@ import pandas as pd
 from onlinefc.arrays import Bools, Floats, Ints
 from onlinefc.errors import OnlinefcError, listing, unknown
 from onlinefc.timebase.durations import HOUR
-from onlinefc.timebase.zones import from_wall, name_of, to_index, to_seconds, to_wall
+from onlinefc.timebase.zones import from_wall, to_seconds, to_wall
 
 Time: TypeAlias = str | date | np.datetime64
 
@@ -77,15 +77,6 @@ def moment(time: Time, tz: str) -> int:
         raise OnlinefcError(f"{time!r} is not a time such as '2026-02-01 13:00'.")
     seconds = to_seconds(stamp)
     return int((from_wall(seconds, tz) if stamp.tz is None else seconds)[0])
-
-
-def localize(
-    naive: pd.DatetimeIndex, tz: str | tzinfo, values: Floats | None = None
-) -> pd.DatetimeIndex:
-    """Stamps with no offset in a zone. `values` (columns, rows) tells a repeat from a new hour."""
-    tz = name_of(tz)
-    values = np.zeros((1, len(naive))) if values is None else values
-    return to_index(utc_times(to_seconds(naive), tz, values), tz, None)
 
 
 def utc_times(

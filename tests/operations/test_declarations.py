@@ -11,6 +11,7 @@ from operations.jobs import (
     building,
     long_table,
     one_fit,
+    weather_runs,
     write,
     write_job,
 )
@@ -177,7 +178,10 @@ def test_a_store_that_holds_a_mistyped_row_is_mended(refit, caplog):
 def test_a_coarse_output_is_not_learnt_twice():
     frame = FRAME.assign(load=FRAME["load"][::3])
     fit = ofc.ForecastModel(**MODEL).fit(frame)
-    np.testing.assert_array_equal(fit.data.to_frame()["load"], frame["load"])
+    np.testing.assert_array_equal(fit.data.to_frame()["load"].dropna(), frame["load"].dropna())
+    assert fit.data.step == pd.Timedelta("3h")
+    hourly = ofc.ForecastModel(**MODEL).fit(ofc.ForecastData(frame, step="1h"))
+    np.testing.assert_array_equal(hourly.data.to_frame()["load"], frame["load"])
     given, plain = (ofc.lm("load ~ Ta", table) for table in (ofc.ForecastData(frame), frame))
     np.testing.assert_allclose(given.predict(FRAME), plain.predict(FRAME))
 
@@ -187,3 +191,25 @@ def test_a_fleet_reports_a_declaration_for_no_series(caplog):
     fleet.update(FRAME.assign(meter="school"))
     fleet.predict()
     assert "'shcool', but no series has that name. Did you mean 'school'?" in caplog.text
+
+
+def test_a_stretch_of_weather_runs_goes_by_their_valid_times():
+    runs = weather_runs(FRAME)
+    start = FRAME.index[400]
+    in_tenths = runs.assign(Ta=runs["Ta"].mask(runs["valid"] > start, runs["Ta"] * 10))
+    fleet = ofc.Fleet(ofc.ForecastModel(**MODEL), rescale={"Ta": [(start, None, 0.1)]}, n_jobs=1)
+    readings, is_early = FRAME[["load"]].assign(unique_id="a"), runs["issued"] <= FRAME.index[499]
+    for rows, new in [(readings[:500], is_early), (readings[500:], ~is_early)]:
+        fleet.update(rows, runs=in_tenths[new])
+        table = fleet.predict(LEVEL)
+    assert_same(table, one_fit(ofc.ForecastData(FRAME[["load"]]).with_forecasts(runs)), "a")
+
+
+def test_a_later_file_must_be_stamped_as_the_first(tmp_path):
+    job = write_job(tmp_path, data="*.csv")
+    write(FRAME[:500], tmp_path / "a.csv")
+    write(FRAME[500:].rename_axis("start"), tmp_path / "b.csv")
+    with pytest.raises(ofc.OnlinefcError, match="stamps are starts, unlike"):
+        ofc.run_job(job, "latest")
+    write_job(tmp_path, data="*.csv", stamped="end")
+    assert_same(ofc.run_job(job, "latest").forecasts, one_fit(FRAME))

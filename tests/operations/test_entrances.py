@@ -214,7 +214,49 @@ def meters_that_run_together():
     )
 
 
+def counter_that_rises_evenly():
+    return Case(CLEAN.assign(load=8000 + 2.5 * np.arange(240)), "only rises")
+
+
+def undeclared_counter_that_restarts():
+    today = CLEAN["load"].groupby((CLEAN.index - SECOND).date).cumsum()
+    return Case(CLEAN.assign(load=today), "only rises")
+
+
+def counter_fitted_before_its_first_restart():
+    today = CLEAN["load"].groupby((CLEAN.index - SECOND).date).cumsum().round(3)
+    expected = changed(CLEAN, "load", [0], np.nan)
+    return Case(CLEAN.assign(load=today), expected, {"counters": ["load"]}, fitted=0.08)
+
+
+def second_register_comes_later():
+    second = (CLEAN[230:] / 9).assign(register="export")
+    table = pd.concat([CLEAN.assign(register="import"), second])
+    return Case(table, "told apart by 'register'", fitted=0.96)
+
+
+def input_finer_than_output():
+    expected = hourly(QUARTERS, "sum")
+    return Case(QUARTERS.assign(load=expected["load"]), expected)
+
+
+def lone_row_at_five_past_with_a_step():
+    return Case(lone_row_at_five_past().table, CLEAN, {"step": "1h", "sums": ["load"]})
+
+
+def days_then_hours():
+    days = building(20, start="2025-12-17", freq="D")
+    return Case(pd.concat([days.assign(load=days["load"] * 24), CLEAN]), "1d apart.*sums")
+
+
+def day_mistyped_inside():
+    return Case(moved(CLEAN, [220], -6 * 24 * HOUR), "too far in the past")
+
+
 CASES = [
+    counter_that_rises_evenly, undeclared_counter_that_restarts, second_register_comes_later,
+    counter_fitted_before_its_first_restart, input_finer_than_output, days_then_hours,
+    lone_row_at_five_past_with_a_step, day_mistyped_inside,
     two_meters, second_meter_joins, second_register_in_part, march_for_january_last,
     march_for_january_inside, real_outage, hours_then_quarters, quarters_then_hours,
     hours_then_quarters_added_up, code_for_no_data, weather_every_third_hour,
@@ -247,11 +289,12 @@ def through_read_csv(case, parts, folder):
 
 
 def updated(data, parts):
-    forecaster = ofc.ForecastModel(**MODEL).fit(data).forecaster
+    fit = ofc.ForecastModel(**MODEL).fit(data)
+    forecaster = fit.forecaster
     for part in parts:
         forecaster = ofc.Forecaster.from_bytes(forecaster.to_bytes())
         forecaster.update(part)
-    return None if parts else data, forecaster.predict([80, 95]).reset_index()
+    return None if parts else fit.data, forecaster.predict([80, 95]).reset_index()
 
 
 def through_fleet(case, parts, folder):

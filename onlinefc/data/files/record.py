@@ -20,6 +20,7 @@ class FileRecord(TypedDict, total=False):
     digits: dict[str, int]  # by column, before the decimal mark of its largest number
     dayfirst: bool
     periods: int  # in a day, where intervals are numbered
+    numbered_from_1: bool  # whether a day has been seen to end with its hour 24, or the like
     late_midnights: bool  # whether 00:00 stands under the date of the day that it ends
     standard_time: bool  # whether the zone that the header names ignores daylight saving
     clocks: list[list[str]]  # the columns of each clock that was used
@@ -40,8 +41,10 @@ def stamping_of(record: FileRecord) -> str | None:
     """What a file says of the side of its interval that each stamp is on."""
     if "interval" in record:
         return INTERVAL
-    clocks = record.get("clocks") or [[]]
-    return HEADED_START if says_start(*clocks[0]) else None
+    columns = (record.get("clocks") or [[]])[0]
+    # Hour 24 of a "Start date" ends that day.
+    columns = columns[-1:] if record.get("numbered_from_1") else columns
+    return HEADED_START if says_start(*columns) else None
 
 
 def check_stamped_alike(record: FileRecord, before: FileRecord, label: str) -> None:

@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from onlinefc.arrays import Floats, Ints
-from onlinefc.data.to_floats import read_column
+from onlinefc.data.text import read_column
 from onlinefc.errors import OnlinefcError
 from onlinefc.regression.limits import positive
 from onlinefc.regression.result import LinearSmoother, Moments

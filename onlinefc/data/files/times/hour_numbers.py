@@ -6,6 +6,7 @@ import numpy as np
 
 from onlinefc.arrays import Ints
 from onlinefc.data.files.file_options import FileOptions
+from onlinefc.data.files.record import FileRecord
 from onlinefc.data.files.times.day_or_month import Stamps
 from onlinefc.errors import OnlinefcError, spelled
 from onlinefc.timebase.durations import DAY, HOUR
@@ -52,7 +53,10 @@ def interval_ends(days: Stamps, numbers: Ints, count: int, options: FileOptions)
             wall[rows] = to_wall(starts[day] + numbers[rows] * step, tz)
     ends = days.wall.copy()
     ends[known] = wall.view("datetime64[s]")
-    return replace(days, wall=ends, habits={"periods": count} if counted else {})
+    habits: FileRecord = {"periods": count} if counted else {}
+    if highest.max(initial=0) >= count:
+        habits["numbered_from_1"] = True
+    return replace(days, wall=ends, habits=habits)
 
 
 def with_late_midnights(stamps: Stamps, options: FileOptions) -> Stamps:

@@ -15,7 +15,7 @@ from onlinefc.data.files.times.daylight import check_no_clock_change
 from onlinefc.data.files.times.find_columns import candidates
 from onlinefc.data.files.times.row_times import Clock, read_clock
 from onlinefc.data.files.times.stated_zone import stated_offset
-from onlinefc.data.mixed_steps import FOR_BILLS
+from onlinefc.data.infer_step import FOR_BILLS
 from onlinefc.errors import OnlinefcError, StepError, listing, spelled
 from onlinefc.timebase.durations import DAY, HOUR, MINUTE
 from onlinefc.timebase.grid import commonest_step

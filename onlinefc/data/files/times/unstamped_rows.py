@@ -11,7 +11,7 @@ from onlinefc.data.files.cells.contents import Cells
 from onlinefc.data.files.times.interval_ends import RowTimes
 from onlinefc.data.files.times.row_times import written
 from onlinefc.data.files.vocabulary import tidy
-from onlinefc.data.repeats import are_unlike
+from onlinefc.data.guards import are_unlike
 from onlinefc.errors import OnlinefcError, spelled
 
 logger = logging.getLogger("onlinefc")

@@ -36,9 +36,10 @@ class Held:
         return self.newest is not None and self.newest - time > LONGEST_LEAP
 
     def sequel(self) -> tuple[int, int, int, int]:
-        """The step and origin of rows that simply go on from these, and where they may begin.
+        """What new rows must be like to skip the guards: (step, origin, earliest, latest).
 
-        Such rows need no guard. Where there can be none, the earliest time is after the latest.
+        They come one step apart on the grid through `origin`, and the first is from `earliest`
+        to `latest`. If no rows may skip the guards, that range is empty.
         """
         grid = None if self.layout is None else self.layout.feed().grid
         if grid is None or grid.local_days or self.newest is None:

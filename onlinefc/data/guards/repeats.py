@@ -7,7 +7,7 @@ import numpy as np
 
 from onlinefc.arrays import Bools, Floats
 from onlinefc.data.column_names import marks_revisions, names_meter
-from onlinefc.data.held import Held
+from onlinefc.data.guards.held import Held
 from onlinefc.data.rows import Rows, last_of_each
 from onlinefc.errors import SeveralSeriesError, spelled
 from onlinefc.timebase.durations import MINUTE

@@ -3,14 +3,14 @@
 import numpy as np
 
 from onlinefc.arrays import Ints
-from onlinefc.data.held import LONGEST_LEAP, Held
+from onlinefc.data.guards.held import LONGEST_LEAP, Held
+from onlinefc.data.guards.mixed_steps import check_one_step
+from onlinefc.data.guards.repeats import check_not_in_pairs, one_row_for_each_time, warn_of_rivals
+from onlinefc.data.guards.stray_stamps import check_strays
 from onlinefc.data.infer_step import choose_grids, own_grid, refined
 from onlinefc.data.layout import Layout, forecast_columns
-from onlinefc.data.mixed_steps import check_one_step
 from onlinefc.data.options import DataOptions
-from onlinefc.data.repeats import check_not_in_pairs, one_row_for_each_time, warn_of_rivals
 from onlinefc.data.rows import Rows
-from onlinefc.data.stray_stamps import check_strays
 from onlinefc.timebase.calendar import OWN_DAY_COLUMNS
 from onlinefc.timebase.durations import DAY, MINUTE
 from onlinefc.timebase.grid import Grid

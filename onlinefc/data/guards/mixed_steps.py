@@ -6,15 +6,12 @@ import numpy as np
 
 from onlinefc.arrays import Bools, Floats, Ints
 from onlinefc.data.column_names import is_outdoor_temperature
+from onlinefc.data.infer_step import FOR_BILLS
 from onlinefc.data.rows import Rows, last_of_each
 from onlinefc.errors import StepError, spelled
 from onlinefc.timebase.durations import DAY, HOUR, describe
 from onlinefc.timebase.grid import STEADY_ROWS, Grid, steady
 
-FOR_BILLS = (
-    "Export daily or finer readings, or check the stamps. For bills, use read_bills, or --bills "
-    "with `onlinefc savings`."
-)
 _ROWS_OF_ANOTHER_STEP = 48
 _ROWS_OF_LARGER_VALUES = 16
 _MUCH_LONGER = 6  # steps

@@ -4,7 +4,7 @@ import numpy as np
 
 from onlinefc.arrays import Floats, Ints
 from onlinefc.data.column_names import is_outdoor_temperature, names_counter
-from onlinefc.data.counters import glitches
+from onlinefc.data.gridding import glitches
 from onlinefc.data.layout import Layout
 from onlinefc.data.rows import Rows
 from onlinefc.data.screening import NO_DATA_CODES

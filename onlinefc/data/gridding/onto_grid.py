@@ -1,19 +1,19 @@
-"""From raw values to the rows of a `Layout`: the third step of every entrance."""
+"""Puts each group of columns on the grid, and joins them into one table."""
 
-from collections.abc import Iterator
 from dataclasses import replace
 
 import numpy as np
 
 from onlinefc.arrays import Floats, Ints
-from onlinefc.data.change_log import held_means
 from onlinefc.data.corrections import corrected
-from onlinefc.data.counters import counter_use, restarts_daily
-from onlinefc.data.infer_step import refined, without_lone_rows
-from onlinefc.data.layout import Feed, Layout, Total, forecast_columns, variable_of
+from onlinefc.data.gridding.by_feed import at_ends, by_feed
+from onlinefc.data.gridding.change_log import held_means
+from onlinefc.data.gridding.counters import counter_use, restarts_daily
+from onlinefc.data.gridding.resampling import resample
+from onlinefc.data.gridding.totals import with_totals_of_counters
+from onlinefc.data.layout import Feed, Layout, forecast_columns, variable_of
 from onlinefc.data.records import Records
-from onlinefc.data.resampling import resample
-from onlinefc.data.rows import Rows, last_of_each
+from onlinefc.data.rows import Rows
 from onlinefc.data.table import Table
 from onlinefc.timebase.grid import Grid
 
@@ -33,7 +33,7 @@ def to_grid(
     if layout.is_plain and (numbers := grid.exact_rows(rows.times)) is not None:
         numbers += layout.stamped == "start"
         return Records(_joined([(numbers, rows)], rows.names, first), labels=labels)
-    groups = [group for group in _by_feed(rows, layout) if len(group[1].times)]
+    groups = [group for group in by_feed(rows, layout) if len(group[1].times)]
     finished = {
         name: grid.floor_row(time)
         for _, ended in groups
@@ -45,7 +45,7 @@ def to_grid(
     parts = [_on_grid(ended, feed, layout, first, until) for feed, ended in groups]
     if layout.feeds and len(rows.times):  # blank rows at either end are rows of the table too
         edges = rows.where(np.array([0, -1]))
-        blank = _at_ends(edges.where(~edges.filled()).with_columns([]), layout.feed())
+        blank = at_ends(edges.where(~edges.filled()).with_columns([]), layout.feed())
         parts.append((grid.ceil_rows(blank.times), blank))
     names = dict.fromkeys(name for _, gridded in parts for name in gridded.names)
     order = {name: i for i, name in enumerate(dict.fromkeys(map(variable_of, rows.names)))}
@@ -54,88 +54,8 @@ def to_grid(
         ordered = list(dict.fromkeys([*rows.names, *ordered]))
     else:
         ordered += [name for name in order if name in rows.names and name not in names]
-    table = _with_totals_of_counters(_joined(parts, tuple(ordered), first), layout)
+    table = with_totals_of_counters(_joined(parts, tuple(ordered), first), layout)
     return Records(table, source=rows, labels=labels, finished=clock)
-
-
-def _by_feed(rows: Rows, layout: Layout) -> Iterator[tuple[Feed, Rows]]:
-    """The columns that come alike, stamped at their end, corrected, and with their totals."""
-    groups: dict[tuple[Feed, str | None], list[str]] = {}
-    for name in rows.names:
-        feed = layout.feed(variable_of(name))
-        is_alone = name in layout.counters or feed.hold
-        groups.setdefault((feed, name if is_alone else None), []).append(name)
-    for (feed, single), names in groups.items():
-        own = rows.only(names) if layout.feeds else rows
-        if layout.source is not None and single is None:
-            own = without_lone_rows(own, layout.grid)
-        feed = _fine_enough(feed, own, layout)
-        if feed.grid is None or not len(feed.grid.misfits(own.times)):
-            yield feed, _prepared(own, feed, layout)
-            continue
-        # One variable's odd stamps must not make the others irregular.
-        pooled = {part: total.name for total in layout.totals for part in total.parts}
-        apart: dict[str, list[str]] = {}
-        for name in names:
-            apart.setdefault(pooled.get(name, variable_of(name)), []).append(name)
-        for columns in apart.values():
-            alone = _fine_enough(feed, own.only(columns), layout)
-            yield alone, _prepared(own.only(columns), alone, layout)
-
-
-def _fine_enough(feed: Feed, rows: Rows, layout: Layout) -> Feed:
-    """A meter may take to a shorter step, where its rows are resampled or are not the output's."""
-    is_own_sum = any(name in layout.feeds and name in layout.sums for name in rows.names)
-    if feed.grid is None or forecast_columns(rows.names) or not (layout.source or is_own_sum):
-        return feed
-    if feed.is_coarser_than(layout.grid) and not is_own_sum:
-        return feed
-    return feed._replace(grid=refined(feed.grid, rows.times))
-
-
-def _prepared(rows: Rows, feed: Feed, layout: Layout) -> Rows:
-    rows = corrected(_at_ends(rows, feed), layout.corrections)
-    for total in layout.totals:
-        if total.name not in layout.counters and not set(total.parts).isdisjoint(rows.names):
-            rows = _with_total(rows, total, layout)
-    return rows
-
-
-def _at_ends(rows: Rows, feed: Feed) -> Rows:
-    """Stamps snapped to their own grid, and moved to the end of their interval."""
-    grid, shift = feed.grid, int(feed.stamped == "start" and not feed.hold)
-    if grid is None:
-        return replace(rows, times=rows.times + shift)
-    if (numbers := grid.exact_rows(rows.times)) is not None:
-        return replace(rows, times=rows.times + shift * grid.step)
-    numbers, fits = grid.nearest(rows.times)
-    ends = np.where(fits, grid.times(numbers + shift), rows.times + shift * grid.step)
-    # Of the rows that snap to one time, the nearest wins.
-    order = np.lexsort((-np.abs(rows.times - grid.times(numbers)), ends))
-    times, values, _ = last_of_each(ends[order], rows.values[:, order])
-    return replace(rows, times=times, values=values)
-
-
-def _with_total(rows: Rows, total: Total, layout: Layout) -> Rows:
-    parts = rows.with_columns(total.parts).values
-    missing = np.isnan(parts)
-    unknown = missing.any(axis=0) if total.needs_all else missing.all(axis=0)
-    # A register that is excluded has not taken a rest, so the sum is not known either.
-    withdrawn = [c for c in layout.corrections if c.factor is None]
-    marks = corrected(Rows(rows.times, total.parts, np.zeros(parts.shape)), withdrawn).values
-    summed = np.where(unknown, np.nan, np.nansum(parts, axis=0) + marks.sum(axis=0))
-    summed = corrected(Rows(rows.times, (total.name,), summed[None]), layout.corrections).values
-    return replace(rows, names=(*rows.names, total.name), values=np.vstack([rows.values, summed]))
-
-
-def _with_totals_of_counters(table: Table, layout: Layout) -> Table:
-    """Counters may be read at different times, so it is their use that is added up."""
-    for total in layout.totals:
-        if total.name in layout.counters and not set(total.parts).isdisjoint(table.names):
-            times = layout.grid.times(np.arange(table.first, table.stop))
-            rows = _with_total(Rows(times, table.names, table.values), total, layout)
-            table = Table(table.first, rows.names, rows.values)
-    return table
 
 
 def _on_grid(
@@ -225,33 +145,3 @@ def _joined(parts: list[tuple[Ints, Rows]], names: tuple[str, ...], first: int |
         columns = np.array([names.index(name) for name in rows.names], np.int64)
         table.values[columns[:, None], numbers - low] = rows.values
     return table
-
-
-def due_by(records: Records, layout: Layout, row: int) -> tuple[Records, int | None]:
-    """Only what has fallen due by a row; and the time from which something is held back."""
-    table, waiting = records.table, []
-    values = table.values
-    for position, name in enumerate(table.names):
-        stop = max(0, row - layout.due(name) + 1 - table.first)
-        if stop >= values.shape[1] or name in layout.read_ahead:
-            continue
-        if len(later := np.flatnonzero(~np.isnan(values[position, stop:]))):
-            values = values.copy() if values is table.values else values
-            values[position, stop:] = np.nan
-            waiting.append(table.first + stop + int(later[0]))
-    if waiting:
-        filled = np.flatnonzero(~np.isnan(values).all(axis=0))
-        table = replace(table, values=values[:, : filled.max(initial=-1) + 1].copy())
-    if any(feed.hold or feed.is_coarser_than(layout.grid) for feed in layout.feeds.values()):
-        waiting.append(row + 1 - max(layout.delay.values(), default=0))  # a value may still stand
-    pending = layout.grid.time(min(waiting)) if waiting else None
-    return Records(table, records.runs, labels=records.labels), pending
-
-
-def has_finer_sums(rows: Rows, layout: Layout) -> bool:
-    """Whether a column that adds up has taken to a shorter step than the layout knows."""
-    return any(
-        _fine_enough(layout.feed(name), rows.only([name]), layout) != layout.feed(name)
-        for name in layout.sums
-        if name in rows.names
-    )

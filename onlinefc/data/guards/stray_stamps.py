@@ -8,7 +8,7 @@ import numpy as np
 
 from onlinefc.arrays import Ints
 from onlinefc.data.corrections import corrected, corrections_of
-from onlinefc.data.held import LONGEST_LEAP, Held
+from onlinefc.data.guards.held import LONGEST_LEAP, Held
 from onlinefc.data.options import DataOptions
 from onlinefc.data.rows import Rows
 from onlinefc.errors import StrayStampError, in_python

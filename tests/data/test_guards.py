@@ -1,0 +1,109 @@
+"""Counters, registers and bills are told from honest readings, and the other way round."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import onlinefc as ofc
+from onlinefc.data import as_data
+
+HOURS = pd.date_range("2026-01-05 01:00", periods=240, freq="h", tz="UTC")
+DAYS = pd.date_range("2026-01-05", periods=120, tz="UTC")
+NOISE = np.random.default_rng(0).normal(size=240)
+LOAD = pd.Series(40 + 4 * np.sin(HOURS.hour / 4) + NOISE, HOURS, name="load").round(2)
+SUN = (LOAD / 10 * np.sin((HOURS.hour - 6) / 12 * np.pi).to_numpy().clip(0)).round(2)
+RISING = 9000 + LOAD.cumsum()
+
+
+def today(use):
+    return use.groupby((use.index - pd.Timedelta("1s")).date).cumsum()
+
+
+def for_a_model(load, **options):
+    return as_data(ofc.ForecastData(load.rename("load"), **options), "load").to_frame()["load"]
+
+
+COUNTERS = {
+    "one day": RISING[:25],
+    "a fortnight of days": pd.Series(RISING[:15].to_numpy(), DAYS[:15]),
+    "whole units": (RISING / 600 + 9000).round(),
+    "zeros in outages": RISING.mask(np.arange(240) % 37 == 30, 0),
+    "codes": RISING.mask(NOISE > 1.5, -9999),
+    "rollovers": RISING % 3000,
+    "a flickering digit": 9000 + SUN.cumsum() - 0.01 * (NOISE > 0.7),
+    "yield today": today(SUN),
+    "use this month": pd.Series(LOAD[:120].to_numpy(), DAYS).groupby(DAYS.month).cumsum(),
+}
+HONEST = {
+    "a slow rise": pd.Series(np.linspace(20, 60, 120) + 0.3 * NOISE[:120], DAYS),
+    "a rise through each day": pd.Series(10 + HOURS.hour + 0.1 * NOISE, HOURS),
+    "a schedule": pd.Series(HOURS.hour**2.0, HOURS),
+    "a morning": RISING[:14],
+    "sunshine": SUN,
+    "a few steps up": pd.Series(np.repeat([1.0, 2, 3, 4], 60), HOURS),
+    "a daily reading before the hourly ones": LOAD[(np.arange(240) % 24 == 0) | (HOURS.day > 10)],
+}
+
+
+@pytest.mark.parametrize("name", COUNTERS)
+def test_an_undeclared_counter_is_refused(name):
+    with pytest.raises(ofc.OnlinefcError, match="counters="):
+        for_a_model(COUNTERS[name])
+
+
+@pytest.mark.parametrize("name", HONEST)
+def test_an_honest_load_is_kept(name):
+    assert for_a_model(HONEST[name]).dropna().tolist() == HONEST[name].tolist()
+
+
+def test_a_counter_that_sleeps_at_night_counts_nothing_then():
+    use = for_a_model(today(SUN)[SUN > 0], counters=["load"], step="1h").dropna()
+    np.testing.assert_allclose(use, SUN[use.index], atol=1e-9)
+    assert len(use) > 220
+
+
+def test_a_switch_on_a_timer_is_a_log_of_changes():
+    times = pd.date_range("2026-01-05 06:00", periods=20, freq="12h", tz="UTC")
+    load = for_a_model(pd.Series([10.0, 0.0] * 10, times), step="1h")[1:]
+    assert load.tolist() == [10.0 * (6 < hour <= 18) for hour in load.index.hour]
+
+
+@pytest.mark.parametrize("step", [None, "1d"])
+def test_bills_before_days_are_refused(step):
+    bills = pd.Series(1200 + NOISE[:12], pd.date_range("2025", periods=12, freq="MS", tz="UTC"))
+    with pytest.raises(ofc.OnlinefcError, match="For bills"):
+        for_a_model(pd.concat([bills, pd.Series(LOAD[:120].to_numpy(), DAYS)]), step=step)
+
+
+def with_second(column, first, second, rows=slice(200, 210)):
+    both = [LOAD.to_frame().assign(**{column: first})]
+    both.append((LOAD[rows] / 9).to_frame().assign(**{column: second}))
+    return pd.concat(both).sort_index(kind="stable")
+
+
+@pytest.mark.parametrize(
+    "table",
+    [
+        with_second("Source", "Grid", "Solar"),
+        with_second("Compteur", "A", "B"),
+        with_second("Serial", 1234567, 7654321),
+        with_second("x", 1, 1, slice(150, None)),
+        pd.concat([LOAD, (LOAD / 9).shift(freq="2min")]),
+        pd.concat([LOAD, LOAD.shift(freq="30min")], keys=["a", "b"], names=["sensor", "time"]),
+    ],
+    ids=range(6),
+)
+def test_a_second_meter_is_refused(table):
+    with pytest.raises(ofc.OnlinefcError, match="several series"):
+        ofc.ForecastData(table)
+
+
+@pytest.mark.parametrize("marks", [("Tipo", "Estimada", "Real"), ("Version", 1, 2)])
+def test_revisions_are_not(marks):
+    load = ofc.ForecastData(with_second(*marks, slice(150, None))).to_frame()["load"]
+    assert load.tolist() == [*LOAD[:150], *LOAD[150:] / 9]
+
+
+def test_a_new_meter_may_repeat_the_last_reading_of_the_old():
+    parts = [LOAD[:101].to_frame().assign(meter="old"), LOAD[100:].to_frame().assign(meter="new")]
+    assert ofc.ForecastData(pd.concat(parts)).to_frame()["load"].tolist() == LOAD.tolist()
