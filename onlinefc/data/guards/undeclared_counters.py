@@ -53,7 +53,7 @@ def _only_rises(times: Ints, values: Floats, may_be_even: bool) -> bool:
     sound = ~np.isnan(values) & ~np.isin(values, NO_DATA_CODES)
     times, values = times[sound], values[sound]
     changes = np.diff(values)
-    rises, falls = np.count_nonzero(changes > 0), np.count_nonzero(changes < 0)
+    rises, falls = int((changes > 0).sum()), int((changes < 0).sum())
     if rises < max(_LEAST_RISES, 2 * falls) or times[-1] - times[0] < DAY - HOUR:
         return False
     if _restarts_from_zero(values):
@@ -69,9 +69,9 @@ def _only_rises(times: Ints, values: Floats, may_be_even: bool) -> bool:
     if len(rising) < max(_LEAST_RISES, rises / 2):
         return False
     # A last digit may flicker, and now and then a register rolls over or is replaced.
-    falls = changes < -np.median(rising) / 20
-    resets = falls & (values[1:] < values[:-1] / 2) & (changes < -30 * rising.mean())
-    if np.count_nonzero(falls & ~resets) > len(rising) / 100 or resets.sum() > len(rising) / 20:
+    drops = changes < -np.median(rising) / 20
+    resets = drops & (values[1:] < values[:-1] / 2) & (changes < -30 * rising.mean())
+    if np.count_nonzero(drops & ~resets) > len(rising) / 100 or resets.sum() > len(rising) / 20:
         return False
     return not _is_even(times, values) or (may_be_even and np.median(rising) != 1)
 
