@@ -13,12 +13,13 @@ from onlinefc.arrays import Bools, Floats, Ints
 from onlinefc.baselines.bills import Bills
 from onlinefc.baselines.days import dates_of
 from onlinefc.baselines.weather import Weather, as_weather, weather_column
+from onlinefc.data.column_names import side_named
 from onlinefc.data.files import read_table
 from onlinefc.data.files.cells.file_kinds import PathOrFile, read_cells
 from onlinefc.data.files.file_options import FileOptions, Names, find_columns
 from onlinefc.data.files.file_table import naming
 from onlinefc.data.files.times.date_formats import is_stamp
-from onlinefc.data.files.vocabulary import END, MONTH, START, words_of
+from onlinefc.data.files.vocabulary import MONTH, words_of
 from onlinefc.errors import OnlinefcError, listing, spelled
 from onlinefc.timebase.calendar import Calendar, holidays_in
 from onlinefc.timebase.durations import DAY
@@ -27,7 +28,7 @@ from onlinefc.timebase.zones import to_seconds
 
 logger = logging.getLogger("onlinefc")
 
-_FIRST, _LAST = START | {"first", "previous"}, END | {"last", "current"}
+_SIDES = {"start": {"first", "previous"}, "end": {"last", "current"}}
 _DAYS = frozenset(["days", "ndays", "dage", "dagar", "dagen", "tage", "jours", "dias", "giorni"])
 _NOT_LENGTH = frozenset(["degree", "heating", "cooling", "hdd", "cdd", "per"])
 _ESTIMATED = frozenset(["e", "est", "estimate", "estimated"])
@@ -143,7 +144,7 @@ def _date_columns(samples: dict[str, list[str]], time: Names) -> list[str]:
             for name, cells in samples.items()
             if 2 * sum(map(is_stamp, cells)) > len([cell for cell in cells if cell])
         ]
-        named = [[name for name in found if words_of(name) & words] for words in (_FIRST, _LAST)]
+        named = [[name for name in found if _side(name) == side] for side in _SIDES]
         if all(len(names) == 1 for names in named) and named[0] != named[1]:
             found = [named[0][0], named[1][0]]
         elif len(found) == 2:
@@ -212,9 +213,8 @@ def _from_one_date(
     stamps = dates_of(dates)
     is_monthly = bool(stamps.is_month_start.all())
     if stamped is None:
-        words = words_of(name)
-        stamped = "start" if words & _FIRST or (is_monthly and not words & _LAST) else "end"
-        if is_monthly and not words & (_FIRST | _LAST | MONTH):
+        stamped = _side(name) or ("start" if is_monthly else "end")
+        if is_monthly and not _side(name) and not words_of(name) & MONTH:
             logger.warning(
                 "Each date in %r is taken as the start of its month. If the meter was read then, "
                 "for the month before, give %s.",
@@ -279,3 +279,8 @@ def _joined(
 
 def _date(numbers: Iterable[int]) -> str:
     return str(np.datetime64(int(next(iter(numbers))), "D"))
+
+
+def _side(name: str) -> str | None:
+    """The end of a bill that a column of dates is named for."""
+    return side_named(name) or next((s for s, own in _SIDES.items() if words_of(name) & own), None)

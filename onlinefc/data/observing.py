@@ -18,7 +18,7 @@ from onlinefc.data.rows import Rows, cells_of
 from onlinefc.errors import OnlinefcError, named_twice
 from onlinefc.timebase.durations import DAY, MINUTE
 from onlinefc.timebase.stamps import parse_stamps, time_column, utc_times
-from onlinefc.timebase.zones import from_wall, is_skipped_or_repeated, name_of, to_seconds
+from onlinefc.timebase.zones import from_wall, is_skipped_or_repeated, name_of, to_seconds, to_wall
 
 _FEW_STAMPS = 2000
 INTERVAL, HEADED_START = "interval", "headed start"
@@ -131,7 +131,11 @@ def in_utc(rows: Rows, tz: str, held: Held, interval: int = 0) -> Rows:
             return False
         return _conflicts(rows.where(np.array([position])), first_hour + interval, held)
 
-    return replace(rows, times=utc_times(wall, tz, rows.values, differs) + interval)
+    times = utc_times(wall, tz, rows.values, differs, strays_lose=True)
+    rows, is_sound = replace(rows, times=times + interval), to_wall(times, tz) == wall
+    if is_sound.all() or wall[0] < wall[-1]:
+        return rows
+    return rows.where(np.argsort(is_sound, kind="stable"))  # the later row for a time wins
 
 
 @lru_cache(maxsize=8)

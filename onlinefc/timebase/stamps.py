@@ -9,7 +9,7 @@ import pandas as pd
 
 from onlinefc.arrays import Bools, Floats, Ints
 from onlinefc.errors import OnlinefcError, listing, unknown
-from onlinefc.timebase.durations import HOUR
+from onlinefc.timebase.durations import HOUR, MINUTE
 from onlinefc.timebase.zones import from_wall, to_seconds, to_wall
 
 Time: TypeAlias = str | date | np.datetime64
@@ -80,14 +80,21 @@ def moment(time: Time, tz: str) -> int:
 
 
 def utc_times(
-    wall: Ints, tz: str, values: Floats, differs: Callable[[int, int], bool] | None = None
+    wall: Ints,
+    tz: str,
+    values: Floats,
+    differs: Callable[[int, int], bool] | None = None,
+    *,
+    strays_lose: bool = False,
 ) -> Ints:
     """The local clock to UTC, with the repeated autumn hour resolved by order.
 
     `differs(position, time)` says whether a row conflicts with one received before for that time.
+    A stray row in the hour that spring skips gets the time of that hour's end. Unless the caller
+    sees to it that such `strays_lose`, they are refused where they come after that time's own row.
     """
     times, seconds = from_wall(wall, tz), from_wall(wall, tz, second=True)
-    _check_skipped(wall, times, tz, values)
+    _check_skipped(wall, times, tz, values, strays_lose)
     twice = np.flatnonzero(times != seconds)
     if not len(twice):
         return times
@@ -120,14 +127,17 @@ def _second_hour(wall: Ints, values: Floats) -> Bools:
     return later
 
 
-def _check_skipped(wall: Ints, times: Ints, tz: str, values: Floats) -> None:
+def _check_skipped(wall: Ints, times: Ints, tz: str, values: Floats, strays_lose: bool) -> None:
     """The end of the last hour before the spring change may be stamped on the old clock."""
     skipped = to_wall(times, tz) != wall
     if not skipped.any():
         return
     filled = ~np.isnan(values).all(axis=0)
     clash = skipped & filled & (np.isin(times, times[~skipped & filled]) | (wall % HOUR > 30))
-    if clash.any() and not _are_strays(wall[filled], skipped[filled], values[:, filled], tz):
+    if not clash.any():
+        return
+    would_win = not strays_lose and np.sign(np.diff(wall)).sum() < 0
+    if would_win or not _are_strays(wall[filled], skipped[filled], values[:, filled], tz):
         stamp = wall[clash][0].astype("datetime64[s]")
         raise OnlinefcError(
             f"There is a reading at {stamp}, which the clocks in {tz} skip. If the stamps ignore "
@@ -137,14 +147,9 @@ def _check_skipped(wall: Ints, times: Ints, tz: str, values: Floats) -> None:
 
 def _are_strays(wall: Ints, skipped: Bools, values: Floats, tz: str) -> bool:
     """Whether the stamps follow daylight saving, for all the rows in the hour that it skips."""
-    if np.sign(np.diff(wall)).sum() < 0:  # a stray comes later, and would replace a reading
-        return False
     hours = wall // HOUR
     is_padding = (values[:, skipped] == 0).all() and (values[:, ~skipped] != 0).all(axis=1).any()
-    is_sparse = all(
-        2 * len(set(wall[hours == hour])) <= len(set(wall[hours == hour - 1]))
-        for hour in np.unique(hours[skipped])
-    )
+    is_sparse = not any(_is_full(wall, hour) for hour in np.unique(hours[skipped]))
     # Stamps that ignore daylight saving have the autumn hour once, like the hours around it.
     twice = hours[from_wall(wall, tz) != from_wall(wall, tz, second=True)]
     repeats_in_autumn = any(
@@ -152,6 +157,13 @@ def _are_strays(wall: Ints, skipped: Bools, values: Floats, tz: str) -> bool:
         for hour in np.unique(twice)
     )
     return bool(is_padding or is_sparse or repeats_in_autumn)
+
+
+def _is_full(wall: Ints, hour: int) -> bool:
+    """Whether an hour goes on as the one before did. So it may, if that has no rows."""
+    before, inside = (np.unique(wall[wall // HOUR == h] % HOUR) for h in (hour - 1, hour))
+    is_on_grid = len(before) != 1 or np.abs(inside - before).min() <= 5 * MINUTE
+    return 2 * len(inside) > len(before) and bool(is_on_grid)
 
 
 def as_time(seconds: int) -> pd.Timestamp:

@@ -107,3 +107,12 @@ def test_revisions_are_not(marks):
 def test_a_new_meter_may_repeat_the_last_reading_of_the_old():
     parts = [LOAD[:101].to_frame().assign(meter="old"), LOAD[100:].to_frame().assign(meter="new")]
     assert ofc.ForecastData(pd.concat(parts)).to_frame()["load"].tolist() == LOAD.tolist()
+
+
+@pytest.mark.parametrize("order", [1, -1])
+@pytest.mark.parametrize(("stray", "value"), [("02:00", 0.0), ("02:30", 41.5)])
+def test_a_stray_row_in_the_spring_gap_loses(stray, value, order):
+    times = pd.date_range("2026-03-27", periods=240, freq="h", tz="Europe/Berlin")
+    load = LOAD.set_axis(times.tz_localize(None))
+    load[pd.Timestamp(f"2026-03-29 {stray}")] = value
+    assert for_a_model(load.sort_index()[::order], tz="Europe/Berlin").tolist() == LOAD.tolist()

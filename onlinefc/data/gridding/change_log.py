@@ -17,7 +17,7 @@ def hold_of(times: Ints, values: Floats, step: int) -> int:
     gaps = np.diff(times)
     # A switch that is logged as it turns on and off, however seldom or punctually.
     is_switch = len(gaps) >= 3 and values[0] != values[1] and (values[2:] == values[:-2]).all()
-    if is_switch and gaps.max() > step:
+    if is_switch and np.mean(gaps > 1.5 * step) > 1 / 3:
         return _LONGEST_HOLD
     if len(gaps) < STEADY_ROWS or np.count_nonzero(gaps != gaps[0]) < STEADY_ROWS // 2:
         return 0
