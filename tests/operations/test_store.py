@@ -1,5 +1,6 @@
 """What a store writes, who else may use it meanwhile, and how it shows damage."""
 
+import io
 import json
 import re
 import struct
@@ -30,7 +31,7 @@ import onlinefc as ofc
 from onlinefc.cli import main
 from onlinefc.data.runs import Runs
 from onlinefc.forecasting.pipeline.pipeline import Pipeline
-from onlinefc.operations import batch
+from onlinefc.operations import batch, runner
 from onlinefc.operations.config.job_file import read_job
 from onlinefc.operations.store.checkpoints import WHOLE_PERIOD, is_due, short_period
 from onlinefc.operations.store.opening import address_of, open_database
@@ -305,6 +306,18 @@ def test_scores_leave_out_what_a_fit_sets_aside(tmp_path):
     errors = long[long["issued"] >= frame.index[399]].eval("reading - forecast").dropna()
     assert scores["n"] == len(errors) and scores["rmse"] < 3
     assert scores["rmse"] == pytest.approx((errors**2).mean() ** 0.5)
+
+
+@pytest.mark.parametrize("is_terminal", [False, True])
+def test_a_long_run_shows_its_progress_on_a_terminal(monkeypatch, is_terminal):
+    screen = io.StringIO()
+    screen.isatty = lambda: is_terminal
+    monkeypatch.setattr("sys.stderr", screen)
+    monkeypatch.setattr(runner, "_SECONDS_WORTH_A_BAR", 0)
+    with fleet_in(None) as fleet:
+        fleet.update(rows(0, 400))
+        fleet.predict()
+    assert bool(re.search(r"Forecasting.*/3 ", screen.getvalue())) == is_terminal
 
 
 def test_figures_for_monitoring(tmp_path):

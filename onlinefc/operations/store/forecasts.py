@@ -91,8 +91,9 @@ class Archive:
         """Drop a series' forecasts from a time of issue on. Gives the newest that is left."""
         execute = self._database.execute
         self._write()
-        execute("DELETE FROM forecasts WHERE series = ? AND issued >= ?", [series, start])
-        ((newest,),) = execute("SELECT max(issued) FROM forecasts WHERE series = ?", [series])
+        own = "FROM forecasts WHERE series = ? AND issued IN (SELECT issued FROM issues)"
+        execute(f"DELETE {own} AND issued >= ?", [series, start])
+        ((newest,),) = execute(f"SELECT max(issued) {own}", [series])
         return None if newest is None else int(newest)
 
     def read(self, series: int, start: int, end: int, revisions: bool) -> pd.DataFrame:
