@@ -1,4 +1,8 @@
-"""Scores `auto` on eight real meters, by the protocol of ../shared/reference/accuracy.json."""
+"""Scores `auto` on real meters, by the protocols in ../shared/reference.
+
+Nothing was trained or tuned on the validation meters. The experts' settings were chosen on the
+eight development meters, so their scores flatter.
+"""
 
 import json
 import logging
@@ -13,19 +17,20 @@ import onlinefc as ofc
 TUNING_ROWS, EVERY, HORIZONS, WEEK = 2016, 23, 24, 168
 LEVELS = np.arange(1, 10) / 10
 PEERS = {"chronos2": "Chronos-2", "lightgbm": "LightGBM", "onlineforecast": "R"}
-TARGETS = {"RMSE": 0.515, "Pinball": 0.195}
+VALIDATION_EVERY = 71
 
 
-def score_meter(frame: pd.DataFrame) -> dict[str, float]:
-    """Errors relative to the weekly naive forecast, for a table of load and Ta."""
-    frame = frame.assign(Ta=frame["Ta"].interpolate(limit_direction="both"))
+def score_meter(frame: pd.DataFrame, every: int = EVERY) -> dict[str, float]:
+    """Errors relative to the weekly naive forecast, for a table of load and perhaps Ta."""
+    weather = [name for name in frame if name == "Ta"]
+    frame = frame.assign(**frame[weather].interpolate(limit_direction="both"))
     start = time.process_time()
-    model = ofc.auto(ofc.ForecastData(frame[:TUNING_ROWS], known_ahead=["Ta"]), "load", HORIZONS)
-    fit = model.fit(ofc.ForecastData(frame, known_ahead=["Ta"]))
+    model = ofc.auto(ofc.ForecastData(frame[:TUNING_ROWS], known_ahead=weather), "load", HORIZONS)
+    fit = model.fit(ofc.ForecastData(frame, known_ahead=weather))
     seconds = time.process_time() - start
 
     load = frame["load"].to_numpy()
-    origins = np.arange(TUNING_ROWS - 1, len(load) - HORIZONS, EVERY)
+    origins = np.arange(TUNING_ROWS - 1, len(load) - HORIZONS, every)
     targets = origins[:, None] + np.arange(1, HORIZONS + 1)
     scored = ~np.isnan(load[targets] - load[targets - WEEK])
     actual = load[targets][scored]
@@ -44,6 +49,7 @@ def score_meter(frame: pd.DataFrame) -> dict[str, float]:
         "MAE": np.abs(point).mean() / np.abs(naive).mean(),
         "Pinball": np.maximum(LEVELS * misses, (LEVELS - 1) * misses).mean() / np.abs(naive).mean(),
         "80% cover": coverage(0.1),
+        "Bias": point.mean() / actual.mean(),
         "95% cover": coverage(0.025),
         "CPU s": seconds,
     }
@@ -59,6 +65,7 @@ def meters() -> pd.DataFrame:
             score_meter(frame)  # loads the compiled code
         row = score_meter(frame)
         assert row.pop("pairs") == peers["pairs"], "these are not the peers' pairs"
+        del row["Bias"]
         rows[name] = {
             "RMSE": row.pop("RMSE"),
             **{label: peers["rmse"][peer] for peer, label in PEERS.items()},
@@ -71,6 +78,23 @@ def meters() -> pd.DataFrame:
     table = pd.DataFrame(rows).T
     table.loc["geometric mean"] = np.exp(np.log(table).mean())
     return table
+
+
+def validation() -> pd.DataFrame:
+    """Errors over Chronos-2's, for each meter."""
+    reference = json.loads((SHARED / "reference" / "validation.json").read_text())["series"]
+    table = pd.read_parquet(SHARED / "data" / "corpus" / "validation.parquet")
+    rows = {}
+    for name, frame in table.groupby("series", observed=True):
+        row, peer = (
+            score_meter(frame.set_index("time")[["load"]], VALIDATION_EVERY),
+            reference[name],
+        )
+        assert row.pop("pairs") == peer["pairs"], "these are not the peer's pairs"
+        rows[name] = row | {
+            x: row[x] / peer[x.lower()]["chronos2"] for x in ("RMSE", "MAE", "Pinball")
+        }
+    return pd.DataFrame(rows).T
 
 
 def house() -> pd.DataFrame:
@@ -105,9 +129,10 @@ def show(table: pd.DataFrame) -> None:
 
 if __name__ == "__main__":
     logging.disable(logging.WARNING)
-    results = meters()
+    results = validation()
     show(results)
-    for measure, target in TARGETS.items():
-        value = results.loc["geometric mean", measure]
-        print(f"{measure} {value:.4f}, target {target}{'' if value < target else ' (missed)'}\n")
+    ratios = results[["RMSE", "MAE", "Pinball"]]
+    summary = {"geometric mean": np.exp(np.log(ratios).mean()), "worst": ratios.max()}
+    show(pd.DataFrame(summary | {"share won": (ratios < 1).mean()}).T)
+    show(meters())
     show(house())

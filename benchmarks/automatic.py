@@ -19,9 +19,9 @@ def data_of(frame):
 
 def choose_and_fit(name, data, output, horizons, history=None, target=None):
     def job():
-        return ofc.auto(history or data, output, horizons).fit(data).forecasts
+        return ofc.auto(history or data, output, horizons).fit(data).quantile(0.9)
 
-    return Case(f"auto and fit: {name}", job, target)
+    return Case(f"auto, fit and quantiles: {name}", job, target)
 
 
 def hourly(name, forecaster, rows, target=None):
@@ -38,7 +38,7 @@ def hourly(name, forecaster, rows, target=None):
 def cases():
     year = meter()
     start = data_of(year[:2016])
-    yield choose_and_fit("2,016 rows, then a year", data_of(year), "load", 24, start, 15)
+    yield choose_and_fit("2,016 rows, then a year", data_of(year), "load", 24, start, 5)
     yield choose_and_fit("two weeks", data_of(year[:336]), "load", 24)
     decade = pd.concat([year] * 10)
     decade.index = pd.date_range("2010", periods=len(decade), freq="h")

@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from onlinefc.forecasting import Fit as Fit
     from onlinefc.forecasting import Forecaster as Forecaster
     from onlinefc.forecasting import ForecastModel as ForecastModel
+    from onlinefc.forecasting import NetworkEnsemble as NetworkEnsemble
     from onlinefc.forecasting import from_toml as from_toml
     from onlinefc.forecasting import load as load
     from onlinefc.operations import Fleet as Fleet
@@ -48,7 +49,15 @@ _NAMES = {
     "data.files": ["read_csv"],
     "data.simulate": ["simulate_building"],
     "errors": ["OnlinefcError"],
-    "forecasting": ["Ensemble", "Fit", "ForecastModel", "Forecaster", "from_toml", "load"],
+    "forecasting": [
+        "Ensemble",
+        "Fit",
+        "ForecastModel",
+        "Forecaster",
+        "NetworkEnsemble",
+        "from_toml",
+        "load",
+    ],
     "operations": ["Fleet", "fetch_weather", "open_store", "run_job"],
     "regression": ["anova", "gp", "ksmooth", "kspm", "lm", "smooth_spline", "step_kspm"],
     "report": ["write_report"],

@@ -60,7 +60,7 @@ def auto(
     weeks = np.count_nonzero(~np.isnan(trial.readings)) * step / (7 * DAY)
     if other != recipe and trial.is_better(other, recipe, _GAIN_DAYS_OFF + 0.6 / weeks**2):
         recipe = other
-    return recipe.ensemble().freeze(data)
+    return recipe.model().freeze(data)
 
 
 def _quiet_days(trial: Trial) -> DaysOff:

@@ -2,8 +2,9 @@
 
 from dataclasses import dataclass
 
-from onlinefc.forecasting import Ensemble, ForecastModel
+from onlinefc.forecasting import Ensemble, ForecastModel, NetworkEnsemble
 from onlinefc.forecasting.models.ensemble import Expert
+from onlinefc.forecasting.models.network import LONGEST_STEP, SHORTEST_STEP
 from onlinefc.forecasting.models.settings import Horizons
 from onlinefc.timebase.durations import HOUR
 from onlinefc.transforms.days import DaysOff
@@ -12,6 +13,7 @@ _SLOW, _QUICK = 0.9995, 0.997  # forgetting, per hour
 _LONGEST_HOURS_FORGOTTEN = 4
 _QUICK_INPUTS = ("mu", "structural", "reading", "similar", "week", "departure")
 _COARSE_HOURS = 12
+_LONGEST_REGRESSION = 100  # in rows. Its state grows with the square of this.
 
 
 @dataclass(frozen=True)
@@ -26,17 +28,31 @@ class Recipe:
     """The calendar variables whose names are taken by columns."""
     days_off: DaysOff = None
 
+    def model(self) -> Ensemble:
+        return self.network() if SHORTEST_STEP <= self.step <= LONGEST_STEP else self.ensemble()
+
+    def network(self) -> NetworkEnsemble:
+        """The filters and two profiles, in the order that the network was trained on."""
+        inputs = self._inputs()
+        experts = self._filters() | {"last_days": inputs["day"], "last_weeks": inputs["week"]}
+        if self._hours >= _COARSE_HOURS and self.horizons[-1] <= _LONGEST_REGRESSION:
+            experts["signature"] = self._quick_regression(inputs)
+        return NetworkEnsemble(
+            *(self.output, experts, self.horizons),
+            dropouts=True,
+            keep_sign=self.positive,
+            drivers=self.drivers,
+            days_off=self.days_off,
+        )
+
     def ensemble(self) -> Ensemble:
-        """Filters for a usual, a smooth and a noisy meter; two regressions; and a plain profile."""
+        """For steps that the network does not know: the filters, two regressions and a profile."""
         output, horizons, inputs = self.output, self.horizons, self._inputs()
-        hours = min(self._hours, _LONGEST_HOURS_FORGOTTEN)
-        slow, quick = round(_SLOW**hours, 6), round(_QUICK**hours, 6)
+        slow = self._per_row(_SLOW)
         experts: dict[str, Expert] = {
-            "usual": self.structural(),
-            "smooth": self.structural(0.2, shape_drift=3, response_drift=2),
-            "noisy": self.structural(3, root=False, level_drift=0.05, response_drift=0.2),
+            **self._filters(),
             "slow_regression": ForecastModel(output, inputs, horizons, slow, robust=2),
-            "quick_regression": ForecastModel(output, self._few(inputs), horizons, quick, robust=1),
+            "quick_regression": self._quick_regression(inputs),
             "last_days": inputs["day"],
         }
         return Ensemble(output, experts, horizons, dropouts=True, keep_sign=self.positive)
@@ -48,7 +64,23 @@ class Recipe:
         settings = ({} if noise == 1 else {"noise": noise}) | drifts
         texts = [f"{name}={value:.2g}" for name, value in settings.items()]
         texts += ["root=TRUE"] * (root and self.positive)
+        texts += ["path=TRUE"] * bool(self.drivers)
         return self._call("structural", *_listed(self.drivers), *texts)
+
+    def _filters(self) -> dict[str, Expert]:
+        """For a usual, a smooth and a noisy meter."""
+        return {
+            "usual": self.structural(),
+            "smooth": self.structural(0.2, shape_drift=3, response_drift=2),
+            "noisy": self.structural(3, root=False, level_drift=0.05, response_drift=0.2),
+        }
+
+    def _quick_regression(self, inputs: dict[str, str]) -> ForecastModel:
+        forgetting = self._per_row(_QUICK)
+        return ForecastModel(self.output, self._few(inputs), self.horizons, forgetting, robust=1)
+
+    def _per_row(self, forgetting: float) -> float:
+        return float(round(forgetting ** min(self._hours, _LONGEST_HOURS_FORGOTTEN), 6))
 
     @property
     def _hours(self) -> float:

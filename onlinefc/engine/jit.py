@@ -19,7 +19,16 @@ _PIECE = _OPTIONS | {"_nrt": False}
 
 def compiled(function: Function) -> Function:
     """Compile on first use, and keep the result on disk if any folder is writable."""
-    dispatcher = numba.njit(**_OPTIONS)(function)
+    return _cached(function, _OPTIONS)
+
+
+def summing(function: Function) -> Function:
+    """Like `compiled`, but sums may be taken in any order, and so in vectors. No NaN may come."""
+    return _cached(function, _PIECE | {"fastmath": {"reassoc", "contract", "nnan", "nsz"}})
+
+
+def _cached(function: Function, options: dict[str, Any]) -> Function:
+    dispatcher = numba.njit(**options)(function)
     with suppress(RuntimeError):  # no folder is writable
         dispatcher._cache = MachineCodeCache(function)
     return cast(Function, dispatcher)

@@ -7,6 +7,7 @@ from onlinefc.forecasting.models.base import Model
 from onlinefc.forecasting.models.ensemble import Ensemble
 from onlinefc.forecasting.models.linear import ForecastModel
 from onlinefc.forecasting.models.model_file import from_dict, from_toml
+from onlinefc.forecasting.models.network import NetworkEnsemble
 from onlinefc.forecasting.predictor import Predictor
 
 __all__ = [
@@ -16,6 +17,7 @@ __all__ = [
     "Forecaster",
     "GroupForecaster",
     "Model",
+    "NetworkEnsemble",
     "Predictor",
     "from_dict",
     "from_toml",

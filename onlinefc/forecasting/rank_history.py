@@ -63,8 +63,8 @@ class RankHistory:
     """
 
     def __init__(self, grid: Grid, leads: Ints) -> None:
-        self._leads, self._first = leads, grid.origin // grid.step
-        self._every = max(1, _SAMPLE_SECONDS // grid.step)
+        self._leads, self.first = leads, grid.origin // grid.step
+        self.every = max(1, _SAMPLE_SECONDS // grid.step)
         self._shape = (SAMPLES, len(leads))
 
     def extended(self, ring: Ring | None, ranks: NDArray[np.float32], start: int) -> Ring:
@@ -72,15 +72,15 @@ class RankHistory:
         ring = np.full(self._shape, engine.MISSING, np.int8) if ring is None else ring.copy()
         # The engine checks no index.
         assert ring.shape == self._shape and ranks.shape[1:] == self._shape[1:]
-        engine.record(ranks, self._first + start, self._leads, self._every, ring)
+        engine.record(ranks, self.first + start, self._leads, self.every, ring)
         return ring
 
     def paths(self, ring: Ring, row: int, quantiles: Floats, draw: Draw) -> Floats:
         """(paths, horizons), from the quantiles of `draw.levels` that were issued at `row`."""
         assert ring.shape == self._shape and quantiles.shape == (len(draw.levels), ring.shape[1])
-        now = self._first + row
-        newest = now // self._every
-        pending = newest - (now - int(self._leads[-1])) // self._every
+        now = self.first + row
+        newest = now // self.every
+        pending = newest - (now - int(self._leads[-1])) // self.every
         ranks = np.zeros_like(ring)
         if (count := engine.complete(ring, newest, pending, ranks)) < _ENOUGH_SAMPLES:
             share = count / _ENOUGH_SAMPLES
@@ -93,13 +93,13 @@ class RankHistory:
 
     def from_format_1(self, samples: NDArray[np.float32], row: int) -> Ring:
         """The ring before `row`, from errors over their scales, sampled at a series' own rows."""
-        newest = (row - 1) // self._every
+        newest = (row - 1) // self.every
         old = np.arange(newest - SAMPLES + 1, newest + 1)
         ring = np.empty(self._shape, np.int8)
-        places = (self._first // self._every + old) % SAMPLES
+        places = (self.first // self.every + old) % SAMPLES
         # The scale is a mean absolute error, which is 0.8 standard deviations.
         ring[places] = _as_bytes(0.8 * samples[old % len(samples)])
-        if (self._first + row - 1) // self._every % SAMPLES != places[-1]:
+        if (self.first + row - 1) // self.every % SAMPLES != places[-1]:
             ring[places[0]] = engine.MISSING
         return ring
 

@@ -10,7 +10,7 @@ import pandas as pd
 from onlinefc import plots
 from onlinefc.baselines import changes
 from onlinefc.errors import OnlinefcError, listing
-from onlinefc.forecasting import Ensemble, Fit, ForecastModel, GroupForecaster
+from onlinefc.forecasting import Ensemble, Fit, ForecastModel, GroupForecaster, NetworkEnsemble
 from onlinefc.plots import inputs
 from onlinefc.report.markup import (
     Html,
@@ -181,10 +181,10 @@ def _coverage(subject: Subject) -> Iterator[Html]:
 def _contributions(subject: Subject) -> Iterator[Html]:
     fit = subject.fit
     horizon = inputs.horizon_of(fit, None)
-    if isinstance(fit.model, Ensemble):
+    if isinstance(fit.model, Ensemble) and not isinstance(fit.model, NetworkEnsemble):
         ranked = fit.coefficients.mean().sort_values(ascending=False).index
         for name in ranked:
-            if not isinstance(expert := fit.model.experts[name], str):
+            if isinstance(expert := fit.model.experts[name], ForecastModel):
                 leader = f"Of its experts that have inputs, {name} has the most weight."
                 yield tag("p", f"The model is an ensemble. {leader}")
                 fit = expert.fit(fit.data)

@@ -81,8 +81,11 @@ class Days:
         return (tday * (self.slots / 24) + 1e-6).astype(np.int64) % self.slots
 
     @_once_a_block
+    def hour(self) -> Floats:
+        return self._calendar("tday")
+
     def slot(self) -> Ints:
-        return self.slot_of(self._calendar("tday"))
+        return self.slot_of(self.hour())
 
     @_once_a_block
     def off(self) -> Floats:

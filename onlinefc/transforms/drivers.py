@@ -23,9 +23,10 @@ def drivers_and_readings(
     """Split `x`, whose last column is the readings.
 
     Gives the other columns at each target (columns, rows, lanes); the same at the time of each
-    reading (columns, rows), as the shortest horizon had them; the readings; and the state.
+    reading and on to the last row's first target (columns, more rows), as the shortest horizon
+    had them; the readings; and the state.
     """
     values = x.spread(Kind.BY_HORIZON, context.rows, context.horizons).values
     nearest = Columns(values[:-1, :, :1], Kind.OBSERVED)
     joined, state = with_past(nearest, state, int(context.horizons[0]) + context.delay)
-    return values[:-1].copy(), joined[:, : context.rows, 0].copy(), values[-1, :, 0].copy(), state
+    return values[:-1].copy(), joined[:, :, 0].copy(), values[-1, :, 0].copy(), state

@@ -45,7 +45,7 @@ class Similar(Transform):
         backs = np.rint(np.arange(1, self.days + 1) * 24 / days.hours).astype(np.int64)
         ahead, now, readings, waiting = drivers_and_readings(x, state.get("waiting", {}), context)
         off = days.off()
-        series = np.vstack([now, readings, off[: context.rows]])[:, :, None]
+        series = np.vstack([now[:, : context.rows], readings, off[: context.rows]])[:, :, None]
         joined, past = with_past(Columns(series, Kind.OBSERVED), state.get("past", {}), backs[-1])
         if state:
             distances, totals = state["distances"].copy(), state["totals"].copy()

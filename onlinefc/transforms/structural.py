@@ -30,6 +30,7 @@ class Structural(Transform):
 
     The first driver, usually the temperature, gets a curved response. `noise` and the three
     drifts multiply the usual variances. `root` works on the square root of the output.
+    `path` smooths the drivers along their newest forecast, and not along each horizon's own past.
     """
 
     drivers: Node = NO_DRIVERS
@@ -41,6 +42,7 @@ class Structural(Transform):
     days_off: DaysOff = None
     centre: tuple[float, ...] | None = None
     scale: tuple[float, ...] | None = None
+    path: bool = False
 
     arity = 0
     example = "structural(x, noise=2)"
@@ -97,7 +99,8 @@ class Structural(Transform):
             (ahead - centre[:, None, None]) / scale[:, None, None],
             *(calendar, days.dates(), leads, waves, priors),
             priors[states.KEPT, : states.FADING, None] ** leads,
-            *(rates, _NOISE * self.noise / np.sqrt(days.hours), self.root, parts, out),
+            *(rates, _NOISE * self.noise / np.sqrt(days.hours), self.root, self.path),
+            *(parts, out),
         )
         state = dict(zip(_PARTS, parts, strict=True)) | {"waiting": waiting}
         return Columns.of(out, Kind.BY_HORIZON), state

@@ -108,7 +108,7 @@ def test_it_is_a_value():
     [
         ({"experts": {}}, "from 1 to"),
         ({"experts": [LINEAR]}, "gives each a name"),
-        ({"experts": {"a": 3}}, "ForecastModel or an expression"),
+        ({"experts": {"a": 3}}, "a model or an expression"),
         ({"experts": {"a": "AR([0, 1])"}}, "2 columns"),
         ({"experts": {"a": "persistance(24)"}}, "Did you mean"),
         ({"output": "Ta"}, "forecasts 'y'"),

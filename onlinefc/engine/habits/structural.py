@@ -56,6 +56,7 @@ def run(
     rates: Rates,
     noise: float,
     squared: bool,
+    along_path: bool,
     state: tuple[Floats, Floats, Floats, Floats, Floats, Floats],
     out: Floats,
 ) -> None:
@@ -70,7 +71,7 @@ def run(
     gain, total = np.empty(states), np.empty(lanes)
     _copy(packed, covariance, False)
     for t in range(len(readings)):
-        filter_drivers(now, ahead, t, leads, calendar[SLOT], rates, usual, filters)
+        filter_drivers(now, ahead, t, leads, calendar[SLOT], rates, along_path, usual, filters)
         reading, off = readings[t], calendar[IS_OFF, t]
         if numbers[_WEIGHT] == 0:
             if reading != reading:

@@ -134,16 +134,19 @@ def filter_drivers(
     leads: Ints,
     slots: Ints,
     rates: Rates,
+    along_path: bool,
     usual: Floats,
     filters: Floats,
 ) -> None:
     """Take in a row of the drivers. Lane 0 is the time of the reading, and the rest its targets.
 
     `usual` is each driver's mean and its weight by time of day, and last of all overall.
+    A target's filters go on from its lane's at the row before or, `along_path`, from lane 0's
+    through this row's forecasts.
     """
     for driver in range(len(now)):
         own, means, weights = filters[driver], usual[driver, 0], usual[driver, 1]
-        for lane in range(len(leads)):
+        for lane in range(1 if along_path else len(leads)):
             value = ahead[driver, t, lane - 1] if lane else now[driver, t]
             slot = slots[t + leads[lane]]
             if value == value:
@@ -158,11 +161,30 @@ def filter_drivers(
                 value = means[slot] + own[_DEPARTURE, lane]
             if own[_VALUE, lane] != own[_VALUE, lane]:
                 own[_QUICK, lane] = own[_SLOW, lane] = own[_FLOOR, lane] = value
-            own[_VALUE, lane] = value
-            own[_QUICK, lane] += rates.quick * (value - own[_QUICK, lane])
-            own[_SLOW, lane] += rates.slow * (value - own[_SLOW, lane])
-            floor = own[_FLOOR, lane]
-            own[_FLOOR, lane] = min(value, floor + rates.floor * (value - floor))
+            _filter(own, lane, value, rates)
+        for lane in range(1, len(leads) if along_path else 0):
+            for j in range(FILTERS):
+                own[j, lane] = own[j, lane - 1]
+            # Up to the first target the values are known. After it, departures are interpolated.
+            for lead in range(leads[lane - 1] + 1, leads[lane] + 1):
+                known = lead if lane == 1 else leads[lane]
+                value = now[driver, t + lead] if lane == 1 else ahead[driver, t, lane - 1]
+                if value == value:
+                    departure = min(max(value, -_FARTHEST), _FARTHEST) - means[slots[t + known]]
+                    rows_left = known - lead + 1
+                    own[_DEPARTURE, lane] += (departure - own[_DEPARTURE, lane]) / rows_left
+                else:
+                    own[_DEPARTURE, lane] *= 1 - rates.fading
+                _filter(own, lane, means[slots[t + lead]] + own[_DEPARTURE, lane], rates)
+
+
+@inlined
+def _filter(own: Floats, lane: int, value: float, rates: Rates) -> None:
+    own[_VALUE, lane] = value
+    own[_QUICK, lane] += rates.quick * (value - own[_QUICK, lane])
+    own[_SLOW, lane] += rates.slow * (value - own[_SLOW, lane])
+    floor = own[_FLOOR, lane]
+    own[_FLOOR, lane] = min(value, floor + rates.floor * (value - floor))
 
 
 @aside

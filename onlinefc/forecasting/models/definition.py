@@ -40,6 +40,8 @@ class ModelDefinition(ABC):
     __dataclass_fields__: ClassVar[dict[str, Any]]
     horizons_are_independent: ClassVar[bool] = True
     """Whether a horizon's forecasts would be the same with no other horizon in the model."""
+    reads_past: bool = True
+    """Whether `learn` pairs each reading with the past rows of its design."""
     output: str
     horizons: Horizons
     output_range: tuple[float, float] | None

@@ -1,6 +1,6 @@
 """`Ensemble`: several forecasts of one output, weighted by how well each has done lately."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Self
@@ -11,7 +11,9 @@ from onlinefc.arrays import Floats, State
 from onlinefc.engine.habits import mixing
 from onlinefc.errors import OnlinefcError
 from onlinefc.expressions import Node, parse, unparse
+from onlinefc.forecasting.models.anchors import Anchors
 from onlinefc.forecasting.models.base import Model
+from onlinefc.forecasting.models.definition import definition_of
 from onlinefc.forecasting.models.linear import ForecastModel
 from onlinefc.forecasting.models.outages import allow_for_outages
 from onlinefc.forecasting.models.settings import (
@@ -35,7 +37,7 @@ MAX_EXPERTS = 100
 HOURLY_FORGETTING = 0.998
 _LONGEST_HOURS_FORGOTTEN = 5  # a daily series needs more than three weeks to tell experts apart
 
-Expert = ForecastModel | str
+Expert = Model | str
 
 
 @dataclass(frozen=True, init=False, repr=False)
@@ -44,7 +46,7 @@ class Ensemble(Model):
 
     Args:
         output: The column to forecast.
-        experts: By name: a `ForecastModel`, or an expression that is itself a forecast.
+        experts: By name: any model, or an expression that is itself a forecast.
         horizons: As in `ForecastModel`. They replace the experts' own.
         forgetting: The weight that past errors keep at each row. None is 0.998 per hour.
         output_range: (lowest, highest) to clip forecasts to. Either may be None.
@@ -104,6 +106,10 @@ class Ensemble(Model):
 
     @cached_property
     def trees(self) -> tuple[Node, ...]:
+        return self._expert_trees
+
+    @cached_property
+    def _expert_trees(self) -> tuple[Node, ...]:
         """Those of all the experts, each once."""
         return tuple(dict.fromkeys(t for expert in self.experts.values() for t in _trees(expert)))
 
@@ -120,6 +126,17 @@ class Ensemble(Model):
     def learn(
         self, design: Design, context: Context, state: State, explain: bool = False
     ) -> tuple[Issued, State]:
+        mixture, after = self.mix(design, context, state, Anchors.every(len(context.horizons)))
+        issued = mixture.explained(self.experts) if explain else mixture.issued
+        issued, after["outages"] = allow_for_outages(
+            issued, context, mixture.dropouts, state.get("outages", {})
+        )
+        return issued, after
+
+    def mix(
+        self, design: Design, context: Context, state: State, anchors: Anchors
+    ) -> tuple["Mixture", State]:
+        """Ask the experts, and weigh them by their errors at the anchors."""
         after: State = {}
         lengths = np.zeros(context.rows)
         if self.dropouts:
@@ -127,6 +144,7 @@ class Ensemble(Model):
             readings = np.where(lengths > 0, np.nan, context.output.values[0, :, 0])
             context = replace(context, readings=readings)
         forecasts, widening, after["experts"] = self._ask(design, context, state.get("experts", {}))
+        lowest = None
         if self.keep_sign:
             lowest = floors(context.output.values[0, :, 0], state.get("floor"))
             np.maximum(forecasts, lowest, out=forecasts)
@@ -137,24 +155,14 @@ class Ensemble(Model):
             after["losses"], after["waiting"] = state["losses"].copy(), state["waiting"].copy()
         else:
             after["losses"], after["waiting"] = mixing.new_state(
-                len(forecasts), len(leads), int(leads[-1])
+                len(forecasts), len(anchors.lanes), int(leads[-1])
             )
         mean, weights = np.empty(forecasts.shape[1:]), np.empty(forecasts.shape)
-        block = forecasts, context.output.packed.ravel(), context.start, leads
+        block = forecasts, context.output.packed.ravel(), context.start, leads, *anchors
         forgetting = self._forgetting(context)
         mixing.mix(*block, forgetting, after["losses"], after["waiting"], mean, weights)
         after["weights"] = weights[:, -1].copy()
-        issued = Issued(mean, widening)
-        if explain:
-            terms = np.where(weights > 0, weights * forecasts, 0 * mean)
-            shares, parts = (dict(zip(self.experts, x, strict=True)) for x in (weights, terms))
-            if (silent := ~weights.any(axis=0) & ~np.isnan(mean)).any():
-                parts[FALLBACK] = mean * silent
-            issued = Issued(mean, widening, shares, parts)
-        issued, after["outages"] = allow_for_outages(
-            issued, context, lengths, state.get("outages", {})
-        )
-        return issued, after
+        return Mixture(Issued(mean, widening), forecasts, weights, lengths, lowest), after
 
     def coefficients(self, design: Design, state: State) -> dict[str, Floats]:
         return dict(zip(self.experts, state["weights"], strict=True))
@@ -168,9 +176,7 @@ class Ensemble(Model):
             "dropouts": self.dropouts or None,
             "keep_sign": self.keep_sign or None,
             "experts": {
-                name: expert
-                if isinstance(expert, str)
-                else {k: v for k, v in expert.settings().items() if k not in ("output", "horizons")}
+                name: expert if isinstance(expert, str) else _settings_of(expert)
                 for name, expert in self.experts.items()
             },
         }
@@ -179,29 +185,21 @@ class Ensemble(Model):
     @cached_property
     def _positions(self) -> dict[str, list[int]]:
         """Where each expert's trees are among all."""
-        places = {tree: position for position, tree in enumerate(self.trees)}
+        places = {tree: position for position, tree in enumerate(self._expert_trees)}
         return {name: [places[t] for t in _trees(expert)] for name, expert in self.experts.items()}
 
     def _ask(self, design: Design, context: Context, state: State) -> tuple[Floats, Any, State]:
         """The experts' forecasts (experts, rows, lanes), their widening, and their states."""
         forecasts = np.empty((len(self.experts), context.rows, len(context.horizons)))
         widening, after = np.zeros(forecasts.shape[1:], dtype=np.float32), {}
-        rows = np.arange(context.rows)[:, None]
         for number, (name, expert) in enumerate(self.experts.items()):
-            parts = [
-                (design.places[i], design.strides[i], design.names[i])
-                for i in self._positions[name]
-            ]
-            own, out = Design(design.values, *zip(*parts, strict=True)), forecasts[number]
+            positions, out = self._positions[name], forecasts[number]
             if isinstance(expert, str):
-                if len(own.names[0]) != 1:
-                    raise OnlinefcError(
-                        f"The expert {name!r} has {len(own.names[0])} columns, and a forecast has "
-                        "one. Make it an input of a ForecastModel."
-                    )
-                out[:] = own.values[own.places[0] + rows * own.strides[0]]
+                out[:] = self._column(design, positions[0], context.rows, f"The expert {name!r}")
                 np.maximum(widening, np.isnan(out), out=widening)
             else:
+                parts = [(design.places[i], design.strides[i], design.names[i]) for i in positions]
+                own = Design(design.values, *zip(*parts, strict=True))
                 key = str(number)
                 issued, after[key] = expert.learn(own, context, state.get(key, {}))
                 out[:] = issued.mean.clip(*expert.output_range or (-np.inf, np.inf))
@@ -210,9 +208,48 @@ class Ensemble(Model):
             forecasts.clip(*self.output_range, out=forecasts)
         return forecasts, widening, after
 
+    @staticmethod
+    def _column(design: Design, position: int, rows: int, what: str) -> Floats:
+        """(rows, lanes): the values of a tree that must have one column."""
+        if (count := len(design.names[position])) != 1:
+            raise OnlinefcError(
+                f"{what} has {count} columns, and must have one. "
+                "Make it an input of a ForecastModel."
+            )
+        starts = np.arange(rows)[:, None] * design.strides[position]
+        return design.values.take(design.places[position] + starts)
+
     def _forgetting(self, context: Context) -> float:
         hours = min((context.step or HOUR) / HOUR, _LONGEST_HOURS_FORGOTTEN)
         return float(self.forgetting or HOURLY_FORGETTING**hours)
+
+
+@dataclass(frozen=True, eq=False)
+class Mixture:
+    """The weighted mean of the experts for a block, and what went into it."""
+
+    issued: Issued
+    forecasts: Floats
+    """(experts, rows, lanes), as are the weights."""
+    weights: Floats
+    dropouts: Floats
+    """How many readings the dropout at each row has lasted."""
+    floor: Floats | None
+    """(rows, 1): the lowest that a forecast may be."""
+
+    def explained(self, names: Iterable[str]) -> Issued:
+        mean, weights = self.issued.mean, self.weights
+        terms = np.where(weights > 0, weights * self.forecasts, 0 * mean)
+        shares, parts = (dict(zip(names, x, strict=True)) for x in (weights, terms))
+        if (silent := ~weights.any(axis=0) & ~np.isnan(mean)).any():
+            parts[FALLBACK] = mean * silent
+        return replace(self.issued, coefficients=shares, contributions=parts)
+
+
+def _settings_of(expert: Model) -> dict[str, Any]:
+    """Its table in the ensemble's model file, where a regression need not name its kind."""
+    kind = {} if isinstance(expert, ForecastModel) else {"kind": expert.kind}
+    return kind | {k: v for k, v in expert.settings().items() if k not in ("output", "horizons")}
 
 
 def _trees(expert: Expert) -> tuple[Node, ...]:
@@ -223,11 +260,10 @@ def _checked_expert(name: str, expert: object, output: str, horizons: Horizons) 
     if isinstance(expert, str):
         return expert
     if isinstance(expert, Mapping):
-        expert = ForecastModel.from_settings({"output": output, "horizons": horizons, **expert})
-    if not isinstance(expert, ForecastModel):
+        expert = definition_of({"output": output, "horizons": horizons, **expert})
+    if not isinstance(expert, Model):
         raise OnlinefcError(
-            f"The expert {name!r} must be a ForecastModel or an expression, "
-            f"not {type(expert).__name__}."
+            f"The expert {name!r} must be a model or an expression, not {type(expert).__name__}."
         )
     if expert.output != output:
         raise OnlinefcError(f"The expert {name!r} forecasts {expert.output!r}, not {output!r}.")

@@ -21,7 +21,7 @@ def allow_for_outages(
 
     `dropouts` is how long the dropout at each row has lasted.
     """
-    absent = np.isnan(context.output.values[0, :, 0])
+    absent = np.isnan(context.output.values[0, :, 0]) | (dropouts > 0)
     mean, widening, terms = issued.mean, issued.widening, issued.contributions
     widening[np.isnan(mean)] = 0
     if not absent.any():

@@ -33,10 +33,11 @@ class Design:
 
 
 def lay_out(
-    columns: Sequence[Columns], context: Context, state: State | None = None
+    columns: Sequence[Columns], context: Context, state: State | None = None, with_past: bool = True
 ) -> tuple[Design, State]:
     """The design of a block, and the past that the next block needs."""
-    past, names = context.reach + context.delay, tuple(x.names for x in columns)
+    past = context.reach + context.delay if with_past else 0
+    names = tuple(x.names for x in columns)
     forms = tuple((x.kind, len(x.names)) for x in columns)
     plan = _plan(forms, past, context.rows, tuple(context.horizons.tolist()))
     values, after = np.empty(plan.ends[-1]), {}

@@ -30,7 +30,7 @@ class Issued:
     contributions: Mapping[str, Floats] = field(default_factory=dict)
     """They add up to the mean. These and the coefficients are there only when asked for."""
     spread: NDArray[np.float32] | None = None
-    """(rows, lanes, any): what else the model's own calibrator needs. A fit keeps it."""
+    """(rows, lanes, levels): the quantiles less the mean, if the model has any. A fit keeps it."""
     unit: float = 1.0
     """After a change of unit, the factor from these values to the unit that readings now have."""
     may_be_off: Bools | None = None

@@ -51,7 +51,8 @@ class Stream:
         # Blocks bound the memory: the regressors of one stay well below the size of the tables.
         tables = (stop - snapshot.row) * (len(records.table.names) + lanes)
         cells = min(max(tables // 3, _LEAST_BLOCK_CELLS), _MOST_BLOCK_CELLS)
-        size = max(_FIRST_BLOCK_CELLS // lanes, 2 * reach)
+        least = 2 * reach if self.model.reads_past else reach // 8 + 1
+        size = max(_FIRST_BLOCK_CELLS // lanes, least)
         while left := max(0, stop - snapshot.row):
             # Blocks of equal size leave no small one over, and each costs time in Python.
             rows = math.ceil(left / max(1, round(left / size)))
@@ -63,7 +64,7 @@ class Stream:
             design, snapshot = block.design, block.after
             if snapshot.row < stop:
                 per_row = sum(len(n) * s for n, s in zip(design.names, design.strides, strict=True))
-                size = max(cells // (per_row + lanes), 2 * reach)
+                size = max(cells // (per_row + lanes), least)
             del block, design
 
     def widened(self, records: Records, snapshot: Snapshot) -> State:
@@ -95,7 +96,7 @@ class Stream:
         """The second half: learn from the rows, and forecast from each."""
         state, context = self.widened(records, snapshot), values.context
         columns, features = self.model.features.evaluate(context, state.get("features"))
-        design, past = lay_out(columns, context, state.get("past"))
+        design, past = lay_out(columns, context, state.get("past"), self.model.reads_past)
         del columns
         issued, learnt = self.model.learn(design, context, state.get("model", {}), explain)
         issued = self._finished(issued, values, explain)
@@ -129,7 +130,9 @@ class Stream:
             lowest, highest = self.model.output_range
             mean = issued.mean.clip(lowest / values.unit, highest / values.unit)
             terms = {**issued.contributions, CLIPPED: mean - issued.mean} if explain else {}
-            issued = replace(issued, mean=mean, contributions=terms)
+            if (spread := issued.spread) is not None:
+                spread = np.add(spread, (issued.mean - mean)[..., None], dtype=np.float32)
+            issued = replace(issued, mean=mean, contributions=terms, spread=spread)
         if values.reasons is not None:
             is_degraded = (values.reasons > Reason.CODE)[:, None] & ~np.isnan(issued.mean)
             widening = np.maximum(issued.widening, is_degraded)

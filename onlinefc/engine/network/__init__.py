@@ -1,0 +1,1 @@
+"""The pretrained network: what it is told of a meter, its layers, and its calibration."""

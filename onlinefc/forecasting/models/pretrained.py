@@ -1,0 +1,58 @@
+"""The network's weights, and its forecasts from a briefing."""
+
+import hashlib
+from functools import cache
+from importlib.resources import files
+
+import numpy as np
+
+from onlinefc.arrays import State
+from onlinefc.engine.network import outputs
+from onlinefc.engine.network import tracking as t
+from onlinefc.engine.network.features import features_of
+from onlinefc.engine.network.layers import LEVELS, Layers
+from onlinefc.forecasting.models.anchors import Anchors
+from onlinefc.forecasting.models.briefing import Briefing
+from onlinefc.forecasting.models.ensemble import Mixture
+from onlinefc.forecasting.pipeline.learner import Issued
+from onlinefc.transforms.days import Days
+
+WEIGHTS = files(__package__) / "weights" / "network.npz"
+_FORECASTS_AT_ONCE = 144  # their features stay in the processor's cache
+
+
+@cache
+def weights_name() -> str:
+    """The start of the SHA-256 of the installed weights."""
+    return hashlib.sha256(WEIGHTS.read_bytes()).hexdigest()[:12]
+
+
+@cache
+def layers() -> Layers:
+    with WEIGHTS.open("rb") as file:
+        return Layers(dict(np.load(file, allow_pickle=False)))
+
+
+def forecast(
+    briefing: Briefing, mixture: Mixture, days: Days, state: State
+) -> tuple[Issued, State]:
+    """The network's means and quantiles for a block."""
+    context, anchors, (rows, lanes) = days.context, Anchors.among(days.leads), briefing.leads.shape
+    changes = np.empty((rows, lanes, 1 + len(LEVELS)), np.float32)
+    size = max(1, _FORECASTS_AT_ONCE // lanes)
+    for first in range(0, rows, size):
+        part = slice(first, first + size)
+        changes[part] = layers()(features_of(*briefing.part(part)))
+    if state:
+        sums, waiting = state["sums"].copy(), state["waiting"].copy()
+    else:
+        sums, waiting = outputs.new_state(len(anchors.lanes), int(days.leads[-1]))
+    mean, spread = mixture.issued.mean.copy(), np.empty((rows, lanes, len(LEVELS)), np.float32)
+    outputs.finish(
+        changes,
+        briefing.tracks[t.SCALE].take(briefing.columns),
+        np.full(rows, -np.inf) if mixture.floor is None else mixture.floor.ravel(),
+        *(context.output.packed.ravel(), context.start, days.leads, *anchors, days.hours),
+        *(sums, waiting, mean, spread),
+    )
+    return Issued(mean, mixture.issued.widening, spread=spread), {"sums": sums, "waiting": waiting}

@@ -1,0 +1,172 @@
+import importlib
+import logging
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from oracles import NOISE, assert_issues_as, building, hours, rmse
+from scipy.signal import lfilter
+
+import onlinefc as ofc
+from onlinefc.engine.network.features import features_of
+from onlinefc.engine.network.products import multiply
+from onlinefc.forecasting.models.pretrained import WEIGHTS, layers
+
+
+def known(frame):
+    return ofc.ForecastData(frame, known_ahead=list(frame.columns[1:]))
+
+
+def fitted(frame, horizons=24):
+    return ofc.auto(known(frame[:1000]), "y", horizons).fit(known(frame))
+
+
+@pytest.mark.parametrize("rows", [1, 6, 8])
+def test_products_are_those_of_numpy(rows):
+    rng = np.random.default_rng(0)
+    x, weights, start = (
+        rng.normal(size=shape).astype(np.float32)
+        for shape in [(3, rows, 7), (3, 7, 64), (rows // 2 + 1, 64)]
+    )
+    multiply(x, weights, start, 2, -0.5, out := np.empty((3, rows, 64), np.float32))
+    expected = np.maximum(start.repeat(2, axis=0)[:rows] + x @ weights, -0.5)
+    np.testing.assert_allclose(out, expected, atol=1e-5)
+
+
+def test_the_compiled_network_is_the_trained_one():
+    """Training writes the probe with PyTorch. If a feature has changed, train again."""
+    probe = np.load(Path(__file__).with_name("network_probe.npz"))
+    features = features_of(*(probe[name] for name in ("tracks", "columns", "leads", "notes")))
+    np.testing.assert_allclose(layers()(features), probe["outputs"], rtol=1e-4, atol=1e-4)
+
+
+def test_training_can_make_its_examples(shared, monkeypatch):
+    monkeypatch.syspath_prepend(Path(__file__).parents[2])
+    examples = importlib.import_module("training.examples")
+    made = examples.joined(examples.make(examples.Corpus(shared / "data" / "corpus"), 12, 0))
+    assert set(made.series[:, 1]) == {0, 1}
+    assert all(np.isfinite(x).all() for x in features_of(*made.briefing.part(slice(0, None, 9))))
+
+
+def test_the_weights_are_small_plain_arrays():
+    assert len(WEIGHTS.read_bytes()) < 3e6
+    with WEIGHTS.open("rb") as file:
+        assert all(x.dtype == np.float32 for x in np.load(file, allow_pickle=False).values())
+
+
+@pytest.mark.parametrize("lag", [1, 12])
+@pytest.mark.parametrize("step", ["h", "15min"])
+def test_a_colder_forecast_raises_the_load_by_the_true_amount(lag, step):
+    per_hour, rng = 1 if step == "h" else 4, np.random.default_rng(3)
+    index = hours(1500 * per_hour, freq=step)
+
+    def lagged(x, hours):
+        kept = np.exp(-1 / hours / per_hour)
+        return lfilter([1 - kept], [1, -kept], x)
+
+    Ta = 40 * per_hour**0.5 * lagged(lagged(rng.normal(size=len(index)), 60), 5)
+    Ta += 2 * np.sin(index.hour.to_numpy() * np.pi / 12)
+    y = 50 - 2 * lagged(Ta, lag) + rng.normal(size=len(index))
+    frame, reach = pd.DataFrame({"y": y, "Ta": Ta}, index), 24 * per_hour
+    frame.iloc[-reach:, 0] = np.nan
+    forecaster = ofc.auto(known(frame), "y", reach).fit(known(frame)).forecaster
+    rise = forecaster.predict(shift={"Ta": -3})["mean"] - forecaster.predict()["mean"]
+    assert rise.sum() == pytest.approx(2 * lagged(np.full(reach, 3.0), lag).sum(), rel=0.15)
+
+
+def test_the_state_grows_in_step_with_the_horizons():
+    data = known(building(1400, freq="15min"))
+    short, long = (
+        len(ofc.auto(data, "y", horizons).fit(data).forecaster.to_bytes())
+        for horizons in (168, 672)
+    )
+    assert long < min(10e6, 4 * short)
+
+
+def test_two_thousand_horizons_work():
+    frame = building(300)[["y"]]
+    forecaster = ofc.auto(frame, "y", 2000).fit(frame).forecaster
+    assert forecaster.predict(80)[["mean", "lo-80", "hi-80"]].notna().all(axis=None)
+    assert forecaster.predict()["mean"].between(0, 20).all()
+
+
+def test_a_stored_forecaster_names_its_weights_and_opens_with_others(monkeypatch, caplog):
+    forecaster = fitted(building(300), 3).forecaster
+    stored, name = forecaster.to_bytes(), forecaster.model.weights
+    assert name.encode() in stored
+    monkeypatch.setattr("onlinefc.forecasting.models.network.weights_name", lambda: "retrained")
+    with caplog.at_level(logging.INFO, "onlinefc"):
+        model = ofc.from_toml(forecaster.model.to_toml())
+        opened = ofc.Forecaster.from_bytes(stored)
+    assert model.weights == "retrained" and name in caplog.text
+    pd.testing.assert_frame_equal(opened.predict(80), forecaster.predict(80))
+
+
+def test_it_improves_on_experts_of_ones_own():
+    frame = building(1500)
+    linear = ofc.ForecastModel("y", {"mu": "one()", "Ta": "Ta"}, 6)
+    both = ofc.Ensemble("y", {"linear": linear, "naive": "persistence(24)"}, 6)
+    experts = {"both": both, "usual": 'profile("day")'}
+    model = ofc.NetworkEnsemble("y", experts, 6, drivers=["Ta"], output_range=(None, 12))
+    assert ofc.from_toml(model.to_toml()) == model
+    fit = model.fit(known(frame))
+    assert fit.quantile(0.99).max(axis=None) == 12
+    free = model.replace(output_range=None).fit(known(frame))
+    assert rmse(free, 700) < 0.8 * rmse(ofc.Ensemble("y", experts, 6).fit(known(frame)), 700)
+    forecaster = model.fit(known(frame[:1400])).forecaster
+    forecaster.update(frame[1400:])
+    assert_issues_as(ofc.Forecaster.from_bytes(forecaster.to_bytes()), fit, frame.index[1450])
+
+
+def test_contributions_add_up_and_follow_their_causes():
+    frame = building(1200)
+    fit = fitted(frame, 6)
+    parts = fit.contributions(6)
+    assert list(parts) == ["usual level", "time of day and week", "Ta", "recent readings"]
+    np.testing.assert_allclose(parts.sum(axis=1), fit.forecasts[6])
+    assert parts["Ta"][500:].corr(frame["Ta"].shift(-6)) < -0.5
+    latest = fit.forecaster.contributions()
+    np.testing.assert_allclose(latest.sum(axis=1), fit.forecaster.predict()["mean"])
+
+
+def test_a_missing_driver_or_reading_degrades_and_widens():
+    frame = building(1000)
+    frame.iloc[800:830, 0], frame.iloc[900:930, 1] = np.nan, np.nan
+    fit = fitted(frame, 3)
+    width = (fit.quantile(0.9) - fit.quantile(0.1))[3]
+    assert fit.degraded[3][800:830].all() and fit.degraded[3][897:927].all()
+    assert not fit.degraded[3][500:800].any()
+    assert width[910:927].mean() > 1.2 * width[700:800].mean() > 2 * NOISE
+
+
+@pytest.mark.parametrize("horizons", [12, 400])
+def test_ranks_are_standard_normal_and_the_same_for_any_split(horizons):
+    frame = building(1700)[["y"]]
+    model = ofc.auto(frame[:500], "y", [*range(1, 12), horizons])
+    whole, parts = model.fit(frame).forecaster, model.fit(frame[:1650]).forecaster
+    for first in range(1650, 1700, 7):
+        parts.update(frame[first : first + 7])
+    pd.testing.assert_frame_equal(parts.scenarios(20), whole.scenarios(20))
+    ranks = whole._live.snapshots[-1].state["intervals"]["ranks"]
+    assert 0.8 < (ranks[ranks > -128] / 32).std() < 1.2
+
+
+def test_other_steps_get_a_plain_ensemble():
+    frame = building(600, freq="5min")[["y"]]
+    assert type(ofc.auto(frame, "y", 3)) is ofc.Ensemble
+    with pytest.raises(ofc.OnlinefcError, match="15 minutes to a day"):
+        ofc.NetworkEnsemble("y", {"last": "AR(0)"}, 3).fit(frame)
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"drivers": "Ta"}, "drivers lists"),
+        ({"days_off": "56"}, "days_off lists"),
+        ({"drivers": ["fs(tday/24, 2)"]}, "has 4 columns"),
+    ],
+)
+def test_mistakes_are_named(options, message):
+    with pytest.raises(ofc.OnlinefcError, match=message):
+        ofc.NetworkEnsemble("y", {"last": "AR(0)"}, 3, **options).fit(building(50))

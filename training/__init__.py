@@ -1,0 +1,1 @@
+"""Trains the network of `auto`. See README.md."""

@@ -1,0 +1,90 @@
+"""Runs meters through the product's own experts, and keeps some forecasts to learn from."""
+
+import logging
+from typing import NamedTuple
+
+import numpy as np
+
+from onlinefc.engine.network import tracking as t
+from onlinefc.forecasting.models.briefing import Briefing
+from onlinefc.forecasting.pipeline.design import lay_out
+from onlinefc.forecasting.pipeline.stream import whole_columns
+from training import faults, loads
+from training.corpus import Corpus
+from training.uses import USES, set_up
+from training.world import World
+
+LANES = 6
+"""The targets that are kept of an issue row."""
+_MEASURED_SHARE, _HELD_OUT_SHARE = 0.45, 0.2
+_ROWS_KEPT, _LEAST_KEPT, _EARLY_DAYS = 0.2, 400, 21
+
+
+class Examples(NamedTuple):
+    briefing: Briefing
+    readings: np.ndarray
+    """(rows, lanes), at the targets."""
+    sizes: np.ndarray
+    """(rows, 2): the mean absolute and the root mean square error of the series' mixture."""
+    series: np.ndarray
+    """(rows, 4): its number, whether it is measured, whether it is held out, and its use."""
+
+
+def make(corpus: Corpus, count, seed):
+    logging.getLogger("onlinefc").setLevel(logging.ERROR)
+    for number in range(count):
+        rng = np.random.default_rng([seed, number])
+        shares = np.array([use.share for use in USES])
+        kind = rng.choice(len(USES), p=shares / shares.sum())
+        use, held_out = USES[kind], rng.random() < _HELD_OUT_SHARE
+        days, per_hour = rng.integers(*use.days), max(1, 60 // use.minutes)
+        if measured := rng.random() < _MEASURED_SHARE / per_hour:
+            world, load = corpus.draw(rng, days, per_hour, held_out)
+        else:
+            world = World(rng, np.datetime64("2015-01-01") + rng.integers(2500), days, per_hour)
+            load = faults.as_metered(world, loads.any_load(world))
+        if np.isnan(load).mean() < 0.5 and np.nanstd(load) > 0:
+            data, model = set_up(world, load / np.nanstd(load), use, measured)
+            if examples := _sample(rng, data, model, (number, measured, held_out, kind)):
+                yield examples
+
+
+def joined(parts):
+    """One set, with the tracks end to end. Each part is let go once it is copied."""
+    parts, start = [[x.briefing.tracks.T, *x.briefing[1:], *x[1:]] for x in parts], 0
+    for tracks, columns, *_ in parts:
+        columns += start
+        start += len(tracks)
+    ends = np.sum([[len(values) for values in part] for part in parts], axis=0)
+    whole = [np.empty_like(x, shape=(n, *x.shape[1:])) for x, n in zip(parts[0], ends, strict=True)]
+    while parts:
+        for i, values in enumerate(parts.pop()):
+            whole[i][ends[i] - len(values) : ends[i]] = values
+            ends[i] -= len(values)
+    return Examples(Briefing(np.ascontiguousarray(whole[0].T), *whole[1:4]), *whole[4:])
+
+
+def _sample(rng, data, model, series):
+    model = model.freeze(data)
+    context = model.context(data)
+    design, _ = lay_out(whole_columns(model, data), context)
+    mixture, (tracks, columns, leads, notes), _ = model.briefed(design, context, {})
+    due = np.append(context.readings, np.full(leads.max(), np.nan))
+    readings = due[np.arange(context.rows)[:, None] + leads]
+    errors = np.abs(readings - mixture.issued.mean)
+    usable = ~np.isnan(errors).all(axis=1) & (tracks[t.SCALE, columns] > 0)
+    if usable.sum() < 50 or np.nanmean(errors) < 1e-4:
+        return None
+    early = np.arange(context.rows) < _EARLY_DAYS * tracks[t.DAY, columns]
+    share = max(_ROWS_KEPT, _LEAST_KEPT / context.rows) * (1 + 0.3 * early)
+    rows = np.flatnonzero(usable & (rng.random(context.rows) < share))
+    # One lane from each sixth of the horizons.
+    places = (np.arange(LANES) + rng.random((len(rows), LANES))) / LANES
+    kept = rows[:, None], (places * leads.shape[1]).astype(int)
+    sizes = np.nanmean(errors), np.sqrt(np.nanmean(errors**2))
+    return Examples(
+        Briefing(tracks, columns[rows], leads[kept], notes[kept]),
+        readings[kept].astype(np.float32),
+        np.tile(np.float32(sizes), (len(rows), 1)),
+        np.tile(np.int32(series), (len(rows), 1)),
+    )
