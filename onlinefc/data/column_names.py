@@ -29,11 +29,11 @@ _SINCE = re.compile(
     rf"^(?:{_FROM})(?:{_WHEN})?\b"
     rf"|\b(?:{_WHEN})?(?:{_FROM})(?: (?:\w{{1,4}}|{_WHEN}|lo[ck]al))*(?:$| \()"
 )
-_SERIES = re.compile(
-    "register|channel|kanal|meter|zahler|maler|malepunkt|matare|compteur|contador|contatore|tarif"
-    "|obis|direction|richtung|sensor|entity|phase|serial|suffix|mpan|mprn"
-    "|^(?:id|nmi|cups|pod|pdl|prm|ean|station)$"
+_METER = re.compile(
+    "register|channel|kanal|(?<!para)meter|zahler|maler|malepunkt|matare|compteur|contador"
+    "|contatore|obis|sensor|entity|serial|suffix|^mpan|mprn|^(?:nmi|cups|pod|pdl|prm|ean)$"
 )
+_PERHAPS_METER = re.compile("tarif|direction|richtung|phase|^(?:id|station)$")
 _COUNTER = re.compile(r"[ck]umul|counter|register|odometer|totali[sz]er|(?:er|ar)stand|meter.?read")
 _STATUS = (
     "estim|actual|measur|valid|final|prelim|provis|correct|subst|ersatz|schatz|anslaet|beraknad"
@@ -83,8 +83,13 @@ def says_start(*names: object) -> bool:
 @lru_cache(maxsize=1024)
 def names_meter(name: str) -> bool:
     """Whether a column's name says that it holds the name of a meter, register or sensor."""
-    is_named = any(_SERIES.search(word) for word in words_of(name))
-    return is_named and not _REVISION_NAME.search(_spaced(name))
+    return any(map(_METER.search, words_of(name))) and not _REVISION_NAME.search(_spaced(name))
+
+
+def may_name_meter(name: str) -> bool:
+    """As `names_meter`, or with a word such as "tariff", which one meter's rows may vary in too."""
+    is_weak = any(map(_PERHAPS_METER.search, words_of(name))) and "wind" not in name.lower()
+    return is_weak or names_meter(name)
 
 
 def names_counter(name: str) -> bool:
@@ -95,7 +100,7 @@ def marks_revisions(name: str, labels: Sequence[str]) -> bool:
     """Whether a column says how good or how new each reading is. `labels` are its words, if any."""
     if _REVISION_NAME.search(_spaced(name)):
         return True
-    return not names_meter(name) and any(_REVISION_LABEL.search(_spaced(x)) for x in labels)
+    return not may_name_meter(name) and any(_REVISION_LABEL.search(_spaced(x)) for x in labels)
 
 
 def is_outdoor_temperature(name: str) -> bool:

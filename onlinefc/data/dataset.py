@@ -14,6 +14,7 @@ from onlinefc.data.corrections import Stretches
 from onlinefc.data.forecast_variable import densified
 from onlinefc.data.gridding import to_grid
 from onlinefc.data.guards import check_not_counter, check_span
+from onlinefc.data.infer_step import own_grid
 from onlinefc.data.inference import infer_layout
 from onlinefc.data.layout import Layout, forecast_columns, variable_of
 from onlinefc.data.observing import Observations, observe
@@ -240,16 +241,17 @@ def as_data(data: ForecastData | pd.DataFrame, output: str | None = None) -> For
 
 def _on_step_of(output: str, data: ForecastData) -> ForecastData:
     """With finer columns gathered into the output's step, unless the user has chosen a step."""
-    old, rows, feed = data.layout, data.records.source, data.layout.feed(output)
-    if rows is None or feed.grid is None or old.has_step or not feed.is_coarser_than(old.grid):
+    old, rows, own = data.layout, data.records.source, data.layout.with_parts([output])
+    if rows is None or old.has_step:
         return data
-    step = feed.grid.step
-    layout = replace(
-        old,
-        grid=feed.grid,
-        feeds={variable_of(name): old.feed(variable_of(name)) for name in rows.names}
-        | {**old.feeds},
-        delay={name: -(-late * old.grid.step // step) for name, late in old.delay.items()},
-    )
+    feeds = {name: old.feed(name) for name in (*map(variable_of, rows.names), *old.feeds)}
+    if output in old.counters:  # which was interpolated to the finer rows
+        read_on = own_grid(rows.only(own).times, old.grid.tz, exact=True)
+        feeds |= {name: feeds[name]._replace(grid=read_on) for name in own}
+    grid = feeds[output].grid
+    if grid is None or grid.step <= old.grid.step:
+        return data
+    delay = {name: -(-late * old.grid.step // grid.step) for name, late in old.delay.items()}
+    layout = replace(old, grid=grid, feeds=feeds, delay=delay)
     coarse = ForecastData.starting(layout, to_grid(rows, layout))
     return coarse.with_runs(data.records.runs) if data.records.runs.names else coarse

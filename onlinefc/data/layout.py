@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from functools import lru_cache
 from typing import NamedTuple
 
-from onlinefc.data.column_names import names_meter
+from onlinefc.data.column_names import may_name_meter
 from onlinefc.timebase.calendar import OWN_DAY_COLUMNS, Calendar, Closures
 from onlinefc.timebase.durations import DAY
 from onlinefc.timebase.grid import Grid
@@ -131,7 +131,7 @@ class Layout:
 
     def kept_for(self, variables: Iterable[str]) -> list[str]:
         """What a forecaster keeps: the variables, their parts, and the name of their meter."""
-        return [*self.with_parts(variables), *filter(names_meter, self.text)]
+        return [*self.with_parts(variables), *filter(may_name_meter, self.text)]
 
     @property
     def calendar(self) -> Calendar:

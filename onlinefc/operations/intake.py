@@ -294,8 +294,8 @@ class Intake:
             )
         if rows.labels and len(rows.times):
             start, end = rows.times[[0, -1]].tolist()
-            text = [(variable, start) for variable in to.known.values() if variable.kind == TEXT]
-            check_same_meter(rows, joined(self._history, text, end), member.tz)
+            plain = [(variable, start) for variable in to.known.values() if variable.kind != RUNS]
+            check_same_meter(rows, joined(self._history, plain, end), member.tz)
         self._store(
             _by_variable(rows), to, delivery, getattr(delivery.frame.index, "tz", None) is None
         )

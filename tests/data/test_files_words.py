@@ -59,6 +59,8 @@ def test_a_start_date_with_the_hour_that_ends(hour, form):
         ("Time (Etc/GMT-1)", "Etc/GMT-1"),
         ("Time (SGT)", "Asia/Singapore"),
         ("# All times are in CEST\nTime", "Europe/Berlin"),
+        ("Time zone: Europe/Berlin (UTC+1)\nTime", "Europe/Berlin"),
+        ("Time zone: (UTC+01:00) Amsterdam, Berlin\nTime", "Europe/Berlin"),
         ("Fuseau horaire : Europe/Paris\nTime", "Europe/Paris"),
         ("Time zone: (UTC-05:00) Eastern Time (US & Canada)\nTime", "America/New_York"),
     ],

@@ -116,3 +116,9 @@ def test_a_stray_row_in_the_spring_gap_loses(stray, value, order):
     load = LOAD.set_axis(times.tz_localize(None))
     load[pd.Timestamp(f"2026-03-29 {stray}")] = value
     assert for_a_model(load.sort_index()[::order], tz="Europe/Berlin").tolist() == LOAD.tolist()
+
+
+@pytest.mark.parametrize("column", ["wind_direction", "tariff", "parameter", "company"])
+def test_text_that_changes_often_names_no_meter(column):
+    table = LOAD.to_frame().assign(**{column: np.where(NOISE > 0, "one", "other")})
+    assert ofc.ForecastData(table).to_frame()["load"].tolist() == LOAD.tolist()

@@ -240,6 +240,12 @@ def input_finer_than_output():
     return Case(QUARTERS.assign(load=expected["load"]), expected)
 
 
+def input_finer_than_a_counter():
+    use = hourly(QUARTERS, "sum")
+    table = QUARTERS.assign(load=use["load"].cumsum().round(3))
+    return Case(table, changed(use, "load", [0], np.nan), {"counters": ["load"]})
+
+
 def lone_row_at_five_past_with_a_step():
     return Case(lone_row_at_five_past().table, CLEAN, {"step": "1h", "sums": ["load"]})
 
@@ -256,7 +262,7 @@ def day_mistyped_inside():
 CASES = [
     counter_that_rises_evenly, undeclared_counter_that_restarts, second_register_comes_later,
     counter_fitted_before_its_first_restart, input_finer_than_output, days_then_hours,
-    lone_row_at_five_past_with_a_step, day_mistyped_inside,
+    lone_row_at_five_past_with_a_step, day_mistyped_inside, input_finer_than_a_counter,
     two_meters, second_meter_joins, second_register_in_part, march_for_january_last,
     march_for_january_inside, real_outage, hours_then_quarters, quarters_then_hours,
     hours_then_quarters_added_up, code_for_no_data, weather_every_third_hour,

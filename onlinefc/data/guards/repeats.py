@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from onlinefc.arrays import Bools, Floats
-from onlinefc.data.column_names import marks_revisions, names_meter
+from onlinefc.data.column_names import marks_revisions, may_name_meter, names_meter
 from onlinefc.data.guards.held import Held
 from onlinefc.data.rows import Rows, last_of_each
 from onlinefc.errors import SeveralSeriesError, spelled
@@ -111,7 +111,7 @@ def _telling_column(rows: Rows, is_twin: Bools, is_most: bool, is_unlike: bool) 
         others = twins.with_columns([other for other in twins.names if other != name])
         if marks_revisions(name, labels) or not last_of_each(others.times, others.values)[2].any():
             continue
-        signs = [bool(labels), names_meter(name), times >= _MANY_REPEATS or is_unlike]
+        signs = [bool(labels), may_name_meter(name), times >= _MANY_REPEATS or is_unlike]
         if sum(signs) >= 2:
             return name
     return None
@@ -143,8 +143,11 @@ def check_same_meter(new: Rows, old: Rows, tz: str) -> None:
     times, ours, theirs = np.intersect1d(new.times, old.times, return_indices=True)
     shared = [name for name in new.names if name in old.names]
     changes = new.with_columns(shared).values[:, ours] - old.with_columns(shared).values[:, theirs]
-    for name, change in zip(shared, changes, strict=True):
-        if name in new.labels and names_meter(name) and (other := np.abs(change) > 0).any():
+    differs = np.abs(changes) > 0
+    for name, is_other in zip(shared, differs, strict=True):
+        # A new name for the very same readings is no second meter.
+        other = is_other & (differs.sum(axis=0) > 1)
+        if name in new.labels and may_name_meter(name) and other.any():
             first = to_index(times[other][:1], tz)[0]
             raise _several_series(f"There is a row for {first} already", name)
 

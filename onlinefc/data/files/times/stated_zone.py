@@ -28,12 +28,23 @@ def zone_text(columns: Sequence[str], cells: Cells) -> str:
     That is their names and units, a line above the table, and a column that holds one zone.
     """
     lines = (" ".join(filter(None, row)) for row in cells.preamble)
-    stated = [match[1] for line in lines if (match := _ZONE_LINE.fullmatch(line))]
+    stated = [_zone_in_line(match[1]) for line in lines if (match := _ZONE_LINE.fullmatch(line))]
     for name in filter(_ZONE_COLUMN.fullmatch, cells.columns):
         if len(zones := cells.columns[name].dropna().unique()) == 1:
             stated.append(full_zone_name(str(zones[0])) or "")
     parts = [*columns, *(cells.units.get(name, "") for name in columns), *stated]
-    return " ".join(_shortened(_WINDOWS_OFFSET.sub("", part)) for part in parts)
+    return " ".join(map(_shortened, parts))
+
+
+def _zone_in_line(text: str) -> str:
+    """A place or a name wins over an offset beside it, which holds for only half the year."""
+    if _WINDOWS_OFFSET.match(text):
+        text = _WINDOWS_OFFSET.sub("", text)
+        words = re.findall(r"\w+", text.lower())
+        cities = tuple("/" + "_".join(words[:count]) for count in (1, 2))
+        found = (zone for key, zone in sorted(_zones().items()) if key.endswith(cities))
+        return text if "time" in words else next(found, text)
+    return re.sub(r"(?<=\w) *\(.*", "", text) if " " in text else text
 
 
 def _shortened(text: str) -> str:

@@ -15,8 +15,8 @@ ZONES: dict[str, float] = {
         -4: "edt",
         -3: "brt",
         0: "z utc gmt wet",
-        1: "cet met mez bst west",
-        2: "cest mest mesz eet sast",
+        1: "cet mez bst west",
+        2: "cest mesz eet sast",
         3: "eest msk",
         8: "awst sgt hkt",
         9: "jst kst",
@@ -35,7 +35,7 @@ ZONES: dict[str, float] = {
 REGIONS = {
     name: zone
     for zone, names in {
-        "Europe/Berlin": "cet cest met mest mez mesz",
+        "Europe/Berlin": "cet cest mez mesz",
         "Europe/Athens": "eet eest",
         "Europe/Lisbon": "wet west",
         "Europe/London": "bst",
@@ -62,7 +62,7 @@ REGIONS = {
     for name in names.split()
 }
 SHARED_NAMES = {"cst", "ist"}
-ALSO_WORDS = {"west", "wet", "met", "mest", "et", "ct", "mt", "pt", "ist"}
+ALSO_WORDS = {"west", "wet", "et", "ct", "mt", "pt", "ist"}
 """These name a zone only in capitals."""
 
 IN_WORDS = {
