@@ -8,6 +8,7 @@ import pandas as pd
 
 from onlinefc.arrays import Bools, Floats, Ints
 from onlinefc.errors import OnlinefcError
+from onlinefc.forecasting.rank_history import INDEPENDENT_SAMPLES
 from onlinefc.forecasting.thresholds import Thresholds
 from onlinefc.timebase.grid import Grid
 from onlinefc.timebase.stamps import Time, moment
@@ -30,6 +31,7 @@ class Outlook:
     """A row for each level that was asked for."""
     paths: Floats
     """A row for each path that was asked for."""
+    is_group: bool = False
 
     @property
     def issued(self) -> int:
@@ -72,7 +74,20 @@ class Outlook:
 
     def total(self, levels: Sequence[float]) -> Floats:
         """The mean of the sum over the horizons, and then its quantiles, from the paths."""
-        return np.append(self.mean.sum(), quantiles_of(self.paths.sum(axis=1), levels))
+        return np.append(self.mean.sum(), self.quantiles_of(self.paths.sum(axis=1), levels))
+
+    def quantiles_of(self, values: Floats, levels: Sequence[float]) -> Floats:
+        """Of a value for each path. The i-th of n in order stands for the level (i + 0.5) / n.
+
+        A group's spread rests on few past times. The i-th of m draws has i / (m + 1) of the next
+        draws below it, so its levels are moved out to match: 0.1 to 0.09.
+        """
+        if not len(levels):
+            return values[:0]
+        shares = np.asarray(levels)
+        if self.is_group:
+            shares = ((shares * (INDEPENDENT_SAMPLES + 1) - 0.5) / INDEPENDENT_SAMPLES).clip(0, 1)
+        return np.asarray(np.quantile(values, shares, axis=0, method="hazen"))
 
     def chance(self, limits: Thresholds) -> float:
         """The share of the paths that pass a limit."""
@@ -110,10 +125,3 @@ class Outlook:
 def row_at(grid: Grid, time: Time) -> int:
     """The last row at or before a time that the user gave."""
     return int(np.floor(grid.positions(np.array([moment(time, grid.tz)]))[0]))
-
-
-def quantiles_of(paths: Floats, levels: Sequence[float]) -> Floats:
-    """Along the first axis. Path i of n in order stands for the level (i + 0.5) / n."""
-    if not len(levels):
-        return paths[:0]
-    return np.asarray(np.quantile(paths, levels, axis=0, method="hazen"))

@@ -19,6 +19,8 @@ from onlinefc.timebase.grid import Grid
 Ring: TypeAlias = NDArray[np.int8]
 
 SAMPLES = 128
+INDEPENDENT_SAMPLES = 40
+"""What they are worth: they span 58 days, and an error lasts for a day or two."""
 PATHS = 2 * SAMPLES
 # Eleven hours apart, the samples go round the clock and the week.
 _SAMPLE_SECONDS = 11 * HOUR
@@ -89,7 +91,7 @@ class RankHistory:
             )
         paths = np.empty(quantiles.shape)
         engine.shuffle(ranks, draw.partners, np.ascontiguousarray(quantiles), paths)
-        return paths.take(draw.picked, axis=0)
+        return paths if draw.count == len(paths) else paths.take(draw.picked, axis=0)
 
     def from_format_1(self, samples: NDArray[np.float32], row: int) -> Ring:
         """The ring before `row`, from errors over their scales, sampled at a series' own rows."""

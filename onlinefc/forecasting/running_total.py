@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from onlinefc.errors import OnlinefcError, listing
-from onlinefc.forecasting.outlook import Outlook, quantiles_of
+from onlinefc.forecasting.outlook import Outlook
 from onlinefc.timebase.durations import describe, roughly
 
 
@@ -104,8 +104,8 @@ class RunningTotal:
                 whole.add(name, replace(outlook, degraded=np.ones_like(outlook.degraded)))
         if whole._too_new:
             raise lacking(whole._too_new, "there are too few rows to forecast every horizon from.")
-        total = _aligned_sum(list(whole._parts.values()))
-        return replace(total, quantiles=quantiles_of(total.paths, levels))
+        total = replace(_aligned_sum(list(whole._parts.values())), is_group=True)
+        return replace(total, quantiles=total.quantiles_of(total.paths, levels))
 
     @property
     def _issued(self) -> int:

@@ -101,7 +101,7 @@ def test_scenarios_totals_and_probabilities_agree(is_stored):
     paths = table("scenarios", "job.toml", "-n", "256", "--tomorrow").loc["north"].set_index("time")
     assert paths.shape == (25, 256)
     total = table("total", "job.toml", "--tomorrow", "--quantiles", "0.25").loc["north"]
-    assert (paths.sum() < total["q-25"]).mean() == 0.25
+    assert (paths.sum() < total["q-25"]).sum() == round(256 * (0.25 * 41 - 0.5) / 40)
     assert total["start"] == "2025-10-26T00:00:00+02:00"
     limit = str(paths.max().median())
     chance = table("probability", "job.toml", "--tomorrow", "--above", limit, "--only", "north")
@@ -141,3 +141,11 @@ def test_the_report_shows_groups_with_their_names_as_text():
     assert "The total of 2 series: b, c." in page and "There is no total" in page
     alone = ofc.write_report("job.toml", series="<north>").read_text()
     assert "largest members" in alone and "the job itself issued" in alone
+
+
+def test_a_shift_from_a_store_equals_that_of_a_new_fit():
+    for hour in (7, 8, 9, 10):
+        call("run", "job.toml", "--at", f"2025-10-25 {hour}:00")
+    stored = table("total", "job.sqlite", "--shift", "Ta=-3")
+    fresh = table("total", "job.toml", "--shift", "Ta=-3", "--tz", ZONE)
+    pd.testing.assert_frame_equal(stored, fresh)

@@ -54,7 +54,8 @@ def test_the_quantiles_of_a_group_agree_wherever_they_are_asked_for():
     table = fleet.predict(80, quantiles=[0.25]).set_index(["unique_id", "time"]).loc["north"]
     own = fleet.forecaster("north").predict(80, quantiles=[0.25])
     np.testing.assert_allclose(own.to_numpy(float), table.to_numpy(float))
-    assert (fleet.scenarios(256).loc["north"].lt(own["q-25"], axis=0).mean(axis=1) == 0.25).all()
+    below = fleet.scenarios(256).loc["north"].lt(own["q-25"], axis=0).sum(axis=1)
+    assert (below == round(256 * (0.25 * 41 - 0.5) / 40)).all()
 
 
 @pytest.mark.parametrize("shared", [0.0, 0.3, 0.9])
