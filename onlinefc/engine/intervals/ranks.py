@@ -78,18 +78,23 @@ def shuffle(ring: Any, partners: Ints, quantiles: Floats, paths: Floats) -> None
 
     Path i follows sample i, round the ring, and a little of the sample `partners[i]`.
     """
-    keys, firsts = np.empty(len(paths), np.uint16), np.empty(_KEYS, np.uint32)
-    for lane in range(ring.shape[1]):
-        firsts[:] = 0
-        own = 0
-        for path in range(len(paths)):
-            mixed = _OWN_WEIGHT * ring[np.uint64(own), lane] + ring[np.uint64(partners[path]), lane]
-            keys[path] = (mixed + (_OWN_WEIGHT + 1) * LARGEST) // _OWN_WEIGHT
-            firsts[keys[path]] += 1
-            own = own + 1 if own + 1 < len(ring) else 0
-        before = 0
-        for key in range(_KEYS):
-            firsts[key], before = before, before + firsts[key]
-        for path in range(len(paths)):
-            paths[path, lane] = quantiles[firsts[keys[path]], lane]
-            firsts[keys[path]] += 1
+    count, lanes = paths.shape
+    # A counting sort, of all lanes side by side.
+    keys, ends = np.empty((count, lanes), np.uint16), np.zeros((_KEYS, lanes), np.uint32)
+    for path in range(count):
+        own, partner, key = ring[path % len(ring)], ring[partners[path]], keys[path]
+        for lane in range(lanes):
+            mixed = _OWN_WEIGHT * own[lane] + partner[lane]
+            key[lane] = (mixed + (_OWN_WEIGHT + 1) * LARGEST) // _OWN_WEIGHT
+        for lane in range(lanes):
+            ends[key[lane], lane] += 1
+    for above in range(1, _KEYS):
+        before, running = ends[above - 1], ends[above]
+        for lane in range(lanes):
+            running[lane] += before[lane]
+    for path in range(count - 1, -1, -1):
+        key, out = keys[path], paths[path]
+        for lane in range(lanes):
+            place = np.uint32(ends[key[lane], lane] - 1)
+            ends[key[lane], lane] = place
+            out[lane] = quantiles[place, lane]
