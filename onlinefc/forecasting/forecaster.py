@@ -3,13 +3,14 @@
 import logging
 import os
 import threading
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
+from onlinefc.arrays import Floats
 from onlinefc.data.arrivals import read_arrivals
 from onlinefc.data.corrections import Stretches
 from onlinefc.data.dataset import ForecastData
@@ -163,23 +164,26 @@ class Forecaster(Predictor):
         levels: Sequence[float] = (),
         draw: Draw | None = None,
     ) -> Outlook:
+        found, make_paths = self.deferred_outlook(at, shift, levels)
+        return found if draw is None else replace(found, paths=make_paths(draw))
+
+    def deferred_outlook(
+        self, at: Time | None, shift: Shift | None, levels: Sequence[float]
+    ) -> tuple[Outlook, Callable[[Draw], Floats]]:
+        """An outlook with no paths, and what makes them. They are too large to hold for a batch."""
         live = self._live
-        row, layout, calibrator = (
-            _issue_row(live, at),
-            live.pipeline.layout,
-            live.pipeline.calibrator,
-        )
-        horizons = calibrator.horizons
+        layout, calibrator = live.pipeline.layout, live.pipeline.calibrator
+        row, horizons = _issue_row(live, at), calibrator.horizons
         snapshot = shifted_snapshot(live, row, shift) if shift else live.after(row)
         state = snapshot.state["intervals"]
         mean, degraded, quantiles = calibrator.latest(state, row, levels)
-        paths = quantiles[:0]
-        if draw is not None:
+
+        def make_paths(draw: Draw) -> Floats:
             check_scenario_cells(draw, len(horizons))
-            paths = calibrator.paths(state, row, draw)
-        return Outlook(
-            layout.grid, layout.days_back, row, horizons, mean, degraded, quantiles, paths
-        )
+            return calibrator.paths(state, row, draw)
+
+        arrays = (horizons, mean, degraded, quantiles, quantiles[:0])
+        return Outlook(layout.grid, layout.days_back, row, *arrays), make_paths
 
     def contributions(self, at: Time | None = None) -> pd.DataFrame:
         """Target time × input. Each row adds up to the mean of `predict`."""

@@ -79,7 +79,7 @@ def record(
                 progress.append(new)
             done.show(order, entry.name, forecast, outcome.outlook)
             if groups := order.groups_of.get(entry.name):
-                done.tally.add(groups, entry.name, outcome.outlook)
+                done.tally.add(groups, entry.name, outcome.with_paths())
         ledger.set_progress(progress)
         ledger.set_fits(fits)
         Archive(database).add(forecasts)

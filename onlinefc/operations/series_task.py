@@ -1,9 +1,11 @@
 """The work on a batch of series that needs no store: fits or updates, and then forecasts."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import NamedTuple
 
+from onlinefc.arrays import Floats
 from onlinefc.data import ForecastData, Records
 from onlinefc.errors import OnlinefcError
 from onlinefc.forecasting import Forecaster
@@ -54,8 +56,16 @@ class Outcome:
     used: tuple[str, ...] = ()
     forecast: Forecast | None = None
     outlook: Outlook | None = None
+    make_paths: Callable[[], Floats] | None = None
+    """Gives the outlook's paths, for its groups. Made as they are added, they stay in the cache."""
     error: str | None = None
     warnings: list[str] = field(default_factory=list)
+
+    def with_paths(self) -> Outlook:
+        assert self.outlook is not None
+        if self.make_paths is None:
+            return self.outlook
+        return replace(self.outlook, paths=self.make_paths())
 
 
 def perform(quantiles: Mapping[str, float], tasks: Sequence[Task]) -> list[Outcome]:
@@ -121,11 +131,13 @@ def _finish(
     outcome.clock = clock = forecaster.seconds
     issued = clock if task.at is None else task.at
     at = None if issued == clock else as_time(issued)
-    outlook = forecaster.outlook(at, levels=list(quantiles.values()), draw=task.draw)
+    outlook, make_paths = forecaster.deferred_outlook(at, None, list(quantiles.values()))
     _choose_what_to_keep(task, forecaster, outcome)
     outcome.warnings += [text for text in forecaster.problems(at) if text not in outcome.warnings]
     outcome.used = (forecaster.model.output, *forecaster.model.features.variables)
     outcome.forecast, outcome.outlook = Forecast.of(outlook, quantiles), outlook
+    if task.draw is not None:
+        outcome.make_paths = partial(make_paths, task.draw)
 
 
 def _choose_what_to_keep(task: Task, forecaster: Forecaster, outcome: Outcome) -> None:
@@ -153,6 +165,7 @@ def perform_and_pack(quantiles: Mapping[str, float], tasks: Sequence[Task]) -> l
 
     def pack(number: int) -> None:
         outcome = outcomes[number]
+        outcome.outlook, outcome.make_paths = outcome.with_paths(), None
         whole, short = outcome.state, outcome.short_state
         outcome.state = outcome.short_state = None
         if isinstance(whole, Forecaster):
