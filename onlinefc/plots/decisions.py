@@ -55,7 +55,7 @@ def scenarios(
         ]
     for some, colour, label in kinds:
         look = {"linewidth": 0.7, "alpha": min(0.8, 2.5 / n**0.5), "marker": marker(mean)}
-        panel.plot(times, some.to_numpy(), color=colour, **look)  # type: ignore[arg-type]
+        panel.plot(times, some.to_numpy(), color=colour, **look)
         panel.plot([], [], color=colour, linewidth=1, label=label)
     finish_over_time(panel, forecaster.output, paths.index)
     return figure

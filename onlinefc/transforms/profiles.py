@@ -136,7 +136,7 @@ class Anomaly(Transform):
 
 @register("outlook")
 @dataclass(frozen=True)
-class Outlook(Transform):
+class HomeMadeForecast(Transform):
     """A home-made forecast of an observed variable: its daily profile, and a fading departure.
 
     A variable that is known ahead or forecast is left as it is.
