@@ -35,7 +35,7 @@ class Recipe:
         """The filters and two profiles, in the order that the network was trained on."""
         inputs = self._inputs()
         experts = self._filters() | {"last_days": inputs["day"], "last_weeks": inputs["week"]}
-        if self._hours >= _COARSE_HOURS and self.horizons[-1] <= _LONGEST_REGRESSION:
+        if self._hours >= _COARSE_HOURS and int(self.horizons[-1]) <= _LONGEST_REGRESSION:
             experts["signature"] = self._quick_regression(inputs)
         return NetworkEnsemble(
             *(self.output, experts, self.horizons),

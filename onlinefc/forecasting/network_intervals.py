@@ -32,7 +32,9 @@ class NetworkCalibrator(Calibrator):
         quantiles = np.empty((len(readings), len(leads), len(LEVELS)))
         assert spread is not None and spread.shape == quantiles.shape  # the loop checks no index
         coverage.calibrate(
-            *map(np.ascontiguousarray, (issued.mean, spread, readings)),
+            np.ascontiguousarray(issued.mean),
+            spread,
+            np.ascontiguousarray(readings),
             *(start, leads, *anchors, min(1.0, self.grid.step / HOUR), learnt, waiting, quantiles),
         )
         ranks, sampled = self._ranks(quantiles, readings, start, state.get("sampled"))
@@ -87,7 +89,7 @@ def _scores_of(readings: Singles, quantiles: Singles) -> Floats:
         between = _SCORES[lower] + low / (low - high) * (_SCORES[lower + 1] - _SCORES[lower])
         tied = np.where(ties, _SCORES, 0).sum(axis=1) / ties.sum(axis=1)
     between = np.where(low == high, -np.sign(low) * _SCORES[-1], between)
-    return np.where(ties.any(axis=1), tied, between)
+    return np.asarray(np.where(ties.any(axis=1), tied, between))
 
 
 def _at_levels(quantiles: Floats, levels: Floats) -> Floats:

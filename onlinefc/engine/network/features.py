@@ -10,6 +10,7 @@ import numpy as np
 
 from onlinefc.arrays import Ints, Singles
 from onlinefc.engine.jit import aside, compiled, inlined
+from onlinefc.engine.network import past_days as p
 from onlinefc.engine.network import tracking as t
 from onlinefc.engine.network.past_days import CHANGES, PAST_DAYS, SUMMARIES, summarise
 from onlinefc.engine.network.tracking import at, rows_back
@@ -82,7 +83,7 @@ def _describe(
     day_options: Singles,
 ) -> None:
     for row in range(len(columns)):
-        now, nearest = columns[row], np.int64(0)
+        now, nearest = columns[row], 0
         day, scale = np.float64(tracks[t.DAY, now]), tracks[t.SCALE, now]
         per_scale = np.float32(1 / scale if scale > 0 else 0.0)
         _describe_row(tracks, now, day, per_scale, ranges, rows[row])
@@ -118,7 +119,7 @@ def _option(value: float) -> float:
 
 @aside
 def _describe_row(
-    tracks: Singles, now: int, day: float, per_scale: float, ranges: Singles, out: Singles
+    tracks: Singles, now: int, day: float, per_scale: np.float32, ranges: Singles, out: Singles
 ) -> None:
     """The newest readings and errors, and summaries over about six hours, a day and a week.
 
@@ -232,7 +233,7 @@ def _describe_target(
     now: int,
     lead: int,
     day: float,
-    per_scale: float,
+    per_scale: np.float32,
     note: Singles,
     ranges: Singles,
     compared: Singles,
@@ -308,7 +309,7 @@ def _describe_days(
     now: int,
     lead: int,
     day: float,
-    per_scale: float,
+    per_scale: np.float32,
     note: Singles,
     compared: Singles,
     days: Singles,
@@ -338,21 +339,21 @@ def _describe_days(
         out[6] = readings[min(then + near, now)] - reading
         out[7] = (readings[then - 2 * near] + readings[min(then + 2 * near, now)]) / 2 - reading
         out[8] = tracks[t.DAY_ERROR, issue] + unknown
-        out[9], out[10], out[11] = own[_GAP], own[_QUICK_GAP], own[_DAY_GAP]
-        out[12], out[13], out[14] = own[_QUICK_APART], own[_DAY_APART], own[_SHAPE_APART]
-        out[15] = own[_HABIT_APART]
+        out[p.GAP], out[p.QUICK_GAP], out[p.DAY_GAP] = own[_GAP], own[_QUICK_GAP], own[_DAY_GAP]
+        out[p.QUICK_APART], out[p.DAY_APART] = own[_QUICK_APART], own[_DAY_APART]
+        out[14], out[15] = own[_SHAPE_APART], own[_HABIT_APART]
         warmer = note[t.TARGET_SMOOTH] - tracks[t.SMOOTH_DRIVER, then]
         out[16] = warmer * tracks[t.DRIVER_SLOPE, now]
         for j in range(17):
             out[j] *= per_scale
-        out[17] = warmer * per_change
-        out[18] = (note[t.TARGET_DRIVER] - tracks[t.DRIVER, then]) * per_change
+        out[p.WARMER_LATELY] = warmer * per_change
+        out[p.WARMER] = (note[t.TARGET_DRIVER] - tracks[t.DRIVER, then]) * per_change
         out[19] = (tracks[t.SMOOTH_DRIVER, now] - tracks[t.SMOOTH_DRIVER, issue]) * per_change
         out[19] += unknown
-        out[20] = 1.5 * (tracks[t.OFF, then] == tracks[t.OFF, now + lead])
+        out[p.SAME_TYPE] = 1.5 * (tracks[t.OFF, then] == tracks[t.OFF, now + lead])
         out[21] = (tracks[t.OFF, issue] == tracks[t.OFF, now]) + unknown
-        out[22] = 1.5 * (int(own[_DAYS]) % 7 == 0)
-        out[23], out[24] = 6 / (past + 2), tracks[t.PRESENT, then]
+        out[p.SAME_WEEKDAY] = 1.5 * (int(own[_DAYS]) % 7 == 0)
+        out[p.RECENCY], out[p.PRESENT] = 6 / (past + 2), tracks[t.PRESENT, then]
         out[25] = reading == 0
         out[26] = (rise - tracks[t.DRIVER, then] + tracks[t.DRIVER, then - side]) * per_change
-        out[27] = out[18] - out[17]
+        out[p.SUNNIER] = out[p.WARMER] - out[p.WARMER_LATELY]

@@ -11,7 +11,8 @@ import numpy as np
 
 from onlinefc.arrays import Singles
 from onlinefc.engine.jit import summing
-from onlinefc.engine.network.features import DAY_OPTIONS, OPTIONS, PAST_DAYS, Features
+from onlinefc.engine.network.features import DAY_OPTIONS, OPTIONS, Features
+from onlinefc.engine.network.past_days import PAST_DAYS
 from onlinefc.engine.network.products import COLUMNS, multiply
 
 HEADS, KEY = 4, COLUMNS

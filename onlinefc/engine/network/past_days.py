@@ -10,7 +10,7 @@ PAST_DAYS = 24
 # The features of a past day that are read here. A gap is today's lead over that day.
 GAP, QUICK_GAP, DAY_GAP, QUICK_APART, DAY_APART = range(9, 14)
 WARMER_LATELY, WARMER, SUNNIER = 17, 18, 27
-SAME_TYPE, SAME_TYPE_TODAY, SAME_WEEKDAY, RECENCY, PRESENT = range(20, 25)
+SAME_TYPE, SAME_WEEKDAY, RECENCY, PRESENT = 20, 22, 23, 24
 
 _REGRESSORS = (QUICK_GAP, DAY_GAP, WARMER_LATELY, WARMER, SUNNIER)
 _LEVELS = (0.2, 0.5, 0.8)
@@ -66,6 +66,6 @@ def summarise(days: Singles, values: Singles, weights: Singles, out: Singles) ->
                 weighted = weights[0, past] * value
                 x, xx = x + weighted, xx + weighted * value
                 xy += weighted * (values[i, 0, past] - mean)
-            spread = max(xx - x * x, 0) + 0.05
+            spread = xx - x * x + 0.05
             out[i, 7 + j] = -x * xy / spread  # what the line adds for today, where x is 0
             out[i, CHANGES + j] = 3 * xy / np.sqrt(spread * (square + 0.05))

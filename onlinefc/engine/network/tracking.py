@@ -5,7 +5,7 @@ A *track* has a value for each row. A *note* has one for each forecast.
 
 import numpy as np
 
-from onlinefc.arrays import Floats, Ints, Singles
+from onlinefc.arrays import Floats, Ints, Singles, State
 from onlinefc.engine.jit import compiled, inlined
 
 DAYS_KEPT = 56
@@ -48,7 +48,7 @@ _DRIVER_HOURS = 10.0
 STATE = ("numbers", "learnt", "products", "waiting")
 
 
-def new_state(anchors: int, longest_lead: int) -> dict[str, Floats | Singles]:
+def new_state(anchors: int, longest_lead: int) -> State:
     return {
         "numbers": np.zeros(_NUMBERS),
         "learnt": np.zeros((anchors, NOTES)),

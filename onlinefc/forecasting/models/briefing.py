@@ -72,7 +72,8 @@ def brief(
         learnt = t.new_state(len(anchors.lanes), int(leads[-1]))
     t.follow(
         *(tracks, kept, context.start, leads, *anchors, day_anchor),
-        *(*learnt.values(), notes, np.empty(t.CLUES, np.float32)),
+        *(learnt["numbers"], learnt["learnt"], learnt["products"], learnt["waiting"]),
+        *(notes, np.empty(t.CLUES, np.float32)),
     )
     past = tracks[: t.KEPT_TRACKS, rows : rows + kept].copy()
     briefing = Briefing(tracks, np.arange(kept, kept + rows), leads[None].repeat(rows, 0), notes)

@@ -199,7 +199,8 @@ class Ensemble(Model):
                 np.maximum(widening, np.isnan(out), out=widening)
             else:
                 parts = [(design.places[i], design.strides[i], design.names[i]) for i in positions]
-                own = Design(design.values, *zip(*parts, strict=True))
+                places, strides, names = zip(*parts, strict=True)
+                own = Design(design.values, places, strides, names)
                 key = str(number)
                 issued, after[key] = expert.learn(own, context, state.get(key, {}))
                 out[:] = issued.mean.clip(*expert.output_range or (-np.inf, np.inf))

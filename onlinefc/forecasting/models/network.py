@@ -132,11 +132,10 @@ class NetworkEnsemble(Ensemble):
         ]
         for values in (*drivers, context.output.values[0]):
             np.maximum(widening, np.isnan(values), out=widening)
+        np.maximum(widening, mixture.dropouts[:, None] > 0, out=widening)
         widening[np.isnan(mixture.issued.mean)] = 0
         driver = drivers[0] if drivers else np.full(widening.shape, np.nan)
         briefing, after["network"] = brief(mixture, driver, days, anchors, state.get("network", {}))
-        if mixture.dropouts.any():
-            np.maximum(widening, mixture.dropouts[:, None] > 0, out=widening)
         return mixture, briefing, after
 
     def settings(self) -> dict[str, Any]:
