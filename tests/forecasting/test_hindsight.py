@@ -325,3 +325,92 @@ def test_the_first_heating_season_is_kept_though_it_has_a_warm_spell():
     is_heated = (frame.index.hour > 1) & (np.arange(len(frame)) // DAY % 30 // 10 == 1)
     frame["y"] = np.where(is_heated, frame["y"], frame["y"] / 30)
     assert PLAIN.fit(frame[: 35 * DAY]).rejected.empty
+
+
+def invented(kind, days=40, seed=0):
+    """Hourly, from a Monday."""
+    rng, row = np.random.default_rng(seed), np.arange(days * DAY)
+    hour, day = row % DAY, row // DAY
+    noise = rng.lognormal(0, 0.08, len(row))
+    home = (0.4 + np.exp(-(((hour - 19) / 3) ** 2))) * noise
+    sun = np.sin((hour - 6) / 12 * np.pi).clip(0).round(6) * rng.uniform(0.3, 1, days)[day]
+    is_open = (hour > 7) & (hour < 18) & (day % 7 < 5)
+    office, shop = (20 + 60 * is_open) * noise, 60 * is_open * noise
+    return {"home": home, "solar": sun, "net": home - 3 * sun, "office": office, "shop": shop}[kind]
+
+
+def screened(values, step=3600, role=OUTPUT):
+    screen = Screen(np.zeros(1, np.int64), step, role)
+    return screen.read(Table(0, ("y",), values[None].copy()), Span(0, len(values)), None)
+
+
+@pytest.mark.parametrize("kind", ["home", "solar", "net", "office"])
+def test_hours_of_a_register_at_the_very_start_are_set_aside(kind):
+    values = invented(kind)
+    values[:8] = 12_000 + np.arange(8)
+    assert np.flatnonzero(np.isnan(screened(values).values)).tolist() == list(range(8))
+
+
+@pytest.mark.parametrize("hour", [1, 8, 15, 20])
+@pytest.mark.parametrize(
+    ("kind", "factor"),
+    [("net", 1e-3), ("solar", 0.01), ("office", 1 / 4), ("office", 10), ("home", 0.1)],
+)
+def test_a_change_of_unit_is_found_at_any_hour(kind, factor, hour):
+    clean, start = invented(kind), 31 * DAY + hour
+    values = np.r_[clean[:start], factor * clean[start:]][: start + 2 * DAY]
+    assert screened(values).values[-DAY:, 0] == pytest.approx(clean[: len(values)][-DAY:], rel=0.15)
+
+
+def test_a_unit_may_change_back_in_the_first_week():
+    clean = heated()["y"].to_numpy()
+    values = clean.copy()
+    values[50:120] *= 100
+    assert screened(values).values[125:, 0] == pytest.approx(clean[125:])
+
+
+def test_a_temperature_near_zero_may_change_its_unit():
+    clean = 2 + 3 * np.sin(np.arange(900) * 2 * np.pi / DAY) + invented("home")[:900]
+    start = AT + np.abs(clean[AT : AT + DAY]).argmin() + 1
+    values = np.r_[clean[:start], clean[start:] / 1000]
+    assert screened(values, role=OBSERVED).values[-DAY:, 0] == pytest.approx(clean[-DAY:])
+
+
+def test_one_daily_reading_ten_times_too_high_is_taken_out():
+    values = invented("office").reshape(-1, DAY).sum(axis=1)
+    values[30] *= 10
+    assert np.flatnonzero(np.isnan(screened(values, 86_400).values)).tolist() == [30]
+
+
+def test_three_equal_daily_readings_are_a_stuck_meter():
+    values = invented("home").reshape(-1, DAY).sum(axis=1)
+    values[-3:] = 17.5
+    assert np.isnan(screened(values, 86_400).values[-1, 0])
+
+
+@pytest.mark.parametrize("hours_lost", [12, 48, 72])
+def test_the_lump_of_a_net_meter_is_set_aside(hours_lost):
+    values, end = invented("net") - 0.5, 30 * DAY + 18
+    values[end - hours_lost : end + 1] = [0] * hours_lost + [values[end - hours_lost : end].sum()]
+    assert values[end] < 0 and np.isnan(screened(values).values[end - hours_lost : end + 1]).all()
+
+
+def test_an_office_that_triples_on_a_friday_loses_no_reading():
+    values = invented("office") * np.repeat([1, 2.9], [32 * DAY, 8 * DAY])
+    assert not np.isnan(screened(values).values).any()
+
+
+HONEST = {
+    "the first weekend at zero": lambda: invented("shop"),
+    "the first weekend on standby": lambda: invented("shop") + 0.2,
+    "a first Friday": lambda: (invented("shop") * 100 / 60 + invented("office")[0] / 20)[4 * DAY :],
+    "a machine left on": lambda: np.r_[
+        invented("home")[:AT], np.random.default_rng(1).normal(650, 30, 5 * DAY)
+    ],
+}
+
+
+@pytest.mark.parametrize("name", HONEST)
+def test_honest_readings_stand_as_they_came(name):
+    values = HONEST[name]()
+    np.testing.assert_array_equal(screened(values).values[:, 0], values)

@@ -49,7 +49,7 @@ class Verdict:
         self.low, self.high, self.reason = math.inf, math.inf, reason
 
     def let_in(self, reason: Reason = Reason.NONE) -> None:
-        self.low, self.high, self.reason = -math.inf, math.inf, reason
+        self.low, self.high, self.reason, self.factor = -math.inf, math.inf, reason, 1.0
 
 
 class Verdicts(NamedTuple):

@@ -3,6 +3,7 @@
 import math
 
 from onlinefc.data.screening.case import Case, Reason
+from onlinefc.data.screening.usual import size_of
 from onlinefc.engine.readings.memory import HOURS, OUTPUT
 from onlinefc.engine.readings.screening import LUMP_RATIO, count_repeat, is_far, is_no_habit
 
@@ -63,7 +64,7 @@ def _is_now_withheld(case: Case, x: float) -> bool:
         is_stuck = longest == 0 or (flat.count >= 2 * longest and flat.telling >= least)
     else:
         may_be_stuck = not (case.stretch.is_far or is_far(case.usual, x))
-        is_stuck = flat.count >= max(3 * flat.longest[1] + 1, case.rows_in(_LEAST_HOURS, 4))
+        is_stuck = flat.count >= max(3 * flat.longest[1], case.rows_in(_LEAST_HOURS, 3))
     if not may_be_stuck:
         return False
     flat.suspect_from = min(flat.suspect_from, case.row)
@@ -107,9 +108,13 @@ def _close(case: Case) -> None:
 def _is_lump(case: Case, x: float) -> bool:
     """Whether a reading holds the use of the rows since the last that counted."""
     usual, flat = case.usual, case.flat
-    missed = (case.row - usual.last_row) * usual.mean
-    if case.role != OUTPUT or not 0 < missed / 3 < x < 3 * missed or case.stretch.is_withheld:
+    rows, size = case.row - usual.last_row, abs(x)
+    if usual.low < 0:  # what a net meter has missed may add up to anything
+        is_the_sum = size < rows * size_of(usual)
+    else:
+        is_the_sum = 0 < rows * usual.mean / 3 < x < 3 * rows * usual.mean
+    if case.role != OUTPUT or not is_the_sum or case.stretch.is_withheld:
         return False
     if flat.is_withheld or flat.is_believed:
-        return bool(x > LUMP_RATIO * usual.ceilings[case.hour])
-    return bool(x > LUMP_RATIO * usual.high and usual.count >= case.rows_in(7 * HOURS, 14))
+        return bool(size > LUMP_RATIO * usual.ceilings[case.hour])
+    return bool(size > LUMP_RATIO * size_of(usual) and usual.count >= case.rows_in(7 * HOURS, 14))

@@ -15,7 +15,7 @@ from onlinefc.engine.readings.memory import OUTPUT
 from onlinefc.engine.readings.screening import TINY_SHARE
 
 _CALM_HOURS, _SLIP_HOURS, _QUIET_HOURS, _LASTING_HOURS, _LONGEST_ODD_HOURS = 3, 6, 20, 36, 72
-_GLARING_HOURS = 27  # enough for a factor of hundreds, which no weather or holiday gives
+_GLARING_HOURS = 27  # enough for a factor of a hundred, which no weather or holiday gives
 _SEASON_HOURS = 120
 _WILD_RATIO = 1.5
 _LEEWAY, _MOST_LEEWAY = 0.25, 3.0
@@ -42,7 +42,7 @@ def after_an_odd_row(case: Case) -> None:
             _drop_opening(case)
     elif _is_back(case):
         _adopt(case, unit.old_scale, unit.old_offset)
-    elif _has_lasted(case, _GLARING_HOURS if units.is_huge(stretch) else _LASTING_HOURS) and (
+    elif _has_lasted(case, _GLARING_HOURS if units.is_large(stretch) else _LASTING_HOURS) and (
         factor := units.factor_of(case)
     ):
         _adopt(case, unit.scale * factor, unit.offset * factor)
@@ -86,9 +86,10 @@ def _has_lasted(case: Case, hours: float = _LASTING_HOURS) -> bool:
 def _is_wild(case: Case) -> bool:
     """Whether the stretch has averaged well above the largest value before it."""
     stretch = case.stretch
-    if stretch.direction <= 0 or stretch.count < case.rows_in(_CALM_HOURS, 2) or was_young(case):
+    if stretch.direction <= 0 or stretch.count < case.rows_in(_CALM_HOURS, 1) or was_young(case):
         return False
-    return bool(stretch.x / stretch.count > _WILD_RATIO * size_of(case.before))
+    ratio = _WILD_RATIO if stretch.count > 1 else 2 * _WILD_RATIO
+    return bool(stretch.x / stretch.count > ratio * size_of(case.before))
 
 
 def _is_new_season(case: Case) -> bool:
@@ -124,7 +125,7 @@ def _accept(case: Case, start: float, size: float) -> None:
     limit = recurrence.SIMILAR_RATIO * size * unit.scale
     for row, verdict in case.revise(start).items():
         largest = max(verdict.greatest - unit.offset, unit.offset - verdict.least)
-        if verdict.reason == Reason.ABSURD and largest <= limit:
+        if verdict.reason in (Reason.ABSURD, Reason.RESCALED) and largest <= limit:
             verdict.let_in(Reason.ODD if row >= stretch.start else Reason.NONE)
     if stretch.end == case.row:
         case.learn(stretch.last, stretch.last)
@@ -156,7 +157,8 @@ def _end(case: Case) -> None:
         _note_false_alarm(case)
     else:
         _take_out(case, factor)
-    if is_far_out and not (is_slip or stretch.is_fall) and is_credible(case, STANDBY_GROWTH):
+    may_recur = not stretch.is_fall and (not is_slip or was_young(case))
+    if is_far_out and may_recur and is_credible(case, STANDBY_GROWTH):
         recurrence.remember(case)
     close(case)
 

@@ -6,12 +6,18 @@ from onlinefc.data.screening import rulings, units
 from onlinefc.data.screening.case import Case, Reason, copy_record
 from onlinefc.data.screening.codes import FULL_SCALE_CODES
 from onlinefc.data.screening.recurrence import TO_ACCEPT
-from onlinefc.data.screening.usual import is_outside, size_of, was_steady, was_young
-from onlinefc.engine.readings.memory import OUTPUT
-from onlinefc.engine.readings.screening import OPENING_DAYS, RARE_ZEROS, TINY_SHARE, is_far, oddness
+from onlinefc.data.screening.usual import is_outside, is_smooth, size_of, was_steady, was_young
+from onlinefc.engine.readings.memory import OUTPUT, QUARTERS
+from onlinefc.engine.readings.screening import (
+    FALLEN_SHARE,
+    OPENING_DAYS,
+    RARE_ZEROS,
+    TINY_SHARE,
+    is_far,
+    oddness,
+)
 
 _PAUSE_HOURS = 4
-_FALLEN_SHARE = 0.05
 
 
 def judge(case: Case, least: float, x: float) -> None:
@@ -35,16 +41,16 @@ def _opens(case: Case, least: float, x: float) -> bool:
     if direction == 0:
         return False
     _begin(case, case.row, direction)
+    is_early = case.row - usual.first_row <= OPENING_DAYS * max(case.day, 1.0)
     if converted:
         stretch.scale, stretch.offset = converted
+    elif is_early and abs(x) < TINY_SHARE * size_of(usual) and (x or is_far(usual, x)):
+        stretch.is_opening = 1  # nothing vouches for the first values, so they may be the garbage
     elif is_far(usual, x) or is_far(usual, least):
         # An input that has only been zero has no coefficient yet, so its first value does no harm.
         is_harmless = case.role != OUTPUT and size_of(usual) == 0
         stretch.is_far = 1
         stretch.is_withheld = not is_harmless or case.verdict.greatest in FULL_SCALE_CODES
-    elif case.row - usual.first_row <= OPENING_DAYS * max(case.day, 1.0):
-        # Nothing vouches for the first values, so they may be the garbage.
-        stretch.is_opening = abs(x) < TINY_SHARE * size_of(usual)
     if was_steady(case) and not was_young(case) and not units.is_standby(case, x):
         # Until more is known, a meter that all but stops is likelier wrong than the building.
         stretch.is_fall = 0 < x < TINY_SHARE * usual.means[case.hour]
@@ -75,7 +81,8 @@ def _follow(case: Case, least: float, greatest: float) -> None:
         stretch.is_far, stretch.is_withheld, stretch.is_opening, stretch.is_fall = 1, 1, 0, 0
     elif stretch.count and not _belongs(case, x):
         case.learn(least, greatest)
-        if x != 0 or (before.low > 0 and not stretch.is_far):  # zeros look the same in any unit
+        # Zeros look the same in any unit.
+        if x != 0 or (before.low > 0 and not (stretch.is_far or stretch.is_opening)):
             stretch.calm += 1
         rulings.after_a_usual_row(case)
         return
@@ -123,7 +130,7 @@ def _belongs(case: Case, x: float) -> bool:
     if stretch.is_opening:
         return 0 < size < TINY_SHARE * size_of(before)
     if stretch.is_fall or (stretch.direction < 0 and not (stretch.is_far or was_steady(case))):
-        return bool(0 < size < _FALLEN_SHARE * before.means[hour])
+        return bool(0 < size < FALLEN_SHARE * before.means[hour])
     if stretch.is_far:
         is_of_a_size = size * units.STRAY_RATIO > size_of(stretch)
         if size_of(before) == 0:  # beside zeros, garbage and the real values are both far
@@ -132,15 +139,27 @@ def _belongs(case: Case, x: float) -> bool:
             return True
         if (x > before.high) == (stretch.direction > 0) and is_outside(before, x):
             return is_of_a_size
-        return bool(stretch.direction > 0 and size > 30 * before.ceilings[hour] > 0)
+        times = 3 if was_steady(case) and not was_young(case) else 30
+        return bool(stretch.direction > 0 and size > times * before.ceilings[hour] > 0)
+    expected, times = _expected(case), 2 if was_steady(case) and is_smooth(before, 0.3) else 6
     if stretch.direction > 0:
-        return bool(size > min(1.3 * before.ceilings[hour], 4 * before.means[hour]))
-    return bool(0 < size < max(before.floors[hour] / 1.3, before.means[hour] / 8))
+        return bool(size > min(1.3 * before.ceilings[hour], times * expected))
+    return bool(0 < size < max(before.floors[hour] / 1.3, expected / times))
+
+
+def _expected(case: Case) -> float:
+    """The usual magnitude at this hour, on this day of the week."""
+    before = case.before
+    daily = before.means[case.hour]
+    weekly = sum(before.levels[case.quarter % (QUARTERS // 7) :: QUARTERS // 7]) / 7
+    return float(daily * before.levels[case.quarter] / weekly if weekly > 0 else daily)
 
 
 def _add(case: Case, x: float) -> None:
     stretch, before, size = case.stretch, case.before, abs(x)
-    if stretch.count and x != stretch.last:
+    if stretch.count == 0:
+        stretch.first = x
+    elif x != stretch.last:
         stretch.changes += 1
         stretch.steps += abs(x - stretch.last)
         stretch.rises += x > stretch.last
@@ -158,7 +177,9 @@ def _add(case: Case, x: float) -> None:
     stretch.xp += size * expected
     stretch.p += expected
     stretch.pp += expected * expected
-    stretch.level += level if is_level_known else expected
+    level = level if is_level_known else expected
+    stretch.level += level
+    stretch.squared_level += level * level
 
 
 def _withhold(case: Case) -> None:

@@ -3,7 +3,7 @@
 import math
 
 from onlinefc.data.screening.case import Case, Reason, copy_record
-from onlinefc.data.screening.usual import size_of, was_idle, was_steady, was_young
+from onlinefc.data.screening.usual import is_smooth, size_of, was_idle, was_steady, was_young
 from onlinefc.engine.readings.memory import HOURS, OUTPUT, Record
 from onlinefc.engine.readings.screening import LEAST_JUMP, has_jumped
 
@@ -20,6 +20,7 @@ _LEAST_FACTOR, _LARGE_FACTOR, _HUGE_FACTOR = 3.0, 50.0, 200.0
 _LEVEL_SLACK = 2.5
 _MOST_BREAKS = 0.1
 _ALIKE = 0.6
+_SMOOTH_SHARE = 0.15
 
 
 def conversion(case: Case, x: float) -> tuple[float, float] | None:
@@ -39,7 +40,9 @@ def conversion(case: Case, x: float) -> tuple[float, float] | None:
     for scale, offset, lowest, highest in _CONVERSIONS:
         distance = abs((raw - offset) / scale - last)
         # Whatever switches on looks like a change of scale, so ask more of one with no offset.
-        is_close = offset != 0 or distance < min(usual.largest_step * unit.scale, abs(last) / 4)
+        # Near 4 °C, tenths look like °F, which is likelier.
+        step = usual.largest_step * unit.scale
+        is_close = offset != 0 or (distance < min(step, abs(last) / 4) and miss > step / 2)
         if distance < miss and is_close and lowest <= low and high <= highest:
             found, miss = (unit.scale * scale, offset + unit.offset * scale), distance
     return found
@@ -47,31 +50,34 @@ def conversion(case: Case, x: float) -> tuple[float, float] | None:
 
 def factor_of(case: Case, has_ended: bool = False) -> float | None:
     """The factor by which the stretch is the usual pattern in another unit, if it is."""
-    stretch, before, ratio = case.stretch, case.before, _ratio(case.stretch)
+    stretch, before, ratio = case.stretch, case.before, _measured_ratio(case)
     times = max(ratio, 1 / ratio)
-    if times < _LEAST_FACTOR or not _may_be_rescaled(case):
+    level = _ratio(stretch)
+    if min(times, max(level, 1 / level)) < _LEAST_FACTOR or not _may_be_rescaled(case):
         return None
-    rounded = _rounded(times, _LEVEL_SLACK if was_steady(case) else 2 * _LEVEL_SLACK)
+    rounded = _rounded(case, times)
     factor = rounded if ratio > 1 else 1 / rounded
     is_round, likeness = rounded != times and 0.7 < times / rounded < 1.4, _likeness(stretch)
     roughness = stretch.steps / (stretch.count - 1) / ratio / before.step * (1 - before.zeros)
     # A rise from a standby, or one that has ended, may well be a real load.
     is_lasting_fall = ratio < 1 / _HUGE_FACTOR and not has_ended
+    is_lasting_fall = is_lasting_fall and (rounded != times or not was_young(case))  # a weekend
     if likeness < _ALIKE and not is_lasting_fall and (was_idle(case) or (has_ended and ratio > 1)):
         slack = 1.1 if ratio > 1 and not was_young(case) else 1.2
         is_same = is_round and 1 / slack < times / rounded < slack and 0.6 < roughness < 1.6
     elif rounded >= _HUGE_FACTOR:
         is_same = 0.1 < roughness < (2.5 if likeness < _ALIKE and not is_round else 5)
-    elif times >= _LARGE_FACTOR and (was_steady(case) or (ratio > 1 and likeness > _ALIKE)):
+    elif times >= _LARGE_FACTOR and (was_steady(case) or likeness > _ALIKE):
         is_same = (0.2 if is_round or likeness > _ALIKE else 0.5) < roughness < 2.5
     else:
-        is_same = was_steady(case) and not was_young(case) and _has_base_moved(case, factor)
+        is_known = not was_young(case) or (ratio < 1 and is_round)
+        is_same = was_steady(case) and is_known and _has_base_moved(case, factor)
         is_same = is_same and 0.5 < roughness < 1.6 and (likeness > 0.7 or is_round)
     return factor if is_same else None
 
 
-def is_huge(stretch: Record) -> bool:
-    return not 1 / _HUGE_FACTOR < _ratio(stretch) < _HUGE_FACTOR
+def is_large(stretch: Record) -> bool:
+    return not 1 / _LARGE_FACTOR < _ratio(stretch) < _LARGE_FACTOR
 
 
 def is_register(stretch: Record) -> bool:
@@ -123,6 +129,18 @@ def _ratio(stretch: Record) -> float:
     return ratio if 1e-100 < ratio < 1e100 else 1.0
 
 
+def _measured_ratio(case: Case) -> float:
+    """The level of a smooth load may follow the weather, so its first step counts too."""
+    ratio, before = _ratio(case.stretch), case.before
+    if not (before.last > 0 and is_smooth(before, _SMOOTH_SHARE)):
+        return ratio
+    correction = case.stretch.first / before.last / ratio
+    if not 1 / _LEVEL_SLACK < correction < _LEVEL_SLACK:
+        return ratio
+    weight = 1 / (1 + (before.step / before.mean / _SMOOTH_SHARE) ** 2)
+    return float(ratio * correction**weight)
+
+
 def _may_be_rescaled(case: Case) -> bool:
     stretch, before = case.stretch, case.before
     # A meter keeps its resolution when the load falls, and so changes less often.
@@ -130,7 +148,7 @@ def _may_be_rescaled(case: Case) -> bool:
     if stretch.changes < max(1.0, usual_changes / 2) or before.step == 0 or is_register(stretch):
         return False
     is_resting = stretch.direction < 0 and is_standby(case, stretch.x / stretch.count)
-    is_broken = stretch.breaks > _MOST_BREAKS * stretch.count
+    is_broken = stretch.breaks > _MOST_BREAKS * stretch.count or _has_lost_its_profile(case)
     return not (is_resting or is_broken or stretch.low < 0 <= before.low)
 
 
@@ -141,6 +159,16 @@ def _likeness(stretch: Record) -> float:
     return (stretch.xp - x * p / n) / math.sqrt(spread) if spread > 0 else 0.0
 
 
+def _has_lost_its_profile(case: Case) -> bool:
+    """Whether a rise is far flatter than the usual day, as a machine that is left on."""
+    stretch, n = case.stretch, case.stretch.count
+    if stretch.direction < 0 or not stretch.level or n < case.day or _likeness(stretch) > _ALIKE:
+        return False
+    spread = n * stretch.xx / (stretch.x * stretch.x) - 1
+    usual = n * stretch.squared_level / (stretch.level * stretch.level) - 1
+    return bool(case.day >= HOURS / 2 and 4 * spread < usual)
+
+
 def _has_base_moved(case: Case, factor: float) -> bool:
     """A holiday only falls to the base load, and a busy day starts from it."""
     base = factor * min(floor for floor in case.before.floors if floor == floor)
@@ -148,9 +176,12 @@ def _has_base_moved(case: Case, factor: float) -> bool:
     return bool(low < _LEVEL_SLACK * base if factor < 1 else 0 < base < _LEVEL_SLACK * low)
 
 
-def _rounded(times: float, thousands_slack: float) -> float:
+def _rounded(case: Case, times: float) -> float:
     """The factor of a likely change of unit, as the level of a day or two measures it roughly."""
-    for base, slack in ((10.0, 1.3), (1000.0, thousands_slack)):
+    slacks = (1.3, _LEVEL_SLACK)
+    if not was_steady(case):
+        slacks = (2.0 if times > _LARGE_FACTOR else 1.3, 2 * _LEVEL_SLACK)
+    for base, slack in zip((10.0, 1000.0), slacks, strict=True):
         power = base ** round(math.log(times, base))
         if power > 1 and 1 / slack < times / power < slack:
             return float(power)

@@ -21,6 +21,11 @@ def is_noise(usual: Record) -> bool:
     return bool(usual.squared_step >= 2 * (1 - _NOISY_CORRELATION) * usual.variance)
 
 
+def is_smooth(usual: Record, share: float) -> bool:
+    """Whether its mean step is under this share of its level."""
+    return bool(usual.step < share * usual.mean)
+
+
 def was_young(case: Case) -> bool:
     """Whether, before the stretch, there had been no week of values other than zero."""
     return not case.stretch.start - case.before.first_row >= case.rows_in(7 * HOURS, 7)

@@ -40,9 +40,9 @@ STRETCH = np.dtype(
     [
         *_floats("direction start end count calm breaks pauses lone_row"),
         *_floats("is_far is_fall is_withheld is_learnt is_opening"),
-        *_floats("low high last changes rises far_count codes steps"),
+        *_floats("low high first last changes rises far_count codes steps"),
         # Sums over its magnitudes x, and over those that were expected by hour (p) and by quarter.
-        *_floats("x xx xp p pp level"),
+        *_floats("x xx xp p pp level squared_level"),
         # The change of unit that its first step suggests, if `scale` is not 0.
         *_floats("scale offset"),
     ]

@@ -21,7 +21,7 @@ from onlinefc.engine.readings.memory import (
 )
 
 HIGHEST_NO_DATA_CODE = -99.0
-TINY_SHARE = 0.01
+TINY_SHARE, FALLEN_SHARE = 0.01, 0.05
 RARE_ZEROS = 0.02
 LEAST_JUMP = 12.0
 _JUMP_RATIO = 1.5
@@ -105,7 +105,7 @@ def pass_ordinary(
             if role != OUTPUT and has_jumped(usual, unit, x):
                 break
             if role != FORESEEN:
-                if row - usual.last_row > 1 and x > LUMP_RATIO * usual.high:
+                if row - usual.last_row > 1 and abs(x) > LUMP_RATIO * max(usual.high, -usual.low):
                     break
                 if is_no_habit(memory, row, day, role, raw):
                     break
@@ -191,18 +191,21 @@ def oddness(usual: Record, row: int, hour: int, day: float, role: int, x: float)
         return -1
     # A change of unit is abrupt, unlike a temperature that passes through zero.
     last, leeway = abs(usual.last), 1 + usual.leeway
-    is_gradual = 0 < last < 20 * size or (usual.low < 0 and last < 3 * usual.step)
-    if 0 < leeway * size < TINY_SHARE * usual.means[hour] and not is_gradual:
+    tiny = (FALLEN_SHARE if role == OUTPUT else TINY_SHARE) * usual.means[hour] / leeway
+    is_gradual = 0 < last < 20 * size
+    if usual.low < 0:  # it may be near zero as the unit changes, but does not stay there
+        is_gradual = (is_gradual or last < 3 * usual.step) and not 0 < last < tiny
+    if 0 < size < tiny and not is_gradual:
         return -1
-    if not age >= 7:
-        return 0
-    if x - usual.high > usual.high - usual.low:
+    if age >= 7 and x - usual.high > usual.high - usual.low:
         return 1
     # Weather, solar power and a load that is often off all swing tenfold by nature.
-    if role == OUTPUT and usual.zeros < RARE_ZEROS and usual.low >= 0:
-        if size > _ODD_RATIO * leeway * usual.ceilings[hour] and size > 2 * last:
+    if role == OUTPUT and usual.zeros < RARE_ZEROS and usual.low >= 0 and age >= 2:
+        if age >= 7 and size > _ODD_RATIO * leeway * usual.ceilings[hour] and size > 2 * last:
             return 1
-        if 0 < _ODD_RATIO * leeway * size < usual.floors[hour] and 2 * size < last:
+        is_sudden = last - size > _JUMP_RATIO * usual.largest_step
+        least = usual.means[hour] if is_sudden else usual.floors[hour]
+        if 0 < _ODD_RATIO * leeway * size < least and 2 * size < last:
             return -1
     return 0
 
@@ -215,7 +218,9 @@ def is_no_habit(memory: Record, row: int, day: float, role: int, raw: float) -> 
     # A load that has rested for a day may rest for any time.
     if count <= max(longest, float(kind)) or longest >= max(day, 2.0):
         return False
-    is_known = row - count - memory.usual.first_row >= max(OPENING_DAYS * day, 14.0)
+    # One that rests each night may rest all weekend.
+    days = 7 if longest >= max(day / 4, 2.0) else OPENING_DAYS
+    is_known = row - count - memory.usual.first_row >= max(days * day, 14.0)
     return bool(is_known and (raw != 0 or role == OUTPUT))
 
 
