@@ -10,6 +10,7 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, Future, wait
 from contextlib import contextmanager, suppress
+from functools import partial
 from itertools import chain, islice
 from typing import Any, Generic, TypeAlias, TypeVar
 
@@ -80,7 +81,8 @@ class Workers:
         if self.are_local:
             yield from _Processes(here, away, self.count, self._helps).map(batches)
         else:
-            yield from _Backend(here, away, self.count, False).map(batches)
+            kind = _Backend if _dask_client() is None else _Cluster
+            yield from kind(here, away, self.count, False).map(batches)
 
     def _record(self, items: int, seconds: float) -> None:
         self._left -= items
@@ -189,8 +191,42 @@ class _Processes(_Pool[Item, Result]):
                 yield batch, future.result()
 
 
+class _Cluster(_Pool[Item, Result]):
+    """Dask, through its own client: joblib's backend waits for ever on a worker that was killed."""
+
+    def _until_a_death(
+        self, batches: Iterator[Sequence[Item]], helps: bool
+    ) -> Results[Item, Result]:
+        import distributed
+
+        client = _dask_client()
+        running: dict[Any, Sequence[Item]] = {}
+
+        def finished() -> Results[Item, Result]:
+            for future in distributed.wait(list(running), return_when=FIRST_COMPLETED).done:
+                batch = running.pop(future)
+                try:
+                    result = future.result()
+                except distributed.KilledWorker:
+                    self._lost.append(batch)
+                else:
+                    yield batch, result
+
+        for batch in batches:
+            if (work := self._away(batch)) is None:
+                yield batch, self._here(batch)
+                continue
+            running[client.submit(partial(_run, work, self._transforms), pure=False)] = batch
+            if len(running) >= _BATCHES_AHEAD * self._count:
+                yield from finished()
+            if self._lost:
+                break
+        while running:
+            yield from finished()
+
+
 class _Backend(_Pool[Item, Result]):
-    """The user's choice of joblib's backends, such as Dask."""
+    """Any other of joblib's backends that the user has chosen."""
 
     def _until_a_death(
         self, batches: Iterator[Sequence[Item]], helps: bool
@@ -207,7 +243,7 @@ class _Backend(_Pool[Item, Result]):
                 results = parallel(
                     joblib.delayed(_run)(work, self._transforms) for _, work in works if work
                 )
-            except getattr(sys.modules.get("distributed"), "KilledWorker", BrokenExecutor):
+            except BrokenExecutor:
                 self._lost += sent
                 return
             yield from zip(sent, results, strict=True)
@@ -245,6 +281,14 @@ def _end_with(parent: int) -> None:
     threading.Thread(target=watch, daemon=True).start()
     atexit.register(os._exit, 0)  # its parent waits, and need not wait for modules to be unloaded
     cells_of(pd.DataFrame({"x": [0.0]}))  # the first compiled loop is slow to load
+
+
+def _dask_client() -> Any:
+    """That of joblib's active backend, or None."""
+    from joblib.parallel import get_active_backend
+
+    backend = get_active_backend()[0]
+    return backend.client if type(backend).__name__ == "DaskDistributedBackend" else None
 
 
 def _has_own_backend() -> bool:

@@ -1,4 +1,5 @@
 import io
+import os
 
 import pandas as pd
 import pytest
@@ -9,7 +10,8 @@ from operations.jobs import MODEL, assert_same, building, long_table, one_fit, w
 import onlinefc as ofc
 from onlinefc.cli import main
 from onlinefc.operations.store.series import Ledger
-from onlinefc.operations.workers import cluster
+from onlinefc.operations.workers import KILLED, cluster
+from onlinefc.transforms import TRANSFORMS
 
 pytestmark = pytest.mark.usefixtures("each_store")
 
@@ -17,7 +19,7 @@ pytestmark = pytest.mark.usefixtures("each_store")
 @pytest.fixture(scope="module")
 def scheduler():
     options = {"host": "127.0.0.1", "dashboard_address": None, "threads_per_worker": 1}
-    http = {"dashboard": False, "dashboard_address": "127.0.0.1:0"}
+    http = {"dashboard": False, "dashboard_address": "127.0.0.1:0", "allowed_failures": 0}
     with LocalCluster(
         n_workers=2, scheduler_kwargs=http, worker_dashboard_address="127.0.0.1:0", **options
     ) as local:
@@ -77,3 +79,20 @@ def test_no_state_on_a_server_passes_through_the_parent(
             result = ofc.run_job(job, "latest")
     assert_same(result.forecasts, one_fit(frames["c"]), "c")
     assert passed == (set() if each_store == "postgres" else {"states", "set_states"})
+
+
+@pytest.mark.parametrize("each_store", ["sqlite"], indirect=True)
+def test_a_series_that_kills_a_clusters_worker_costs_only_itself(tmp_path, scheduler, monkeypatch):
+    monkeypatch.setitem(TRANSFORMS, "fatal", None)
+
+    @ofc.register("fatal")
+    class Fatal(ofc.Transform):
+        def apply(self, x, state, context):
+            os._exit(1)
+
+    own = {"b": {"model": MODEL | {"inputs": {"AR": "fatal(AR([0]))"}}}}
+    write(long_table({"a": building(), "b": building(seed=1)}), tmp_path / "readings.csv")
+    with cluster(scheduler):
+        result = ofc.run_job(write_job(tmp_path, series="meter", own=own), "latest")
+    assert_same(result.forecasts, one_fit(building()), "a")
+    assert result.errors == [f"'b': {KILLED}"]
