@@ -414,3 +414,23 @@ HONEST = {
 def test_honest_readings_stand_as_they_came(name):
     values = HONEST[name]()
     np.testing.assert_array_equal(screened(values).values[:, 0], values)
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_a_first_working_day_is_not_left_out_as_another_unit(seed):
+    rng, shop = np.random.default_rng(seed), invented("shop", seed=seed)
+    is_on = (shop > 0) & (np.arange(len(shop)) > 21 * DAY)
+    values = np.where(is_on, shop / 18, rng.normal(0.0033, 0.0003, len(shop)))
+    np.testing.assert_array_equal(screened(values).values[:, 0], values)
+
+
+def test_short_spells_of_a_register_are_no_load_though_they_recur():
+    values, rows = invented("home"), AT + np.add.outer([0, 72, 144], np.arange(3)).ravel()
+    values[rows] = 1000 + values.cumsum()[rows]
+    assert np.flatnonzero(np.isnan(screened(values).values)).tolist() == rows.tolist()
+
+
+def test_a_register_that_starts_from_zero_is_taken_out():
+    values = invented("home")
+    values[AT : AT + 2 * DAY] = values[AT : AT + 2 * DAY].cumsum()
+    assert np.nanmax(screened(values).values) < 2 * invented("home").max()

@@ -157,7 +157,9 @@ def _end(case: Case) -> None:
         _note_false_alarm(case)
     else:
         _take_out(case, factor)
-    may_recur = not stretch.is_fall and (not is_slip or was_young(case))
+    # Part of a day may look like another unit by chance.
+    is_short = stretch.end - stretch.start < case.rows_in(_QUIET_HOURS, 1)
+    may_recur = not stretch.is_fall and (is_short or not is_slip)
     if is_far_out and may_recur and is_credible(case, STANDBY_GROWTH):
         recurrence.remember(case)
     close(case)

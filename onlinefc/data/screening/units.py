@@ -82,8 +82,8 @@ def is_large(stretch: Record) -> bool:
 
 def is_register(stretch: Record) -> bool:
     """Whether it only ever creeps up, as the total of a meter does."""
-    is_rising = stretch.rises == stretch.changes and stretch.rises >= 3
-    return bool(is_rising and stretch.steps < 0.02 * stretch.x)
+    is_rising = stretch.rises == stretch.changes and stretch.rises >= 2
+    return bool(is_rising and stretch.steps < (0.02 if stretch.rises > 2 else 0.002) * stretch.x)
 
 
 def is_standby(case: Case, level: float) -> bool:

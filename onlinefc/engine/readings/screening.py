@@ -201,7 +201,8 @@ def oddness(usual: Record, row: int, hour: int, day: float, role: int, x: float)
         return 1
     # Weather, solar power and a load that is often off all swing tenfold by nature.
     if role == OUTPUT and usual.zeros < RARE_ZEROS and usual.low >= 0 and age >= 2:
-        if age >= 7 and size > _ODD_RATIO * leeway * usual.ceilings[hour] and size > 2 * last:
+        is_new = size > min(2 * last, usual.high)
+        if age >= 7 and size > _ODD_RATIO * leeway * usual.ceilings[hour] and is_new:
             return 1
         is_sudden = last - size > _JUMP_RATIO * usual.largest_step
         least = usual.means[hour] if is_sudden else usual.floors[hour]
