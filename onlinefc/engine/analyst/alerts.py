@@ -1,248 +1,263 @@
-"""Judges each day's use against a regression on the days before it that were not flagged.
+"""Judges each day's use against a drifting regression on the earlier days that were not flagged.
 
-A day has two measures: its mean and its base load, the mean of its lowest hours. A load that is
-stuck on lifts both alike, and shows in the base load even when heating makes the mean noisy.
-Limits are in mean absolute errors, or in shares of the meter's mean use.
+A day has two measures: its mean and its base load, that of its lowest hour. A load that is stuck
+on lifts both alike, and shows in the base load even when heating makes the mean noisy.
+Limits are in mean absolute errors, or in shares of the meter's size: about a year's mean use.
+A pair of limits is for a meter without heating, and for one with it.
 """
 
 import numpy as np
 
 from onlinefc.arrays import Floats
+from onlinefc.engine.analyst.drifting import dot, error_variance, learn, pass_a_day
 from onlinefc.engine.jit import aside, compiled
 
-FELT, SWING, SPREAD, WARMTH, OFF, WEEKDAY, FESTIVE, MAY_SHUT, HEATING = range(9)
-"""The traits of a day. SPREAD is that of the temperatures so far, and WARMTH is in it. HEATING
-is the share of the mean use that each such spread colder adds."""
+FELT, WARMTH, HEATING, OFF, FESTIVE, YEAR_END = range(6)
+"""The traits of a day. WARMTH is in standard deviations of the temperatures so far, and HEATING
+is the share of the mean use that each of them adds in the cold."""
 EXPECTED, ALERT, START, SETTLED = range(4)
 """The columns of a verdict."""
 NEW_NORMAL = 21
 """The flagged days after which a change is learnt."""
+UNSEEN = 14
+"""The first days, of which nothing is expected."""
 
-_WINDOW, _FEWEST, _LONGEST_GAP = 365, 10, 7
-_MEMORY, _LEAST_WEIGHT, _OTHER_TYPE, _BEFORE_A_CHANGE = 0.92, 0.006, 0.5, 0.3
-_RIDGE = (1e-9, 0.02, 0.1, 0.02, 0.5, 2.0, 0.3, 0.05)
-_TERMS = len(_RIDGE)
-_CARRIED, _LATELY = 0.25, 0.4  # of the latest errors: how much, and their memory
-_CLIPPED = 6.0
-_FAR, _FAR_IF_HEATED, _BOTH = 4.5, 6.5, 2.8
-_SMALLEST, _SMALLEST_OF_BOTH = 0.15, 0.21
-_STILL, _STILL_SHARE, _STILL_GROWTH = 1.5, 0.6, 0.2
-_HEATED, _MOSTLY_HEATED, _MILD = 0.08, 0.25, 0.4
-_FLAT, _FAMILIAR, _NEARLY_OFF = 0.5, 0.15, 0.7
+_UNSCORED, _UNJUDGED, _LONGEST_GAP, _MOST_SEASONS, _YEAR = 7, 20, 7, 240, 365  # days
+_HEATED, _MOSTLY_HEATED, _MILD = 0.15, 0.25, 0.5
+_UNHEATED_DRIFT, _TALLEST = 0.43, 4.0
+_MEMORY, _LONG_RUN, _LEAST_ERROR, _CLIPPED = 0.86, 0.12, 0.005, 6.0
+_WINTER_EXCESS, _OF_EXPECTED = 0.63, 0.3
+_FAR, _FALL, _SMALLEST, _NEARLY_OFF = (5.0, 8.0), (4.5, 6.5), 0.15, 0.7
+_STUCK, _STUCK_BY_DAY, _SMALLEST_STUCK, _LEAST_OF_EACH, _BASE_WEIGHT = (
+    (3.1, 4.1),
+    0.7,
+    0.22,
+    0.13,
+    0.55,
+)
+_STILL, _STILL_SHARE, _STILL_GROWTH = 1.4, 0.6, 0.06
+_STILL_STUCK, _STILL_STUCK_SHARE = 0.9, 0.35
+_FLAT, _FAMILIAR, _NEW_SEASON, _EDGE = 0.5, 0.125, 0.6, 0.3
+_LIKE_A_HOLIDAY, _LONGEST_HOLIDAY = 0.3, 2
 
 
 @compiled
 def judge_days(
-    use: Floats, traits: Floats, has_base: bool, knows_holidays: bool, verdicts: Floats
+    use: Floats,
+    traits: Floats,
+    design: Floats,
+    spreads: Floats,
+    curve: int,
+    has_base: bool,
+    knows_holidays: bool,
+    verdicts: Floats,
 ) -> None:
-    """`use` is (days, 2), missing on days that cannot be judged. Fills `verdicts`.
+    """Fills `verdicts`.
 
-    OFF is set on the days that MAY_SHUT and did.
+    Args:
+        use: (days, 2), missing on days that cannot be judged.
+        design: (days, 2, 2, terms): for a workday and for a day off, the part of each term that is
+            fixed, and the part that the curve's height scales.
+        spreads: (2, terms): each coefficient's prior standard deviation, and its drift in a day.
+        curve: How many terms, from the first, make the curve of use against the temperature.
     """
-    count = len(use)
-    learnt, errors = np.full((count, 2), np.nan), np.full((count, 2), np.nan)
-    trust, recency = np.ones(count), _MEMORY ** np.arange(_WINDOW + 1) + _LEAST_WEIGHT
-    work = np.zeros((_TERMS + 1, _TERMS + 2))
-    fit, error, scale, bias, total = np.zeros((5, 2))
-    sign = start = flagged = seen = last = 0
-    mean, floor = 0.0, 0.0
-    for day in range(count):
+    covariance, coefficients = np.diag(spreads[0] ** 2), np.zeros((2, spreads.shape[1]))
+    x, gain, drift = np.zeros((3, spreads.shape[1]))
+    fit, error, scale, lately, long_run = np.zeros((5, 2))
+    learnt, excess = np.full(len(use), np.nan), np.zeros(3)
+    sign = start = flagged = seen = last = shut = 0
+    day = replayed = -1
+    mean, floor, is_stuck = 0.0, 0.0, False
+    while day + 1 < len(use):
+        day += 1
+        today, verdict = traits[day], verdicts[day]
+        sensitive = min(abs(today[HEATING]) / _HEATED, 1.0)
+        heated = sensitive if today[HEATING] > 0 else 0.0
+        for term in range(len(x)):
+            drift[term] = spreads[1, term] ** 2
+            if 0 < term < curve:
+                drift[term] *= _between((_UNHEATED_DRIFT, 1.0), sensitive)
+        pass_a_day(coefficients, covariance, drift)
         if day - last > _LONGEST_GAP:
             sign = 0
         if np.isnan(use[day, 0]):
-            verdicts[day, ALERT], verdicts[day, START] = sign, start
+            if day > replayed:
+                verdict[ALERT], verdict[START] = sign, start
             continue
         last = day
         if use[day, 1] < 0:
             floor = -np.inf
-        if traits[day, MAY_SHUT]:
-            traits[day, OFF] = _looks_shut(learnt, traits, trust, recency, day, use, work, fit)
-        known, widening = _regress(learnt, traits, trust, recency, day, traits[day, OFF], work, fit)
-        if known < _FEWEST:
-            learnt[day, 0], learnt[day, 1] = use[day, 0], use[day, 1]
-            seen += 1
-            mean += (abs(use[day, 0]) - mean) / min(seen, _WINDOW)
-            continue
-        is_judged = _scales(errors, recency, day, scale) >= _FEWEST
+
+        height, is_off = 1.0, today[OFF] > 0
+        if mean > 0 and floor == 0:
+            height = min(max(dot(coefficients[0], design[day, 0, 0, :curve]) / mean, 0), _TALLEST)
+        may_be_holiday = not knows_holidays and seen >= UNSEEN and shut < _LONGEST_HOLIDAY
+        if not is_off and (today[YEAR_END] or not knows_holidays):
+            at_work = _miss(coefficients, design[day, 0], height, use[day], has_base, x)
+            at_rest = _miss(coefficients, design[day, 1], height, use[day], has_base, x)
+            looks_shut = at_rest < at_work * (1 if today[YEAR_END] else _LIKE_A_HOLIDAY)
+            is_off = looks_shut and (may_be_holiday or today[YEAR_END] > 0)
+            shut = shut + 1 if looks_shut else 0
+        _fill(x, design[day, int(is_off)], height)
+        variance = error_variance(covariance, x, gain)
         for i in range(2):
-            error[i] = use[day, i] - max(floor, fit[i] + _CARRIED * bias[i])
-            scale[i] = scale[i] * widening + 0.003 * mean
-        verdicts[day, EXPECTED] = use[day, 0] - error[0]
-        is_clipped = is_judged
-        if sign and not _goes_on(sign, error, scale, total, flagged, mean):
-            sign = 0
-        if not sign and is_judged:
-            is_heated = traits[day, HEATING] > _HEATED
-            sign = _begins(error, scale, verdicts[day, EXPECTED], mean, has_base, is_heated)
-            if sign > 0 and is_heated and not (has_base and error[1] >= _FLAT * error[0]):
-                # Heating that comes on in autumn goes back to what this weather took before.
-                usual = _in_like_weather(learnt, traits, day)
-                if usual - verdicts[day, EXPECTED] > _FAMILIAR * max(error[0], mean):
+            fit[i] = dot(coefficients[i], x)
+            error[i] = use[day, i] - max(fit[i], floor)
+            usual = _between((lately[i], long_run[i]), _LONG_RUN)
+            scale[i] = usual * np.sqrt(variance) + _LEAST_ERROR * mean
+
+        is_clipped = day > replayed and seen >= _UNJUDGED
+        if day > replayed and seen >= UNSEEN:
+            verdict[EXPECTED] = use[day, 0] - error[0]
+        if is_clipped:
+            # A heated building's first months overstate its year, if they are the winter.
+            size = mean * (1 - _WINTER_EXCESS * heated * max(0, 1 - seen / _MOST_SEASONS))
+            size = max(size, _OF_EXPECTED * fit[0])
+            base = use[day, 1] - floor
+            if sign and is_stuck and not _is_still_stuck(error, scale, excess, flagged, base):
+                is_stuck = False
+                sign = 0 if excess[1] > _FLAT * excess[0] else sign
+            if sign and not is_stuck and not _goes_on(sign, error, scale, excess, flagged, size):
+                sign = 0
+            if not sign:
+                is_stuck = _is_stuck(error, scale, base, size, heated, has_base)
+                sign = 1 if is_stuck else _begins(error[0], scale[0], fit[0], mean, size, heated)
+                if sign and _is_the_season(sign, learnt, traits, day, error, fit[0], mean, seen):
                     sign, is_clipped = 0, False
-            elif sign < 0:
-                if traits[day, HEATING] > _MOSTLY_HEATED and traits[day, WARMTH] > _MILD:
-                    sign, is_clipped = 0, False  # the heating goes off for the summer
-                elif traits[day, FESTIVE]:
+                    covariance[0, 0] += variance
+                    variance = error_variance(covariance, x, gain)
+                elif sign < 0 and today[FESTIVE]:
                     sign = 0
-                elif not knows_holidays and not traits[day, OFF]:
-                    _regress(learnt, traits, trust, recency, day, 1.0, work, total)
-                    sign = -1 if use[day, 0] < total[0] - _STILL * scale[0] else 0
-            start, flagged = day, 0
-            total[0] = total[1] = 0.0
+                start, flagged = day, 0
+                excess[:] = 0.0
         if sign:
-            verdicts[day, ALERT], verdicts[day, START] = sign, start
+            verdict[ALERT], verdict[START] = sign, start
             flagged += 1
-            total[0] += error[0]
-            total[1] += error[1]
+            for i, part in enumerate((error[0], error[1], _flat_excess(error, scale)[0])):
+                excess[i] += (part - excess[i]) / flagged
             if flagged == NEW_NORMAL:
-                _settle(learnt, trust, use, start, day, total)
-                verdicts[day, SETTLED], sign = 1, 0
-                bias[0] = bias[1] = 0.0
+                # Go through the flagged days again, and learn them with the level set free.
+                verdict[SETTLED], sign, replayed, day = 1, 0, day, start - 1
+                covariance *= 2
+                covariance[0, 0] += 1e3 * variance
             continue
+
+        seen += 1
+        scored = seen - _UNSCORED
+        learnt[day] = use[day, 0]
+        mean += (abs(use[day, 0]) - mean) / min(seen, _YEAR)
         for i in range(2):
             limit = _CLIPPED * scale[i] if is_clipped else np.inf
-            kept = min(max(error[i], -limit), limit)
-            learnt[day, i], errors[day, i] = use[day, i] - error[i] + kept, kept / widening
-            bias[i] = _LATELY * bias[i] + (1 - _LATELY) * (learnt[day, i] - fit[i])
-        seen += 1
-        mean += (abs(use[day, 0]) - mean) / min(seen, _WINDOW)
+            if scored > 0:
+                miss = min(abs(error[i]), limit) / np.sqrt(variance)
+                lately[i] += (miss - lately[i]) * (1 - _MEMORY) / (1 - _MEMORY**scored)
+                long_run[i] += (miss - long_run[i]) / min(scored, _YEAR)
+            error[i] = min(max(use[day, i] - fit[i], -limit), limit)
+        learn(coefficients, covariance, gain, variance, error)
 
 
 @aside
-def _regress(
-    learnt: Floats,
-    traits: Floats,
-    trust: Floats,
-    recency: Floats,
-    day: int,
-    off: float,
-    work: Floats,
-    fit: Floats,
-) -> tuple[int, float]:
-    """Weighted ridge regression around this day, whose intercepts go in `fit`.
-
-    Gives the days that it used, and how much the estimate widens an error.
-    """
-    work[:] = 0.0
-    x, known, spread = work[_TERMS], 0, traits[day, SPREAD]
-    for past in range(max(0, day - _WINDOW), day):
-        if np.isnan(learnt[past, 0]):
-            continue
-        known += 1
-        other = traits[past, OFF] - off
-        x[0] = 1.0
-        x[1] = (traits[past, FELT] - traits[day, FELT]) / spread
-        x[2] = (traits[past, SWING] - traits[day, SWING]) / spread
-        x[3], x[4] = other, other * x[1]
-        x[5] = other == 0 and traits[past, WEEKDAY] != traits[day, WEEKDAY]
-        x[6] = traits[past, FESTIVE] - traits[day, FESTIVE]
-        x[7] = np.sqrt(x[1] ** 2 + 1) - 1  # the bend where heating starts
-        x[_TERMS], x[_TERMS + 1] = learnt[past, 0], learnt[past, 1]
-        weight = recency[day - past] * trust[past] * (_OTHER_TYPE if other else 1.0)
-        for a in range(_TERMS):
-            for b in range(_TERMS + 2):
-                work[a, b] += weight * x[a] * x[b]
-    for a in range(_TERMS):
-        work[a, a] += _RIDGE[a]
-    for a in range(_TERMS - 1, 0, -1):
-        for b in range(a):
-            factor = work[b, a] / work[a, a]
-            for c in range(_TERMS + 2):
-                work[b, c] -= factor * work[a, c]
-    fit[0], fit[1] = work[0, _TERMS] / work[0, 0], work[0, _TERMS + 1] / work[0, 0]
-    return known, np.sqrt(1 + 1 / work[0, 0])
+def _between(ends: tuple[float, float], share: float) -> float:
+    return ends[0] + share * (ends[1] - ends[0])
 
 
 @aside
-def _looks_shut(
-    learnt: Floats,
-    traits: Floats,
-    trust: Floats,
-    recency: Floats,
-    day: int,
-    use: Floats,
-    work: Floats,
-    fit: Floats,
+def _fill(x: Floats, parts: Floats, height: float) -> None:
+    for term in range(len(x)):
+        x[term] = parts[0, term] + height * parts[1, term]
+
+
+@aside
+def _miss(
+    coefficients: Floats, parts: Floats, height: float, use: Floats, has_base: bool, x: Floats
+) -> float:
+    """The error in the day's rise above its base load, which a stuck load leaves alone."""
+    _fill(x, parts, height)
+    error = use[0] - dot(coefficients[0], x)
+    if has_base:
+        error -= use[1] - dot(coefficients[1], x)
+    return float(abs(error))
+
+
+@aside
+def _flat_excess(error: Floats, scale: Floats) -> tuple[float, float]:
+    """The constant load that explains both errors best, and its size in its own errors."""
+    of_mean, of_base = 1 / scale[0] ** 2, _BASE_WEIGHT / scale[1] ** 2
+    load = (of_mean * error[0] + of_base * error[1]) / (of_mean + of_base)
+    return load, load * np.sqrt(of_mean + of_base)
+
+
+@aside
+def _is_stuck(
+    error: Floats, scale: Floats, base: float, size: float, heated: float, has_base: bool
 ) -> bool:
-    """Whether the day is more like a day off. Its rise above the base load ignores a fault."""
-    distance = 0.0
-    for off in (0.0, 1.0):
-        _regress(learnt, traits, trust, recency, day, off, work, fit)
-        error = use[day, 0] - fit[0]
-        if use[day, 1] != use[day, 0]:
-            error -= use[day, 1] - fit[1]
-        distance = abs(error) - distance
-    return distance < 0
+    load, clarity = _flat_excess(error, scale)
+    if not has_base:
+        clarity *= _STUCK_BY_DAY
+    is_large = min(load, base) > _SMALLEST_STUCK * size
+    is_in_both = min(error[0], error[1]) > _LEAST_OF_EACH * size
+    return bool(is_large and is_in_both and clarity > _between(_STUCK, heated))
 
 
 @aside
-def _scales(errors: Floats, recency: Floats, day: int, scale: Floats) -> int:
-    """The mean absolute errors of late, and how many days they rest on."""
-    scale[:] = 0.0
-    count, weights = 0, 1e-9
-    for past in range(max(0, day - _WINDOW), day):
-        if not np.isnan(errors[past, 0]):
-            count += 1
-            weights += recency[day - past]
-            for i in range(2):
-                scale[i] += recency[day - past] * abs(errors[past, i])
-    for i in range(2):
-        scale[i] /= weights
-    return count
+def _is_still_stuck(error: Floats, scale: Floats, excess: Floats, days: int, base: float) -> bool:
+    """`excess` has the alert's mean errors, and its mean flat excess."""
+    load, clarity = _flat_excess(error, scale)
+    is_clear = clarity > _STILL_STUCK * (1 + _STILL_GROWTH * days) and error[0] > -scale[0]
+    is_large = load > _STILL_STUCK_SHARE * excess[2] and base > _STILL_SHARE * excess[2]
+    return bool(is_clear and is_large)
 
 
 @aside
 def _begins(
-    error: Floats, scale: Floats, expected: float, mean: float, has_base: bool, is_heated: bool
+    error: float, scale: float, expected: float, mean: float, size: float, heated: float
 ) -> int:
-    smallest, far = _SMALLEST * mean, _FAR_IF_HEATED if is_heated else _FAR
-    if error[0] > max(far * scale[0], smallest):
-        return 1
-    if min(error[0], error[1]) > _SMALLEST_OF_BOTH * mean:
-        both = 0.4 * error[0] / scale[0] + 0.6 * error[1] / scale[1]
-        if both > (_BOTH if has_base else _BOTH + 1):
-            return 1
-    if -error[0] > _NEARLY_OFF * max(expected, mean):
-        far = _FAR / 2
-    return -1 if -error[0] > max(far * scale[0], smallest) else 0
+    if abs(error) <= _SMALLEST * size:
+        return 0
+    if error > 0:
+        return int(error > _between(_FAR, heated) * scale)
+    is_nearly_off = -error > _NEARLY_OFF * max(expected, mean)
+    return -int(-error > (_FALL[0] / 2 if is_nearly_off else _between(_FALL, heated)) * scale)
 
 
 @aside
 def _goes_on(
-    sign: int, error: Floats, scale: Floats, total: Floats, flagged: int, mean: float
+    sign: int, error: Floats, scale: Floats, excess: Floats, days: int, size: float
 ) -> bool:
-    """Whether either measure still shows most of its mean excess. A fall needs the mean."""
-    doubt = _STILL * np.sqrt(1 + _STILL_GROWTH * flagged)
-    for i in range(2 if sign > 0 else 1):
-        usual = max(sign * total[i] / flagged, (_SMALLEST_OF_BOTH if i else _SMALLEST) * mean)
-        if sign * error[i] > max(doubt * scale[i], _STILL_SHARE * usual):
-            return True
-    return False
+    """Whether the day's mean still shows most of the alert's excess."""
+    least = _STILL_SHARE * max(sign * excess[0], _SMALLEST * size)
+    return bool(sign * error[0] > max(least, _STILL * (1 + _STILL_GROWTH * days) * scale[0]))
 
 
 @aside
-def _in_like_weather(learnt: Floats, traits: Floats, day: int) -> float:
-    """The mean use on the past year's days of this type and about this temperature."""
-    total, weights = 0.0, 1e-9
-    for past in range(max(0, day - _WINDOW), day):
-        if not np.isnan(learnt[past, 0]) and traits[past, OFF] == traits[day, OFF]:
-            weight = np.exp(
-                -4 * ((traits[past, FELT] - traits[day, FELT]) / traits[day, SPREAD]) ** 2
-            )
-            total += weight * learnt[past, 0]
-            weights += weight
-    return total / weights
-
-
-@aside
-def _settle(
-    learnt: Floats, trust: Floats, use: Floats, start: int, day: int, total: Floats
-) -> None:
-    """Learn the flagged days, and move the earlier ones to their level."""
-    for past in range(max(0, day - _WINDOW), day + 1):
-        for i in range(2):
-            learnt[past, i] = (
-                learnt[past, i] + total[i] / NEW_NORMAL if past < start else use[past, i]
-            )
-        if past < start:
-            trust[past] *= _BEFORE_A_CHANGE
+def _is_the_season(
+    sign: int,
+    learnt: Floats,
+    traits: Floats,
+    day: int,
+    error: Floats,
+    expected: float,
+    mean: float,
+    seen: int,
+) -> bool:
+    """Whether the heating has gone off for the summer, or come on, or met weather that is new."""
+    felt, heating = traits[day, FELT], traits[day, HEATING]
+    if sign < 0:
+        return bool(heating > _MOSTLY_HEATED and traits[day, WARMTH] > _MILD)
+    total, weights, is_new = 0.0, 1e-9, True
+    for past in range(max(0, day - _YEAR), day):
+        if not np.isnan(learnt[past]):
+            warmer = traits[past, FELT] - felt
+            is_new = is_new and warmer * np.sign(heating) > -_EDGE
+            if traits[past, OFF] == traits[day, OFF]:
+                weight = np.exp(-4 * warmer**2)
+                total += weight * learnt[past]
+                weights += weight
+    is_large = error[0] > _NEW_SEASON * mean
+    if is_new and is_large and seen < _MOST_SEASONS and abs(heating) > _HEATED:
+        return True
+    # Heating that comes on in autumn goes back to what this weather took before.
+    is_familiar = total / weights - expected > _FAMILIAR * max(error[0], mean)
+    return bool(
+        is_familiar and heating > _HEATED / 2 and not _FLAT * error[0] <= error[1] != error[0]
+    )
