@@ -1,7 +1,7 @@
 """Savings on pairs of years with no retrofit, injected changes and faults, and their speed.
 
-Every third meter was held out while the models' constants were chosen, and `--tuned` leaves those
-out. The constants of the savings interval alone were then fitted again, on all pairs.
+The meters of the placebo and the portfolio, and other years of their buildings, served to choose the
+models' constants. `--others` scores the buildings that are in neither.
 """
 
 import logging
@@ -16,17 +16,46 @@ import onlinefc as ofc
 
 ZONE = "Europe/London"
 FAULT_DAYS = 7
+MOST_ZEROS = {"electricity": 0.02, "gas": 0.6}
+
+
+def series_of(corpus: str) -> dict[str, pd.DataFrame]:
+    table = pd.read_parquet(SHARED / "data" / "corpus" / f"{corpus}.parquet")
+    return {
+        name: rows.set_index("time")[["load", "Ta"]].tz_convert(ZONE)
+        for name, rows in table.groupby("series", observed=True)
+    }
+
+
+def other_buildings(paired: bool) -> Iterator[tuple[str, pd.DataFrame]]:
+    """Years, or pairs of them, with few dropouts. Those that hold 2020 are left out."""
+    used = {name.split("_")[0] for name in series_of("placebo") | series_of("portfolio")}
+    years = series_of("cambridge")
+    for name, frame in sorted(years.items()):
+        building, fuel, year = name.split("_")
+        later = f"{building}_{fuel}_{int(year) + 1}"
+        if building in used or year == "2020":
+            continue
+        if not paired:
+            is_off = frame["load"].resample("D").sum() == 0
+            in_winter = np.r_[is_off[:90], is_off[320:]].mean()
+            if in_winter <= 0.03 and (frame["load"] == 0).mean() <= MOST_ZEROS[fuel]:
+                yield name, frame
+        elif later in years and year != "2019":
+            pair = pd.concat([frame, years[later]])
+            if fuel == "electricity":
+                pair["load"] = pair["load"].where(pair["load"] > 0)
+            if pair["load"].isna().mean() < 0.05:
+                yield name, pair
 
 
 def meters(corpus: str) -> Iterator[tuple[dict[str, object], pd.DataFrame]]:
-    table = pd.read_parquet(SHARED / "data" / "corpus" / f"{corpus}.parquet")
-    frames = dict(list(table.groupby("series", observed=True)))
-    for place, name in enumerate(sorted(frames)):
-        is_held_out = place % 3 == 2
-        if not (is_held_out and "--tuned" in sys.argv):
-            fuel = "gas" if "gas" in name else "electricity"
-            labels = {"meters": "held out" if is_held_out else "tuned on", "fuel": fuel}
-            yield labels, frames[name].set_index("time")[["load", "Ta"]].tz_convert(ZONE)
+    if "--others" in sys.argv:
+        frames = other_buildings(paired=corpus == "placebo")
+    else:
+        frames = iter(sorted(series_of(corpus).items()))
+    for name, frame in frames:
+        yield {"fuel": name.split("_")[1]}, frame
 
 
 def data_of(frame: pd.DataFrame) -> ofc.ForecastData:
@@ -62,8 +91,8 @@ def portfolio() -> Iterator[dict[str, object]]:
     """Each meter gets a fall of 25% at four dates, and ten weeks of a stuck load."""
     for place, (labels, frame) in enumerate(meters("portfolio")):
         day = frame.index.tz_localize(None).normalize()
-        dates, dated, flagged = day.unique(), [], []
-        for date in dates[60 + place : 330 : 70]:
+        dates, dated, flagged, begun = day.unique(), [], [], []
+        for date in dates[60 + place % 70 : 330 : 70]:
             fallen = frame.assign(load=frame["load"] * np.where(day >= date, 0.75, 1))
             found = ofc.changes(data_of(fallen), "load")
             dated.append(((found["date"] - date).abs().dt.days[found["size"] < 0] <= 7).any())
@@ -73,19 +102,21 @@ def portfolio() -> Iterator[dict[str, object]]:
             stuck = frame.assign(load=frame["load"] + 0.4 * frame["load"].mean() * is_stuck)
             alert = ofc.alerts(data_of(stuck), "load")["alert"].to_numpy()
             flagged += list((alert[firsts] == 1) & (alert[firsts + FAULT_DAYS - 1] == 1))
+            begun += list(dates[firsts].month)
         untouched = ofc.alerts(data_of(frame), "load")["alert"].iloc[28:]
         yield labels | {
             "fall dated": np.mean(dated),
             "changes untouched": len(ofc.changes(data_of(frame), "load")),
             "flagged on days 1 and 7": np.mean(flagged),
+            "in February to April": np.mean(np.array(flagged)[np.isin(begun, (2, 3, 4))]),
             "untouched days flagged": (untouched != 0).mean(),
         }
 
 
-def show(rows: Iterator[dict[str, object]], by: list[str]) -> None:
+def show(rows: Iterator[dict[str, object]]) -> None:
     table = pd.DataFrame(rows)
-    table = pd.concat([table, table.assign(meters="all")]).groupby(by)
-    scores = [name for name in table.obj if name not in ("meters", "fuel")]
+    table = pd.concat([table, table.assign(fuel="all")]).groupby("fuel")
+    scores = [name for name in table.obj if name != "fuel"]
     table = table.agg(
         n=("fuel", "size"), **{s: (s, "median" if "CV" in s else "mean") for s in scores}
     ).reset_index()
@@ -108,8 +139,8 @@ if __name__ == "__main__":
     logging.getLogger("onlinefc").setLevel(logging.ERROR)
     parts = {"savings", "faults", "speed"}.intersection(sys.argv) or {"savings", "faults", "speed"}
     if "savings" in parts:
-        show(placebo(), ["meters"])
+        show(placebo())
     if "faults" in parts:
-        show(portfolio(), ["fuel", "meters"])
+        show(portfolio())
     if "speed" in parts:
         report(cases())

@@ -25,6 +25,7 @@ from onlinefc.timebase.periods import Period
 logger = logging.getLogger("onlinefc")
 
 TABLES = {"day": "D", "week": "W", "month": "M", "quarter": "Q", "year": "Y"}
+_SMALLEST_TOLD = 0.005
 _MOST_OUTSIDE, _MOST_UNSEEN = 0.25, 0.02  # of the normal weather's days
 
 
@@ -52,6 +53,23 @@ class Savings:
     @property
     def is_billed(self) -> bool:
         return isinstance(self._meter, BilledMeter)
+
+    @property
+    def adjustment(self) -> float:
+        """The share by which `predicted` is raised, as use had drifted by the baseline's end."""
+        is_later = self._reporting.argmax() > self._baseline.argmax()
+        return self._model.model.carried if is_later else 0.0
+
+    @property
+    def adjustment_note(self) -> str:
+        """`adjustment` in a sentence. Empty if it is next to nothing."""
+        if abs(self.adjustment) < _SMALLEST_TOLD:
+            return ""
+        side, verb = ("above", "raised") if self.adjustment > 0 else ("below", "lowered")
+        return (
+            f"Use ended the baseline period {side} that period's average, with the weather "
+            f"allowed for, so the prediction is {verb} by {abs(self.adjustment):.1%}."
+        )
 
     @property
     def predicted(self) -> "pd.Series[float]":
@@ -156,7 +174,7 @@ class Savings:
         if meter.thermometer is None:
             raise OnlinefcError("The data have no temperature, so no weather can be put in.")
         days = weather_meter(weather, meter).days
-        if (count := np.count_nonzero(~np.isnan(days.filled().temperature))) < 0.95 * YEAR:
+        if (count := np.count_nonzero(~np.isnan(days.bridged))) < 0.95 * YEAR:
             raise OnlinefcError(f"Normal weather must cover a year, and this has {count} days.")
         after = fit_baseline(meter, self._readings, self._reporting, "reporting period")
         for name, fit in (("baseline", self._model), ("reporting", after)):
@@ -169,6 +187,7 @@ class Savings:
                     f"to {climate.highest:.1f}. Check its unit, or give a longer period."
                 )
         uses = [fit.model.predict(days) for fit in (self._model, after)]
+        uses[0] *= 1 + self.adjustment
         counted = ~np.isnan(uses[0] + uses[1])
         years = counted.sum() / min(YEAR, len(days))
         before, now = (float(use[counted].sum() / years) for use in uses)
@@ -215,6 +234,7 @@ class Savings:
                 f"ASHRAE Guideline 14's {level}, which leaves out drift: "
                 f"{energy(*self.ashrae_interval)}",
             ],
+            self.adjustment_note,
             normal,
             ["Checks:", *(f"{'ok  ' if passed else 'FAIL'} {note}" for passed, note in checks)],
         )

@@ -61,10 +61,11 @@ def fit_baseline(
         return Baseline(model, use, by_day, means * meter.length, errors, uncertainty)
     rows_a_day = DAY / meter.step
     use = daily_use(meter, readings) * rows_a_day
-    use[np.isnan(meter.days.filled().temperature)] = np.nan
+    use[np.isnan(meter.days.bridged)] = np.nan
     _check_enough(int(np.sum(~np.isnan(use))), _FEWEST_DAYS, "days", meter, period)
     model = fit_days(meter.days, use)
     by_day = model.predict(meter.days)
+    by_day[meter.days.known(use)[-1] + 1 :] *= 1 + model.carried
     by_row = by_day[meter.day]
     if meter.slots > 1:
         shape = DayShape.fit(model, meter, readings * rows_a_day, use)

@@ -10,9 +10,9 @@ from onlinefc.arrays import Bools, Floats
 from onlinefc.baselines.baseline import Baseline
 from onlinefc.baselines.lasting_changes import changes_in
 from onlinefc.baselines.meter import BilledMeter, IntervalMeter
+from onlinefc.baselines.model import NEARLY_A_YEAR
 
 _CV_RMSE, _NMBE = 0.25, 0.005
-_NEARLY_A_YEAR = 328
 _CHANGE = 0.15
 _MISSING, _OTHER_WEATHER = 0.1, 0.05
 
@@ -60,10 +60,10 @@ def _of_the_fit(meter: BilledMeter | IntervalMeter, model: Baseline) -> Iterator
     fact = f"The baseline's NMBE is {model.nmbe:z.2%}."
     yield _at_most("nmbe", model.nmbe, _NMBE, fact, "The model is biased.")
     days = int(np.count_nonzero(~np.isnan(model.use)))
-    passed = days >= _NEARLY_A_YEAR
+    passed = days >= NEARLY_A_YEAR
     meaning = "" if passed else " That is under a year, and the interval is wider for it."
     note = f"The baseline was fitted on {days:,} days.{meaning}"
-    yield Check("baseline_days", days, _NEARLY_A_YEAR, passed, note)
+    yield Check("baseline_days", days, NEARLY_A_YEAR, passed, note)
 
 
 def _of_the_readings(
@@ -93,15 +93,13 @@ def _of_the_weather(meter: BilledMeter | IntervalMeter, model: Baseline, reporti
         note = "No outdoor temperature was given or found, so the weather is not allowed for."
         return Check("weather_range", np.nan, _OTHER_WEATHER, False, note)
     climate = model.model.climate
-    temperature = meter.days.filled().temperature[meter.span(reporting)]
+    temperature = meter.days.bridged[meter.span(reporting)]
     share = float(np.mean(climate.is_outside(temperature) | np.isnan(temperature)))
-    how = "stayed within"
+    seen = f"the baseline's range, {climate.lowest:.1f} to {climate.highest:.1f} degrees"
+    note = f"The reporting period's temperatures stayed within {seen}."
     if share:
-        how = f"was on {share:.1%} of days missing, or outside"
-    note = (
-        f"In the reporting period the temperature {how} the baseline's range, "
-        f"{climate.lowest:.1f} to {climate.highest:.1f}."
-    )
+        how = "missing or outside" if np.isnan(temperature).any() else "outside"
+        note = f"On {share:.1%} of the reporting days the temperature was {how} {seen}."
     if lost := meter.days_in(reporting & np.isnan(model.by_row)):
         note += f" {lost:,.0f} days could not be predicted, and no saving is claimed for them."
     return Check("weather_range", share, _OTHER_WEATHER, share <= _OTHER_WEATHER, note)
@@ -118,5 +116,5 @@ def _of_changes(meter: IntervalMeter, model: Baseline) -> Check:
         max(found["size"], key=abs),
         _CHANGE,
         f"Within the baseline, use changed by {listed}.",
-        "The model averages over that. If it is not seasonal, part of the result is due to it.",
+        "If that is not seasonal, part of the result may be due to it.",
     )

@@ -16,6 +16,7 @@ from onlinefc.engine.analyst.alerts import (
     SETTLED,
     START,
     UNSEEN,
+    WEEKEND,
     judge_days,
 )
 
@@ -95,6 +96,7 @@ def _traits(days: Days, use: Floats, temperature: Floats) -> Floats:
         days.is_off,
         days.is_holiday | terms.is_year_end(days, 3),
         terms.is_year_end(days),
+        days.is_off & ~days.is_holiday,
     ]
     return np.nan_to_num(np.column_stack(columns).astype(float))
 
@@ -123,6 +125,10 @@ def _design(
     one, felt = np.ones((len(days), 1)), terms.felt(temperature)[:, None]
     bends = ((felt - _KNOTS) * np.sign(_KNOTS)).clip(0)
     lags = np.column_stack([temperature, terms.lagging(temperature, 0.8)]) - felt
+    # A holiday is taken for a day of the weekend.
+    weekdays, is_weekend = np.eye(7)[days.weekday], traits[:, WEEKEND] > 0
+    weekend = weekdays[is_weekend].any(axis=0)
+    as_weekend = np.where(is_weekend[:, None], weekdays, weekend / max(1, weekend.sum()))
     # Columns; their fixed and their scaled part; whether only on days off; prior spread; drift.
     rows = [
         (one, (1, 0), False, 1e3, 0.38),
@@ -131,17 +137,18 @@ def _design(
         (lags, (0, 1), False, 1.06, 0.047),
         (nights[:, None], (0, 1), False, 0.33, 0.047),
         (one, (-1, 1), False, 0, 0.15),
-        (np.eye(7)[days.weekday], (0, 1), False, 1.07, 0.022),
         (traits[:, [FESTIVE]], (0, 1), False, 1.25, 0.2),
         (one, (1, 0), True, 1.45, 0.2),
         (one, (-1, 1), True, 1.35, 0.2),
         (felt, (1, 0), True, 0.32, 0),
+        (weekdays, (0, 1), False, 1.07, 0.022),
         (one, (0.5, 0.5), False, 1, 1.07),  # the noise, which grows with the use
     ]
     design = [
         np.einsum("dc,t,p->dtpc", columns, (float(not only_off), 1), parts)
         for columns, parts, only_off, *_ in rows
     ]
+    design[-2][:, 1, 1] = as_weekend
     widths = [part.shape[-1] for part in design]
     spreads = np.repeat([row[3:] for row in rows], widths, axis=0)
     return np.ascontiguousarray(np.concatenate(design, axis=-1)), np.ascontiguousarray(spreads.T)

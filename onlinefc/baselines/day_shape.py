@@ -49,7 +49,7 @@ class DayShape:
     def fit(
         cls, model: DailyModel, meter: IntervalMeter, readings: Floats, use: Floats
     ) -> "DayShape":
-        known = ~np.isnan(use + meter.days.filled().temperature)
+        known = meter.days.known(use)
         by_day, by_slot = (part[known] for part in _design(model, meter, use))
         distances = (meter.by_slot(readings) - use[:, None])[known]
         weights = 1.3 / (_size(model, use[known]) + 0.3)
@@ -84,7 +84,7 @@ def _size(model: DailyModel, use: Floats) -> Floats:
 def _design(model: DailyModel, meter: IntervalMeter, use: Floats) -> tuple[Floats, Floats]:
     """(days, columns) that all slots share, and (days, slots, columns), each times its spread."""
     days, size = meter.days, _size(model, use)[:, None]
-    temperature = model.climate.standard(days.filled().temperature)
+    temperature = model.climate.standard(days.bridged)
     is_open = ~(days.is_off | terms.is_year_end(days))[:, None]
     both = np.hstack([is_open, ~is_open])
     scaled = [

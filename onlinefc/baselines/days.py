@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
@@ -54,16 +55,21 @@ class Days:
     def dates(self) -> pd.DatetimeIndex:
         return dates_of(self.numbers)
 
-    def filled(self) -> "Days":
-        """With short gaps in the temperature bridged by straight lines."""
+    @cached_property
+    def bridged(self) -> Floats:
+        """The temperature, with its short gaps filled by straight lines."""
         known = np.flatnonzero(~np.isnan(self.temperature))
         if not len(known):
-            return self
+            return self.temperature
         places = np.arange(len(self))
         after = np.searchsorted(known, places).clip(max=len(known) - 1)
         is_short = known[after] - known[(after - 1).clip(0)] <= _LONGEST_FILLED + 1
         line = np.interp(places, known, self.temperature[known], np.nan, np.nan)
-        return replace(self, temperature=np.where(is_short, line, self.temperature))
+        return np.where(is_short, line, self.temperature)
+
+    def known(self, use: Floats) -> Ints:
+        """The places of the days that have both this use and a temperature."""
+        return np.flatnonzero(~np.isnan(use + self.bridged))
 
 
 def dates_of(numbers: Ints, name: str = "date") -> pd.DatetimeIndex:

@@ -6,6 +6,7 @@ import pandas as pd
 from onlinefc.arrays import Bools, Floats, Ints
 from onlinefc.baselines.days import means_by
 from onlinefc.baselines.meter import IntervalMeter
+from onlinefc.baselines.terms import daylight
 from onlinefc.timebase.durations import DAY, HOUR
 
 _SELDOM_ZERO, _SELDOM_REPEATED = 0.01, 0.2
@@ -49,9 +50,7 @@ def _is_busy(meter: IntervalMeter, usual: Bools) -> Bools:
     """By day: whether the usual days of its type and temperature mostly use a fair amount."""
     days = meter.days
     use = means_by(meter.day[usual], np.abs(meter.readings[usual]), len(days))
-    temperature = (
-        days.temperature if meter.thermometer else np.sin(np.pi * days.numbers / 365.25) ** 2
-    )
+    temperature = days.temperature if meter.thermometer else daylight(days)
     is_busy = np.ones(len(days), dtype=bool)
     for kind in (days.is_off, ~days.is_off):
         known = np.flatnonzero(kind & ~np.isnan(use + temperature))

@@ -1,6 +1,6 @@
 """`signature`: daily use against the outdoor temperature, as a change-point model."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -181,7 +181,9 @@ class Signature:
     def _on_days(self, new: Data) -> "pd.Series[float]":
         meter = weather_meter(new, self._meter)
         use = np.full(len(meter.days), np.nan)
-        days = meter.days.filled() if isinstance(new, Bills) else meter.days
+        days = meter.days
+        if isinstance(new, Bills):
+            days = replace(days, temperature=days.bridged)
         for kind, chosen in _day_types(days, self.by).items():
             if kind in self.curves:
                 use[chosen] = self.curves[kind].at(days.temperature[chosen])

@@ -22,6 +22,7 @@ _SMALLEST = 0.1
 _CLEAR = 4.75  # standard errors
 _TRIED = 3.0
 _TURNS = 3
+_SPELL = 35  # days of a running median
 _SEASONS_SEEN_TWICE = 640  # days
 
 
@@ -35,7 +36,7 @@ def changes(data: Data, output: str, temperature: str | None = None) -> pd.DataF
     meter = interval_meter_of(data, output, temperature, "Changes")
     is_out = dropouts(meter, np.ones(len(meter.readings), dtype=bool))
     use = daily_use(meter, np.where(is_out, np.nan, meter.readings))
-    if (count := np.count_nonzero(~np.isnan(use + meter.days.filled().temperature))) < 2 * LASTING:
+    if (count := len(meter.days.known(use))) < 2 * LASTING:
         raise OnlinefcError(
             f"Finding a lasting change takes {2 * LASTING} days of data, and there are {count}."
         )
@@ -44,7 +45,7 @@ def changes(data: Data, output: str, temperature: str | None = None) -> pd.DataF
 
 def changes_in(days: Days, use: Floats) -> pd.DataFrame:
     """As `changes`, from each day's use."""
-    known = np.flatnonzero(~np.isnan(use + days.filled().temperature))
+    known = days.known(use)
     starts, levels = list[int](), np.ones(1)
     if len(known) >= 2 * LASTING and np.ptp(use[known]):
         starts, levels = _Search(days, use, known).run()
@@ -77,7 +78,9 @@ class _Search:
         groups = model.terms(days, seasonal=int(np.ptp(known)) >= _SEASONS_SEEN_TWICE)
         # Without these, a slow season would be cut into steps.
         smooth = [Term(terms.daylight(days)[:, None], 1), Term(terms.seasons(days, 6), 1)]
-        design, spreads = joined([*groups, *smooth])
+        # Terms and vacations move the workdays alone.
+        vacations = Term(terms.seasons(days, 12) * ~days.is_off[:, None], 1)
+        design, spreads = joined([*groups, *smooth, vacations])
         design = (design * spreads)[known, 1:]
         self.design = design - design.mean(axis=0)
         self.use, self.follows = use[known], np.diff(known) == 1
@@ -167,8 +170,8 @@ class _Search:
 
 
 def _without_spikes(errors: Floats) -> Floats:
-    """A running median keeps a step, and lets spells of under a week be cut back."""
-    level = pd.Series(errors).rolling(15, 1, center=True).median().to_numpy()
+    """A running median keeps a step, and lets spells of up to two weeks be cut back."""
+    level = pd.Series(errors).rolling(_SPELL, 1, center=True).median().to_numpy()
     limit = 4 * np.quantile(np.abs(errors - level), 0.6)
     return np.asarray(level + (errors - level).clip(-limit, limit))
 

@@ -86,7 +86,7 @@ class BilledMeter(Meter):
 
     def periods(self, readings: Floats) -> tuple[Periods, Ints]:
         """The use a day of the rows that have a reading and their weather, and which they are."""
-        temperature = self.days.filled().temperature
+        temperature = self.days.bridged
         places = np.flatnonzero(~np.isnan(readings + means_over(temperature, self.day, self.stop)))
         daily = [temperature[self.day[place] : self.stop[place]] for place in places]
         use, length = (readings / self.length)[places], self.length[places]

@@ -10,9 +10,13 @@ from onlinefc.baselines.change_points import SHAPES, Curve, Periods, best_curves
 from onlinefc.baselines.days import Days
 from onlinefc.baselines.terms import Term
 
+NEARLY_A_YEAR = 328
+"""In days. With fewer, a drift cannot be told from the season."""
 _PERSISTENCE = 0.5  # of an error from one day to the next
 _OUTLIER = 2.5  # robust standard deviations
 _DRIFT_DAYS, _DRIFT_SPREAD = 30, 0.2
+_CARRIED, _MOST_CARRIED = 0.75, 0.1  # of the level at which the fitted days ended
+_DOUBT = 0.3  # of a day's error
 _ROUNDS = 3
 _PRIOR_WEIGHT = 30  # in coefficients
 _REACH = 0.2, 0.5  # beyond the range of temperatures seen, as a share of it: for a season, a year
@@ -59,10 +63,12 @@ class DailyModel:
     """Their effective number."""
     mean: float = 0
     coefficients: Floats | None = None
+    carried: float = 0
+    """The share by which later days are expected to lie above `predict`, as use had drifted."""
 
     def predict(self, days: Days) -> Floats:
         """The use on each day. Missing without a temperature, or at one that is unseen."""
-        temperature = days.filled().temperature
+        temperature = days.bridged
         standard = self.climate.standard(temperature)
         if self.coefficients is None:
             use = self.curve.at(standard)
@@ -71,7 +77,7 @@ class DailyModel:
         return np.where(self.climate.is_unseen(temperature), np.nan, use.clip(self.floor))
 
     def terms(self, days: Days, seasonal: bool = True) -> list[Term]:
-        temperature, height = self.climate.standard(days.filled().temperature), self.height(days)
+        temperature, height = self.climate.standard(days.bridged), self.height(days)
         return [
             Term(np.ones((len(days), 1)), 1e6),
             *terms.weather_terms(temperature, self.curve),
@@ -83,7 +89,7 @@ class DailyModel:
         """The curve's use on each day, over the mean use."""
         if self.floor < 0 or self.mean <= 0:
             return np.ones(len(days))
-        felt = terms.felt(self.climate.standard(days.filled().temperature))
+        felt = terms.felt(self.climate.standard(days.bridged))
         return np.asarray(self.curve.at(felt).clip(0) / self.mean)
 
 
@@ -102,8 +108,7 @@ def fit_bills(periods: Periods) -> DailyModel:
 
 def fit_curve_to_days(days: Days, use: Floats) -> DailyModel:
     """The first stage of `fit_days`. `use` is missing on the days to leave out."""
-    temperature = days.filled().temperature
-    known = ~np.isnan(use + temperature)
+    temperature, known = days.bridged, days.known(use)
     climate = Climate.of(temperature[known])
     # Rounding bounds the search, however many years there are.
     felt = terms.felt(climate.standard(temperature))[known]
@@ -117,9 +122,9 @@ def fit_days(days: Days, use: Floats) -> DailyModel:
     """The model of the days on which `use` is not missing. Its errors add up to zero."""
     model = fit_curve_to_days(days, use)
     height, groups = model.height(days), model.terms(days)
-    known = np.flatnonzero(~np.isnan(use + days.filled().temperature))
+    known = days.known(use)
     groups = [Term(columns[known], spread) for columns, spread in groups]
-    # A drifting level is fitted, so that it is not taken for a season, and then left out.
+    # A drifting level is fitted, so that it is not taken for a season.
     ramps = ((known[:, None] - np.arange(known[0], known[-1], _DRIFT_DAYS)) / _DRIFT_DAYS).clip(
         0, 1
     )
@@ -127,13 +132,20 @@ def fit_days(days: Days, use: Floats) -> DailyModel:
     drift = Term(ramps * height[known, None], _DRIFT_SPREAD)
     coefficients, shares = regress([*groups, drift], use[known], np.diff(known) == 1)
     kept = len(coefficients) - ramps.shape[1]
-    coefficients = coefficients[:kept]
+    coefficients, steps = np.split(coefficients, [kept])
     fitted = joined(groups)[0] @ coefficients
     if model.floor == 0 and fitted.max() > 0:
         coefficients *= use[known].sum() / fitted.clip(0).sum()
     else:
         coefficients[0] += np.mean(use[known] - fitted)
-    return replace(model, coefficients=coefficients, parameters=float(shares[:kept].sum()))
+    parameters, carried = float(shares[:kept].sum()), 0.0
+    if len(known) >= NEARLY_A_YEAR and model.floor == 0 and model.mean > 0:
+        last = ramps[-_DRIFT_DAYS:].mean(axis=0) @ steps
+        # A steady building's noise must not move its baseline.
+        doubt = _DOUBT * np.std(use[known] - fitted) + 1e-9 * model.mean
+        last *= _CARRIED * last**2 / (last**2 + doubt**2)
+        carried = float(np.clip(last / model.mean, -_MOST_CARRIED, _MOST_CARRIED))
+    return replace(model, coefficients=coefficients, parameters=parameters, carried=carried)
 
 
 def regress(groups: list[Term], y: Floats, follows: Bools) -> tuple[Floats, Floats]:

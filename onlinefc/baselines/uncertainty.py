@@ -14,8 +14,9 @@ from onlinefc.regression.autocorrelation import lag_one
 
 # Parts of the half-width at 90%, fitted to pairs of years of real meters with no known retrofit.
 _DRIFT = 0.092  # of the prediction, after one year
-_TREND, _SWING, _SCATTER, _SHORTNESS = 0.6, 0.8, 1.1, 0.85
+_TREND, _SWING, _SCATTER, _SHORTNESS = 0.5, 0.8, 1.1, 0.85
 _OTHER_SEASON, _OTHER_SEASON_OF_WEATHER, _OTHER_WEATHER = 0.07, 0.18, 0.75
+_OTHER_LOAD = 0.6  # of the use that a season adds, if the baseline lacked it
 _TAILS = 5  # degrees of freedom: buildings now and then change a lot
 _MONTH = 30
 _GUIDELINE_14 = 1.26
@@ -86,7 +87,7 @@ class Uncertainty:
         def mean(by_day: Floats | Bools) -> Floats:
             return np.asarray(total(counted * by_day[:, None]) / count)
 
-        numbers, temperature = days.numbers, days.filled().temperature
+        numbers, temperature = days.numbers, days.bridged
         years = mean(np.abs(numbers - self.centre) / YEAR).clip(1)
         other_season = mean(~self.seasons[(numbers % YEAR).astype(int)])
         other_weather = mean(self.climate.is_outside(temperature))
@@ -98,6 +99,7 @@ class Uncertainty:
             _SCATTER * self.scatter * np.sqrt(7 / count.clip(1)),
             _SHORTNESS * self.scatter * np.sqrt(max(0, 365 / self.climate.days - 1)),
             other_season * (_OTHER_SEASON * self.mean + _OTHER_SEASON_OF_WEATHER * self.variation),
+            other_season * _OTHER_LOAD * (use - self.mean).clip(0),
             other_weather * _OTHER_WEATHER * use.clip(self.mean),
         ]
         widening = stdtrit(_TAILS, 0.5 + level / 200) / stdtrit(_TAILS, 0.95)

@@ -34,7 +34,11 @@ def signature(result: Signature, unit: str | None = None) -> Figure:
         label = kind.capitalize() if result.by else None
         panel.plot(along, curve.at(along), color=line, label=label)
         panel.plot(bends, curve.at(bends), "o", color=line, markerfacecolor="white")
-    style.label_axes(panel, result.temperature, f"{unit or result.output} per {result.per}")
+    style.label_axes(
+        panel,
+        f"Outdoor temperature: {result.temperature}",
+        f"{unit or result.output} per {result.per}",
+    )
     _energy_axis(panel, from_zero=True)
     if result.by:
         style.legend(panel)
@@ -75,8 +79,9 @@ def baseline(result: Savings, unit: str | None = None) -> Figure:
             "color": "#595959",
         }
         panel.annotate(
-            f"{str(period).capitalize()} period", (times[len(times) // 2], 0.03), **place
+            f"{str(period).capitalize()} period", (times[len(times) // 2], 0.93), **place
         )
+    panel.margins(y=0.15)  # room for the periods' names
     style.label_axes(panel, "", f"{unit or result.output} per day")
     return _by_date(figure, panel, from_zero=True)
 
@@ -108,7 +113,9 @@ def before_and_after(result: Savings, unit: str | None = None) -> Figure:
         use = use.groupby(days["bill"]).mean() if result.is_billed else use
         label = f"{str(period).capitalize()} period"
         dots(panel, use["temperature"], use["metered"], color=colour, label=label)
-    style.label_axes(panel, result.temperature, f"{unit or result.output} per day")
+    style.label_axes(
+        panel, f"Outdoor temperature: {result.temperature}", f"{unit or result.output} per day"
+    )
     _energy_axis(panel, from_zero=True)
     style.legend(panel)
     return figure

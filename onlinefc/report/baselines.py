@@ -196,6 +196,8 @@ def _method(result: Savings, tariff: Tariff) -> Iterator[Html]:
         "Avoided energy is the baseline less the metered use. Time with no real reading counts on "
         "neither side. The meter cannot tell the works from other changes, such as in occupancy.",
     )
+    if result.adjustment_note:
+        yield tag("p", result.adjustment_note)
     yield tag(
         "p",
         f"The {result.level:g}% interval allows for the model's error, and for the drift of "

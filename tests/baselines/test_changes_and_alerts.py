@@ -111,3 +111,29 @@ def test_too_little_data(year):
     assert not ofc.alerts(year[:200], "load")["alert"].any()
     with pytest.raises(ofc.OnlinefcError, match="takes 56 days"):
         ofc.changes(year[:200], "load")
+
+
+def test_a_stuck_load_is_found_in_a_first_heating_season():
+    frame = office(365, heating=6)
+    added = 0.4 * frame["load"].mean()
+    for start in ("2022-02-07", "2022-03-02", "2022-03-26"):
+        alert = ofc.alerts(altered(frame, start, 7, added=added), "load")["alert"]
+        assert (alert[start:][:7] == 1).all()
+
+
+def test_a_history_that_starts_in_summer_learns_the_heating():
+    frame = office(550, heating=6)["2022-07-01":]
+    found = ofc.alerts(frame.assign(load=(frame["load"] - 15).clip(0)), "load")
+    assert found["alert"].abs().mean() < 0.04
+
+
+@pytest.mark.parametrize("factor", [0.6, 0.75])
+def test_a_lasting_fall_is_no_holiday_and_outlasts_the_weekend(year, factor):
+    found = ofc.alerts(altered(year, "2022-11-02", 999, factor=factor), "load")
+    assert found.index[found["alert"] == -1].equals(pd.date_range("2022-11-02", periods=21))
+    assert found["new_normal"].sum() == 1
+
+
+@pytest.mark.parametrize(("start", "factor"), [("2022-03-07", 1.4), ("2022-10-10", 0.6)])
+def test_a_fault_of_two_weeks_is_no_change(year, start, factor):
+    assert ofc.changes(altered(year, start, 14, factor=factor), "load").empty

@@ -243,3 +243,23 @@ def test_intervals_hold_zero_on_real_meters_with_no_retrofit(shared):
     coverage, score = np.mean(scores, axis=0)
     assert 0.85 <= coverage <= 0.97
     assert score < 0.38
+
+
+@pytest.mark.parametrize("factor", [0.9, 1.1])
+def test_the_level_at_which_the_baseline_ended_is_partly_kept_and_told(before, result, factor):
+    load = before["load"] * np.where(before.index > "2022-07-01", factor, 1)
+    found = ofc.savings(before.assign(load=load), "load", **PERIODS)
+    # The year's average is 5% from the later level.
+    assert abs(found.share) < 0.035
+    assert 0.015 < found.adjustment * np.sign(factor - 1) < 0.05
+    assert found.adjustment_note in found.summary()
+    assert found.normalised(before["Ta"])["share"] == pytest.approx(found.share, abs=0.01)
+    assert abs(result.adjustment) < 0.005
+    assert not result.adjustment_note
+
+
+def test_the_interval_of_a_summer_baseline_allows_for_unknown_heating():
+    frame = office(heating=8)
+    summer = ("2022-06-01", "2022-09-01")
+    low, high = ofc.savings(frame, "load", baseline=summer, reporting=(NEW_YEAR, None)).interval
+    assert low < 0 < high

@@ -12,7 +12,7 @@ from onlinefc.arrays import Floats
 from onlinefc.engine.analyst.drifting import dot, error_variance, learn, pass_a_day
 from onlinefc.engine.jit import aside, compiled
 
-FELT, WARMTH, HEATING, OFF, FESTIVE, YEAR_END = range(6)
+FELT, WARMTH, HEATING, OFF, FESTIVE, YEAR_END, WEEKEND = range(7)
 """The traits of a day. WARMTH is in standard deviations of the temperatures so far, and HEATING
 is the share of the mean use that each of them adds in the cold."""
 EXPECTED, ALERT, START, SETTLED = range(4)
@@ -35,9 +35,9 @@ _STUCK, _STUCK_BY_DAY, _SMALLEST_STUCK, _LEAST_OF_EACH, _BASE_WEIGHT = (
     0.13,
     0.55,
 )
-_STILL, _STILL_SHARE, _STILL_GROWTH = 1.4, 0.6, 0.06
-_STILL_STUCK, _STILL_STUCK_SHARE = 0.9, 0.35
-_FLAT, _FAMILIAR, _NEW_SEASON, _EDGE = 0.5, 0.125, 0.6, 0.3
+_STILL, _STILL_SHARE, _STILL_GROWTH = 1.6, 0.6, 0.06
+_STILL_STUCK, _STILL_STUCK_SHARE = 0.9, 0.4
+_FLAT, _FAMILIAR, _NEW_SEASON, _EDGE, _NEAR = 0.5, 0.125, 0.6, 0.3, 1.2
 _LIKE_A_HOLIDAY, _LONGEST_HOLIDAY = 0.3, 2
 
 
@@ -64,7 +64,8 @@ def judge_days(
     covariance, coefficients = np.diag(spreads[0] ** 2), np.zeros((2, spreads.shape[1]))
     x, gain, drift = np.zeros((3, spreads.shape[1]))
     fit, error, scale, lately, long_run = np.zeros((5, 2))
-    learnt, excess = np.full(len(use), np.nan), np.zeros(3)
+    learnt, excess = np.full(len(use), np.nan), np.zeros(4)
+    # `excess` has an alert's means: of the two errors, the flat excess and the expected use.
     sign = start = flagged = seen = last = shut = 0
     day = replayed = -1
     mean, floor, is_stuck = 0.0, 0.0, False
@@ -91,12 +92,14 @@ def judge_days(
         height, is_off = 1.0, today[OFF] > 0
         if mean > 0 and floor == 0:
             height = min(max(dot(coefficients[0], design[day, 0, 0, :curve]) / mean, 0), _TALLEST)
-        may_be_holiday = not knows_holidays and seen >= UNSEEN and shut < _LONGEST_HOLIDAY
-        if not is_off and (today[YEAR_END] or not knows_holidays):
+        # At the year's end a building may be open or shut, and many boilers ignore holidays.
+        is_either = today[FESTIVE] > 0 and (heated == 1 if is_off else today[YEAR_END] > 0)
+        if (is_either and not today[WEEKEND]) or not (is_off or knows_holidays):
             at_work = _miss(coefficients, design[day, 0], height, use[day], has_base, x)
             at_rest = _miss(coefficients, design[day, 1], height, use[day], has_base, x)
-            looks_shut = at_rest < at_work * (1 if today[YEAR_END] else _LIKE_A_HOLIDAY)
-            is_off = looks_shut and (may_be_holiday or today[YEAR_END] > 0)
+            looks_shut = at_rest < at_work * (1 if is_either else _LIKE_A_HOLIDAY)
+            may_be_holiday = seen >= UNSEEN and shut < _LONGEST_HOLIDAY and sign >= 0
+            is_off = looks_shut and (is_either or may_be_holiday)
             shut = shut + 1 if looks_shut else 0
         _fill(x, design[day, int(is_off)], height)
         variance = error_variance(covariance, x, gain)
@@ -117,8 +120,9 @@ def judge_days(
             if sign and is_stuck and not _is_still_stuck(error, scale, excess, flagged, base):
                 is_stuck = False
                 sign = 0 if excess[1] > _FLAT * excess[0] else sign
-            if sign and not is_stuck and not _goes_on(sign, error, scale, excess, flagged, size):
-                sign = 0
+            if sign and not is_stuck:
+                goes_on = _goes_on(sign, error[0], scale[0], fit[0], excess, size)
+                sign = sign if goes_on else 0
             if not sign:
                 is_stuck = _is_stuck(error, scale, base, size, heated, has_base)
                 sign = 1 if is_stuck else _begins(error[0], scale[0], fit[0], mean, size, heated)
@@ -133,7 +137,7 @@ def judge_days(
         if sign:
             verdict[ALERT], verdict[START] = sign, start
             flagged += 1
-            for i, part in enumerate((error[0], error[1], _flat_excess(error, scale)[0])):
+            for i, part in enumerate((error[0], error[1], _flat_excess(error, scale)[0], fit[0])):
                 excess[i] += (part - excess[i]) / flagged
             if flagged == NEW_NORMAL:
                 # Go through the flagged days again, and learn them with the level set free.
@@ -201,7 +205,6 @@ def _is_stuck(
 
 @aside
 def _is_still_stuck(error: Floats, scale: Floats, excess: Floats, days: int, base: float) -> bool:
-    """`excess` has the alert's mean errors, and its mean flat excess."""
     load, clarity = _flat_excess(error, scale)
     is_clear = clarity > _STILL_STUCK * (1 + _STILL_GROWTH * days) and error[0] > -scale[0]
     is_large = load > _STILL_STUCK_SHARE * excess[2] and base > _STILL_SHARE * excess[2]
@@ -222,11 +225,13 @@ def _begins(
 
 @aside
 def _goes_on(
-    sign: int, error: Floats, scale: Floats, excess: Floats, days: int, size: float
+    sign: int, error: float, scale: float, expected: float, excess: Floats, size: float
 ) -> bool:
-    """Whether the day's mean still shows most of the alert's excess."""
+    """Whether the day's mean still shows most of the alert's excess. A quiet day may show less."""
     least = _STILL_SHARE * max(sign * excess[0], _SMALLEST * size)
-    return bool(sign * error[0] > max(least, _STILL * (1 + _STILL_GROWTH * days) * scale[0]))
+    if 0 < expected < excess[3]:
+        least *= max(expected / excess[3], 0.5)
+    return bool(sign * error > max(least, _STILL * scale))
 
 
 @aside
@@ -244,20 +249,23 @@ def _is_the_season(
     felt, heating = traits[day, FELT], traits[day, HEATING]
     if sign < 0:
         return bool(heating > _MOSTLY_HEATED and traits[day, WARMTH] > _MILD)
-    total, weights, is_new = 0.0, 1e-9, True
+    total, weights, least, coldest = 0.0, 1e-9, np.inf, np.inf
     for past in range(max(0, day - _YEAR), day):
         if not np.isnan(learnt[past]):
-            warmer = traits[past, FELT] - felt
-            is_new = is_new and warmer * np.sign(heating) > -_EDGE
+            warmer = (traits[past, FELT] - felt) * np.sign(heating)  # the other way for cooling
+            coldest = min(coldest, warmer)
             if traits[past, OFF] == traits[day, OFF]:
                 weight = np.exp(-4 * warmer**2)
                 total += weight * learnt[past]
                 weights += weight
-    is_large = error[0] > _NEW_SEASON * mean
-    if is_new and is_large and seen < _MOST_SEASONS and abs(heating) > _HEATED:
-        return True
+                least = min(least, learnt[past])
+    if seen < _MOST_SEASONS and abs(heating) > _HEATED:
+        is_first_cold = coldest > -_EDGE and error[0] > _NEW_SEASON * mean
+        # The curve flattens somewhere, which only the first warm days can show.
+        is_first_warm = expected * _NEAR < least < np.inf and expected + error[0] < _NEAR * least
+        if is_first_cold or is_first_warm:
+            return True
     # Heating that comes on in autumn goes back to what this weather took before.
     is_familiar = total / weights - expected > _FAMILIAR * max(error[0], mean)
-    return bool(
-        is_familiar and heating > _HEATED / 2 and not _FLAT * error[0] <= error[1] != error[0]
-    )
+    is_flat = error[1] >= _FLAT * error[0] and error[1] != error[0]  # equal for daily readings
+    return bool(is_familiar and heating > _HEATED / 2 and not is_flat)
