@@ -1,7 +1,7 @@
 """Savings on pairs of years with no retrofit, injected changes and faults, and their speed.
 
-The meters of the placebo and the portfolio, and other years of their buildings, served to choose the
-models' constants. `--others` scores the buildings that are in neither.
+The meters of the placebo and the portfolio, and other years of their buildings, served to choose
+the models' constants. `--others` scores the buildings that are in neither.
 """
 
 import logging

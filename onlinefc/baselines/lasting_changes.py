@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from onlinefc.arrays import Floats, Ints
+from onlinefc.arrays import Bools, Floats, Ints
 from onlinefc.baselines import terms
 from onlinefc.baselines.day_shape import daily_use
 from onlinefc.baselines.days import Days
@@ -48,7 +48,12 @@ def changes_in(days: Days, use: Floats) -> pd.DataFrame:
     known = days.known(use)
     starts, levels = list[int](), np.ones(1)
     if len(known) >= 2 * LASTING and np.ptp(use[known]):
-        starts, levels = _Search(days, use, known).run()
+        search = _Search(days, use, known)
+        if (is_spell := search.spells()).any():
+            use = np.where(np.isin(np.arange(len(use)), known[is_spell]), np.nan, use)
+            known = known[~is_spell]
+            search = _Search(days, use, known)
+        starts, levels = search.run()
     return pd.DataFrame(
         {
             "date": days.dates[known[starts]],
@@ -66,6 +71,7 @@ class _Fit(NamedTuple):
     pattern: Floats
     """Of mean 1."""
     errors: Floats
+    effects: Floats
     clarity: Floats
     """For each day, the size in standard errors of one more step there."""
 
@@ -83,9 +89,17 @@ class _Search:
         design, spreads = joined([*groups, *smooth, vacations])
         design = (design * spreads)[known, 1:]
         self.design = design - design.mean(axis=0)
+        self.quick = sum(term.columns.shape[1] for term in groups[1:])  # the first columns
         self.use, self.follows = use[known], np.diff(known) == 1
         # A level cannot scale a use that changes sign, so there it is added.
         self.is_scaled = model.floor == 0
+
+    def spells(self) -> Bools:
+        """The days of faults and closures of up to two weeks, whose edges would pass for steps."""
+        plain = self.use - self.design[:, : self.quick] @ self.fit([]).effects[: self.quick]
+        apart = plain - _running_median(plain, _SPELL)
+        limit = max(_far(apart), _SMALLEST * np.abs(self.use).mean())
+        return np.asarray(np.abs(_running_median(apart, 7)) > limit)
 
     def run(self) -> tuple[list[int], Floats]:
         starts: list[int] = []
@@ -155,7 +169,7 @@ class _Search:
         clarity = self.scan(white, inverse, pattern, use - fitted)
         for edge in (0, *starts, count):
             clarity[max(0, edge - LASTING + 1) : edge + LASTING] = 0
-        return _Fit(levels, pattern, use - fitted, clarity)
+        return _Fit(levels, pattern, use - fitted, effects, clarity)
 
     def scan(self, white: Floats, inverse: Floats, pattern: Floats, errors: Floats) -> Floats:
         """The t statistic of a step on each day, from sums over the days from then on."""
@@ -170,10 +184,18 @@ class _Search:
 
 
 def _without_spikes(errors: Floats) -> Floats:
-    """A running median keeps a step, and lets spells of up to two weeks be cut back."""
-    level = pd.Series(errors).rolling(_SPELL, 1, center=True).median().to_numpy()
-    limit = 4 * np.quantile(np.abs(errors - level), 0.6)
+    level = _running_median(errors, _SPELL)
+    limit = _far(errors - level)
     return np.asarray(level + (errors - level).clip(-limit, limit))
+
+
+def _running_median(values: Floats, days: int) -> Floats:
+    """It keeps a step, and passes over a spell of under half its length."""
+    return pd.Series(values).rolling(days, 1, center=True).median().to_numpy()
+
+
+def _far(errors: Floats) -> float:
+    return float(4 * np.quantile(np.abs(errors), 0.6))
 
 
 def _from_then_on(values: Floats) -> Floats:
