@@ -98,12 +98,12 @@ def _traits(days: Days, use: Floats, temperature: Floats) -> Floats:
         terms.is_year_end(days),
         days.is_off & ~days.is_holiday,
     ]
-    return np.nan_to_num(np.column_stack(columns).astype(float))
+    return np.asarray(np.nan_to_num(np.column_stack(columns)), float)
 
 
 def _temperatures(meter: IntervalMeter) -> tuple[Floats, Floats]:
     """Each day's mean, and how much colder its night was, in a unit that the first days settle."""
-    means = pd.Series(meter.days.temperature).ffill(limit=_TEMPERATURE_HELD).to_numpy()
+    means = np.asarray(pd.Series(meter.days.temperature).ffill(limit=_TEMPERATURE_HELD), float)
     nights = np.nan_to_num(np.fmin.reduce(meter.by_slot(meter.temperature), axis=1) - means)
     known = np.flatnonzero(~np.isnan(means))
     steps = np.diff(means[known])

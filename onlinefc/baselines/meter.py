@@ -187,6 +187,9 @@ def interval_meter_of(data: Data, output: str, temperature: str | None, use: str
     meter = meter_of(data, output, temperature)
     if not isinstance(meter, IntervalMeter):
         raise OnlinefcError(f"{use} need a reading each day or more often, and not bills.")
+    if np.isnan(meter.days.temperature).all():
+        name = meter.thermometer
+        raise OnlinefcError(f"The temperature {name!r} has no readings.", column=name)
     return meter
 
 

@@ -137,3 +137,9 @@ def test_a_lasting_fall_is_no_holiday_and_outlasts_the_weekend(year, factor):
 @pytest.mark.parametrize(("start", "factor"), [("2022-03-07", 1.4), ("2022-10-10", 0.6)])
 def test_a_fault_of_two_weeks_is_no_change(year, start, factor):
     assert ofc.changes(altered(year, start, 14, factor=factor), "load").empty
+
+
+@pytest.mark.parametrize("function", [ofc.alerts, ofc.changes])
+def test_an_empty_temperature_is_named(year, function):
+    with pytest.raises(ofc.OnlinefcError, match="'Ta' has no readings"):
+        function(year.assign(Ta=np.nan), "load")
