@@ -434,3 +434,10 @@ def test_a_register_that_starts_from_zero_is_taken_out():
     values = invented("home")
     values[AT : AT + 2 * DAY] = values[AT : AT + 2 * DAY].cumsum()
     assert np.nanmax(screened(values).values) < 2 * invented("home").max()
+
+
+def test_a_third_day_in_another_unit_does_not_cost_the_first_two():
+    clean = invented("home")
+    values = clean.copy()
+    values[50:80] /= 1000
+    np.testing.assert_array_equal(screened(values).values[:50, 0], clean[:50])

@@ -41,10 +41,9 @@ def _opens(case: Case, least: float, x: float) -> bool:
     if direction == 0:
         return False
     _begin(case, case.row, direction)
-    is_early = case.row - usual.first_row <= OPENING_DAYS * max(case.day, 1.0)
     if converted:
         stretch.scale, stretch.offset = converted
-    elif is_early and abs(x) < TINY_SHARE * size_of(usual) and (x or is_far(usual, x)):
+    elif _is_unproven(case) and abs(x) < TINY_SHARE * size_of(usual) and (x or is_far(usual, x)):
         stretch.is_opening = 1  # nothing vouches for the first values, so they may be the garbage
     elif is_far(usual, x) or is_far(usual, least):
         # An input that has only been zero has no coefficient yet, so its first value does no harm.
@@ -56,6 +55,13 @@ def _opens(case: Case, least: float, x: float) -> bool:
         stretch.is_fall = 0 < x < TINY_SHARE * usual.means[case.hour]
         stretch.is_withheld = stretch.is_withheld or stretch.is_fall
     return True
+
+
+def _is_unproven(case: Case) -> bool:
+    """Whether the values so far are few, and have not moved like a load for about two days."""
+    usual, days = case.usual, (case.row - case.usual.first_row) / max(case.day, 1.0)
+    is_alive = usual.low > TINY_SHARE * usual.high and not is_smooth(usual, TINY_SHARE)
+    return bool(days <= OPENING_DAYS and not (is_alive and days >= 1.9))
 
 
 def _begin(case: Case, row: float, direction: int) -> None:
