@@ -14,6 +14,8 @@ from onlinefc.errors import OnlinefcError
 if TYPE_CHECKING:
     import pandas as pd
 
+    from onlinefc.data import ForecastData
+    from onlinefc.forecasting import Model
     from onlinefc.forecasting.models.definition import ModelDefinition
 
 _USUAL_FILE = Path("model.toml")
@@ -30,6 +32,11 @@ _OF_A_SEARCH = (
 tuning_options = together(
     click.option("--out", type=Path, metavar="FILE", help="The model file to write. [model.toml]"),
     click.option("--score-from", metavar="TIME", help="Score after this time. [the last 80%]"),
+    click.option(
+        "--holdout",
+        metavar="DURATION",
+        help="Keep the newest rows, such as 14d, out of the search, and compare with auto on them.",
+    ),
     click.option("--loss", type=click.Choice(["rmse", "mae"]), help="What to minimise. [rmse]"),
     click.option("--issued-at", metavar="HH:MM", help="Score only the forecasts issued then."),
     click.option("--one-forgetting", is_flag=True, help="One factor for all the horizons."),
@@ -40,23 +47,31 @@ tuning_options = together(
 
 def tune(options: Mapping[str, Any], search: Callable[..., tuple[Any, "pd.DataFrame"]]) -> None:
     """Run a search that gives a result and its table, and write the model."""
+    from onlinefc.evaluation import holdout_start
     from onlinefc.forecasting import from_dict
     from onlinefc.operations.workers import cluster
+    from onlinefc.timebase.durations import seconds
 
     out = _checked_out(options["out"])
     with announcing_compilation():
         job = job_of(options)
         data, recipe = job.data(options["only"]), job.settings.recipe_of(options["only"])
+        earlier = data
+        if options["holdout"] is not None:
+            split = holdout_start(data, recipe.output, seconds(options["holdout"]))
+            earlier = data.between(None, split)
         if recipe.is_auto:
             _refuse_search_options()
             tell("The model has no inputs, so auto chooses.")
-            fit = recipe.model_for(data).fit(data, options["score_from"])
+            rivals = {"auto": recipe.model_for(earlier)}
+            fit = rivals["auto"].fit(earlier, options["score_from"])
             model, table = fit.model, fit.scores
         else:
+            written = from_dict(recipe.keys)
             with cluster(options.get("scheduler")):
                 result, table = search(
-                    from_dict(recipe.keys),
-                    data,
+                    written,
+                    earlier,
                     score_period=options["score_from"],
                     per_horizon=not options["one_forgetting"],
                     loss=options["loss"] or "rmse",
@@ -66,8 +81,24 @@ def tune(options: Mapping[str, Any], search: Callable[..., tuple[Any, "pd.DataFr
                 )
             tell(repr(result))
             model = result.model
-    _write(model, out)
+            rivals = {"as written": written, "tuned": model}
+        _write(model, out)
+        if options["holdout"] is not None:
+            _judge(rivals, earlier, data)
     print_table(table.reset_index())
+
+
+def _judge(models: dict[str, "Model"], earlier: "ForecastData", data: "ForecastData") -> None:
+    """Compare the models and `auto` on the rows that follow `earlier`."""
+    from onlinefc.automatic.auto import auto
+    from onlinefc.evaluation import compare
+
+    if "auto" not in models:
+        first = next(iter(models.values()))
+        models = models | {"auto": auto(earlier, first.output, first.horizons)}
+    fits = {name: model.freeze(earlier).fit(data) for name, model in models.items()}
+    split = earlier.index[-1]
+    tell(f"\nOn the rows held out, after {split}:\n{compare(fits, score_period=split)}")
 
 
 def _checked_out(given: Path | None) -> Path:

@@ -108,6 +108,7 @@ def compare(
         scored = np.all([_on(times, fit.scored.astype(float)) == 1 for fit in named.values()], 0)
     else:
         scored = period_mask(score_period, first.data.layout.grid, len(times))
+    _check_reach(named, times[scored])
     common = scored[:, None] & np.all([~np.isnan(e) for e in errors.values()], axis=0)
     delay = max(fit.data.layout.due(fit.model.output) for fit in named.values())
     naive = np.full(common.shape, np.nan)
@@ -153,6 +154,17 @@ def _check_alike(fits: Mapping[str, Fit], horizons: Ints) -> None:
             )
     if not len(horizons):
         raise OnlinefcError("The fits have no horizon in common.")
+
+
+def _check_reach(fits: Mapping[str, Fit], scored: pd.DatetimeIndex) -> None:
+    """Name a fit that was made on the tuning rows alone."""
+    ends = {name: fit.data.index[-1] for name, fit in fits.items()}
+    shortest = min(ends, key=ends.__getitem__)
+    if ends[shortest] < max(ends.values()) and not (scored <= ends[shortest]).any():
+        raise OnlinefcError(
+            f"There is nothing to compare: the data of {shortest!r} end at {ends[shortest]}, "
+            "before the rows to score. Fit each model to all the rows, as a fit never looks ahead."
+        )
 
 
 def _on(times: pd.DatetimeIndex, values: "pd.DataFrame | pd.Series[float]") -> Floats:

@@ -55,11 +55,12 @@ def compare_models(
 
 
 def _score(holdout: int, metric: str, trials: Sequence[_Trial]) -> float | str:
+    from onlinefc.evaluation import holdout_start
+
     ((_, _, recipe, data),) = trials
     with held_warnings():
         try:
-            newest = data.records.table.last_rows()[recipe.output]
-            split = data.layout.grid.stamp(newest) - pd.Timedelta(seconds=holdout)
+            split = holdout_start(data, recipe.output, holdout)
             before = data.between(None, split)
             model = recipe.model_for(before).freeze(before)
             return float(model.fit(data, split).scores[metric].mean())

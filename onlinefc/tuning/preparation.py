@@ -32,7 +32,7 @@ def check_model(model: object) -> None:
     if isinstance(model, Model) and not isinstance(model, ForecastModel):
         raise OnlinefcError(
             f"Only a ForecastModel can be tuned, and this is of the kind {model.kind!r}. "
-            "Tune each of its members, and combine the results."
+            "A model from auto needs no tuning. In an ensemble of your own, tune each expert."
         )
     if not isinstance(model, ForecastModel):
         hint = " Give its .model." if hasattr(model, "model") else ""

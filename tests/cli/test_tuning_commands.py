@@ -41,3 +41,26 @@ def test_the_loss_and_the_issue_time_are_passed_on():
 def test_auto_ignores_no_option_of_a_search():
     result = call("select readings.csv --output y --keep Ta")
     assert result.exit_code == 1 and "--keep needs a model" in result.stderr
+
+
+def test_rows_held_out_judge_the_models_and_choose_nothing():
+    result = call("optimize job.toml --holdout 5d")
+    data = ofc.read_csv("readings.csv")
+    split = data.index[-1 - 5 * 24]
+    earlier = data.between(None, split)
+    tuned = ofc.optimize(MODEL, earlier).model
+    assert ofc.from_toml(Path("model.toml").read_text()) == tuned
+    models = {"as written": MODEL, "tuned": tuned, "auto": ofc.auto(earlier, "y", 3)}
+    fits = {name: model.fit(data) for name, model in models.items()}
+    assert repr(ofc.compare(fits, score_period=split)) in result.stderr
+
+
+def test_auto_alone_is_judged_against_the_naive_forecasts():
+    result = call("select readings.csv --output y --horizons 3 --holdout 5d")
+    assert result.exit_code == 0 and "naive: day before" in result.stderr
+
+
+def test_a_holdout_of_all_the_rows_is_refused():
+    result = call("optimize job.toml --holdout 60d")
+    assert result.exit_code == 1 and "leaves no earlier rows" in result.stderr
+    assert not Path("model.toml").exists()

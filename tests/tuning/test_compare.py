@@ -87,6 +87,14 @@ def test_what_cannot_be_compared_is_named():
         ofc.compare(fit).test("model1", "model 1")
 
 
+def test_a_fit_that_stops_before_the_held_out_rows_is_named():
+    split = DATA.index[-200]
+    fits = {"short": GOOD.fit(DATA.between(None, split)), "whole": POOR.fit(DATA)}
+    for names in (["short", "whole"], ["whole", "short"]):
+        with pytest.raises(ofc.OnlinefcError, match="the data of 'short' end at"):
+            ofc.compare({name: fits[name] for name in names}, score_period=split)
+
+
 def test_skill_and_compare_have_the_same_naive_forecast_across_gaps():
     frame = DATA.to_frame()
     frame.loc[np.random.default_rng(0).random(len(frame)) < 0.2, "heatload"] = np.nan
