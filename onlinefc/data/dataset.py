@@ -247,9 +247,10 @@ def _on_step_of(output: str, data: ForecastData) -> ForecastData:
     feeds = {name: old.feed(name) for name in (*map(variable_of, rows.names), *old.feeds)}
     if output in old.counters:  # which was interpolated to the finer rows
         read_on = own_grid(rows.only(own).times, old.grid.tz, exact=True)
-        feeds |= {name: feeds[name]._replace(grid=read_on) for name in own}
-    grid = feeds[output].grid
-    if grid is None or grid.step <= old.grid.step:
+        feeds |= {name: feeds[name]._replace(grid=read_on) for name in own if name in feeds}
+    grids = [feeds[name].grid or old.grid for name in own if name in feeds]
+    grid = min(grids, key=lambda grid: grid.step, default=old.grid)  # of a sum, its finest part's
+    if grid.step <= old.grid.step:
         return data
     delay = {name: -(-late * old.grid.step // grid.step) for name, late in old.delay.items()}
     layout = replace(old, grid=grid, feeds=feeds, delay=delay)

@@ -192,7 +192,10 @@ def test_bad_weather_for_tomorrow_is_missing_and_reported(form, change, said):
 
     found, expected = forecaster(change), forecaster(lambda x: x * np.nan)
     at = heated(30).index[-1 if form == "columns" else -7]
-    pd.testing.assert_frame_equal(found.predict(80, at), expected.predict(80, at))
+    # An older column stands in for a missing one. For a bad one it does too, but degraded.
+    same = ["mean"] if form == "columns" else slice(None)
+    pd.testing.assert_frame_equal(*(f.predict(80, at).loc[:, same] for f in (found, expected)))
+    assert found.predict(at=at)["degraded"].all()
     assert found.predict(at=at)["degraded"].all()
     assert said in found.health().problems[0]
 
@@ -441,3 +444,15 @@ def test_a_third_day_in_another_unit_does_not_cost_the_first_two():
     values = clean.copy()
     values[50:80] /= 1000
     np.testing.assert_array_equal(screened(values).values[:50, 0], clean[:50])
+
+
+def test_a_forecast_is_degraded_when_an_older_run_stands_in_for_a_bad_one():
+    frame = heated(30)
+    issued = frame.index[:-12].repeat(12)
+    valid = issued + pd.to_timedelta(np.tile(np.arange(1, 13), len(frame) - 12), "h")
+    runs = pd.DataFrame({"issued": issued, "valid": valid, "Ta": frame["Ta"][valid].to_numpy()})
+    runs.loc[runs["issued"] == issued[-1], "Ta"] = -99.0
+    data = ofc.ForecastData(frame[["y"]][:-12]).with_forecasts(runs)
+    fit = PLAIN.replace(inputs=INPUTS | {"Ta": "Ta"}, horizons=6).fit(data)
+    assert fit.degraded.iloc[-1].all() and not fit.degraded.iloc[-2].any()
+    assert fit.forecaster.predict()["degraded"].all()

@@ -41,7 +41,8 @@ def test_the_compiled_network_is_the_trained_one():
     np.testing.assert_allclose(layers()(features), probe["outputs"], rtol=1e-4, atol=1e-4)
 
 
-def test_training_can_make_its_examples(shared, monkeypatch):
+def test_training_can_make_its_examples(shared, monkeypatch, caplog):
+    caplog.set_level("WARNING", "onlinefc")  # which puts back the level that training sets
     monkeypatch.syspath_prepend(Path(__file__).parents[2])
     examples = importlib.import_module("training.examples")
     made = examples.joined(examples.make(examples.Corpus(shared / "data" / "corpus"), 12, 0))

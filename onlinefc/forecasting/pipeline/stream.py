@@ -125,7 +125,7 @@ class Stream:
         return [x for x in rejected if start <= x.row + self._layout.due(x.column) < stop]
 
     def _finished(self, issued: Issued, values: BlockValues, explain: bool) -> Issued:
-        """Held to the model's range, and degraded while the readings are set aside."""
+        """Held to the model's range, and degraded where values are set aside."""
         if self.model.output_range is not None:
             lowest, highest = self.model.output_range
             mean = issued.mean.clip(lowest / values.unit, highest / values.unit)
@@ -138,6 +138,10 @@ class Stream:
             widening = np.maximum(issued.widening, is_degraded)
             may_be_off = values.reasons == Reason.ZEROS
             issued = replace(issued, widening=widening, unit=values.unit, may_be_off=may_be_off)
+        if rows := values.lost_forecasts:  # an older one may have stood in, so nothing was missing
+            widening = issued.widening.copy()
+            widening[rows] = np.maximum(widening[rows], ~np.isnan(issued.mean[rows]))
+            issued = replace(issued, widening=widening)
         return issued
 
 

@@ -14,6 +14,7 @@ from onlinefc.data.screening import (
     OBSERVED,
     OUTPUT,
     Doubts,
+    Reason,
     Rejected,
     Screen,
     Screened,
@@ -41,6 +42,8 @@ class BlockValues(NamedTuple):
     """The factor from the output's first unit, which `context` is in, to its present one."""
     reasons: Floats | None
     """For each row, the `Reason` why its reading is in doubt, if any may be."""
+    lost_forecasts: list[int]
+    """The rows, from the block's first, at which an input's newest forecast was set aside."""
 
 
 class Reader:
@@ -97,6 +100,7 @@ class Reader:
         plain: State = {}
         forecasts: State = {}
         found: list[Screened] = []
+        lost: list[int] = []
         for name in self._plain:
             kind = Kind.AHEAD if name in layout.known_ahead else Kind.OBSERVED
             if name in layout.text:
@@ -113,6 +117,8 @@ class Reader:
                 old = state.get("forecasts", {}).get(name, {})
                 values, forecasts[name], screened = variable.read(records, span, old)
                 found.append(screened)
+                first = start - layout.due(name)
+                lost += [x.row - first for x in screened.rejected if x.reason != Reason.RESCALED]
                 if name in variables:
                     known = variables[name].spread(Kind.BY_HORIZON, rows, horizons).values[0]
                     values = np.where(np.isnan(values), known, values)
@@ -140,6 +146,7 @@ class Reader:
             Doubts.joined(screened.doubts for screened in found),
             findings.scale_of(output.state),
             None if output.verdicts is None else output.verdicts.reason,
+            lost,
         )
 
     def read_all(self, records: Records) -> Context:
