@@ -38,15 +38,16 @@ def _feeds(
 ) -> dict[str, Feed]:
     rows, feeds = observations.rows, dict[str, Feed | None]()
     pooled = {part: total.parts for total in layout.totals for part in total.parts}
-    for name, columns in forecast_columns(rows.names).items():
-        if has_output:
-            own = rows.only([rows.names[position] for position in columns.values()])
-            feed = _feed_of_readings(name, own.times, layout)
-            feeds[name] = _unless_coarser(name, feed, layout, name in observations.apart)
-    has_gaps = np.isnan(rows.values.sum(axis=1)) | (len(leading.times) < len(rows.times))
-    for name, is_partial in zip(rows.names, has_gaps.tolist(), strict=True):
+    for name, columns in (forecast_columns(rows.names) if has_output else {}).items():
+        own = rows.only([rows.names[position] for position in columns.values()])
+        feed = _feed_of_readings(name, own.times, layout)
+        feeds[name] = _unless_coarser(name, feed, layout, name in observations.apart)
+    for position, name in enumerate(rows.names):
+        if variable_of(name) != name:
+            continue
+        is_partial = len(leading.times) < len(rows.times) or np.isnan(rows.values[position].sum())
         is_special = name in layout.counters or (has_output and name in layout.sums)
-        if variable_of(name) != name or not (is_partial or layout.has_step or is_special):
+        if not (is_partial or layout.has_step or is_special):
             continue
         if name in layout.counters:
             feeds[name] = _feed_of_counter(name, rows.only([name]), layout)
