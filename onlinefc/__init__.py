@@ -5,15 +5,15 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from onlinefc import plots as plots
-    from onlinefc.automatic.auto import auto as auto
+    from onlinefc.automatic import auto as auto
     from onlinefc.baselines import alerts as alerts
     from onlinefc.baselines import changes as changes
     from onlinefc.baselines import read_bills as read_bills
     from onlinefc.baselines import savings as savings
     from onlinefc.baselines import signature as signature
-    from onlinefc.data.dataset import ForecastData as ForecastData
+    from onlinefc.data import ForecastData as ForecastData
     from onlinefc.data.files import read_csv as read_csv
-    from onlinefc.data.simulate import simulate_building as simulate_building
+    from onlinefc.data import simulate_building as simulate_building
     from onlinefc.errors import OnlinefcError as OnlinefcError
     from onlinefc.evaluation import compare as compare
     from onlinefc.forecasting import Ensemble as Ensemble
@@ -45,9 +45,8 @@ if TYPE_CHECKING:
 # Each name is imported when first used, so that an hourly job loads only what it needs.
 _NAMES = {
     "baselines": ["alerts", "changes", "read_bills", "savings", "signature"],
-    "data.dataset": ["ForecastData"],
+    "data": ["ForecastData", "simulate_building"],
     "data.files": ["read_csv"],
-    "data.simulate": ["simulate_building"],
     "errors": ["OnlinefcError"],
     "forecasting": [
         "Ensemble",
@@ -64,7 +63,7 @@ _NAMES = {
     "transforms": ["Columns", "Context", "Transform", "register"],
     "evaluation": ["compare"],
     "tuning": ["optimize", "step_optim"],
-    "automatic.auto": ["auto"],
+    "automatic": ["auto"],
 }
 _MODULES = {name: module for module, names in _NAMES.items() for name in names}
 

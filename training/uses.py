@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 import onlinefc as ofc
-from onlinefc.automatic.experts import Recipe
+from onlinefc.automatic.experts import ExpertChoices
 from training import faults, loads
 
 
@@ -70,7 +70,7 @@ def set_up(w, load, use, measured):
         country="GB" if measured and w.chance(0.25) else None,
     )
     days_off = w.days_off if w.days_off != (5, 6) and w.chance(0.7) else None
-    recipe = Recipe(
+    recipe = ExpertChoices(
         *("load", tuple(horizons.tolist()), 60 * use.minutes, not (load < 0).any()),
         drivers=tuple(drivers),
         days_off=days_off,

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from onlinefc.automatic.experts import Recipe
+from onlinefc.automatic.experts import ExpertChoices
 from onlinefc.automatic.quick_backtest import Trial
 from onlinefc.data.column_names import is_outdoor_temperature
 from onlinefc.data.dataset import ForecastData
@@ -42,13 +42,13 @@ def given_drivers(data: ForecastData, given: Iterable[str]) -> tuple[str, ...]:
     return tuple(_expression(data, name) if name in data.variables else name for name in names)
 
 
-def choose_drivers(trial: Trial, recipe: Recipe) -> Recipe:
+def choose_drivers(trial: Trial, recipe: ExpertChoices) -> ExpertChoices:
     """The recipe with the drivers that pay, the one that gets a curved response first."""
     candidates = _shortlist(trial, recipe, _candidates(trial.data, recipe.output, recipe.horizons))
     if not candidates:
         return recipe
 
-    def adding(candidate: _Candidate) -> Recipe:
+    def adding(candidate: _Candidate) -> ExpertChoices:
         return replace(recipe, drivers=(*recipe.drivers, candidate.text))
 
     candidates.sort(key=lambda candidate: trial.error(adding(candidate)))
@@ -64,7 +64,9 @@ def choose_drivers(trial: Trial, recipe: Recipe) -> Recipe:
     return recipe
 
 
-def _shortlist(trial: Trial, recipe: Recipe, candidates: list[_Candidate]) -> list[_Candidate]:
+def _shortlist(
+    trial: Trial, recipe: ExpertChoices, candidates: list[_Candidate]
+) -> list[_Candidate]:
     """The temperatures, and those whose anomalies best match the errors made without them."""
     if len(candidates) <= _MOST_TRIED:
         return candidates

@@ -17,7 +17,7 @@ _LONGEST_REGRESSION = 100  # in rows. Its state grows with the square of this.
 
 
 @dataclass(frozen=True)
-class Recipe:
+class ExpertChoices:
     output: str
     horizons: Horizons
     step: int

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from onlinefc.arrays import Floats, Ints
-from onlinefc.baselines.days import Days, dates_of, means_over
+from onlinefc.baselines.days import LocalDays, dates_of, means_over
 from onlinefc.baselines.weather import daily_temperature
 from onlinefc.data.dataset import ForecastData
 from onlinefc.errors import OnlinefcError, listing, spelled, unknown
@@ -53,7 +53,7 @@ class Bills:
         name, temperature = self.temperatures(None, int(first[0]), int(stop[-1]))
         if name is None:
             raise no_weather()
-        excess = Days.of(int(first[0]), temperature, self.calendar).bridged - base
+        excess = LocalDays.of(int(first[0]), temperature, self.calendar).bridged - base
         both = np.column_stack([-excess, excess]).clip(0)
         totals = means_over(both, first - first[0], stop - first[0]) * (stop - first)[:, None]
         return pd.DataFrame(totals, self.index, ["heating", "cooling"])

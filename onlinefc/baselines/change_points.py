@@ -18,7 +18,7 @@ _TINY = 1e-9
 
 @dataclass(frozen=True, eq=False)
 class Periods:
-    """Days or bills: the mean use in each, and the temperatures of its days, end to end."""
+    """LocalDays or bills: the mean use in each, and the temperatures of its days, end to end."""
 
     use: Floats
     temperature: Floats
@@ -87,7 +87,7 @@ class Curve(NamedTuple):
         return min(self.heating_slope, self.cooling_slope) >= 0
 
 
-class Profile(NamedTuple):
+class ProfileFits(NamedTuple):
     """The best fit at each of many pairs of change points."""
 
     points: Floats
@@ -131,7 +131,7 @@ def fit_curve(periods: Periods, shape: str) -> Curve:
     return curve
 
 
-def profile(periods: Periods, shape: str, heating: Floats, cooling: Floats) -> Profile:
+def profile(periods: Periods, shape: str, heating: Floats, cooling: Floats) -> ProfileFits:
     """The fits at these change points: for 5P at every pair of them, for 4P at `heating` alone."""
     none = np.array([np.inf])
     heating = -none if shape == "3PC" else heating
@@ -155,7 +155,7 @@ def profile(periods: Periods, shape: str, heating: Floats, cooling: Floats) -> P
     slopes = np.array([cc * hy - hc * cy, hh * cy - hc * hy]) / determinant
     base = mean - slopes[0] * h_mean - slopes[1] * c_mean
     reach = (cc * h_mean**2 - 2 * hc * h_mean * c_mean + hh * c_mean**2) / determinant
-    return Profile(
+    return ProfileFits(
         np.array([heating[i], cooling[j]]),
         np.array([base, *slopes]),
         np.array([1 / count + reach, cc / determinant, hh / determinant]),

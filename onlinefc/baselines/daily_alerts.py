@@ -7,7 +7,7 @@ from numpy.typing import ArrayLike
 from onlinefc.arrays import Floats
 from onlinefc.baselines import terms
 from onlinefc.baselines.day_shape import daily_use
-from onlinefc.baselines.days import Days
+from onlinefc.baselines.days import LocalDays
 from onlinefc.baselines.meter import Data, IntervalMeter, interval_meter_of
 from onlinefc.engine.analyst.alerts import (
     ALERT,
@@ -84,7 +84,7 @@ def _without_dropouts(meter: IntervalMeter) -> Floats:
     return np.where(is_zero & is_odd & has_use[meter.day], np.nan, meter.readings)
 
 
-def _traits(days: Days, use: Floats, temperature: Floats) -> Floats:
+def _traits(days: LocalDays, use: Floats, temperature: Floats) -> Floats:
     """In the engine's order. None looks past its own day."""
     series, history = pd.Series(temperature), pd.Series(use).expanding()
     felt, spread = terms.felt(temperature), series.expanding().std()
@@ -116,7 +116,7 @@ def _temperatures(meter: IntervalMeter) -> tuple[Floats, Floats]:
 
 
 def _design(
-    days: Days, temperature: Floats, nights: Floats, traits: Floats
+    days: LocalDays, temperature: Floats, nights: Floats, traits: Floats
 ) -> tuple[Floats, Floats]:
     """The baseline's kinds of term, as the engine takes them: the design, and the spreads.
 

@@ -15,7 +15,7 @@ _LONGEST_FILLED = 3  # days with no temperature
 
 
 @dataclass(frozen=True, eq=False)
-class Days:
+class LocalDays:
     first: int
     """In days since 1970."""
     temperature: Floats
@@ -33,7 +33,7 @@ class Days:
         temperature: Floats,
         calendar: Calendar,
         own: Mapping[str, Floats] | None = None,
-    ) -> "Days":
+    ) -> "LocalDays":
         """`own` has the user's columns that say which days are off."""
         wall = (first + np.arange(len(temperature))) * DAY
         calendar = replace(calendar, days_back=0)
@@ -73,7 +73,7 @@ class Days:
 
 
 def dates_of(numbers: Ints, name: str = "date") -> pd.DatetimeIndex:
-    """Days since 1970 as dates, with no zone."""
+    """LocalDays since 1970 as dates, with no zone."""
     return pd.DatetimeIndex(numbers.astype("datetime64[D]").astype("datetime64[us]"), name=name)
 
 

@@ -11,7 +11,7 @@ from onlinefc.arrays import Bools, Floats, Ints
 from onlinefc.baselines.bills import Bills, no_weather
 from onlinefc.baselines.change_points import SHAPES, Curve, Periods, best_curves
 from onlinefc.baselines.curve_intervals import bounds
-from onlinefc.baselines.days import Days, means_by, means_over
+from onlinefc.baselines.days import LocalDays, means_by, means_over
 from onlinefc.baselines.meter import (
     BilledMeter,
     Data,
@@ -273,7 +273,7 @@ def one_level(level: float) -> float:
     return levels[0]
 
 
-def _day_types(days: Days, by: str | None) -> dict[str, Bools]:
+def _day_types(days: LocalDays, by: str | None) -> dict[str, Bools]:
     if by is None:
         return {_ALL: np.ones(len(days), dtype=bool)}
     codes = days.is_off if by == "workday" else np.where(days.is_holiday, 7, days.weekday)

@@ -8,7 +8,7 @@ import pandas as pd
 from onlinefc.arrays import Bools, Floats, Ints
 from onlinefc.baselines import terms
 from onlinefc.baselines.day_shape import daily_use
-from onlinefc.baselines.days import Days
+from onlinefc.baselines.days import LocalDays
 from onlinefc.baselines.dropouts import dropouts
 from onlinefc.baselines.meter import Data, interval_meter_of
 from onlinefc.baselines.model import fit_curve_to_days, joined, whitened
@@ -43,7 +43,7 @@ def changes(data: Data, output: str, temperature: str | None = None) -> pd.DataF
     return changes_in(meter.days, use * DAY / meter.step)
 
 
-def changes_in(days: Days, use: Floats) -> pd.DataFrame:
+def changes_in(days: LocalDays, use: Floats) -> pd.DataFrame:
     """As `changes`, from each day's use."""
     known = days.known(use)
     starts, levels = list[int](), np.ones(1)
@@ -79,7 +79,7 @@ class _Fit(NamedTuple):
 class _Search:
     """Adds the clearest step, dates each again, and in the end drops those that do not hold."""
 
-    def __init__(self, days: Days, use: Floats, known: Ints) -> None:
+    def __init__(self, days: LocalDays, use: Floats, known: Ints) -> None:
         model = fit_curve_to_days(days, use)
         groups = model.terms(days, seasonal=int(np.ptp(known)) >= _SEASONS_SEEN_TWICE)
         # Without these, a slow season would be cut into steps.

@@ -10,7 +10,7 @@ import pandas as pd
 from onlinefc.arrays import Bools, Floats, Ints
 from onlinefc.baselines.bills import Bills
 from onlinefc.baselines.change_points import Periods
-from onlinefc.baselines.days import Days, means_by, means_over
+from onlinefc.baselines.days import LocalDays, means_by, means_over
 from onlinefc.baselines.weather import (
     Weather,
     as_weather,
@@ -44,7 +44,7 @@ class Meter:
     index: pd.DatetimeIndex
     readings: Floats
     calendar: Calendar
-    days: Days
+    days: LocalDays
     day: Ints
     """Each row's first day, as a position in `days`."""
 
@@ -171,7 +171,7 @@ def _of_grid(
         for name in OWN_DAY_COLUMNS
         if name in frame and name not in data.layout.text
     }
-    days = Days.of(first, means_by(day, by_row, count), calendar, own)
+    days = LocalDays.of(first, means_by(day, by_row, count), calendar, own)
     common = (output, thermometer, data.index, readings, calendar, days, day)
     width = _SHORTEST_SLOT if _SHORTEST_SLOT % step == 0 else step
     midnights = from_wall((first + np.arange(len(days) + 1)) * DAY, data.tz)
@@ -197,7 +197,7 @@ def _of_bills(bills: Bills, output: str, temperature: str | None, readings: Floa
     first, stop = bills.spans
     start = int(first[0])
     thermometer, by_day = bills.temperatures(temperature, start, int(stop[-1]))
-    days = Days.of(start, by_day, bills.calendar)
+    days = LocalDays.of(start, by_day, bills.calendar)
     common = (output, thermometer, bills.index, readings, bills.calendar, days)
     return BilledMeter(*common, first - start, stop - first)
 

@@ -7,7 +7,7 @@ import numpy as np
 from onlinefc.arrays import Bools, Floats
 from onlinefc.baselines import terms
 from onlinefc.baselines.change_points import SHAPES, Curve, Periods, best_curves
-from onlinefc.baselines.days import Days
+from onlinefc.baselines.days import LocalDays
 from onlinefc.baselines.terms import Term
 
 NEARLY_A_YEAR = 328
@@ -66,7 +66,7 @@ class DailyModel:
     carried: float = 0
     """The share by which later days are expected to lie above `predict`, as use had drifted."""
 
-    def predict(self, days: Days) -> Floats:
+    def predict(self, days: LocalDays) -> Floats:
         """The use on each day. Missing without a temperature, or at one that is unseen."""
         temperature = days.bridged
         standard = self.climate.standard(temperature)
@@ -76,7 +76,7 @@ class DailyModel:
             use = joined(self.terms(days))[0] @ self.coefficients
         return np.where(self.climate.is_unseen(temperature), np.nan, use.clip(self.floor))
 
-    def terms(self, days: Days, seasonal: bool = True) -> list[Term]:
+    def terms(self, days: LocalDays, seasonal: bool = True) -> list[Term]:
         temperature, height = self.climate.standard(days.bridged), self.height(days)
         return [
             Term(np.ones((len(days), 1)), 1e6),
@@ -85,7 +85,7 @@ class DailyModel:
             *(terms.seasonal_terms(days, temperature, height) if seasonal else []),
         ]
 
-    def height(self, days: Days) -> Floats:
+    def height(self, days: LocalDays) -> Floats:
         """The curve's use on each day, over the mean use."""
         if self.floor < 0 or self.mean <= 0:
             return np.ones(len(days))
@@ -106,7 +106,7 @@ def fit_bills(periods: Periods) -> DailyModel:
     return DailyModel(climate, curve, _floor(periods.use), SHAPES.get(curve.shape, 1))
 
 
-def fit_curve_to_days(days: Days, use: Floats) -> DailyModel:
+def fit_curve_to_days(days: LocalDays, use: Floats) -> DailyModel:
     """The first stage of `fit_days`. `use` is missing on the days to leave out."""
     temperature, known = days.bridged, days.known(use)
     climate = Climate.of(temperature[known])
@@ -118,7 +118,7 @@ def fit_curve_to_days(days: Days, use: Floats) -> DailyModel:
     return DailyModel(climate, curve, _floor(periods.use), size, float(periods.use.mean()))
 
 
-def fit_days(days: Days, use: Floats) -> DailyModel:
+def fit_days(days: LocalDays, use: Floats) -> DailyModel:
     """The model of the days on which `use` is not missing. Its errors add up to zero."""
     model = fit_curve_to_days(days, use)
     height, groups = model.height(days), model.terms(days)
@@ -177,7 +177,7 @@ def regress(groups: list[Term], y: Floats, follows: Bools) -> tuple[Floats, Floa
 
 
 def whitened(values: Floats, follows: Bools) -> Floats:
-    """Days, along the first axis, less what each keeps of the one before."""
+    """LocalDays, along the first axis, less what each keeps of the one before."""
     kept = np.where(np.append(False, follows), _PERSISTENCE, 0)
     fresh = np.where(kept > 0, 1, np.sqrt(1 - _PERSISTENCE**2))
     return np.asarray((values.T * fresh - np.roll(values, 1, axis=0).T * kept).T)

@@ -7,7 +7,7 @@ import pandas as pd
 
 from onlinefc.arrays import Bools, Floats
 from onlinefc.baselines.change_points import Curve
-from onlinefc.baselines.days import Days
+from onlinefc.baselines.days import LocalDays
 
 YEAR = 365.25
 _SOLSTICE = 10  # days from that of December to the new year
@@ -30,24 +30,24 @@ def felt(temperature: Floats) -> Floats:
     return np.where(np.isnan(temperature), np.nan, lagging(temperature, 0.4))
 
 
-def is_year_end(days: Days, margin: int = 0) -> Bools:
+def is_year_end(days: LocalDays, margin: int = 0) -> Bools:
     """From Christmas Eve to New Year's Day, when many buildings shut, and so many days around."""
     date = _month_and_day(days)
     return np.asarray((date >= 1224 - margin) | (date <= 101 + margin))
 
 
-def seasons(days: Days, count: int) -> Floats:
+def seasons(days: LocalDays, count: int) -> Floats:
     """(days, count): triangles that share the year between them."""
     place = (days.numbers % YEAR / YEAR * count)[:, None]
     return _triangle((place - np.arange(count) + count / 2) % count - count / 2)
 
 
-def daylight(days: Days) -> Floats:
+def daylight(days: LocalDays) -> Floats:
     """From −1 at one solstice to 1 at the other."""
     return np.cos(2 * np.pi * (days.numbers + _SOLSTICE) / YEAR)
 
 
-def days_off(days: Days) -> Floats:
+def days_off(days: LocalDays) -> Floats:
     """(days, 4): any day off, a holiday, the year's end, and a workday in it."""
     year_end = is_year_end(days)
     return _columns(days.is_off, days.is_holiday, year_end, year_end & ~days.is_off)
@@ -65,7 +65,7 @@ def weather_terms(temperature: Floats, curve: Curve) -> list[Term]:
     ]
 
 
-def calendar_terms(days: Days, height: Floats) -> list[Term]:
+def calendar_terms(days: LocalDays, height: Floats) -> list[Term]:
     """Day types. `height` is the weather's use over its mean, which most of them scale."""
     off, height = days_off(days), height[:, None]
     return [
@@ -76,7 +76,7 @@ def calendar_terms(days: Days, height: Floats) -> list[Term]:
     ]
 
 
-def seasonal_terms(days: Days, temperature: Floats, height: Floats) -> list[Term]:
+def seasonal_terms(days: LocalDays, temperature: Floats, height: Floats) -> list[Term]:
     """What degree days and day types leave: bends, daylight, terms and heating seasons."""
     now = felt(temperature)
     is_shut = (days.is_off | is_year_end(days))[:, None]
@@ -93,7 +93,7 @@ def seasonal_terms(days: Days, temperature: Floats, height: Floats) -> list[Term
     ]
 
 
-def _beside_holidays(days: Days) -> Floats:
+def _beside_holidays(days: LocalDays) -> Floats:
     date, holiday = _month_and_day(days), np.pad(days.is_holiday, 2)
     beside, ordinary = holiday[1:-3] | holiday[3:-1], ~is_year_end(days)
     return _columns(
@@ -104,7 +104,7 @@ def _beside_holidays(days: Days) -> Floats:
     )
 
 
-def _month_and_day(days: Days) -> Floats:
+def _month_and_day(days: LocalDays) -> Floats:
     dates = days.dates
     return np.asarray(100 * dates.month + dates.day, dtype=float)
 

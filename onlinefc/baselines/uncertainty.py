@@ -7,7 +7,7 @@ import pandas as pd
 from scipy.special import stdtrit
 
 from onlinefc.arrays import Bools, Floats
-from onlinefc.baselines.days import Days
+from onlinefc.baselines.days import LocalDays
 from onlinefc.baselines.model import Climate
 from onlinefc.baselines.terms import YEAR
 from onlinefc.regression.autocorrelation import lag_one
@@ -43,7 +43,12 @@ class Uncertainty:
 
     @classmethod
     def of(
-        cls, days: Days, use: Floats, fitted: Floats, climate: Climate, bill_error: float | None
+        cls,
+        days: LocalDays,
+        use: Floats,
+        fitted: Floats,
+        climate: Climate,
+        bill_error: float | None,
     ) -> "Uncertainty":
         """`use` is missing on days that were not fitted. Bills show only their own RMS error."""
         errors = use - fitted
@@ -72,7 +77,13 @@ class Uncertainty:
         )
 
     def half_widths(
-        self, days: Days, predicted: Floats, counted: Floats, level: float, *, running: bool = False
+        self,
+        days: LocalDays,
+        predicted: Floats,
+        counted: Floats,
+        level: float,
+        *,
+        running: bool = False,
     ) -> Floats:
         """That of the total of each column of `predicted`, or with `running` of each total so far.
 

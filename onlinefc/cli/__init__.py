@@ -8,7 +8,7 @@ from typing import Any
 
 import click
 
-from onlinefc.cli.console import Failure, Messages
+from onlinefc.cli.console import Failure, MessageHandler
 from onlinefc.errors import Interface, OnlinefcError, suggestion, worded_for
 
 _COMMANDS = (
@@ -55,7 +55,7 @@ class _Commands(click.Group):
         return name, command, rest
 
     def invoke(self, ctx: click.Context) -> Any:
-        logger, handler = logging.getLogger("onlinefc"), Messages()
+        logger, handler = logging.getLogger("onlinefc"), MessageHandler()
         logger.addHandler(handler)
         # Looking for garbage while the libraries load, and at exit, is a fifth of a short run.
         thresholds = gc.get_threshold()

@@ -34,7 +34,7 @@ def alerts(days: int | None, **options: Any) -> None:
       onlinefc alerts job.toml --report alerts.html
       onlinefc alerts meter.csv weather.csv --output load --tz Europe/Copenhagen --days 14
     """
-    from onlinefc.operations.fleet_alerts import fleet_alerts
+    from onlinefc.operations.alerting import fleet_alerts
 
     check_paths(options)
     with announcing_compilation():

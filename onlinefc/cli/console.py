@@ -26,7 +26,7 @@ def tell(text: str) -> None:
     click.echo(_CONTROL.sub("?", text), err=True)
 
 
-class Messages(logging.Handler):
+class MessageHandler(logging.Handler):
     def emit(self, record: logging.LogRecord) -> None:
         tell(f"{record.levelname.capitalize()}: {record.getMessage()}")
 

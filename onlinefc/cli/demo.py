@@ -36,7 +36,7 @@ def demo(picture: Path | None, seed: int) -> None:
       onlinefc demo
     """
     from onlinefc import plots
-    from onlinefc.automatic.auto import auto
+    from onlinefc.automatic.choose_model import auto
     from onlinefc.data.simulate import simulate_building
 
     with announcing_compilation():

@@ -39,7 +39,7 @@ def forecast(
       onlinefc forecast job.toml --tomorrow --quantiles 0.5 --shift Ta=-3
     """
     from onlinefc.operations import questions
-    from onlinefc.operations.workers import cluster
+    from onlinefc.operations.running.workers import cluster
 
     with announcing_compilation():
         job = job_of(options)

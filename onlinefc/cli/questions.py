@@ -72,7 +72,7 @@ def ask(question: "Question", options: dict[str, Any]) -> None:
     from onlinefc.operations.config.job_file import read_job
     from onlinefc.operations.groups.definition import read_groups
     from onlinefc.operations.output import check_out
-    from onlinefc.operations.workers import cluster
+    from onlinefc.operations.running.workers import cluster
 
     at, out, shift, only = (options.pop(key) for key in ("at", "out", "shift", "only"))
     n_jobs, scheduler = options.pop("n_jobs"), options.pop("scheduler")

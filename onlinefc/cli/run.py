@@ -55,7 +55,7 @@ def run(
       output = "load"
     """
     from onlinefc.operations.config.job_file import read_job
-    from onlinefc.operations.workers import cluster
+    from onlinefc.operations.running.workers import cluster
 
     job = read_job(job_file)
     job = replace(job, out=out or job.out, metrics=metrics or job.metrics)

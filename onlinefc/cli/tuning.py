@@ -49,7 +49,7 @@ def tune(options: Mapping[str, Any], search: Callable[..., tuple[Any, "pd.DataFr
     """Run a search that gives a result and its table, and write the model."""
     from onlinefc.evaluation import holdout_start
     from onlinefc.forecasting import from_dict
-    from onlinefc.operations.workers import cluster
+    from onlinefc.operations.running.workers import cluster
     from onlinefc.timebase.durations import seconds
 
     out = _checked_out(options["out"])
@@ -90,7 +90,7 @@ def tune(options: Mapping[str, Any], search: Callable[..., tuple[Any, "pd.DataFr
 
 def _judge(models: dict[str, "Model"], earlier: "ForecastData", data: "ForecastData") -> None:
     """Compare the models and `auto` on the rows that follow `earlier`."""
-    from onlinefc.automatic.auto import auto
+    from onlinefc.automatic.choose_model import auto
     from onlinefc.evaluation import compare
 
     if "auto" not in models:

@@ -11,7 +11,7 @@ from onlinefc.errors import OnlinefcError
 from onlinefc.expressions import Node, Operation, unparse
 from onlinefc.features.binding import placed
 from onlinefc.features.elementwise import combine
-from onlinefc.features.steps import Plan, Step
+from onlinefc.features.steps import StepOrder, Step
 from onlinefc.features.user_transform_checks import apply, apply_to_rows
 from onlinefc.timebase.calendar import NAMES as CALENDAR_NAMES
 from onlinefc.transforms import Columns, Context, Kind, Transform
@@ -29,7 +29,7 @@ class Features:
     """Trees that are checked, and ready to be evaluated block by block."""
 
     def __init__(self, trees: Iterable[Node]) -> None:
-        plan = Plan()
+        plan = StepOrder()
         self._results = [plan.add(tree) for tree in trees]
         self._steps = plan.steps
         last_use = {operand: i for i, s in enumerate(self._steps) for operand in s.operands}

@@ -29,7 +29,7 @@ class Step:
     """Whether each row of the result follows from that row of the variables alone."""
 
 
-class Plan:
+class StepOrder:
     """Steps in an order in which each comes after its operands."""
 
     def __init__(self) -> None:

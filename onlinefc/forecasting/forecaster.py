@@ -20,14 +20,14 @@ from onlinefc.data.options import Closed, DataOptions
 from onlinefc.data.records import Records
 from onlinefc.data.screening import describe_rejected
 from onlinefc.errors import OnlinefcError
+from onlinefc.forecasting.decisions.outlook import Outlook, row_at
+from onlinefc.forecasting.decisions.predictor import Predictor, check_scenario_cells
+from onlinefc.forecasting.decisions.shift import Shift, shifted_snapshot
 from onlinefc.forecasting.health import Health, health_of, is_recent, problems_of
+from onlinefc.forecasting.intervals.rank_history import Draw
 from onlinefc.forecasting.models.definition import ModelDefinition
-from onlinefc.forecasting.outlook import Outlook, row_at
 from onlinefc.forecasting.pipeline.pipeline import Pipeline
 from onlinefc.forecasting.pipeline.snapshot import Snapshot
-from onlinefc.forecasting.predictor import Predictor, check_scenario_cells
-from onlinefc.forecasting.rank_history import Draw
-from onlinefc.forecasting.shift import Shift, shifted_snapshot
 from onlinefc.forecasting.state import container, state_file
 from onlinefc.forecasting.state.live_state import LiveState
 from onlinefc.timebase.durations import DAY, Duration, rows_covering

@@ -14,20 +14,20 @@ from onlinefc.data.observing import stamps_of
 from onlinefc.data.options import Closed, Stamped, Totals
 from onlinefc.errors import OnlinefcError, unknown
 from onlinefc.forecasting import Model
-from onlinefc.forecasting.predictor import checked_draw
-from onlinefc.forecasting.shift import Shift
+from onlinefc.forecasting.decisions.predictor import checked_draw
+from onlinefc.forecasting.decisions.shift import Shift
 from onlinefc.levels import Levels, quantile_columns
 from onlinefc.operations import questions
-from onlinefc.operations.assembly import Assembly
 from onlinefc.operations.config.model_choice import Recipe
 from onlinefc.operations.config.series_settings import Settings, retention
 from onlinefc.operations.fleet_comparison import compare_models
 from onlinefc.operations.groups.definition import Groups, checked_groups
 from onlinefc.operations.groups.roster import Roster
-from onlinefc.operations.intake import Delivery, Intake
+from onlinefc.operations.history.assembly import Assembly
+from onlinefc.operations.history.intake import Delivery, Intake
 from onlinefc.operations.messages import Messages, grouped, logger
-from onlinefc.operations.order import LATEST, NOW
-from onlinefc.operations.runner import Issuer
+from onlinefc.operations.running.order import LATEST, NOW
+from onlinefc.operations.running.runner import Issuer
 from onlinefc.operations.store.opening import address_of, open_database
 from onlinefc.operations.store.queries import Store
 from onlinefc.timebase.durations import Duration, seconds

@@ -11,7 +11,7 @@ from onlinefc.data.dataset import ForecastData
 from onlinefc.errors import OnlinefcError, unknown
 from onlinefc.operations.config.model_choice import Recipe
 from onlinefc.operations.messages import Messages, describe_error, held_warnings
-from onlinefc.operations.workers import KILLED, Workers
+from onlinefc.operations.running.workers import KILLED, Workers
 
 METRICS = (
     *("rmse", "mae", "bias", "cv_rmse", "nmbe", "skill"),

@@ -11,17 +11,17 @@ import pandas as pd
 
 from onlinefc.data.dataset import ForecastData
 from onlinefc.errors import OnlinefcError, listing, unknown
-from onlinefc.operations.assembly import Assembly
 from onlinefc.operations.config.schema import worded_for_a_job
 from onlinefc.operations.config.series_settings import SINGLE, Settings
-from onlinefc.operations.config_changes import misnamed
+from onlinefc.operations.history.assembly import Assembly
+from onlinefc.operations.history.config_changes import misnamed
 from onlinefc.operations.job_result import JobResult
 from onlinefc.operations.messages import Messages, grouped, held_warnings
 from onlinefc.operations.monitoring import write_metrics
-from onlinefc.operations.order import LATEST, NOW, issue_time
 from onlinefc.operations.output import check_out, write_table
 from onlinefc.operations.questions import Question, ask
-from onlinefc.operations.runner import Issuer
+from onlinefc.operations.running.order import LATEST, NOW, issue_time
+from onlinefc.operations.running.runner import Issuer
 from onlinefc.operations.sources.collect import collect
 from onlinefc.operations.sources.files import FileSource
 from onlinefc.operations.sources.protocol import Source

@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
     from onlinefc.forecasting import Fit, GroupForecaster, Predictor
-    from onlinefc.forecasting.shift import Shift
+    from onlinefc.forecasting.decisions.shift import Shift
     from onlinefc.levels import Levels
     from onlinefc.timebase.stamps import Time
 

@@ -30,7 +30,7 @@ class Html(str):
     """Text that is safe to put in the page as it is."""
 
 
-class Number(Html):
+class NumberCell(Html):
     """A cell to align on the right."""
 
 
@@ -53,25 +53,25 @@ def tag(name: str, *children: object, **attributes: object) -> Html:
     return Html(f"<{name}{written}>{end}")
 
 
-def number(value: float) -> Number:
+def number(value: float) -> NumberCell:
     """Three significant digits, or all those before the point.
 
     >>> number(12345.6), number(0.012345), number(float("nan"))
     ('12,346', '0.0123', '–')
     """
     if not np.isfinite(value):
-        return Number("–")
-    return Number(
+        return NumberCell("–")
+    return NumberCell(
         f"{value:,.0f}" if 99.95 <= abs(value) < 1e12 else f"{value:#.3g}" if value else "0"
     )
 
 
-def count(value: float) -> Number:
-    return Number(f"{value:,.0f}" if np.isfinite(value) else "–")
+def count(value: float) -> NumberCell:
+    return NumberCell(f"{value:,.0f}" if np.isfinite(value) else "–")
 
 
-def percent(share: float) -> Number:
-    return Number(f"{share:z,.1%}" if np.isfinite(share) else "–")
+def percent(share: float) -> NumberCell:
+    return NumberCell(f"{share:z,.1%}" if np.isfinite(share) else "–")
 
 
 def when(time: pd.Timestamp) -> str:
@@ -80,7 +80,7 @@ def when(time: pd.Timestamp) -> str:
 
 def table(heads: Sequence[object], rows: Iterable[Sequence[object]]) -> Html:
     body = list(rows)
-    numeric = [any(isinstance(row[i], Number) for row in body) for i in range(len(heads))]
+    numeric = [any(isinstance(row[i], NumberCell) for row in body) for i in range(len(heads))]
 
     def line(cell: str, cells: Sequence[object]) -> Html:
         pairs = zip(cells, numeric, strict=True)

@@ -10,7 +10,7 @@ from onlinefc.errors import OnlinefcError, spelled
 from onlinefc.forecasting import Fit
 from onlinefc.forecasting.state.container import write_atomically
 from onlinefc.operations import Store, open_store
-from onlinefc.operations.fleet_alerts import FleetAlerts
+from onlinefc.operations.alerting import FleetAlerts
 from onlinefc.plots.inputs import temperature_of
 from onlinefc.report.baselines import (
     Tariff,

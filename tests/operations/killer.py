@@ -14,7 +14,7 @@ from contextlib import closing, contextmanager
 from pathlib import Path
 
 import onlinefc as ofc
-from onlinefc.operations import preparation
+from onlinefc.operations.running import preparation
 from onlinefc.operations.store.database import Database
 
 writing = mmap.mmap(-1, 1)

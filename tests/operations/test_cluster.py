@@ -9,8 +9,8 @@ from operations.jobs import MODEL, assert_same, building, long_table, one_fit, w
 
 import onlinefc as ofc
 from onlinefc.cli import main
+from onlinefc.operations.running.workers import KILLED, cluster
 from onlinefc.operations.store.series import Ledger
-from onlinefc.operations.workers import KILLED, cluster
 from onlinefc.transforms import TRANSFORMS
 
 pytestmark = pytest.mark.usefixtures("each_store")

@@ -7,7 +7,7 @@ from operations.jobs import LEVEL, MODEL, assert_same, building, long_table, one
 from operations.stores import store_in
 
 import onlinefc as ofc
-from onlinefc.operations.assembly import Assembly
+from onlinefc.operations.history.assembly import Assembly
 
 pytestmark = pytest.mark.usefixtures("each_store")
 NAMES = "abcdefg"

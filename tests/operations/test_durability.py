@@ -22,8 +22,8 @@ from operations.stores import store_in
 
 import onlinefc as ofc
 from onlinefc.cli import main
-from onlinefc.operations import preparation
 from onlinefc.operations.config.job_file import read_job
+from onlinefc.operations.running import preparation
 from onlinefc.operations.store.connection import Connection
 from onlinefc.operations.store.opening import address_of, open_database
 

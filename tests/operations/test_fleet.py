@@ -19,7 +19,7 @@ from operations.jobs import (
 from operations.stores import store_in
 
 import onlinefc as ofc
-from onlinefc.operations import workers
+from onlinefc.operations.running import workers
 
 pytestmark = pytest.mark.usefixtures("each_store")
 

@@ -31,8 +31,8 @@ import onlinefc as ofc
 from onlinefc.cli import main
 from onlinefc.data.runs import Runs
 from onlinefc.forecasting.pipeline.pipeline import Pipeline
-from onlinefc.operations import batch, runner
 from onlinefc.operations.config.job_file import read_job
+from onlinefc.operations.running import batch, runner
 from onlinefc.operations.store.checkpoints import WHOLE_PERIOD, is_due, short_period
 from onlinefc.operations.store.opening import address_of, open_database
 from onlinefc.operations.store.readings import History, Variable

@@ -10,7 +10,7 @@ import pytest
 from operations.jobs import MODEL, assert_same, building, long_table, one_fit, write, write_job
 
 import onlinefc as ofc
-from onlinefc.operations import workers
+from onlinefc.operations.running import workers
 
 PLUGIN = """
 import os, pathlib, signal, time

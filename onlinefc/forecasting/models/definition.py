@@ -16,8 +16,8 @@ from onlinefc.data.layout import Layout
 from onlinefc.errors import OnlinefcError, unknown
 from onlinefc.expressions import Node
 from onlinefc.features import Features, freeze
-from onlinefc.forecasting.calibrator import Calibrator
-from onlinefc.forecasting.intervals import ErrorCalibrator
+from onlinefc.forecasting.intervals.calibrator import Calibrator
+from onlinefc.forecasting.intervals.error_quantiles import ErrorCalibrator
 from onlinefc.forecasting.models.settings import Horizons, checked_horizons, written_horizons
 from onlinefc.forecasting.pipeline.design import Design
 from onlinefc.forecasting.pipeline.learner import Issued

@@ -11,6 +11,7 @@ from onlinefc.arrays import Floats, State
 from onlinefc.engine.habits import mixing
 from onlinefc.errors import OnlinefcError
 from onlinefc.expressions import Node, parse, unparse
+from onlinefc.forecasting.intervals.sign import floors
 from onlinefc.forecasting.models.anchors import Anchors
 from onlinefc.forecasting.models.base import Model
 from onlinefc.forecasting.models.definition import definition_of
@@ -28,7 +29,6 @@ from onlinefc.forecasting.models.settings import (
 )
 from onlinefc.forecasting.pipeline.design import Design
 from onlinefc.forecasting.pipeline.learner import FALLBACK, Issued
-from onlinefc.forecasting.sign import floors
 from onlinefc.timebase.durations import HOUR
 from onlinefc.transforms import Context
 from onlinefc.transforms.profiles import dropout_lengths

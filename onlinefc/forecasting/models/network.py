@@ -12,14 +12,14 @@ from onlinefc.arrays import Ints, State
 from onlinefc.data.layout import Layout
 from onlinefc.errors import OnlinefcError
 from onlinefc.expressions import Node, parse, unparse
-from onlinefc.forecasting.calibrator import Calibrator
+from onlinefc.forecasting.intervals.calibrator import Calibrator
+from onlinefc.forecasting.intervals.network_quantiles import NetworkCalibrator
 from onlinefc.forecasting.models.anchors import Anchors
 from onlinefc.forecasting.models.briefing import Briefing, brief
 from onlinefc.forecasting.models.ensemble import Ensemble, Expert, Mixture
 from onlinefc.forecasting.models.explanation import explanation
 from onlinefc.forecasting.models.pretrained import forecast, weights_name
 from onlinefc.forecasting.models.settings import Horizons, HorizonsLike
-from onlinefc.forecasting.network_intervals import NetworkCalibrator
 from onlinefc.forecasting.pipeline.design import Design
 from onlinefc.forecasting.pipeline.learner import Issued
 from onlinefc.timebase.durations import DAY, HOUR

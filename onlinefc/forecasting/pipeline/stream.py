@@ -12,7 +12,7 @@ from onlinefc.data.dataset import ForecastData
 from onlinefc.data.layout import Layout
 from onlinefc.data.records import Records
 from onlinefc.data.screening import Reason, Rejected, Span, hindsight_rows
-from onlinefc.forecasting.calibrator import Calibrator
+from onlinefc.forecasting.intervals.calibrator import Calibrator
 from onlinefc.forecasting.models.definition import ModelDefinition
 from onlinefc.forecasting.pipeline.design import lay_out, widen_past
 from onlinefc.forecasting.pipeline.hindsight import Hindsight

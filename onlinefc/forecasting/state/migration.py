@@ -7,7 +7,7 @@ import numpy as np
 from onlinefc.arrays import Floats
 from onlinefc.data.infer_step import refined
 from onlinefc.engine.readings import memory
-from onlinefc.forecasting.intervals import ErrorCalibrator
+from onlinefc.forecasting.intervals.error_quantiles import ErrorCalibrator
 from onlinefc.forecasting.models.definition import ModelDefinition
 from onlinefc.forecasting.state.encoding import Document, decode_layout
 

@@ -36,12 +36,12 @@ from onlinefc.operations.groups.definition import Groups, checked_groups, read_g
 from onlinefc.operations.job import Job
 from onlinefc.operations.job_result import JobResult
 from onlinefc.operations.messages import describe_error
-from onlinefc.operations.order import NOW
+from onlinefc.operations.running.order import NOW
 from onlinefc.operations.secrets import Secret, expand
 from onlinefc.operations.store.opening import address_of
 from onlinefc.timebase.durations import seconds
 from onlinefc.timebase.stamps import Time
-from onlinefc.timebase.tomorrow import HORIZONS_TO_COVER
+from onlinefc.timebase.next_day import HORIZONS_TO_COVER
 
 LEVEL = (80, 95)
 

@@ -67,7 +67,7 @@ class Recipe:
 
     def model_for(self, data: ForecastData) -> Model:
         if self.is_auto:
-            from onlinefc.automatic.auto import auto
+            from onlinefc.automatic.choose_model import auto
 
             model: Model = auto(data, self.output, self.keys["horizons"])
             if "output_range" in self.keys:

@@ -2,15 +2,15 @@
 
 from collections.abc import Mapping
 
-from onlinefc.forecasting.outlook import Outlook
+from onlinefc.forecasting.decisions.outlook import Outlook
 from onlinefc.operations.groups.membership import note_members
 from onlinefc.operations.groups.roster import Roster
 from onlinefc.operations.messages import Messages
-from onlinefc.operations.order import Done, Order
+from onlinefc.operations.running.order import Done, Order
+from onlinefc.operations.running.stored_forecaster import forecaster_named
 from onlinefc.operations.store.database import Database
 from onlinefc.operations.store.forecasts import Archive, Forecast, common_zone
 from onlinefc.operations.store.series import Ledger
-from onlinefc.operations.stored_forecaster import forecaster_named
 from onlinefc.timebase.stamps import as_time
 
 

@@ -11,13 +11,13 @@ from onlinefc.data.files.file_table import naming
 from onlinefc.errors import OnlinefcError
 from onlinefc.operations.config.model_choice import digest_of
 from onlinefc.operations.config.series_settings import SINGLE, Settings
-from onlinefc.operations.config_changes import (
+from onlinefc.operations.history.config_changes import (
     check_restored,
     find_misplaced,
     follow_renames,
     forget_misplaced,
 )
-from onlinefc.operations.intake import Delivery, Intake
+from onlinefc.operations.history.intake import Delivery, Intake
 from onlinefc.operations.messages import Messages, held_warnings
 from onlinefc.operations.sources.cursors import Cursors
 from onlinefc.operations.sources.entry import SourceEntry

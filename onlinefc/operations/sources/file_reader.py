@@ -19,7 +19,7 @@ from onlinefc.data.files.record import check_stamped_alike, stamping_of
 from onlinefc.data.files.vocabulary import tidy
 from onlinefc.errors import OnlinefcError
 from onlinefc.operations.config.series_settings import Settings
-from onlinefc.operations.intake import Delivery
+from onlinefc.operations.history.intake import Delivery
 from onlinefc.operations.messages import held_warnings
 from onlinefc.operations.sources.entry import SourceEntry
 from onlinefc.operations.sources.file_change import FileChange

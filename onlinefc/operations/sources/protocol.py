@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Mapping
 from typing import Any, NamedTuple, Protocol
 
-from onlinefc.operations.intake import Delivery
+from onlinefc.operations.history.intake import Delivery
 from onlinefc.operations.sources.entry import SourceEntry
 
 Cursor = dict[str, Any]

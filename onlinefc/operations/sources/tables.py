@@ -9,7 +9,7 @@ from onlinefc.data.column_names import says_start
 from onlinefc.data.files.file_options import FileOptions, find_columns, label_columns
 from onlinefc.data.files.vocabulary import tidy
 from onlinefc.operations.config.series_settings import Settings
-from onlinefc.operations.intake import Delivery
+from onlinefc.operations.history.intake import Delivery
 from onlinefc.operations.sources.entry import SourceEntry
 from onlinefc.timebase.zones import is_skipped_or_repeated, to_seconds
 

@@ -11,7 +11,7 @@ import pandas as pd
 
 from onlinefc.errors import OnlinefcError
 from onlinefc.operations.config.series_settings import SINGLE
-from onlinefc.operations.intake import Delivery
+from onlinefc.operations.history.intake import Delivery
 from onlinefc.operations.sources.entry import SourceEntry
 from onlinefc.operations.sources.open_meteo import (
     MOST_DAYS_AHEAD,

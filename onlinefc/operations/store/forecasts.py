@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from onlinefc.arrays import Floats, Ints
-from onlinefc.forecasting.outlook import Outlook
+from onlinefc.forecasting.decisions.outlook import Outlook
 from onlinefc.operations.store.connection import quoted
 from onlinefc.operations.store.database import Database
 from onlinefc.operations.store.schema import (

@@ -13,25 +13,25 @@ from onlinefc.arrays import Floats, Ints
 from onlinefc.data.dataset import ForecastData
 from onlinefc.errors import OnlinefcError, listing, unknown
 from onlinefc.forecasting import Fit, GroupForecaster
-from onlinefc.forecasting.predictor import checked_draw
-from onlinefc.forecasting.running_total import lacking
-from onlinefc.forecasting.shift import Shift
+from onlinefc.forecasting.decisions.predictor import checked_draw
+from onlinefc.forecasting.decisions.running_total import lacking
+from onlinefc.forecasting.decisions.shift import Shift
 from onlinefc.operations import questions
-from onlinefc.operations.assembly import Assembly
 from onlinefc.operations.config.job_file import read_job
 from onlinefc.operations.groups.definition import Groups
 from onlinefc.operations.groups.membership import load_definition, summed_readings
 from onlinefc.operations.groups.roster import Roster
+from onlinefc.operations.history.assembly import Assembly
+from onlinefc.operations.history.plan import Plan
 from onlinefc.operations.job_result import JobResult
 from onlinefc.operations.messages import Messages, grouped, logger
-from onlinefc.operations.order import LATEST, NOW
-from onlinefc.operations.plan import Plan
+from onlinefc.operations.running.order import LATEST, NOW
+from onlinefc.operations.running.stored_forecaster import fitted_plan, stored_forecaster
 from onlinefc.operations.store.database import Database
 from onlinefc.operations.store.forecasts import Archive, common_zone
 from onlinefc.operations.store.opening import address_of, read_database
 from onlinefc.operations.store.readings import EARLIEST, NEVER, History
 from onlinefc.operations.store.series import Entry, Ledger
-from onlinefc.operations.stored_forecaster import fitted_plan, stored_forecaster
 from onlinefc.timebase.stamps import Time, moment
 from onlinefc.timebase.zones import to_index, to_seconds, zone_named
 

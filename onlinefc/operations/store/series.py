@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from onlinefc.errors import OnlinefcError
 from onlinefc.forecasting import Forecaster
-from onlinefc.operations.plan import Plan
+from onlinefc.operations.history.plan import Plan
 from onlinefc.operations.store.database import Database, checksum, storable
 from onlinefc.operations.store.readings import SHARED
 

@@ -11,10 +11,10 @@ from dataclasses import replace
 from onlinefc.forecasting import Forecaster
 from onlinefc.operations.config.model_choice import Recipe
 from onlinefc.operations.config.series_settings import SINGLE
-from onlinefc.operations.garbage import no_collection
-from onlinefc.operations.order import Done, Order
-from onlinefc.operations.preparation import Prepared, Run, prepare
-from onlinefc.operations.series_task import Outcome, perform_and_pack
+from onlinefc.operations.running.garbage import no_collection
+from onlinefc.operations.running.order import Done, Order
+from onlinefc.operations.running.preparation import Prepared, Run, prepare
+from onlinefc.operations.running.series_task import Outcome, perform_and_pack
 from onlinefc.operations.store.database import Address, Database
 from onlinefc.operations.store.forecasts import Archive, Forecast
 from onlinefc.operations.store.opening import read_database

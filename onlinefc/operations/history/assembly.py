@@ -27,7 +27,7 @@ from onlinefc.data import (
 )
 from onlinefc.data.screening import scorable
 from onlinefc.errors import OnlinefcError, listing, suggestion
-from onlinefc.operations.plan import Plan
+from onlinefc.operations.history.plan import Plan
 from onlinefc.operations.store.readings import (
     EARLIEST,
     NUMBERS,

@@ -8,10 +8,10 @@ from typing import Any
 import pandas as pd
 
 from onlinefc.errors import OnlinefcError
-from onlinefc.forecasting.outlook import Outlook
-from onlinefc.forecasting.rank_history import USUAL_DRAW, Draw
-from onlinefc.forecasting.shift import Shift, checked_shift
-from onlinefc.forecasting.thresholds import checked_thresholds
+from onlinefc.forecasting.decisions.outlook import Outlook
+from onlinefc.forecasting.decisions.shift import Shift, checked_shift
+from onlinefc.forecasting.decisions.thresholds import checked_thresholds
+from onlinefc.forecasting.intervals.rank_history import USUAL_DRAW, Draw
 from onlinefc.levels import Levels, quantile_columns
 from onlinefc.timebase.stamps import Time
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from onlinefc.arrays import Floats, Ints, State
 from onlinefc.engine.intervals import error_scale, quantiles
-from onlinefc.forecasting.calibrator import Calibrator, Followed, Latest
+from onlinefc.forecasting.intervals.calibrator import Calibrator, Followed, Latest
 from onlinefc.forecasting.pipeline.learner import Issued
 from onlinefc.timebase.durations import HOUR
 

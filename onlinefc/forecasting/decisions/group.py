@@ -6,12 +6,12 @@ from dataclasses import replace
 
 import pandas as pd
 
+from onlinefc.forecasting.decisions.outlook import Outlook
+from onlinefc.forecasting.decisions.predictor import Predictor
+from onlinefc.forecasting.decisions.running_total import RunningTotal, quoted
+from onlinefc.forecasting.decisions.shift import Shift, check_shifted, shift_of
 from onlinefc.forecasting.forecaster import Forecaster
-from onlinefc.forecasting.outlook import Outlook
-from onlinefc.forecasting.predictor import Predictor
-from onlinefc.forecasting.rank_history import USUAL_DRAW, Draw
-from onlinefc.forecasting.running_total import RunningTotal, quoted
-from onlinefc.forecasting.shift import Shift, check_shifted, shift_of
+from onlinefc.forecasting.intervals.rank_history import USUAL_DRAW, Draw
 from onlinefc.timebase.stamps import Time, as_time, moment
 
 logger = logging.getLogger("onlinefc")

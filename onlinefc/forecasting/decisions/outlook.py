@@ -8,11 +8,11 @@ import pandas as pd
 
 from onlinefc.arrays import Bools, Floats, Ints
 from onlinefc.errors import OnlinefcError
-from onlinefc.forecasting.rank_history import INDEPENDENT_SAMPLES
-from onlinefc.forecasting.thresholds import Thresholds
+from onlinefc.forecasting.decisions.thresholds import Thresholds
+from onlinefc.forecasting.intervals.rank_history import INDEPENDENT_SAMPLES
 from onlinefc.timebase.grid import Grid
 from onlinefc.timebase.stamps import Time, moment
-from onlinefc.timebase.tomorrow import TOMORROW, tomorrow
+from onlinefc.timebase.next_day import TOMORROW, tomorrow
 from onlinefc.timebase.zones import to_index
 
 

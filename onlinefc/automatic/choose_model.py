@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from onlinefc.automatic.choose_drivers import choose_drivers, given_drivers
-from onlinefc.automatic.experts import Recipe
+from onlinefc.automatic.experts import ExpertChoices
 from onlinefc.automatic.quick_backtest import Trial
 from onlinefc.data.dataset import ForecastData, as_data
 from onlinefc.errors import OnlinefcError
@@ -49,7 +49,7 @@ def auto(
             "Give more history; two weeks is enough."
         )
     hidden = tuple(name for name in CALENDAR_NAMES if name in data.variables)
-    recipe = Recipe(output, horizons, step, bool(np.nanmin(readings) >= 0), hidden=hidden)
+    recipe = ExpertChoices(output, horizons, step, bool(np.nanmin(readings) >= 0), hidden=hidden)
     trial = Trial(data, recipe)
     if drivers is None:
         recipe = choose_drivers(trial, recipe)

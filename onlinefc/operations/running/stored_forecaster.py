@@ -5,11 +5,11 @@ from copy import copy
 
 from onlinefc.errors import OnlinefcError
 from onlinefc.forecasting import Forecaster
-from onlinefc.operations.assembly import Assembly
 from onlinefc.operations.config.series_settings import SINGLE
+from onlinefc.operations.history.assembly import Assembly
+from onlinefc.operations.history.plan import Plan
 from onlinefc.operations.messages import held_warnings
-from onlinefc.operations.plan import Plan
-from onlinefc.operations.series_task import advanced
+from onlinefc.operations.running.series_task import advanced
 from onlinefc.operations.store.database import Database
 from onlinefc.operations.store.readings import History
 from onlinefc.operations.store.series import Entry, Ledger

@@ -31,11 +31,11 @@ from onlinefc.data.observing import stamped_rows
 from onlinefc.data.panel import Panel
 from onlinefc.data.rows import cells_of
 from onlinefc.errors import OnlinefcError, listing, spelled
-from onlinefc.operations.assembly import joined
 from onlinefc.operations.config.series_settings import SINGLE, Settings
-from onlinefc.operations.garbage import no_collection
-from onlinefc.operations.long_runs import LongRuns
+from onlinefc.operations.history.assembly import joined
+from onlinefc.operations.history.long_runs import LongRuns
 from onlinefc.operations.messages import Messages, held_warnings, logger
+from onlinefc.operations.running.garbage import no_collection
 from onlinefc.operations.store.database import Database
 from onlinefc.operations.store.forecasts import Archive
 from onlinefc.operations.store.readings import (

@@ -7,8 +7,8 @@ import numpy as np
 from onlinefc.arrays import Floats, Ints, Singles, State
 from onlinefc.engine.network import coverage
 from onlinefc.engine.network.layers import LEVELS
-from onlinefc.forecasting.calibrator import Calibrator, Followed, Latest
-from onlinefc.forecasting.intervals import normal_scores
+from onlinefc.forecasting.intervals.calibrator import Calibrator, Followed, Latest
+from onlinefc.forecasting.intervals.error_quantiles import normal_scores
 from onlinefc.forecasting.models.anchors import Anchors
 from onlinefc.forecasting.pipeline.learner import Issued
 from onlinefc.timebase.durations import HOUR

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from onlinefc.errors import OnlinefcError, listing
-from onlinefc.forecasting.outlook import Outlook
+from onlinefc.forecasting.decisions.outlook import Outlook
 from onlinefc.timebase.durations import describe, roughly
 
 

@@ -6,9 +6,9 @@ import numpy as np
 
 from onlinefc.data.layout import variable_of
 from onlinefc.errors import OnlinefcError, listing, spelled
-from onlinefc.operations.assembly import Assembly
+from onlinefc.operations.history.assembly import Assembly
+from onlinefc.operations.history.plan import Plan
 from onlinefc.operations.messages import logger
-from onlinefc.operations.plan import Plan
 from onlinefc.operations.store.readings import NUMBERS, Variable
 from onlinefc.operations.store.series import Entry
 from onlinefc.timebase.durations import DAY, HOUR, MINUTE, describe

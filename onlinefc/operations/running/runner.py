@@ -8,24 +8,24 @@ from functools import partial
 
 import pandas as pd
 
-from onlinefc.operations.batch import fail, next_batch, record, run_batch, run_batch_at
 from onlinefc.operations.config.model_choice import Recipe
 from onlinefc.operations.config.series_settings import Settings
-from onlinefc.operations.garbage import no_collection
 from onlinefc.operations.groups.membership import save_definition
 from onlinefc.operations.groups.roster import Roster
 from onlinefc.operations.groups.stage import issue_groups
-from onlinefc.operations.intake import Intake
+from onlinefc.operations.history.intake import Intake
 from onlinefc.operations.messages import Messages
-from onlinefc.operations.order import BATCH, Done, Order
-from onlinefc.operations.preparation import Prepared, Run
+from onlinefc.operations.running.batch import fail, next_batch, record, run_batch, run_batch_at
+from onlinefc.operations.running.garbage import no_collection
+from onlinefc.operations.running.order import BATCH, Done, Order
+from onlinefc.operations.running.preparation import Prepared, Run
+from onlinefc.operations.running.series_task import Outcome, perform, perform_and_pack
+from onlinefc.operations.running.workers import KILLED, Workers, start_early
 from onlinefc.operations.secrets import Secret
-from onlinefc.operations.series_task import Outcome, perform, perform_and_pack
 from onlinefc.operations.store.database import Database
 from onlinefc.operations.store.forecasts import Archive, as_table
 from onlinefc.operations.store.readings import History
 from onlinefc.operations.store.series import Ledger
-from onlinefc.operations.workers import KILLED, Workers, start_early
 from onlinefc.progress import progress_bar
 from onlinefc.timebase.durations import DAY
 from onlinefc.timebase.stamps import Time

@@ -1,0 +1,1 @@
+"""What is asked of a forecast: quantiles, scenarios, totals, chances and what-ifs."""

@@ -1,0 +1,1 @@
+"""Calibrators, which turn forecasts into distributions, and the ranks behind scenarios."""

@@ -1,0 +1,1 @@
+"""A run: brings series up to date in batches, and issues their forecasts."""
