@@ -12,8 +12,8 @@ if TYPE_CHECKING:
     from onlinefc.baselines import savings as savings
     from onlinefc.baselines import signature as signature
     from onlinefc.data import ForecastData as ForecastData
-    from onlinefc.data.files import read_csv as read_csv
     from onlinefc.data import simulate_building as simulate_building
+    from onlinefc.data.files import read_csv as read_csv
     from onlinefc.errors import OnlinefcError as OnlinefcError
     from onlinefc.evaluation import compare as compare
     from onlinefc.forecasting import Ensemble as Ensemble

@@ -8,13 +8,10 @@ import numpy as np
 
 from onlinefc.automatic.experts import ExpertChoices
 from onlinefc.automatic.quick_backtest import Trial
-from onlinefc.data.column_names import is_outdoor_temperature
-from onlinefc.data.dataset import ForecastData
-from onlinefc.data.layout import forecast_columns
+from onlinefc.data import ForecastData, forecast_columns, is_outdoor_temperature
 from onlinefc.errors import OnlinefcError
 from onlinefc.expressions import Name, Operation, Text, unparse
-from onlinefc.forecasting import Ensemble
-from onlinefc.forecasting.models.settings import Horizons
+from onlinefc.forecasting import Ensemble, Horizons
 
 logger = logging.getLogger("onlinefc")
 

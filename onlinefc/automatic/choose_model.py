@@ -10,13 +10,12 @@ import pandas as pd
 from onlinefc.automatic.choose_drivers import choose_drivers, given_drivers
 from onlinefc.automatic.experts import ExpertChoices
 from onlinefc.automatic.quick_backtest import Trial
-from onlinefc.data.dataset import ForecastData, as_data
+from onlinefc.data import ForecastData, as_data
 from onlinefc.errors import OnlinefcError
-from onlinefc.forecasting import Ensemble
-from onlinefc.forecasting.models.settings import HorizonsLike, checked_horizons
-from onlinefc.timebase.calendar import NAMES as CALENDAR_NAMES
-from onlinefc.timebase.durations import DAY
-from onlinefc.transforms.days import DaysOff
+from onlinefc.forecasting import Ensemble, HorizonsLike, checked_horizons
+from onlinefc.timebase import DAY
+from onlinefc.timebase import NAMES as CALENDAR_NAMES
+from onlinefc.transforms import DaysOff
 
 _LEAST_READINGS = 3
 _GAIN_DAYS_OFF = 0.02

@@ -2,12 +2,17 @@
 
 from dataclasses import dataclass
 
-from onlinefc.forecasting import Ensemble, ForecastModel, NetworkEnsemble
-from onlinefc.forecasting.models.ensemble import Expert
-from onlinefc.forecasting.models.network import LONGEST_STEP, SHORTEST_STEP
-from onlinefc.forecasting.models.settings import Horizons
-from onlinefc.timebase.durations import HOUR
-from onlinefc.transforms.days import DaysOff
+from onlinefc.forecasting import (
+    LONGEST_STEP,
+    SHORTEST_STEP,
+    Ensemble,
+    Expert,
+    ForecastModel,
+    Horizons,
+    NetworkEnsemble,
+)
+from onlinefc.timebase import HOUR
+from onlinefc.transforms import DaysOff
 
 _SLOW, _QUICK = 0.9995, 0.997  # forgetting, per hour
 _LONGEST_HOURS_FORGOTTEN = 4

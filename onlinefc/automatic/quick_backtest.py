@@ -4,11 +4,9 @@ import numpy as np
 
 from onlinefc.arrays import Floats
 from onlinefc.automatic.experts import ExpertChoices
-from onlinefc.data.dataset import ForecastData
-from onlinefc.forecasting import Ensemble
-from onlinefc.forecasting.pipeline.stream import whole_columns
-from onlinefc.forecasting.scores import screened_output
-from onlinefc.timebase.durations import DAY
+from onlinefc.data import ForecastData
+from onlinefc.forecasting import Ensemble, screened_output, whole_columns
+from onlinefc.timebase import DAY
 from onlinefc.transforms import Kind
 
 _DAYS, _ROWS, _HORIZONS = 365, 4400, 6

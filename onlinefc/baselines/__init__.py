@@ -6,12 +6,15 @@ from onlinefc.baselines.bills import Bills
 from onlinefc.baselines.daily_alerts import alerts
 from onlinefc.baselines.energy_signature import Signature, signature
 from onlinefc.baselines.lasting_changes import changes
+from onlinefc.baselines.weather import Weather, as_weather
 
 __all__ = [
     "Bills",
     "Savings",
     "Signature",
+    "Weather",
     "alerts",
+    "as_weather",
     "changes",
     "read_bills",
     "savings",

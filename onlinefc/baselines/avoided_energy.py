@@ -18,9 +18,9 @@ from onlinefc.baselines.uncertainty import ashrae_half_width
 from onlinefc.baselines.weather import Weather
 from onlinefc.errors import OnlinefcError, unknown
 from onlinefc.levels import quantile_columns
-from onlinefc.regression.summaries import summary_of
+from onlinefc.regression import summary_of
 from onlinefc.summary_text import Summary
-from onlinefc.timebase.periods import Period
+from onlinefc.timebase import Period
 
 logger = logging.getLogger("onlinefc")
 

@@ -11,7 +11,7 @@ from onlinefc.baselines.meter import BilledMeter, IntervalMeter
 from onlinefc.baselines.model import DailyModel, fit_bills, fit_days
 from onlinefc.baselines.uncertainty import Uncertainty
 from onlinefc.errors import OnlinefcError
-from onlinefc.timebase.durations import DAY
+from onlinefc.timebase import DAY
 
 _FEWEST_DAYS, _FEWEST_BILLS = 28, 6
 

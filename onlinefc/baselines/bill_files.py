@@ -13,18 +13,21 @@ from onlinefc.arrays import Bools, Floats, Ints
 from onlinefc.baselines.bills import Bills
 from onlinefc.baselines.days import dates_of
 from onlinefc.baselines.weather import Weather, as_weather, weather_column
-from onlinefc.data.column_names import side_named
-from onlinefc.data.files import read_table
-from onlinefc.data.files.cells.file_kinds import PathOrFile, read_cells
-from onlinefc.data.files.file_options import FileOptions, Names, find_columns
-from onlinefc.data.files.file_table import naming
-from onlinefc.data.files.times.date_formats import is_stamp
-from onlinefc.data.files.vocabulary import MONTH, words_of
+from onlinefc.data import side_named
+from onlinefc.data.files import (
+    MONTH,
+    FileOptions,
+    Names,
+    PathOrFile,
+    find_columns,
+    is_stamp,
+    naming,
+    read_cells,
+    read_table,
+    words_of,
+)
 from onlinefc.errors import OnlinefcError, listing, spelled
-from onlinefc.timebase.calendar import Calendar, holidays_in
-from onlinefc.timebase.durations import DAY
-from onlinefc.timebase.stamps import parse_stamps
-from onlinefc.timebase.zones import to_seconds
+from onlinefc.timebase import DAY, Calendar, holidays_in, parse_stamps, to_seconds
 
 logger = logging.getLogger("onlinefc")
 

@@ -8,9 +8,9 @@ import pandas as pd
 from onlinefc.arrays import Floats, Ints
 from onlinefc.baselines.days import LocalDays, dates_of, means_over
 from onlinefc.baselines.weather import daily_temperature
-from onlinefc.data.dataset import ForecastData
+from onlinefc.data import ForecastData
 from onlinefc.errors import OnlinefcError, listing, spelled, unknown
-from onlinefc.timebase.calendar import Calendar
+from onlinefc.timebase import Calendar
 
 _RISES_OF_A_REGISTER = 9  # use follows the seasons, and rises for half a year at most
 

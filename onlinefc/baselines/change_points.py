@@ -18,7 +18,7 @@ _TINY = 1e-9
 
 @dataclass(frozen=True, eq=False)
 class Periods:
-    """LocalDays or bills: the mean use in each, and the temperatures of its days, end to end."""
+    """Days or bills: the mean use in each, and the temperatures of its days, end to end."""
 
     use: Floats
     temperature: Floats

@@ -5,7 +5,7 @@ from scipy.special import stdtrit
 
 from onlinefc.arrays import Floats, Ints
 from onlinefc.baselines.change_points import SHAPES, Curve, Periods, grids, profile
-from onlinefc.regression.autocorrelation import covariance_of_sum, lag_one, lags_for
+from onlinefc.regression import covariance_of_sum, lag_one, lags_for
 
 _GRID = 161
 _STRONGEST = 0.98

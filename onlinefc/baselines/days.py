@@ -8,8 +8,7 @@ import numpy as np
 import pandas as pd
 
 from onlinefc.arrays import Bools, Floats, Ints
-from onlinefc.timebase.calendar import Calendar
-from onlinefc.timebase.durations import DAY
+from onlinefc.timebase import DAY, Calendar
 
 _LONGEST_FILLED = 3  # days with no temperature
 
@@ -73,7 +72,7 @@ class LocalDays:
 
 
 def dates_of(numbers: Ints, name: str = "date") -> pd.DatetimeIndex:
-    """LocalDays since 1970 as dates, with no zone."""
+    """Days since 1970 as dates, with no zone."""
     return pd.DatetimeIndex(numbers.astype("datetime64[D]").astype("datetime64[us]"), name=name)
 
 

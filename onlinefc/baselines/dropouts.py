@@ -7,7 +7,7 @@ from onlinefc.arrays import Bools, Floats, Ints
 from onlinefc.baselines.days import means_by
 from onlinefc.baselines.meter import IntervalMeter
 from onlinefc.baselines.terms import daylight
-from onlinefc.timebase.durations import DAY, HOUR
+from onlinefc.timebase import DAY, HOUR
 
 _SELDOM_ZERO, _SELDOM_REPEATED = 0.01, 0.2
 _IDLE = 0.25  # of the mean use: a meter that uses less in such weather may well stand still

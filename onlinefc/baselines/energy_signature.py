@@ -21,13 +21,12 @@ from onlinefc.baselines.meter import (
     weather_meter,
 )
 from onlinefc.baselines.weather import no_temperature
-from onlinefc.data.dataset import ForecastData, as_data
+from onlinefc.data import ForecastData, as_data
 from onlinefc.errors import OnlinefcError, spelled, unknown
 from onlinefc.levels import checked_levels, quantile_columns
-from onlinefc.regression.summaries import summary_of, table_text
+from onlinefc.regression import summary_of, table_text
 from onlinefc.summary_text import Summary
-from onlinefc.timebase.durations import DAY, HOUR, describe
-from onlinefc.timebase.periods import Period
+from onlinefc.timebase import DAY, HOUR, Period, describe
 
 _ALL = "all"
 _WEEKDAYS = ("Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday")

@@ -14,7 +14,7 @@ from onlinefc.baselines.meter import Data, interval_meter_of
 from onlinefc.baselines.model import fit_curve_to_days, joined, whitened
 from onlinefc.baselines.terms import Term
 from onlinefc.errors import OnlinefcError
-from onlinefc.timebase.durations import DAY
+from onlinefc.timebase import DAY
 
 LASTING = 28
 """The days for which a level must hold, before and after a change."""

@@ -19,15 +19,22 @@ from onlinefc.baselines.weather import (
     temperature_column,
     weather_column,
 )
-from onlinefc.data.dataset import ForecastData, as_data
-from onlinefc.data.files.vocabulary import words_of
+from onlinefc.data import ForecastData, as_data
+from onlinefc.data.files import words_of
 from onlinefc.errors import OnlinefcError, spelled
-from onlinefc.timebase.calendar import OWN_DAY_COLUMNS, Calendar
-from onlinefc.timebase.durations import DAY, HOUR, MINUTE, describe
-from onlinefc.timebase.grid import Grid
-from onlinefc.timebase.periods import Period, period_mask
-from onlinefc.timebase.stamps import moment
-from onlinefc.timebase.zones import from_wall
+from onlinefc.timebase import (
+    DAY,
+    HOUR,
+    MINUTE,
+    OWN_DAY_COLUMNS,
+    Calendar,
+    Grid,
+    Period,
+    describe,
+    from_wall,
+    moment,
+    period_mask,
+)
 
 logger = logging.getLogger("onlinefc")
 

@@ -177,7 +177,7 @@ def regress(groups: list[Term], y: Floats, follows: Bools) -> tuple[Floats, Floa
 
 
 def whitened(values: Floats, follows: Bools) -> Floats:
-    """LocalDays, along the first axis, less what each keeps of the one before."""
+    """Days, along the first axis, less what each keeps of the one before."""
     kept = np.where(np.append(False, follows), _PERSISTENCE, 0)
     fresh = np.where(kept > 0, 1, np.sqrt(1 - _PERSISTENCE**2))
     return np.asarray((values.T * fresh - np.roll(values, 1, axis=0).T * kept).T)

@@ -10,7 +10,7 @@ from onlinefc.arrays import Bools, Floats
 from onlinefc.baselines.days import LocalDays
 from onlinefc.baselines.model import Climate
 from onlinefc.baselines.terms import YEAR
-from onlinefc.regression.autocorrelation import lag_one
+from onlinefc.regression import lag_one
 
 # Parts of the half-width at 90%, fitted to pairs of years of real meters with no known retrofit.
 _DRIFT = 0.092  # of the prediction, after one year

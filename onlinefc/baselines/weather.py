@@ -13,14 +13,21 @@ import pandas as pd
 from onlinefc.arrays import Bools, Floats, Ints
 from onlinefc.baselines.days import means_by
 from onlinefc.baselines.typical_year import read_typical_year
-from onlinefc.data.column_names import is_outdoor_temperature
-from onlinefc.data.dataset import ForecastData
+from onlinefc.data import (
+    FLAT_REASONS,
+    OBSERVED,
+    OUTPUT,
+    ForecastData,
+    Reason,
+    Screen,
+    Span,
+    Table,
+    forecast_columns,
+    is_outdoor_temperature,
+)
 from onlinefc.data.files import read_csv
-from onlinefc.data.layout import forecast_columns
-from onlinefc.data.screening import FLAT_REASONS, OBSERVED, OUTPUT, Reason, Screen, Span
-from onlinefc.data.table import Table
 from onlinefc.errors import OnlinefcError, listing, spelled, unknown
-from onlinefc.timebase.durations import DAY, describe
+from onlinefc.timebase import DAY, describe
 
 logger = logging.getLogger("onlinefc")
 

@@ -50,7 +50,7 @@ def alerts(days: int | None, **options: Any) -> None:
         if news := _news(table):
             tell(f"{name!r}: {news}" if name else news)
     if options["report"]:
-        from onlinefc.report.page import write_alerts
+        from onlinefc.report import write_alerts
 
         given = {key: options[key] for key in ("title", "unit", "price", "currency")}
         output = job.settings.recipe_of(next(iter(found.days))).output

@@ -11,7 +11,7 @@ from onlinefc.cli.options import job_of, only_column, together
 
 if TYPE_CHECKING:
     from onlinefc.baselines import Bills
-    from onlinefc.data.dataset import ForecastData
+    from onlinefc.data import ForecastData
 
 _FOR_BILLS = (
     *("time", "stamped", "counters", "tz", "country"),
@@ -54,13 +54,13 @@ def period_option(flag: str, text: str, *, required: bool = True) -> Callable[[A
 
 def check_paths(options: dict[str, Any]) -> None:
     """Refuse, before any work, a page or a table that cannot or must not be written."""
-    from onlinefc.operations.output import check_out
+    from onlinefc.operations import check_out
 
     if options["out"]:
         read = [*options["files"], options.get("weather"), options.get("normal_weather")]
         check_out(options["out"], map(Path, filter(None, read)))
     if options["report"]:
-        from onlinefc.report.page import checked_path
+        from onlinefc.report import checked_path
 
         checked_path(options["report"])
     elif given := [key for key in ("title", "unit", "price", "currency") if options.get(key)]:

@@ -80,7 +80,7 @@ def print_bytes(content: bytes) -> None:
 
 def print_table(table: "pd.DataFrame", out: Path | None = None) -> None:
     """CSV on standard output, or in the file `out`."""
-    from onlinefc.operations.output import as_csv, write_table
+    from onlinefc.operations import as_csv, write_table
 
     if out is None:
         print_bytes(as_csv(table))

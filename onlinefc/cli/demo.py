@@ -36,8 +36,8 @@ def demo(picture: Path | None, seed: int) -> None:
       onlinefc demo
     """
     from onlinefc import plots
-    from onlinefc.automatic.choose_model import auto
-    from onlinefc.data.simulate import simulate_building
+    from onlinefc.automatic import auto
+    from onlinefc.data import simulate_building
 
     with announcing_compilation():
         tell(f"Simulating {_DAYS} days of an apartment block in Copenhagen, hour by hour.")

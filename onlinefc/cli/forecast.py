@@ -38,8 +38,7 @@ def forecast(
       onlinefc forecast meter.csv weather.csv --model model.toml --known-ahead Ta
       onlinefc forecast job.toml --tomorrow --quantiles 0.5 --shift Ta=-3
     """
-    from onlinefc.operations import questions
-    from onlinefc.operations.running.workers import cluster
+    from onlinefc.operations import cluster, questions
 
     with announcing_compilation():
         job = job_of(options)

@@ -12,7 +12,7 @@ from onlinefc.errors import listing
 
 if TYPE_CHECKING:
     from onlinefc.forecasting import Fit
-    from onlinefc.operations.job import Job
+    from onlinefc.operations import Job
 
 Command = TypeVar("Command", bound=Callable[..., Any])
 
@@ -168,9 +168,9 @@ parallel_options = together(
 
 def job_of(options: Mapping[str, Any]) -> "Job":
     """The job that data and model options describe. A job file may stand for the data files."""
-    from onlinefc.data.text_files import read_toml
+    from onlinefc.data import read_toml
+    from onlinefc.operations import JOB_KEYS
     from onlinefc.operations.config import job_file
-    from onlinefc.operations.config.schema import JOB_KEYS
 
     files = options["files"]
     given: dict[str, Any] = {
@@ -222,8 +222,7 @@ def fit_of(options: Mapping[str, Any]) -> "Fit":
 
 def store_of(options: dict[str, Any]) -> Path | str | None:
     """The store to answer from, unless the files are to be read and fitted afresh."""
-    from onlinefc.operations.config.job_file import read_job
-    from onlinefc.operations.store.opening import has_store
+    from onlinefc.operations import has_store, read_job
 
     first = Path(options["files"][0])
     changed = [key for key, value in options.items() if value not in (None, (), {})]

@@ -21,7 +21,7 @@ def probability(above: float | None, below: float | None, **options: Any) -> Non
       onlinefc probability job.toml --above 450 --tomorrow --only school
       onlinefc probability job.toml --above 450 --shift Ta=-3
     """
-    from onlinefc.forecasting.decisions.thresholds import checked_thresholds
+    from onlinefc.forecasting import checked_thresholds
     from onlinefc.operations import questions
 
     ask(questions.probabilities(checked_thresholds(above, below)), options)

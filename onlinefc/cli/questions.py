@@ -20,7 +20,7 @@ from onlinefc.cli.options import (
 )
 
 if TYPE_CHECKING:
-    from onlinefc.operations.questions import Question
+    from onlinefc.operations import Question
 
 
 def _shift(context: click.Context, option: click.Parameter, given: list[str]) -> dict[str, float]:
@@ -68,11 +68,7 @@ question_options = together(
 
 def ask(question: "Question", options: dict[str, Any]) -> None:
     """Print the answer from a job's stored forecasters, or else from a new fit."""
-    from onlinefc.operations import open_store
-    from onlinefc.operations.config.job_file import read_job
-    from onlinefc.operations.groups.definition import read_groups
-    from onlinefc.operations.output import check_out
-    from onlinefc.operations.running.workers import cluster
+    from onlinefc.operations import check_out, cluster, open_store, read_groups, read_job
 
     at, out, shift, only = (options.pop(key) for key in ("at", "out", "shift", "only"))
     n_jobs, scheduler = options.pop("n_jobs"), options.pop("scheduler")

@@ -30,7 +30,7 @@ def report(
       onlinefc report job.toml
       onlinefc report export.csv --output load --tz Europe/Copenhagen --out house.html
     """
-    from onlinefc.report.page import checked_path, write_report
+    from onlinefc.report import checked_path, write_report
 
     path = checked_path(page)
     with announcing_compilation():

@@ -54,8 +54,7 @@ def run(
       [model]
       output = "load"
     """
-    from onlinefc.operations.config.job_file import read_job
-    from onlinefc.operations.running.workers import cluster
+    from onlinefc.operations import cluster, read_job
 
     job = read_job(job_file)
     job = replace(job, out=out or job.out, metrics=metrics or job.metrics)

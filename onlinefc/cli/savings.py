@@ -52,8 +52,8 @@ def savings(baseline: Any, reporting: Any, by: str, **options: Any) -> None:
     import pandas as pd
 
     from onlinefc import baselines
-    from onlinefc.baselines.weather import as_weather
-    from onlinefc.operations.messages import held_warnings
+    from onlinefc.baselines import as_weather
+    from onlinefc.operations import held_warnings
 
     check_paths(options)
     with announcing_compilation():

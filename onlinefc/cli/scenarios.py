@@ -21,7 +21,7 @@ def scenarios(n: int, seed: int, **options: Any) -> None:
       onlinefc scenarios job.toml -n 200 --tomorrow
       onlinefc scenarios export.csv --output load --tz Europe/Copenhagen
     """
-    from onlinefc.forecasting.decisions.predictor import checked_draw
+    from onlinefc.forecasting import checked_draw
     from onlinefc.operations import questions
 
     ask(questions.scenarios(checked_draw(n, seed)), options)

@@ -21,7 +21,6 @@ def total(level: tuple[float, ...], quantiles: tuple[float, ...], **options: Any
       onlinefc total export.csv --output load --tz Europe/Copenhagen --quantiles 0.5
     """
     from onlinefc.levels import quantile_columns
-    from onlinefc.operations import questions
-    from onlinefc.operations.config.job_file import LEVEL
+    from onlinefc.operations import LEVEL, questions
 
     ask(questions.totals(quantile_columns(level or LEVEL, quantiles)), options)

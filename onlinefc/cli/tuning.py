@@ -15,8 +15,7 @@ if TYPE_CHECKING:
     import pandas as pd
 
     from onlinefc.data import ForecastData
-    from onlinefc.forecasting import Model
-    from onlinefc.forecasting.models.definition import ModelDefinition
+    from onlinefc.forecasting import Model, ModelDefinition
 
 _USUAL_FILE = Path("model.toml")
 _OF_A_SEARCH = (
@@ -49,8 +48,8 @@ def tune(options: Mapping[str, Any], search: Callable[..., tuple[Any, "pd.DataFr
     """Run a search that gives a result and its table, and write the model."""
     from onlinefc.evaluation import holdout_start
     from onlinefc.forecasting import from_dict
-    from onlinefc.operations.running.workers import cluster
-    from onlinefc.timebase.durations import seconds
+    from onlinefc.operations import cluster
+    from onlinefc.timebase import seconds
 
     out = _checked_out(options["out"])
     with announcing_compilation():
@@ -90,7 +89,7 @@ def tune(options: Mapping[str, Any], search: Callable[..., tuple[Any, "pd.DataFr
 
 def _judge(models: dict[str, "Model"], earlier: "ForecastData", data: "ForecastData") -> None:
     """Compare the models and `auto` on the rows that follow `earlier`."""
-    from onlinefc.automatic.choose_model import auto
+    from onlinefc.automatic import auto
     from onlinefc.evaluation import compare
 
     if "auto" not in models:
@@ -102,7 +101,7 @@ def _judge(models: dict[str, "Model"], earlier: "ForecastData", data: "ForecastD
 
 
 def _checked_out(given: Path | None) -> Path:
-    from onlinefc.data.text_files import read_toml
+    from onlinefc.data import read_toml
 
     out = given or _USUAL_FILE
     if out.is_dir() or not out.parent.is_dir():
@@ -125,7 +124,7 @@ def _refuse_search_options() -> None:
 
 
 def _write(model: "ModelDefinition", path: Path) -> None:
-    from onlinefc.forecasting.state.container import write_atomically
+    from onlinefc.forecasting import write_atomically
 
     try:
         write_atomically(path, model.to_toml().encode())

@@ -22,7 +22,7 @@ from onlinefc.data.rows import Rows
 from onlinefc.data.runs import Runs, runs_of
 from onlinefc.data.table import Table
 from onlinefc.errors import OnlinefcError, StepError, listing, suggestion
-from onlinefc.timebase.durations import describe
+from onlinefc.timebase import describe
 
 logger = logging.getLogger("onlinefc")
 

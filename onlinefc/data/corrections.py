@@ -14,7 +14,7 @@ from onlinefc.data.layout import Correction, Layout, variable_of
 from onlinefc.data.rows import Rows
 from onlinefc.data.runs import Runs
 from onlinefc.errors import OnlinefcError
-from onlinefc.timebase.stamps import moment
+from onlinefc.timebase import moment
 
 Stretches: TypeAlias = Mapping[str, Iterable[Sequence[Any]]]
 """By column, a list of (start, end), or for `rescale` of (start, end, factor)."""

@@ -22,10 +22,7 @@ from onlinefc.data.options import Closed, DataOptions, Stamped, Totals
 from onlinefc.data.records import Records
 from onlinefc.data.runs import Runs, runs_of
 from onlinefc.errors import OnlinefcError, listing
-from onlinefc.timebase.durations import Duration, describe
-from onlinefc.timebase.frame_calendar import attach_calendar
-from onlinefc.timebase.periods import period_mask
-from onlinefc.timebase.stamps import Time
+from onlinefc.timebase import Duration, Time, attach_calendar, describe, period_mask
 
 logger = logging.getLogger("onlinefc")
 

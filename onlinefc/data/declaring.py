@@ -11,9 +11,7 @@ from onlinefc.data.merging import Limits
 from onlinefc.data.options import DataOptions
 from onlinefc.data.records import Records
 from onlinefc.errors import OnlinefcError
-from onlinefc.timebase.calendar import closures
-from onlinefc.timebase.durations import DAY
-from onlinefc.timebase.zones import from_wall
+from onlinefc.timebase import DAY, closures, from_wall
 
 
 def declared(

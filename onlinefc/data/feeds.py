@@ -12,7 +12,7 @@ from onlinefc.data.layout import Feed, Layout, forecast_columns, variable_of
 from onlinefc.data.observing import Observations
 from onlinefc.data.rows import Rows
 from onlinefc.errors import OnlinefcError, StepError
-from onlinefc.timebase.grid import STEADY_ROWS, resampling_grid
+from onlinefc.timebase import STEADY_ROWS, resampling_grid
 
 
 def with_feeds(

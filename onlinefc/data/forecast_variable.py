@@ -8,7 +8,7 @@ from onlinefc.data.records import Records
 from onlinefc.data.runs import Runs
 from onlinefc.data.screening import FORESEEN, Reason, Rejected, Screen, Screened, Span
 from onlinefc.engine.readings.newest_forecast import ADD, AVERAGE, SAMPLE, newest_forecasts
-from onlinefc.timebase.durations import DAY
+from onlinefc.timebase import DAY
 
 _NO_INTS, _NO_FLOATS = np.empty(0, np.int64), np.empty(0)
 _MOST_SHARED_ROWS = 128

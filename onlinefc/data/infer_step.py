@@ -8,14 +8,19 @@ from onlinefc.arrays import Ints
 from onlinefc.data.layout import Layout
 from onlinefc.data.rows import Rows
 from onlinefc.errors import OnlinefcError, StepError, spelled
-from onlinefc.timebase.durations import DAY, HOUR, MINUTE, Duration, describe, seconds
-from onlinefc.timebase.grid import (
+from onlinefc.timebase import (
+    DAY,
+    HOUR,
+    MINUTE,
     STEADY_ROWS,
+    Duration,
     Grid,
     commonest_step,
+    describe,
     exact_grid,
     grid_through,
     resampling_grid,
+    seconds,
     steady,
 )
 

@@ -14,9 +14,7 @@ from onlinefc.data.observing import HEADED_START, INTERVAL, Observations
 from onlinefc.data.options import DataOptions
 from onlinefc.data.rows import Rows
 from onlinefc.errors import OnlinefcError, listing, spelled, unknown
-from onlinefc.timebase.calendar import closures
-from onlinefc.timebase.durations import DAY, rows_covering
-from onlinefc.timebase.grid import Grid, commonest_step
+from onlinefc.timebase import DAY, Grid, closures, commonest_step, rows_covering
 
 MAX_DELAY = 20_000
 

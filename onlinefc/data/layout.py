@@ -7,9 +7,7 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from onlinefc.data.column_names import may_name_meter
-from onlinefc.timebase.calendar import OWN_DAY_COLUMNS, Calendar, Closures
-from onlinefc.timebase.durations import DAY
-from onlinefc.timebase.grid import Grid
+from onlinefc.timebase import DAY, OWN_DAY_COLUMNS, Calendar, Closures, Grid
 
 _FORECAST_COLUMN = re.compile(r"(.+)\.k(\d{1,5})", re.DOTALL)
 _LONGEST_COUNTER_GAP = 56 * DAY

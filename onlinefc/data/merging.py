@@ -15,8 +15,7 @@ from onlinefc.data.rows import Rows
 from onlinefc.data.runs import Runs
 from onlinefc.data.table import Table
 from onlinefc.errors import OnlinefcError, unknown
-from onlinefc.timebase.durations import describe
-from onlinefc.timebase.grid import Grid
+from onlinefc.timebase import Grid, describe
 
 logger = logging.getLogger("onlinefc")
 

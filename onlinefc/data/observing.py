@@ -16,9 +16,18 @@ from onlinefc.data.layout import Layout, variable_of
 from onlinefc.data.options import DataOptions
 from onlinefc.data.rows import Rows, cells_of
 from onlinefc.errors import OnlinefcError, named_twice
-from onlinefc.timebase.durations import DAY, MINUTE
-from onlinefc.timebase.stamps import parse_stamps, time_column, utc_times
-from onlinefc.timebase.zones import from_wall, is_skipped_or_repeated, name_of, to_seconds, to_wall
+from onlinefc.timebase import (
+    DAY,
+    MINUTE,
+    from_wall,
+    is_skipped_or_repeated,
+    name_of,
+    parse_stamps,
+    time_column,
+    to_seconds,
+    to_wall,
+    utc_times,
+)
 
 _FEW_STAMPS = 2000
 INTERVAL, HEADED_START = "interval", "headed start"

@@ -9,9 +9,7 @@ import numpy as np
 
 from onlinefc.data.corrections import Stretches, checked_stretches
 from onlinefc.errors import OnlinefcError, spelled
-from onlinefc.timebase.calendar import Day, closures, holidays_in
-from onlinefc.timebase.durations import Duration, describe, seconds
-from onlinefc.timebase.zones import name_of
+from onlinefc.timebase import Day, Duration, closures, describe, holidays_in, name_of, seconds
 
 Stamped: TypeAlias = Literal["end", "start"]
 Closed: TypeAlias = Day | Iterable[Day | Iterable[Day]]

@@ -12,7 +12,7 @@ from onlinefc.data.guards import Held, guarded
 from onlinefc.data.observing import in_utc
 from onlinefc.data.options import DataOptions
 from onlinefc.data.rows import Rows
-from onlinefc.timebase.zones import from_wall, is_skipped_or_repeated
+from onlinefc.timebase import from_wall, is_skipped_or_repeated
 
 
 @dataclass(frozen=True, eq=False)

@@ -12,10 +12,7 @@ import pandas as pd
 from onlinefc.arrays import Bools, Floats, Ints
 from onlinefc.data.rows import Rows, cells_of, last_of_each
 from onlinefc.errors import OnlinefcError, unknown
-from onlinefc.timebase.durations import DAY
-from onlinefc.timebase.grid import Grid
-from onlinefc.timebase.stamps import parse_stamps, utc_times
-from onlinefc.timebase.zones import from_wall, to_index, to_seconds
+from onlinefc.timebase import DAY, Grid, from_wall, parse_stamps, to_index, to_seconds, utc_times
 
 logger = logging.getLogger("onlinefc")
 

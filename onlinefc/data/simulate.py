@@ -9,7 +9,7 @@ import pandas as pd
 from onlinefc.arrays import Floats
 from onlinefc.data.dataset import ForecastData
 from onlinefc.errors import OnlinefcError
-from onlinefc.timebase.calendar import holidays_in
+from onlinefc.timebase import holidays_in
 
 MOST_DAYS = 36_525
 HORIZONS = 48

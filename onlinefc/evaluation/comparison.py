@@ -10,11 +10,9 @@ import pandas as pd
 from onlinefc.arrays import Floats, Ints
 from onlinefc.errors import OnlinefcError, listing, unknown
 from onlinefc.evaluation.diebold_mariano import diebold_mariano
-from onlinefc.forecasting import Fit
-from onlinefc.forecasting.scores import naive_errors
-from onlinefc.timebase.durations import DAY, describe
-from onlinefc.timebase.periods import Period, period_mask
-from onlinefc.tuning.printing import aligned, describe_horizons
+from onlinefc.forecasting import Fit, naive_errors
+from onlinefc.timebase import DAY, Period, describe, period_mask
+from onlinefc.tuning import aligned, describe_horizons
 
 _MOST_STOOD_IN = 0.25
 

@@ -4,7 +4,7 @@ import pandas as pd
 
 from onlinefc.data import ForecastData
 from onlinefc.errors import OnlinefcError, unknown
-from onlinefc.timebase.durations import describe
+from onlinefc.timebase import describe
 
 
 def holdout_start(data: ForecastData, output: str, length: int) -> pd.Timestamp:

@@ -8,8 +8,7 @@ from functools import cache, lru_cache
 from typing import Any
 
 from onlinefc.errors import OnlinefcError, listing, suggestion
-from onlinefc.expressions import Call, Constant, ExpressionError, Node, constant, literal
-from onlinefc.expressions.functions import FUNCTIONS
+from onlinefc.expressions import FUNCTIONS, Call, Constant, ExpressionError, Node, constant, literal
 from onlinefc.features import r_syntax
 from onlinefc.kernels import KERNELS
 from onlinefc.transforms import TRANSFORMS, Transform

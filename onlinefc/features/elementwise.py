@@ -5,9 +5,8 @@ from collections.abc import Sequence
 import numpy as np
 
 from onlinefc.errors import OnlinefcError
-from onlinefc.expressions.functions import Function
-from onlinefc.transforms import Columns, Context, Kind
-from onlinefc.transforms.columns import common_kind, pair_names
+from onlinefc.expressions import Function
+from onlinefc.transforms import Columns, Context, Kind, common_kind, pair_names
 
 
 def combine(function: Function, operands: Sequence[Columns], context: Context) -> Columns:

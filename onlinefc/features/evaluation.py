@@ -11,11 +11,10 @@ from onlinefc.errors import OnlinefcError
 from onlinefc.expressions import Node, Operation, unparse
 from onlinefc.features.binding import placed
 from onlinefc.features.elementwise import combine
-from onlinefc.features.steps import StepOrder, Step
+from onlinefc.features.steps import Step, StepOrder
 from onlinefc.features.user_transform_checks import apply, apply_to_rows
-from onlinefc.timebase.calendar import NAMES as CALENDAR_NAMES
-from onlinefc.transforms import Columns, Context, Kind, Transform
-from onlinefc.transforms.columns import check_width, common_kind
+from onlinefc.timebase import NAMES as CALENDAR_NAMES
+from onlinefc.transforms import Columns, Context, Kind, Transform, check_width, common_kind
 
 _NOTHING = Columns(np.empty((0, 0, 1)), Kind.OBSERVED, ())
 _TEXT_AS_NUMBER = 'This is text. Use it in factor(…), or compare it, as in mode == "on".'

@@ -6,9 +6,9 @@ import numpy as np
 import pandas as pd
 
 from onlinefc.arrays import Floats
-from onlinefc.data.text import read_column
+from onlinefc.data import read_column
 from onlinefc.errors import named_twice
-from onlinefc.timebase.calendar import OWN_DAY_COLUMNS, Calendar
+from onlinefc.timebase import OWN_DAY_COLUMNS, Calendar
 from onlinefc.transforms import Columns, Context, Kind
 
 

@@ -4,15 +4,23 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from onlinefc.data.text import code_of
+from onlinefc.data import code_of
 from onlinefc.errors import OnlinefcError
-from onlinefc.expressions import Call, Name, Node, Number, Operation, Reserved, Text
-from onlinefc.expressions.functions import Function, function_of
-from onlinefc.expressions.tokens import RESERVED
+from onlinefc.expressions import (
+    RESERVED,
+    Call,
+    Function,
+    Name,
+    Node,
+    Number,
+    Operation,
+    Reserved,
+    Text,
+    function_of,
+)
 from onlinefc.features.binding import bind, built, placed
 from onlinefc.features.elementwise import combine
-from onlinefc.transforms import Columns, Context, Kind, Transform
-from onlinefc.transforms.factors import Among
+from onlinefc.transforms import Among, Columns, Context, Kind, Transform
 
 _NO_ROWS = Context(0, 0, np.zeros(1, dtype=np.int64), {})
 

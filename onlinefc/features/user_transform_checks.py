@@ -10,8 +10,7 @@ import numpy as np
 
 from onlinefc.arrays import State
 from onlinefc.errors import OnlinefcError
-from onlinefc.transforms import Columns, Context, Kind, Transform
-from onlinefc.transforms.base import require
+from onlinefc.transforms import Columns, Context, Kind, Transform, require
 
 _CHECKED_ROWS = 100
 

@@ -9,8 +9,8 @@ import numpy as np
 import pandas as pd
 
 from onlinefc.arrays import Bools, Floats
-from onlinefc.data.dataset import ForecastData
-from onlinefc.data.screening import describe_rejected, findings, rejected_frame, screened_readings
+from onlinefc.data import ForecastData, describe_rejected, rejected_frame, screened_readings
+from onlinefc.data.screening import findings
 from onlinefc.errors import OnlinefcError, in_python, listing
 from onlinefc.forecasting import scores
 from onlinefc.forecasting.forecaster import Forecaster
@@ -22,8 +22,7 @@ from onlinefc.forecasting.pipeline.stream import Stream
 from onlinefc.forecasting.summary import Shown, summarize
 from onlinefc.levels import Levels, checked_quantiles, quantile_columns
 from onlinefc.summary_text import Summary
-from onlinefc.timebase.durations import Duration, count_rows
-from onlinefc.timebase.periods import Period
+from onlinefc.timebase import Duration, Period, count_rows
 
 logger = logging.getLogger("onlinefc")
 

@@ -11,14 +11,19 @@ from typing import Any
 import pandas as pd
 
 from onlinefc.arrays import Floats
-from onlinefc.data.arrivals import read_arrivals
-from onlinefc.data.corrections import Stretches
-from onlinefc.data.dataset import ForecastData
-from onlinefc.data.declaring import declared
-from onlinefc.data.merging import Arrived, Limits, merge
-from onlinefc.data.options import Closed, DataOptions
-from onlinefc.data.records import Records
-from onlinefc.data.screening import describe_rejected
+from onlinefc.data import (
+    Arrived,
+    Closed,
+    DataOptions,
+    ForecastData,
+    Limits,
+    Records,
+    Stretches,
+    declared,
+    describe_rejected,
+    merge,
+    read_arrivals,
+)
 from onlinefc.errors import OnlinefcError
 from onlinefc.forecasting.decisions.outlook import Outlook, row_at
 from onlinefc.forecasting.decisions.predictor import Predictor, check_scenario_cells
@@ -30,8 +35,7 @@ from onlinefc.forecasting.pipeline.pipeline import Pipeline
 from onlinefc.forecasting.pipeline.snapshot import Snapshot
 from onlinefc.forecasting.state import container, state_file
 from onlinefc.forecasting.state.live_state import LiveState
-from onlinefc.timebase.durations import DAY, Duration, rows_covering
-from onlinefc.timebase.stamps import Time
+from onlinefc.timebase import DAY, Duration, Time, rows_covering
 
 logger = logging.getLogger("onlinefc")
 

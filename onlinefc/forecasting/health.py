@@ -5,11 +5,11 @@ from dataclasses import dataclass
 
 import pandas as pd
 
-from onlinefc.data.layout import Layout, variable_of
-from onlinefc.data.screening import Reason, Rejected, findings, rejected_frame
+from onlinefc.data import Layout, Reason, Rejected, rejected_frame, variable_of
+from onlinefc.data.screening import findings
 from onlinefc.forecasting.pipeline.variables import screen_states
 from onlinefc.forecasting.state.live_state import LiveState
-from onlinefc.timebase.durations import DAY, describe, roughly
+from onlinefc.timebase import DAY, describe, roughly
 
 _LEAST_COVERAGE_95 = 0.8
 _UNIT_NEWS_DAYS = 14

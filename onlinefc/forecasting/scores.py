@@ -8,14 +8,11 @@ import pandas as pd
 
 from onlinefc import metrics
 from onlinefc.arrays import Bools, Floats, Ints
-from onlinefc.data.dataset import ForecastData
-from onlinefc.data.layout import Layout
-from onlinefc.data.screening import Rejected, screened_readings
+from onlinefc.data import ForecastData, Layout, Rejected, screened_readings
 from onlinefc.engine import scoring
 from onlinefc.errors import OnlinefcError, listing
 from onlinefc.forecasting.models.definition import ModelDefinition
-from onlinefc.timebase.durations import DAY
-from onlinefc.timebase.periods import Period, period_mask
+from onlinefc.timebase import DAY, Period, period_mask
 
 _DECILES = [i / 10 for i in range(1, 10)]
 

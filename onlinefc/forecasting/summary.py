@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from onlinefc.data.dataset import ForecastData
+from onlinefc.data import ForecastData
 from onlinefc.forecasting.models.definition import ModelDefinition
 from onlinefc.summary_text import Summary
-from onlinefc.timebase.durations import describe
+from onlinefc.timebase import describe
 
 _SHOWN_HORIZONS = 6
 _SHARES = ("cv_rmse", "nmbe", "skill", "coverage_80", "coverage_95")

@@ -7,15 +7,19 @@ from typing import Any, NamedTuple
 
 import pandas as pd
 
-from onlinefc.data import HEADED_START, DataOptions, ForecastData
-from onlinefc.data.column_names import says_start
-from onlinefc.data.corrections import Stretches
-from onlinefc.data.observing import stamps_of
-from onlinefc.data.options import Closed, Stamped, Totals
+from onlinefc.data import (
+    HEADED_START,
+    Closed,
+    DataOptions,
+    ForecastData,
+    Stamped,
+    Stretches,
+    Totals,
+    says_start,
+    stamps_of,
+)
 from onlinefc.errors import OnlinefcError, unknown
-from onlinefc.forecasting import Model
-from onlinefc.forecasting.decisions.predictor import checked_draw
-from onlinefc.forecasting.decisions.shift import Shift
+from onlinefc.forecasting import Model, Shift, checked_draw
 from onlinefc.levels import Levels, quantile_columns
 from onlinefc.operations import questions
 from onlinefc.operations.config.model_choice import Recipe
@@ -30,8 +34,7 @@ from onlinefc.operations.running.order import LATEST, NOW
 from onlinefc.operations.running.runner import Issuer
 from onlinefc.operations.store.opening import address_of, open_database
 from onlinefc.operations.store.queries import Store
-from onlinefc.timebase.durations import Duration, seconds
-from onlinefc.timebase.stamps import Time, time_column
+from onlinefc.timebase import Duration, Time, seconds, time_column
 
 
 class _Run(NamedTuple):

@@ -7,7 +7,7 @@ from typing import TypeAlias
 import numpy as np
 import pandas as pd
 
-from onlinefc.data.dataset import ForecastData
+from onlinefc.data import ForecastData
 from onlinefc.errors import OnlinefcError, unknown
 from onlinefc.operations.config.model_choice import Recipe
 from onlinefc.operations.messages import Messages, describe_error, held_warnings

@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from onlinefc.data.dataset import ForecastData
+from onlinefc.data import ForecastData
 from onlinefc.errors import OnlinefcError, listing, unknown
 from onlinefc.operations.config.schema import worded_for_a_job
 from onlinefc.operations.config.series_settings import SINGLE, Settings
@@ -32,7 +32,7 @@ from onlinefc.operations.store.database import WAIT_SECONDS, Address, Database
 from onlinefc.operations.store.opening import open_database, scratch_database
 from onlinefc.operations.store.readings import NUMBERS, History
 from onlinefc.operations.store.series import Ledger
-from onlinefc.timebase.stamps import Time
+from onlinefc.timebase import Time
 
 _NO_ROWS = "There are no rows with a time and a reading. Check the files, or export them again."
 

@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from onlinefc.errors import OnlinefcError, spelled
-from onlinefc.forecasting.state.container import write_atomically
+from onlinefc.forecasting import write_atomically
 
 _ROWS_AT_ONCE = 50_000
 _NEEDS_QUOTES = re.compile(r'[,"\n]')

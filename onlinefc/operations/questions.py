@@ -8,11 +8,17 @@ import pandas as pd
 
 from onlinefc.arrays import Floats
 from onlinefc.errors import OnlinefcError, unknown
-from onlinefc.forecasting.decisions.outlook import Outlook
-from onlinefc.forecasting.decisions.predictor import check_scenario_cells
-from onlinefc.forecasting.decisions.shift import Shift, check_shifted, checked_shift, shift_of
-from onlinefc.forecasting.decisions.thresholds import Thresholds
-from onlinefc.forecasting.intervals.rank_history import USUAL_DRAW, Draw
+from onlinefc.forecasting import (
+    USUAL_DRAW,
+    Draw,
+    Outlook,
+    Shift,
+    Thresholds,
+    check_scenario_cells,
+    check_shifted,
+    checked_shift,
+    shift_of,
+)
 from onlinefc.operations.groups.roster import Roster
 from onlinefc.operations.groups.tally import Tally
 from onlinefc.operations.messages import Messages
@@ -20,9 +26,7 @@ from onlinefc.operations.running.stored_forecaster import forecaster_named
 from onlinefc.operations.store.database import Database
 from onlinefc.operations.store.forecasts import common_zone
 from onlinefc.operations.store.series import Ledger
-from onlinefc.timebase.stamps import as_time
-from onlinefc.timebase.next_day import TOMORROW
-from onlinefc.timebase.zones import to_index
+from onlinefc.timebase import TOMORROW, as_time, to_index
 
 
 @dataclass(frozen=True, eq=False)

@@ -13,14 +13,14 @@ from onlinefc.arrays import Floats
 from onlinefc.errors import OnlinefcError, unknown
 from onlinefc.plots import inputs, style
 from onlinefc.plots.marks import FEW, finish_over_time, forecast_with_intervals, marker
-from onlinefc.timebase.durations import DAY, Duration
+from onlinefc.timebase import DAY, Duration
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
     from matplotlib.figure import Figure
 
     from onlinefc.forecasting import Fit, Predictor
-    from onlinefc.timebase.stamps import Time
+    from onlinefc.timebase import Time
 
 _DASHES = ("--", ":", "-.")
 

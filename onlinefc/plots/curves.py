@@ -17,9 +17,7 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
     from matplotlib.figure import Figure
 
-    from onlinefc.regression import LocalMeanFit, ProcessFit, SplineFit
-    from onlinefc.regression.table_fit import TableFit
-    from onlinefc.regression.table_reader import TableLike
+    from onlinefc.regression import LocalMeanFit, ProcessFit, SplineFit, TableFit, TableLike
 
 
 _GAP = 5
@@ -36,7 +34,7 @@ def fit_with_bands(
     `x` is a column or expression for the bottom axis, by default the times or the index. Where
     other variables move the fit too, each row has a dot and a bar in place of the line and band.
     """
-    from onlinefc.regression.table_fit import TableFit
+    from onlinefc.regression import TableFit
 
     style.require(fit, TableFit, "lm, kspm or gp")
     figure, (panel,) = style.panels(height=3.8)
@@ -122,8 +120,7 @@ def _parts(new: TableLike | None) -> list[tuple[str, str, TableLike | None]]:
 
 def _along(fit: TableFit, new: TableLike | None, x: str | None) -> pd.Index[Any]:
     """`x`, or else the rows' times, their labels or their count."""
-    from onlinefc.regression.table_reader import as_frame
-    from onlinefc.regression.time_order import by_time
+    from onlinefc.regression import as_frame, by_time
 
     if x is not None:
         values: pd.Index[Any] = pd.Index(fit.evaluate(x, new))

@@ -10,15 +10,14 @@ import pandas as pd
 from onlinefc.errors import OnlinefcError
 from onlinefc.plots import style
 from onlinefc.plots.marks import finish_over_time, forecast_with_intervals, marker
-from onlinefc.timebase.stamps import as_time
+from onlinefc.timebase import as_time
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-    from onlinefc.forecasting import Fit, GroupForecaster, Predictor
-    from onlinefc.forecasting.decisions.shift import Shift
+    from onlinefc.forecasting import Fit, GroupForecaster, Predictor, Shift
     from onlinefc.levels import Levels
-    from onlinefc.timebase.stamps import Time
+    from onlinefc.timebase import Time
 
 _MOST_PATHS = 1000
 _NAMED_MEMBERS = 6

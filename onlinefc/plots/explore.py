@@ -8,14 +8,14 @@ import numpy as np
 import pandas as pd
 
 from onlinefc.errors import OnlinefcError
-from onlinefc.expressions.formula import title
+from onlinefc.expressions import title
 from onlinefc.plots import style
 from onlinefc.plots.marks import dots
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-    from onlinefc.regression.table_reader import TableLike
+    from onlinefc.regression import TableLike
 
 _MOST_BOXES = 60
 _LETTERS_ACROSS = 85
@@ -90,7 +90,7 @@ def joint_density(frame: TableLike, x: str, y: str) -> Figure:
 
 def heatmap(frame: TableLike, y: str) -> Figure:
     """y by day along the bottom and hour up the side, on the local clock. Gaps are blank."""
-    from onlinefc.regression.time_order import by_time
+    from onlinefc.regression import by_time
 
     timed = by_time(frame) if isinstance(frame, pd.DataFrame) else frame
     (values,) = _variables(timed, y, numbers=1)
@@ -118,7 +118,7 @@ def heatmap(frame: TableLike, y: str) -> Figure:
 
 def _variables(frame: TableLike, *texts: str, numbers: int = 0) -> list[pd.Series[Any]]:
     """Columns or expressions, on the rows that have them all. The first `numbers` are no text."""
-    from onlinefc.regression.table_reader import TableReader, as_frame, expression_of
+    from onlinefc.regression import TableReader, as_frame, expression_of
 
     table = as_frame(frame)
     nodes = [expression_of(text, table) for text in texts]

@@ -9,18 +9,16 @@ import numpy as np
 import pandas as pd
 
 from onlinefc.arrays import Floats, Ints
-from onlinefc.data.column_names import is_outdoor_temperature
-from onlinefc.data.layout import forecast_columns
+from onlinefc.data import forecast_columns, is_outdoor_temperature
 from onlinefc.errors import OnlinefcError, listing, unknown
 from onlinefc.plots import style
-from onlinefc.timebase.durations import DAY, HOUR, Duration, count_rows, describe
-from onlinefc.timebase.periods import period_mask
+from onlinefc.timebase import DAY, HOUR, Duration, count_rows, describe, period_mask
 
 if TYPE_CHECKING:
-    from onlinefc.data.dataset import ForecastData
-    from onlinefc.evaluation.comparison import Comparison
+    from onlinefc.data import ForecastData
+    from onlinefc.evaluation import Comparison
     from onlinefc.forecasting import Fit
-    from onlinefc.timebase.stamps import Time
+    from onlinefc.timebase import Time
 
 WEEKDAYS = ("Mon", "Tue", "Wed", "Thu", "Fri", "Sat", "Sun")
 

@@ -10,7 +10,7 @@ import pandas as pd
 from onlinefc.errors import OnlinefcError, listing, unknown
 from onlinefc.plots import inputs, style
 from onlinefc.plots.marks import autocorrelation, dots
-from onlinefc.timebase.durations import DAY, Duration
+from onlinefc.timebase import DAY, Duration
 
 if TYPE_CHECKING:
     from collections.abc import Iterable
@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
     from onlinefc.forecasting import Fit
-    from onlinefc.timebase.stamps import Time
+    from onlinefc.timebase import Time
 
 _MOST_PANELS = 18
 _MOST_POINTS = 3000

@@ -28,8 +28,7 @@ def diagnostics(fit: Result, labels: int = 3) -> Figure:
     """
     from scipy.special import ndtri
 
-    from onlinefc.regression.result import LinearSmoother, Result
-    from onlinefc.regression.time_order import in_time_order
+    from onlinefc.regression import LinearSmoother, Result, in_time_order
 
     style.require(fit, Result, _ANY)
     fitted, residuals, rows = np.asarray(fit.fitted), np.asarray(fit.residuals), fit.fitted.index

@@ -55,7 +55,7 @@ def selection_path(selection: Selection) -> Figure:
 
 def forgetting(result: Tuned | Selection | Fit | ForecastModel) -> Figure:
     """Each horizon's forgetting factor, and the memory that it stands for."""
-    from onlinefc.tuning.search.space import FORGETTING_BOUNDS
+    from onlinefc.tuning import FORGETTING_BOUNDS
 
     model = getattr(result, "model", result)
     factors = getattr(model, "forgetting", None)

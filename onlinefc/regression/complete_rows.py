@@ -9,10 +9,8 @@ import numpy as np
 import pandas as pd
 
 from onlinefc.arrays import Bools, Floats, Ints
-from onlinefc.expressions import Node
-from onlinefc.expressions.formula import title
-from onlinefc.transforms import Columns, Context, Kind
-from onlinefc.transforms.columns import pair_names
+from onlinefc.expressions import Node, title
+from onlinefc.transforms import Columns, Context, Kind, pair_names
 
 
 @dataclass(frozen=True, eq=False)

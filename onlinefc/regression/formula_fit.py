@@ -8,7 +8,7 @@ import pandas as pd
 from scipy import special
 
 from onlinefc.arrays import Floats
-from onlinefc.expressions.formula import Formula
+from onlinefc.expressions import Formula
 from onlinefc.regression.complete_rows import CompleteRows
 from onlinefc.regression.model_matrix import ModelMatrix
 from onlinefc.regression.result import Level, LinearSmoother, Moments, bounds, ratio

@@ -11,7 +11,7 @@ from scipy.linalg import solve_triangular
 
 from onlinefc.arrays import Floats, Ints
 from onlinefc.errors import OnlinefcError
-from onlinefc.expressions.formula import Formula
+from onlinefc.expressions import Formula
 from onlinefc.kernels import is_kernel
 from onlinefc.parallel import one_blas_thread
 from onlinefc.regression.autocorrelation import covariance_of_sum, lags_for

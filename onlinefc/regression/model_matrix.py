@@ -10,14 +10,13 @@ import numpy as np
 import pandas as pd
 
 from onlinefc.arrays import Floats
-from onlinefc.data.text import code_of
+from onlinefc.data import code_of
 from onlinefc.errors import OnlinefcError, listing
-from onlinefc.expressions import Call, Name, Node, literal, unparse
-from onlinefc.expressions.formula import Term, label, title
-from onlinefc.features.binding import bind
+from onlinefc.expressions import Call, Name, Node, Term, label, literal, title, unparse
+from onlinefc.features import bind
 from onlinefc.regression.complete_rows import CompleteRows
 from onlinefc.regression.limits import check_memory
-from onlinefc.transforms.factors import Factor
+from onlinefc.transforms import Factor
 
 INTERCEPT = "(Intercept)"
 MAX_COLUMNS = 5000

@@ -9,9 +9,8 @@ import pandas as pd
 
 from onlinefc.arrays import Floats
 from onlinefc.errors import OnlinefcError, unknown
-from onlinefc.expressions import Node
-from onlinefc.expressions.formula import title
-from onlinefc.features.binding import placed
+from onlinefc.expressions import Node, title
+from onlinefc.features import placed
 from onlinefc.kernels import Gram, Kernel, KernelSum
 from onlinefc.regression.complete_rows import CompleteRows
 from onlinefc.regression.limits import blocks, check_memory

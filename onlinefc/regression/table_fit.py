@@ -6,8 +6,7 @@ import numpy as np
 import pandas as pd
 
 from onlinefc.arrays import Floats
-from onlinefc.expressions import Node
-from onlinefc.expressions.formula import title
+from onlinefc.expressions import Node, title
 from onlinefc.regression.complete_rows import CompleteRows
 from onlinefc.regression.result import Moments, Result
 from onlinefc.regression.table_reader import TableLike, TableReader, expression_of

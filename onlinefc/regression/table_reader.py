@@ -8,12 +8,10 @@ import numpy as np
 import pandas as pd
 
 from onlinefc.arrays import Ints
-from onlinefc.data.dataset import ForecastData
+from onlinefc.data import ForecastData
 from onlinefc.errors import OnlinefcError, named_twice, unknown
-from onlinefc.expressions import Name, Node, called, parse
-from onlinefc.expressions.formula import Formula, arithmetic, parse_formula
-from onlinefc.features import Features, context_of, freeze
-from onlinefc.features.binding import placed
+from onlinefc.expressions import Formula, Name, Node, arithmetic, called, parse, parse_formula
+from onlinefc.features import Features, context_of, freeze, placed
 from onlinefc.regression.complete_rows import CompleteRows
 from onlinefc.regression.time_order import (
     among,
@@ -23,10 +21,8 @@ from onlinefc.regression.time_order import (
     step_of,
     without_revised,
 )
-from onlinefc.timebase.calendar import NAMES as CALENDAR_NAMES
-from onlinefc.timebase.calendar import Calendar
-from onlinefc.timebase.durations import describe
-from onlinefc.timebase.frame_calendar import calendar_of
+from onlinefc.timebase import NAMES as CALENDAR_NAMES
+from onlinefc.timebase import Calendar, calendar_of, describe
 from onlinefc.transforms import TRANSFORMS, Context
 
 TableLike: TypeAlias = pd.DataFrame | ForecastData | Mapping[str, Any]

@@ -9,15 +9,21 @@ import numpy as np
 import pandas as pd
 
 from onlinefc.arrays import Bools, Ints
+from onlinefc.data import last_of_each
 from onlinefc.data.files import may_come_twice, times_in
-from onlinefc.data.rows import last_of_each
 from onlinefc.errors import OnlinefcError
 from onlinefc.regression.limits import check_memory
-from onlinefc.timebase.durations import HOUR
-from onlinefc.timebase.grid import commonest_step
-from onlinefc.timebase.stamps import parse_stamps, time_column
-from onlinefc.timebase.zones import from_wall, name_of, to_index, to_seconds
-from onlinefc.transforms.lags import MAX_LAG
+from onlinefc.timebase import (
+    HOUR,
+    commonest_step,
+    from_wall,
+    name_of,
+    parse_stamps,
+    time_column,
+    to_index,
+    to_seconds,
+)
+from onlinefc.transforms import MAX_LAG
 
 logger = logging.getLogger("onlinefc")
 

@@ -11,7 +11,7 @@ from onlinefc.arrays import Floats
 from onlinefc.errors import OnlinefcError
 from onlinefc.regression.complete_rows import CompleteRows
 from onlinefc.regression.table_reader import TableReader, expression_of
-from onlinefc.timebase.calendar import Calendar
+from onlinefc.timebase import Calendar
 
 Weights: TypeAlias = str | ArrayLike
 

@@ -1,5 +1,5 @@
 """The HTML report."""
 
-from onlinefc.report.page import write_report
+from onlinefc.report.page import checked_path, write_alerts, write_report
 
-__all__ = ["write_report"]
+__all__ = ["checked_path", "write_alerts", "write_report"]

@@ -9,10 +9,19 @@ import numpy as np
 import pandas as pd
 
 from onlinefc import plots
-from onlinefc.baselines import Savings, Signature
-from onlinefc.baselines.weather import Weather
+from onlinefc.baselines import Savings, Signature, Weather
 from onlinefc.errors import OnlinefcError
-from onlinefc.report.markup import Html, Number, count, join, number, percent, picture, table, tag
+from onlinefc.report.markup import (
+    Html,
+    NumberCell,
+    count,
+    join,
+    number,
+    percent,
+    picture,
+    table,
+    tag,
+)
 
 _UNIT = re.compile(r"(?<![a-z])([kmg]?wh|[kmg]j|m3|m³|therms?|m?mbtu|kbtu|ccf)(?![a-z])", re.I)
 _CHECKS = {
@@ -239,7 +248,9 @@ def describe_alerts(
     for name, row in latest.iterrows():
         state = "New normal" if row["new_normal"] else states[row["alert"]]
         since = _day(row["since"]) if row["alert"] else "–"
-        amounts: list[Number] = [number(row[key]) for key in ("expected", "used", "total_excess")]
+        amounts: list[NumberCell] = [
+            number(row[key]) for key in ("expected", "used", "total_excess")
+        ]
         amounts += [number(row["total_excess"] * tariff.price)] if tariff.price else []
         rows.append([name, _day(row["date"]), state, since, *amounts])
     parts = [table([*heads, tariff.currency or "Cost"] if tariff.price else heads, rows)]

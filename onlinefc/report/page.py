@@ -4,11 +4,9 @@ import logging
 import os
 from pathlib import Path
 
-from onlinefc.baselines import Savings, Signature
-from onlinefc.baselines.weather import Weather
+from onlinefc.baselines import Savings, Signature, Weather
 from onlinefc.errors import OnlinefcError, spelled
-from onlinefc.forecasting import Fit
-from onlinefc.forecasting.state.container import write_atomically
+from onlinefc.forecasting import Fit, write_atomically
 from onlinefc.operations import Store, open_store
 from onlinefc.operations.alerting import FleetAlerts
 from onlinefc.plots.inputs import temperature_of

@@ -4,11 +4,12 @@ import numpy as np
 import pandas as pd
 
 from onlinefc.arrays import Bools
-from onlinefc.data.screening import FLAT_REASONS, findings, screened_readings
+from onlinefc.data import FLAT_REASONS, screened_readings
+from onlinefc.data.screening import findings
 from onlinefc.forecasting import Fit
 from onlinefc.plots.inputs import seen_at, step_of
 from onlinefc.report.markup import when
-from onlinefc.timebase.durations import describe
+from onlinefc.timebase import describe
 
 
 def data_problems(fit: Fit) -> list[str]:

@@ -25,7 +25,7 @@ from onlinefc.report.markup import (
     when,
 )
 from onlinefc.report.problems import data_problems
-from onlinefc.timebase.durations import describe
+from onlinefc.timebase import describe
 
 _LEVELS = (80, 95)
 _MOST_LISTED = 12

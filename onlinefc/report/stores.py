@@ -8,9 +8,8 @@ import numpy as np
 import pandas as pd
 
 from onlinefc.errors import OnlinefcError, listing, unknown
-from onlinefc.operations import Store
-from onlinefc.operations.store.queries import scores_of
-from onlinefc.report.markup import Html, Number, count, join, number, percent, table, tag, when
+from onlinefc.operations import Store, scores_of
+from onlinefc.report.markup import Html, NumberCell, count, join, number, percent, table, tag, when
 from onlinefc.report.sections import Subject, describe_series, next_of_group
 
 _RECENT_DAYS = 28
@@ -159,7 +158,7 @@ def _overview(
             tag("a", s.name, href=f"#{anchors[s.name]}") if s.name in anchors else s.name,
             *s.cells,
             "issued" if s.live else "backtest" if len(s.scores) else "–",
-            Number(when(s.reading)),
+            NumberCell(when(s.reading)),
             tag("span", " ".join(s.problems), class_="problem"),
         ]
 

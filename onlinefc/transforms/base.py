@@ -7,8 +7,7 @@ from typing import ClassVar, Self, TypeVar
 
 from onlinefc.arrays import State
 from onlinefc.errors import OnlinefcError
-from onlinefc.expressions import Node
-from onlinefc.expressions.functions import FUNCTIONS
+from onlinefc.expressions import FUNCTIONS, Node
 from onlinefc.transforms.columns import Columns
 from onlinefc.transforms.context import Context
 

@@ -8,8 +8,8 @@ import numpy as np
 
 from onlinefc.arrays import Floats, Ints
 from onlinefc.errors import OnlinefcError, unknown
-from onlinefc.timebase.calendar import NAMES as CALENDAR_NAMES
-from onlinefc.timebase.durations import Duration, count_rows
+from onlinefc.timebase import NAMES as CALENDAR_NAMES
+from onlinefc.timebase import Duration, count_rows
 from onlinefc.transforms.columns import Columns, Kind
 
 

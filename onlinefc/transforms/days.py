@@ -9,8 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from onlinefc.arrays import Bools, Floats, Ints
-from onlinefc.timebase.calendar import EXCEPTION, LAST_DAY_OFF
-from onlinefc.timebase.durations import DAY, HOUR
+from onlinefc.timebase import DAY, EXCEPTION, HOUR, LAST_DAY_OFF
 from onlinefc.transforms.base import require
 from onlinefc.transforms.context import Context
 

@@ -6,7 +6,7 @@ from typing import Self
 import numpy as np
 
 from onlinefc.arrays import State
-from onlinefc.data.text import code_of
+from onlinefc.data import code_of
 from onlinefc.expressions import literal, unparse
 from onlinefc.transforms.base import Transform, register, require
 from onlinefc.transforms.columns import MAX_COLUMNS, Columns, check_width

@@ -6,7 +6,7 @@ import numpy as np
 
 from onlinefc.arrays import State
 from onlinefc.engine.inputs.filters import harmonics
-from onlinefc.timebase.durations import HOUR, MINUTE
+from onlinefc.timebase import HOUR, MINUTE
 from onlinefc.transforms.base import Transform, register, require
 from onlinefc.transforms.columns import MAX_COLUMNS, Columns, Kind, pair_names
 from onlinefc.transforms.context import Context

@@ -9,8 +9,7 @@ import numpy as np
 from onlinefc.arrays import Floats, State
 from onlinefc.engine.inputs.kernel_features import lower_product
 from onlinefc.expressions import Node
-from onlinefc.kernels import Gram, KernelSum, read_sum, written
-from onlinefc.kernels.landmarks import choose_landmarks, orthonormaliser
+from onlinefc.kernels import Gram, KernelSum, choose_landmarks, orthonormaliser, read_sum, written
 from onlinefc.transforms.base import Transform, register, require
 from onlinefc.transforms.columns import MAX_COLUMNS, Columns
 from onlinefc.transforms.context import Context

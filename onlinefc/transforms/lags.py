@@ -6,7 +6,7 @@ from functools import lru_cache
 import numpy as np
 
 from onlinefc.arrays import Floats, State
-from onlinefc.timebase.durations import count_rows, seconds
+from onlinefc.timebase import count_rows, seconds
 from onlinefc.transforms.base import Transform, register, require
 from onlinefc.transforms.columns import Columns, Kind, check_width, pair_names
 from onlinefc.transforms.context import Context

@@ -12,8 +12,7 @@ from onlinefc.arrays import Floats, Ints
 from onlinefc.engine.lanes import WIDTH
 from onlinefc.errors import OnlinefcError
 from onlinefc.expressions import Node
-from onlinefc.forecasting import ForecastModel
-from onlinefc.forecasting.pipeline.design import Design, lay_out
+from onlinefc.forecasting import Design, ForecastModel, lay_out
 from onlinefc.transforms import Columns, Context
 from onlinefc.tuning.criterion import Criterion
 from onlinefc.tuning.input_columns import InputColumns

@@ -13,12 +13,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from onlinefc.data.dataset import ForecastData
+from onlinefc.data import ForecastData
 from onlinefc.errors import OnlinefcError
 from onlinefc.expressions import called
 from onlinefc.forecasting import ForecastModel
-from onlinefc.transforms import Context
-from onlinefc.transforms.days import Days
+from onlinefc.transforms import Context, Days
 from onlinefc.tuning.backtests import Backtests
 
 _NUMERICS = (

@@ -7,13 +7,11 @@ from dataclasses import dataclass, replace
 from typing import Any, Self
 
 from onlinefc.arrays import Ints, State
-from onlinefc.data.dataset import ForecastData
-from onlinefc.data.screening import Span
+from onlinefc.data import ForecastData, Span
 from onlinefc.errors import OnlinefcError, listing
 from onlinefc.expressions import Node, called, unparse
 from onlinefc.features import Features, freeze
-from onlinefc.forecasting import ForecastModel
-from onlinefc.forecasting.pipeline.variables import Reader
+from onlinefc.forecasting import ForecastModel, Reader
 from onlinefc.transforms import TRANSFORMS, Columns, Context, Kind, Transform, to_workers
 
 _SPARE_BYTES = 4_000_000

@@ -6,12 +6,11 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from onlinefc.data.dataset import ForecastData, as_data
-from onlinefc.forecasting import ForecastModel
-from onlinefc.forecasting.models.settings import HorizonsLike
+from onlinefc.data import ForecastData, as_data
+from onlinefc.forecasting import ForecastModel, HorizonsLike
 from onlinefc.parallel import checked_jobs
 from onlinefc.progress import progress_bar
-from onlinefc.timebase.periods import Period
+from onlinefc.timebase import Period
 from onlinefc.tuning import threads
 from onlinefc.tuning.cache import Cache, Folder
 from onlinefc.tuning.criterion import Loss

@@ -11,13 +11,10 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from onlinefc.arrays import Bools, Floats, Ints
-from onlinefc.data.dataset import ForecastData
+from onlinefc.data import ForecastData
 from onlinefc.errors import OnlinefcError, listing, unknown
-from onlinefc.forecasting import ForecastModel, scores
-from onlinefc.forecasting.models.base import Model
-from onlinefc.forecasting.models.settings import HorizonsLike, checked_horizons
-from onlinefc.timebase.durations import DAY, HOUR, MINUTE, Duration, count_rows
-from onlinefc.timebase.periods import Period
+from onlinefc.forecasting import ForecastModel, HorizonsLike, Model, checked_horizons, scores
+from onlinefc.timebase import DAY, HOUR, MINUTE, Duration, Period, count_rows
 from onlinefc.tuning.backtests import Backtests
 from onlinefc.tuning.criterion import Criterion, Loss
 from onlinefc.tuning.input_columns import InputColumns

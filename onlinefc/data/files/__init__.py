@@ -1,9 +1,36 @@
 """Meter and weather exports, read as people really save them."""
 
-from onlinefc.data.files.file_table import FileTable, read_table
+from onlinefc.data.files.cells.file_kinds import PathOrFile, read_cells
+from onlinefc.data.files.cells.stacked import spread
+from onlinefc.data.files.file_options import FileOptions, Names, find_columns, label_columns, listed
+from onlinefc.data.files.file_table import FileTable, naming, read_table
 from onlinefc.data.files.frame_times import times_in
 from onlinefc.data.files.read import read_csv
-from onlinefc.data.files.record import FileRecord
+from onlinefc.data.files.record import FileRecord, check_stamped_alike, stamping_of
+from onlinefc.data.files.times.date_formats import is_stamp
 from onlinefc.data.files.times.daylight import may_come_twice
+from onlinefc.data.files.vocabulary import MONTH, tidy, words_of
 
-__all__ = ["FileRecord", "FileTable", "may_come_twice", "read_csv", "read_table", "times_in"]
+__all__ = [
+    "MONTH",
+    "FileOptions",
+    "FileRecord",
+    "FileTable",
+    "Names",
+    "PathOrFile",
+    "check_stamped_alike",
+    "find_columns",
+    "is_stamp",
+    "label_columns",
+    "listed",
+    "may_come_twice",
+    "naming",
+    "read_cells",
+    "read_csv",
+    "read_table",
+    "spread",
+    "stamping_of",
+    "tidy",
+    "times_in",
+    "words_of",
+]

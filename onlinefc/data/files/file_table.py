@@ -24,7 +24,7 @@ from onlinefc.data.files.times.row_times import Clock, read_clock
 from onlinefc.data.files.times.unstamped_rows import check_one_block, stamped_rows
 from onlinefc.data.files.values import read_values
 from onlinefc.errors import OnlinefcError
-from onlinefc.timebase.zones import name_of
+from onlinefc.timebase import name_of
 
 
 class FileTable(NamedTuple):

@@ -12,7 +12,7 @@ from onlinefc.data.files.record import stamping_of
 from onlinefc.data.observing import observe
 from onlinefc.data.options import Closed, DataOptions, Stamped, Totals
 from onlinefc.errors import OnlinefcError
-from onlinefc.timebase.durations import Duration
+from onlinefc.timebase import Duration
 
 
 def read_csv(

@@ -5,8 +5,7 @@ import numpy as np
 from onlinefc.arrays import Floats, Ints
 from onlinefc.data.infer_step import own_grid
 from onlinefc.data.screening import NO_DATA_CODES
-from onlinefc.timebase.durations import DAY
-from onlinefc.timebase.grid import STEADY_ROWS, commonest_step
+from onlinefc.timebase import DAY, STEADY_ROWS, commonest_step
 
 _LONGEST_HOLD = 14 * DAY
 _TELLING_BIAS = 0.2  # in standard deviations of the column

@@ -5,8 +5,7 @@ from itertools import pairwise
 import numpy as np
 
 from onlinefc.arrays import Bools, Floats, Ints
-from onlinefc.timebase.durations import DAY
-from onlinefc.timebase.zones import from_wall, to_wall
+from onlinefc.timebase import DAY, from_wall, to_wall
 
 _CLOCKS_DIFFER = 60
 

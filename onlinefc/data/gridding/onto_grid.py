@@ -15,7 +15,7 @@ from onlinefc.data.layout import Feed, Layout, forecast_columns, variable_of
 from onlinefc.data.records import Records
 from onlinefc.data.rows import Rows
 from onlinefc.data.table import Table
-from onlinefc.timebase.grid import Grid
+from onlinefc.timebase import Grid
 
 
 def to_grid(

@@ -10,7 +10,7 @@ from onlinefc.data.rows import Rows
 from onlinefc.data.screening import NO_DATA_CODES
 from onlinefc.engine.readings.newest_forecast import LEAST_COVERAGE
 from onlinefc.errors import StepError, spelled
-from onlinefc.timebase.grid import steady
+from onlinefc.timebase import steady
 
 
 def resample(rows: Rows, layout: Layout, skip: int = 0) -> tuple[Ints, Rows]:

@@ -8,7 +8,7 @@ import numpy as np
 from onlinefc.data.layout import Layout
 from onlinefc.data.records import Records
 from onlinefc.data.runs import Runs
-from onlinefc.timebase.durations import DAY
+from onlinefc.timebase import DAY
 
 
 class WarmUp(NamedTuple):

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from onlinefc.data.layout import Layout
 from onlinefc.data.rows import Rows
-from onlinefc.timebase.durations import DAY
+from onlinefc.timebase import DAY
 
 LONGEST_LEAP = 14 * DAY
 

@@ -9,8 +9,7 @@ from onlinefc.data.column_names import is_outdoor_temperature
 from onlinefc.data.infer_step import FOR_BILLS
 from onlinefc.data.rows import Rows, last_of_each
 from onlinefc.errors import StepError, spelled
-from onlinefc.timebase.durations import DAY, HOUR, describe
-from onlinefc.timebase.grid import STEADY_ROWS, Grid, steady
+from onlinefc.timebase import DAY, HOUR, STEADY_ROWS, Grid, describe, steady
 
 _ROWS_OF_ANOTHER_STEP = 48
 _ROWS_OF_LARGER_VALUES = 16

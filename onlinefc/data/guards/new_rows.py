@@ -11,9 +11,7 @@ from onlinefc.data.infer_step import choose_grids, own_grid, refined
 from onlinefc.data.layout import Layout, forecast_columns
 from onlinefc.data.options import DataOptions
 from onlinefc.data.rows import Rows
-from onlinefc.timebase.calendar import OWN_DAY_COLUMNS
-from onlinefc.timebase.durations import DAY, MINUTE
-from onlinefc.timebase.grid import Grid
+from onlinefc.timebase import DAY, MINUTE, OWN_DAY_COLUMNS, Grid
 
 _CONTEXT = 3 * DAY
 

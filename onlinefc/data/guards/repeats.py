@@ -10,9 +10,7 @@ from onlinefc.data.column_names import marks_revisions, may_name_meter, names_me
 from onlinefc.data.guards.held import Held
 from onlinefc.data.rows import Rows, last_of_each
 from onlinefc.errors import SeveralSeriesError, spelled
-from onlinefc.timebase.durations import MINUTE
-from onlinefc.timebase.grid import Grid
-from onlinefc.timebase.zones import to_index
+from onlinefc.timebase import MINUTE, Grid, to_index
 
 logger = logging.getLogger("onlinefc")
 

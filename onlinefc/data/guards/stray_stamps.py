@@ -12,8 +12,7 @@ from onlinefc.data.guards.held import LONGEST_LEAP, Held
 from onlinefc.data.options import DataOptions
 from onlinefc.data.rows import Rows
 from onlinefc.errors import StrayStampError, in_python
-from onlinefc.timebase.durations import DAY, seconds
-from onlinefc.timebase.zones import to_index
+from onlinefc.timebase import DAY, seconds, to_index
 
 MAX_GAP_DAYS = 5 * 366
 _LONE_GAP_DAYS = 360

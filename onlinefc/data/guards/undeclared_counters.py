@@ -9,7 +9,7 @@ from onlinefc.data.layout import Layout
 from onlinefc.data.rows import Rows
 from onlinefc.data.screening import NO_DATA_CODES
 from onlinefc.errors import OnlinefcError, spelled
-from onlinefc.timebase.durations import DAY, HOUR
+from onlinefc.timebase import DAY, HOUR
 
 _LEAST_RISES = 12
 _RISES_A_RESTART = 5

@@ -7,7 +7,7 @@ import numpy as np
 from onlinefc.arrays import Floats
 from onlinefc.data.screening.case import Reason, Verdicts
 from onlinefc.engine.readings import memory
-from onlinefc.timebase.durations import DAY
+from onlinefc.timebase import DAY
 
 _PLACES = np.arange(memory.SIZE, dtype=float).view(memory.MEMORY)[0]
 _SCALE, _OFFSET, _OLD_SCALE, _OLD_OFFSET, _UNIT_ROW = map(int, _PLACES["unit"].item())

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from onlinefc.data.screening.case import Reason
-from onlinefc.timebase.grid import Grid
+from onlinefc.timebase import Grid
 
 
 class Rejected(NamedTuple):

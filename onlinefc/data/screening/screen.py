@@ -13,7 +13,7 @@ from onlinefc.data.screening.rejected import Rejected
 from onlinefc.data.table import Table
 from onlinefc.engine.readings import memory
 from onlinefc.engine.readings.screening import copy_cells, pass_ordinary
-from onlinefc.timebase.durations import DAY
+from onlinefc.timebase import DAY
 
 _NEW_STATE = memory.new_state()
 

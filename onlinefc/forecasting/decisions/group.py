@@ -12,7 +12,7 @@ from onlinefc.forecasting.decisions.running_total import RunningTotal, quoted
 from onlinefc.forecasting.decisions.shift import Shift, check_shifted, shift_of
 from onlinefc.forecasting.forecaster import Forecaster
 from onlinefc.forecasting.intervals.rank_history import USUAL_DRAW, Draw
-from onlinefc.timebase.stamps import Time, as_time, moment
+from onlinefc.timebase import Time, as_time, moment
 
 logger = logging.getLogger("onlinefc")
 

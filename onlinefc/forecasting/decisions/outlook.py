@@ -10,10 +10,7 @@ from onlinefc.arrays import Bools, Floats, Ints
 from onlinefc.errors import OnlinefcError
 from onlinefc.forecasting.decisions.thresholds import Thresholds
 from onlinefc.forecasting.intervals.rank_history import INDEPENDENT_SAMPLES
-from onlinefc.timebase.grid import Grid
-from onlinefc.timebase.stamps import Time, moment
-from onlinefc.timebase.next_day import TOMORROW, tomorrow
-from onlinefc.timebase.zones import to_index
+from onlinefc.timebase import TOMORROW, Grid, Time, moment, to_index, tomorrow
 
 
 @dataclass(frozen=True, eq=False)

@@ -13,7 +13,7 @@ from onlinefc.forecasting.decisions.shift import Shift, checked_shift
 from onlinefc.forecasting.decisions.thresholds import checked_thresholds
 from onlinefc.forecasting.intervals.rank_history import USUAL_DRAW, Draw
 from onlinefc.levels import Levels, quantile_columns
-from onlinefc.timebase.stamps import Time
+from onlinefc.timebase import Time
 
 MAX_SCENARIOS = 100_000
 MAX_SCENARIO_CELLS = 200_000_000

@@ -9,7 +9,7 @@ import numpy as np
 
 from onlinefc.errors import OnlinefcError, listing
 from onlinefc.forecasting.decisions.outlook import Outlook
-from onlinefc.timebase.durations import describe, roughly
+from onlinefc.timebase import describe, roughly
 
 
 class GroupError(OnlinefcError):

@@ -11,7 +11,7 @@ from onlinefc.arrays import Bools, Floats, Ints, State
 from onlinefc.forecasting.intervals.rank_history import Draw, RankHistory
 from onlinefc.forecasting.intervals.sign import floors
 from onlinefc.forecasting.pipeline.learner import Issued
-from onlinefc.timebase.grid import Grid
+from onlinefc.timebase import Grid
 
 _CHANCE_OF_A_STOP = 0.45  # under a half, so that the median stays the building's
 

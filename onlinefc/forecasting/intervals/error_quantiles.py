@@ -10,7 +10,7 @@ from onlinefc.arrays import Floats, Ints, State
 from onlinefc.engine.intervals import error_scale, quantiles
 from onlinefc.forecasting.intervals.calibrator import Calibrator, Followed, Latest
 from onlinefc.forecasting.pipeline.learner import Issued
-from onlinefc.timebase.durations import HOUR
+from onlinefc.timebase import HOUR
 
 
 class ErrorCalibrator(Calibrator):
@@ -21,18 +21,15 @@ class ErrorCalibrator(Calibrator):
     ) -> Followed:
         rows, _ = shape = len(readings), len(self.horizons)
         lanes, leads, edges = self._packs
-        slots, waiting = (
-            map(np.ndarray.copy, self._checked(state)) if state else quantiles.new_state(edges)
-        )
+        before = self._checked(state) if state else quantiles.new_state(edges)
+        slots, waiting = before[0].copy(), before[1].copy()
         assert shape == issued.mean.shape == issued.widening.shape
         hours = self.grid.hours(start - self.delay, start + rows + int(self.horizons[-1]))
         out, ranks = np.empty((len(levels), *shape)), np.empty(shape, np.float32)
-        mean, widening, due = map(np.ascontiguousarray, (issued.mean, issued.widening, readings))
-        quantiles.track(
-            *(mean, widening, due),
-            *(hours, start, lanes, leads, min(1.0, self.grid.step / HOUR), slots, waiting),
-            *(levels, normal_scores(levels), out, ranks),
-        )
+        mean, due = np.ascontiguousarray(issued.mean), np.ascontiguousarray(readings)
+        widening = np.ascontiguousarray(issued.widening)
+        block = mean, widening, due, hours, start, lanes, leads, min(1.0, self.grid.step / HOUR)
+        quantiles.track(*block, slots, waiting, levels, normal_scores(levels), out, ranks)
         return Followed(out, ranks, {"slots": slots, "waiting": waiting})
 
     def issued_at(self, state: State, row: int, levels: Floats) -> Latest:

@@ -11,7 +11,7 @@ from onlinefc.forecasting.intervals.calibrator import Calibrator, Followed, Late
 from onlinefc.forecasting.intervals.error_quantiles import normal_scores
 from onlinefc.forecasting.models.anchors import Anchors
 from onlinefc.forecasting.pipeline.learner import Issued
-from onlinefc.timebase.durations import HOUR
+from onlinefc.timebase import HOUR
 
 _SCORES = normal_scores(np.array(LEVELS))
 _MOST_SAMPLED = 32

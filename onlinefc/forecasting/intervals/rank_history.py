@@ -13,8 +13,7 @@ from numpy.typing import NDArray
 
 from onlinefc.arrays import Floats, Ints
 from onlinefc.engine.intervals import ranks as engine
-from onlinefc.timebase.durations import HOUR
-from onlinefc.timebase.grid import Grid
+from onlinefc.timebase import HOUR, Grid
 
 Ring: TypeAlias = NDArray[np.int8]
 

@@ -2,11 +2,10 @@
 
 import pandas as pd
 
-from onlinefc.data.dataset import ForecastData, as_data
+from onlinefc.data import ForecastData, as_data
 from onlinefc.forecasting.fit import Fit
 from onlinefc.forecasting.models.definition import ModelDefinition
-from onlinefc.timebase.durations import Duration
-from onlinefc.timebase.periods import Period
+from onlinefc.timebase import Duration, Period
 
 
 class Model(ModelDefinition):

@@ -9,9 +9,7 @@ from onlinefc.arrays import Floats, Ints, Singles, State
 from onlinefc.engine.network import tracking as t
 from onlinefc.forecasting.models.anchors import Anchors
 from onlinefc.forecasting.models.ensemble import Mixture
-from onlinefc.transforms import Columns, Kind
-from onlinefc.transforms.days import Days
-from onlinefc.transforms.lags import with_past
+from onlinefc.transforms import Columns, Days, Kind, with_past
 
 _SPARE_ROWS = 32  # the features look a little past the days that are kept
 _LEAST_DAY_LEAD = 4

@@ -11,8 +11,7 @@ import numpy as np
 import pandas as pd
 
 from onlinefc.arrays import Floats, Ints, State
-from onlinefc.data.dataset import ForecastData, as_data
-from onlinefc.data.layout import Layout
+from onlinefc.data import ForecastData, Layout, as_data
 from onlinefc.errors import OnlinefcError, unknown
 from onlinefc.expressions import Node
 from onlinefc.features import Features, freeze

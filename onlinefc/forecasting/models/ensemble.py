@@ -29,9 +29,8 @@ from onlinefc.forecasting.models.settings import (
 )
 from onlinefc.forecasting.pipeline.design import Design
 from onlinefc.forecasting.pipeline.learner import FALLBACK, Issued
-from onlinefc.timebase.durations import HOUR
-from onlinefc.transforms import Context
-from onlinefc.transforms.profiles import dropout_lengths
+from onlinefc.timebase import HOUR
+from onlinefc.transforms import Context, dropout_lengths
 
 MAX_EXPERTS = 100
 HOURLY_FORGETTING = 0.998

@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from onlinefc.arrays import Floats, State
-from onlinefc.data.dataset import ForecastData, as_data
+from onlinefc.data import ForecastData, as_data
 from onlinefc.errors import OnlinefcError, unknown
 from onlinefc.expressions import Node, called, parse, unparse
 from onlinefc.features import InputParameters
@@ -30,9 +30,8 @@ from onlinefc.forecasting.models.settings import (
 from onlinefc.forecasting.pipeline.design import Design
 from onlinefc.forecasting.pipeline.learner import Issued, Learner, regressor_names
 from onlinefc.forecasting.pipeline.stream import whole_columns
-from onlinefc.timebase.durations import HOUR, Duration
-from onlinefc.transforms import Context, Kind
-from onlinefc.transforms.drivers import SHARE_HORIZONS
+from onlinefc.timebase import HOUR, Duration
+from onlinefc.transforms import SHARE_HORIZONS, Context, Kind
 
 HOURLY_FORGETTING = 0.995
 USUAL_ROBUST = 2.0

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
-from onlinefc.data.text_files import parse_toml
+from onlinefc.data import parse_toml
 from onlinefc.errors import OnlinefcError
 from onlinefc.forecasting.models.base import Model
 from onlinefc.forecasting.models.definition import definition_of

@@ -9,7 +9,7 @@ from typing import Any, Self
 import numpy as np
 
 from onlinefc.arrays import Ints, State
-from onlinefc.data.layout import Layout
+from onlinefc.data import Layout
 from onlinefc.errors import OnlinefcError
 from onlinefc.expressions import Node, parse, unparse
 from onlinefc.forecasting.intervals.calibrator import Calibrator
@@ -22,9 +22,8 @@ from onlinefc.forecasting.models.pretrained import forecast, weights_name
 from onlinefc.forecasting.models.settings import Horizons, HorizonsLike
 from onlinefc.forecasting.pipeline.design import Design
 from onlinefc.forecasting.pipeline.learner import Issued
-from onlinefc.timebase.durations import DAY, HOUR
-from onlinefc.transforms import Context
-from onlinefc.transforms.days import Days, DaysOff, check_days_off
+from onlinefc.timebase import DAY, HOUR
+from onlinefc.transforms import Context, Days, DaysOff, check_days_off
 
 logger = logging.getLogger("onlinefc")
 

@@ -15,7 +15,7 @@ from onlinefc.forecasting.models.anchors import Anchors
 from onlinefc.forecasting.models.briefing import Briefing
 from onlinefc.forecasting.models.ensemble import Mixture
 from onlinefc.forecasting.pipeline.learner import Issued
-from onlinefc.transforms.days import Days
+from onlinefc.transforms import Days
 
 WEIGHTS = files(__package__) / "weights" / "network.npz"
 _FORECASTS_AT_ONCE = 144  # their features stay in the processor's cache

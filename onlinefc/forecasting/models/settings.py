@@ -7,7 +7,7 @@ from numbers import Real
 from typing import Any, NoReturn, TypeAlias, TypeVar
 
 from onlinefc.errors import OnlinefcError
-from onlinefc.timebase.durations import Duration, count_rows, describe, seconds
+from onlinefc.timebase import Duration, count_rows, describe, seconds
 
 MAX_HORIZONS = 2000
 MAX_REACH = 20_000

@@ -8,9 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from onlinefc.arrays import Bools, Floats, State
-from onlinefc.data.layout import Layout
-from onlinefc.data.records import Records
-from onlinefc.data.screening import Rejected
+from onlinefc.data import Layout, Records, Rejected
 from onlinefc.forecasting.pipeline.learner import Issued
 from onlinefc.forecasting.pipeline.snapshot import Block, Snapshot
 from onlinefc.forecasting.pipeline.stream import Stream

@@ -8,7 +8,7 @@ import math
 from collections.abc import Callable, Generator
 from dataclasses import dataclass, replace
 
-from onlinefc.data.screening import Span
+from onlinefc.data import Span
 from onlinefc.forecasting.pipeline.snapshot import Block, Snapshot
 from onlinefc.forecasting.pipeline.variables import BlockValues
 

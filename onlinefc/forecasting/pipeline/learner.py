@@ -12,8 +12,7 @@ from onlinefc.engine.rls import factors
 from onlinefc.engine.rls import recursion as rls
 from onlinefc.errors import OnlinefcError
 from onlinefc.forecasting.pipeline.design import Design
-from onlinefc.transforms import Context
-from onlinefc.transforms.columns import check_width
+from onlinefc.transforms import Context, check_width
 
 MAX_STATE = 100_000_000
 FALLBACK = "(fallback)"

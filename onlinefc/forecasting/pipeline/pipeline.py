@@ -1,13 +1,11 @@
 """Runs records through a model and its calibrator, from any snapshot."""
 
-from onlinefc.data.layout import Layout
-from onlinefc.data.records import Records
-from onlinefc.data.screening import Rejected
+from onlinefc.data import Layout, Records, Rejected
 from onlinefc.errors import OnlinefcError
 from onlinefc.forecasting.models.definition import ModelDefinition
 from onlinefc.forecasting.pipeline.snapshot import Snapshot
 from onlinefc.forecasting.pipeline.stream import Stream
-from onlinefc.timebase.durations import DAY, Duration, rows_covering
+from onlinefc.timebase import DAY, Duration, rows_covering
 
 MAX_WINDOW_DAYS = 732
 

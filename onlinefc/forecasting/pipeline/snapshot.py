@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from onlinefc.arrays import State
-from onlinefc.data.screening import Rejected
+from onlinefc.data import Rejected
 from onlinefc.forecasting.pipeline.design import Design
 from onlinefc.forecasting.pipeline.learner import Issued
 from onlinefc.transforms import Context

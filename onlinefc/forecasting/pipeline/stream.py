@@ -8,10 +8,7 @@ from functools import partial
 import numpy as np
 
 from onlinefc.arrays import State
-from onlinefc.data.dataset import ForecastData
-from onlinefc.data.layout import Layout
-from onlinefc.data.records import Records
-from onlinefc.data.screening import Reason, Rejected, Span, hindsight_rows
+from onlinefc.data import ForecastData, Layout, Reason, Records, Rejected, Span, hindsight_rows
 from onlinefc.forecasting.intervals.calibrator import Calibrator
 from onlinefc.forecasting.models.definition import ModelDefinition
 from onlinefc.forecasting.pipeline.design import lay_out, widen_past

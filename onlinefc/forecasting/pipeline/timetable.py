@@ -7,8 +7,7 @@ from typing import Any
 import numpy as np
 
 from onlinefc.arrays import Floats, Ints
-from onlinefc.data.layout import Layout
-from onlinefc.data.table import Table
+from onlinefc.data import Layout, Table
 
 _MOST_SHARED_ROWS = 1024
 

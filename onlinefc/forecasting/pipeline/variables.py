@@ -6,26 +6,28 @@ from typing import NamedTuple
 import numpy as np
 
 from onlinefc.arrays import Floats, Ints, State
-from onlinefc.data.forecast_variable import ForecastVariable
-from onlinefc.data.layout import Layout, forecast_columns, variable_of
-from onlinefc.data.records import Records
-from onlinefc.data.screening import (
+from onlinefc.data import (
     FORESEEN,
     OBSERVED,
     OUTPUT,
     Doubts,
+    ForecastVariable,
+    Layout,
     Reason,
+    Records,
     Rejected,
     Screen,
     Screened,
     Span,
-    findings,
+    forecast_columns,
+    variable_of,
 )
+from onlinefc.data.screening import findings
 from onlinefc.errors import OnlinefcError, listing, unknown
 from onlinefc.expressions import Node
 from onlinefc.forecasting.pipeline.timetable import Timetable
-from onlinefc.timebase.calendar import NAMES as CALENDAR_NAMES
-from onlinefc.timebase.calendar import OWN_DAY_COLUMNS
+from onlinefc.timebase import NAMES as CALENDAR_NAMES
+from onlinefc.timebase import OWN_DAY_COLUMNS
 from onlinefc.transforms import Columns, Context, Kind
 
 

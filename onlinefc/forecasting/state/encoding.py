@@ -7,14 +7,20 @@ key, change both directions, and add the step from format 1 to `migration`.
 import operator
 from typing import Any, TypeAlias
 
-from onlinefc.data.layout import Correction, Feed, Layout, Total
-from onlinefc.data.records import Records
-from onlinefc.data.rows import Rows
-from onlinefc.data.runs import Runs
-from onlinefc.data.screening import Reason, Rejected
-from onlinefc.data.table import Table
+from onlinefc.data import (
+    Correction,
+    Feed,
+    Layout,
+    Reason,
+    Records,
+    Rejected,
+    Rows,
+    Runs,
+    Table,
+    Total,
+)
 from onlinefc.forecasting.pipeline.snapshot import Snapshot
-from onlinefc.timebase.grid import Grid
+from onlinefc.timebase import Grid
 
 Document: TypeAlias = dict[str, Any]
 """JSON, in which arrays may also stand."""

@@ -3,12 +3,11 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
-from onlinefc.data.records import Records
-from onlinefc.data.screening import Rejected
+from onlinefc.data import Records, Rejected
 from onlinefc.errors import OnlinefcError
 from onlinefc.forecasting.pipeline.pipeline import Pipeline, checkpoint_row
 from onlinefc.forecasting.pipeline.snapshot import Snapshot
-from onlinefc.timebase.durations import DAY
+from onlinefc.timebase import DAY
 
 MOST_OPEN_ROWS = 200
 _ROWS_WORTH_A_SNAPSHOT = 8

@@ -5,7 +5,7 @@ from collections.abc import Callable
 import numpy as np
 
 from onlinefc.arrays import Floats
-from onlinefc.data.infer_step import refined
+from onlinefc.data import refined
 from onlinefc.engine.readings import memory
 from onlinefc.forecasting.intervals.error_quantiles import ErrorCalibrator
 from onlinefc.forecasting.models.definition import ModelDefinition

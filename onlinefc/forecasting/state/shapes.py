@@ -12,7 +12,7 @@ from weakref import WeakKeyDictionary
 import numpy as np
 
 from onlinefc.arrays import State
-from onlinefc.data.records import Records
+from onlinefc.data import Records
 from onlinefc.forecasting.models.definition import ModelDefinition
 from onlinefc.forecasting.pipeline.pipeline import Pipeline
 from onlinefc.forecasting.pipeline.snapshot import Snapshot

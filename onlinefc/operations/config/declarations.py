@@ -8,10 +8,8 @@ from typing import Any
 
 import pandas as pd
 
-from onlinefc.data.files import read_table
-from onlinefc.data.files.file_options import listed
-from onlinefc.data.files.file_table import naming
-from onlinefc.data.text_files import read_list
+from onlinefc.data import read_list
+from onlinefc.data.files import listed, naming, read_table
 from onlinefc.errors import OnlinefcError
 from onlinefc.operations.config.schema import ExcludeKeys, RescaleKeys, check_keys
 

@@ -8,10 +8,8 @@ from dataclasses import fields
 from pathlib import Path
 from typing import Any
 
-from onlinefc.data import DataOptions
-from onlinefc.data.files.file_options import listed
-from onlinefc.data.files.file_table import naming
-from onlinefc.data.text_files import read_toml
+from onlinefc.data import DataOptions, read_toml
+from onlinefc.data.files import listed, naming
 from onlinefc.errors import OnlinefcError, spelled
 from onlinefc.levels import quantile_columns
 from onlinefc.operations.config.declarations import declarations_of, for_output
@@ -39,9 +37,7 @@ from onlinefc.operations.messages import describe_error
 from onlinefc.operations.running.order import NOW
 from onlinefc.operations.secrets import Secret, expand
 from onlinefc.operations.store.opening import address_of
-from onlinefc.timebase.durations import seconds
-from onlinefc.timebase.stamps import Time
-from onlinefc.timebase.next_day import HORIZONS_TO_COVER
+from onlinefc.timebase import HORIZONS_TO_COVER, Time, seconds
 
 LEVEL = (80, 95)
 

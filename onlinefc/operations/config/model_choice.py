@@ -7,10 +7,9 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
-from onlinefc.data.dataset import ForecastData
+from onlinefc.data import ForecastData
 from onlinefc.errors import OnlinefcError, unknown
-from onlinefc.forecasting import ForecastModel, Model, from_dict
-from onlinefc.forecasting.models.settings import checked_horizons, checked_pair
+from onlinefc.forecasting import ForecastModel, Model, checked_horizons, checked_pair, from_dict
 from onlinefc.operations.messages import logger
 
 HORIZONS = 24
@@ -67,7 +66,7 @@ class Recipe:
 
     def model_for(self, data: ForecastData) -> Model:
         if self.is_auto:
-            from onlinefc.automatic.choose_model import auto
+            from onlinefc.automatic import auto
 
             model: Model = auto(data, self.output, self.keys["horizons"])
             if "output_range" in self.keys:

@@ -9,7 +9,7 @@ from onlinefc.data import DataOptions
 from onlinefc.errors import OnlinefcError, suggestion
 from onlinefc.operations.config.model_choice import Recipe
 from onlinefc.operations.groups.definition import Groups
-from onlinefc.timebase.durations import DAY, Duration, seconds
+from onlinefc.timebase import DAY, Duration, seconds
 
 SINGLE = ""
 """The name of the series in a job that has only one."""

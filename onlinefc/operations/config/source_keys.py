@@ -5,9 +5,8 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from onlinefc.data import DataOptions
-from onlinefc.data.files.file_options import FileOptions
-from onlinefc.data.options import checked_stamped
+from onlinefc.data import DataOptions, checked_stamped
+from onlinefc.data.files import FileOptions
 from onlinefc.errors import OnlinefcError, spelled
 from onlinefc.operations.config.model_choice import digest_of
 from onlinefc.operations.config.schema import (
@@ -27,8 +26,7 @@ from onlinefc.operations.sources.protocol import Source
 from onlinefc.operations.sources.query import Query
 from onlinefc.operations.sources.sql import SqlSource
 from onlinefc.operations.sources.weather import WeatherSettings
-from onlinefc.timebase.durations import seconds
-from onlinefc.timebase.zones import name_of
+from onlinefc.timebase import name_of, seconds
 
 Keys = Mapping[str, Any]
 

@@ -6,7 +6,7 @@ from graphlib import CycleError, TopologicalSorter
 from pathlib import Path
 from typing import Any, TypeAlias
 
-from onlinefc.data.text_files import read_list
+from onlinefc.data import read_list
 from onlinefc.errors import OnlinefcError
 
 EVERY_SERIES = "*"

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from functools import cached_property
 
 from onlinefc.errors import suggestion
-from onlinefc.forecasting.decisions.running_total import GroupError, lacking
+from onlinefc.forecasting import GroupError, lacking
 from onlinefc.operations.groups.definition import EVERY_SERIES, Groups
 
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 
-from onlinefc.forecasting.decisions.outlook import Outlook
+from onlinefc.forecasting import Outlook
 from onlinefc.operations.groups.membership import note_members
 from onlinefc.operations.groups.roster import Roster
 from onlinefc.operations.messages import Messages
@@ -11,7 +11,7 @@ from onlinefc.operations.running.stored_forecaster import forecaster_named
 from onlinefc.operations.store.database import Database
 from onlinefc.operations.store.forecasts import Archive, Forecast, common_zone
 from onlinefc.operations.store.series import Ledger
-from onlinefc.timebase.stamps import as_time
+from onlinefc.timebase import as_time
 
 
 def issue_groups(database: Database, order: Order, roster: Roster, done: Done) -> None:

@@ -6,9 +6,7 @@ from collections.abc import Callable, Mapping, Sequence
 import numpy as np
 
 from onlinefc.errors import OnlinefcError
-from onlinefc.forecasting.decisions.group import describe_late
-from onlinefc.forecasting.decisions.outlook import Outlook
-from onlinefc.forecasting.decisions.running_total import RunningTotal, lacking
+from onlinefc.forecasting import Outlook, RunningTotal, describe_late, lacking
 from onlinefc.operations.groups.roster import Roster
 from onlinefc.operations.messages import Messages
 

@@ -22,10 +22,10 @@ from onlinefc.data import (
     has_finer_sums,
     infer_layout,
     runs_due_by,
+    scorable,
     to_grid,
     with_stamping,
 )
-from onlinefc.data.screening import scorable
 from onlinefc.errors import OnlinefcError, listing, suggestion
 from onlinefc.operations.history.plan import Plan
 from onlinefc.operations.store.readings import (
@@ -37,7 +37,7 @@ from onlinefc.operations.store.readings import (
     History,
     Variable,
 )
-from onlinefc.timebase.zones import to_index
+from onlinefc.timebase import to_index
 
 SharedRuns: TypeAlias = dict[object, tuple[Runs, int | None]]
 """The runs that belong to all series, as far as they have been read. All get the same object."""

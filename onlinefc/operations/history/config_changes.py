@@ -5,14 +5,13 @@ from typing import Any
 
 import numpy as np
 
-from onlinefc.data.files.vocabulary import tidy
+from onlinefc.data.files import tidy
 from onlinefc.errors import OnlinefcError, spelled, suggestion
 from onlinefc.operations.config.series_settings import Settings
 from onlinefc.operations.sources.entry import SourceEntry
 from onlinefc.operations.store.database import Database
 from onlinefc.operations.store.readings import History, Variable
-from onlinefc.timebase.durations import DAY
-from onlinefc.timebase.zones import to_index
+from onlinefc.timebase import DAY, to_index
 
 
 def find_misplaced(

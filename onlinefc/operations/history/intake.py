@@ -16,20 +16,20 @@ from onlinefc.data import (
     DataOptions,
     Held,
     Member,
+    Panel,
     Rows,
     Runs,
+    cells_of,
     check_issue_times,
     check_same_meter,
     in_utc,
     observe_panel,
+    stamped_rows,
     stamping,
     stored_stray,
+    variable_of,
 )
-from onlinefc.data.files.cells.stacked import spread
-from onlinefc.data.layout import variable_of
-from onlinefc.data.observing import stamped_rows
-from onlinefc.data.panel import Panel
-from onlinefc.data.rows import cells_of
+from onlinefc.data.files import spread
 from onlinefc.errors import OnlinefcError, listing, spelled
 from onlinefc.operations.config.series_settings import SINGLE, Settings
 from onlinefc.operations.history.assembly import joined
@@ -49,8 +49,7 @@ from onlinefc.operations.store.readings import (
     Variable,
 )
 from onlinefc.operations.store.series import Entry, Ledger
-from onlinefc.timebase.calendar import OWN_DAY_COLUMNS
-from onlinefc.timebase.zones import name_of, to_index, to_seconds
+from onlinefc.timebase import OWN_DAY_COLUMNS, name_of, to_index, to_seconds
 
 _MOST_LABELS = 1000
 

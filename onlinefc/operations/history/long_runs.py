@@ -6,8 +6,7 @@ import numpy as np
 import pandas as pd
 
 from onlinefc.arrays import Floats, Ints
-from onlinefc.data import Runs
-from onlinefc.data.runs import runs_of
+from onlinefc.data import Runs, runs_of
 
 
 class LongRuns:

@@ -6,9 +6,8 @@ from functools import cached_property
 from typing import Any
 
 from onlinefc.data import DataOptions, Feed, Layout
-from onlinefc.forecasting.state.encoding import decode_grid, decode_layout, encode_layout
-from onlinefc.timebase.durations import rows_covering
-from onlinefc.timebase.grid import Grid
+from onlinefc.forecasting import decode_grid, decode_layout, encode_layout
+from onlinefc.timebase import Grid, rows_covering
 
 
 @dataclass(frozen=True)

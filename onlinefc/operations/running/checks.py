@@ -4,15 +4,14 @@ from collections.abc import Collection
 
 import numpy as np
 
-from onlinefc.data.layout import variable_of
+from onlinefc.data import variable_of
 from onlinefc.errors import OnlinefcError, listing, spelled
 from onlinefc.operations.history.assembly import Assembly
 from onlinefc.operations.history.plan import Plan
 from onlinefc.operations.messages import logger
 from onlinefc.operations.store.readings import NUMBERS, Variable
 from onlinefc.operations.store.series import Entry
-from onlinefc.timebase.durations import DAY, HOUR, MINUTE, describe
-from onlinefc.timebase.zones import to_index
+from onlinefc.timebase import DAY, HOUR, MINUTE, describe, to_index
 
 _USUAL_LEAD = 2 * HOUR
 _CLOCKS_DIFFER = 10 * MINUTE

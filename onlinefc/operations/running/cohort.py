@@ -7,8 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from onlinefc.arrays import Ints
-from onlinefc.data import Layout, Records, Runs
-from onlinefc.data.table import Table
+from onlinefc.data import Layout, Records, Runs, Table
 from onlinefc.operations.store.readings import NUMBERS, RUNS, History, Variable
 
 

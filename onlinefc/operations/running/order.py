@@ -4,14 +4,12 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 from onlinefc.errors import OnlinefcError
-from onlinefc.forecasting.decisions.outlook import Outlook
-from onlinefc.forecasting.intervals.rank_history import USUAL_DRAW, Draw
+from onlinefc.forecasting import USUAL_DRAW, Draw, Outlook
 from onlinefc.operations.config.series_settings import SINGLE, Settings
 from onlinefc.operations.groups.tally import Tally
 from onlinefc.operations.messages import Messages
 from onlinefc.operations.store.forecasts import Forecast
-from onlinefc.timebase.stamps import Time, moment
-from onlinefc.timebase.next_day import TOMORROW
+from onlinefc.timebase import TOMORROW, Time, moment
 
 NOW, LATEST = "now", "latest"
 # A batch bounds the memory, and the work that a crash undoes. Its size counts updates.

@@ -22,7 +22,7 @@ from onlinefc.operations.running.series_task import Saved, Task
 from onlinefc.operations.store.database import Database
 from onlinefc.operations.store.readings import NEVER, SHARED, History, Variable
 from onlinefc.operations.store.series import Entry, Ledger
-from onlinefc.timebase.durations import DAY, HOUR
+from onlinefc.timebase import DAY, HOUR
 
 _USUAL_STATE_BYTES = 2**19
 _STATES_AT_ONCE = 32

@@ -27,8 +27,7 @@ from onlinefc.operations.store.forecasts import Archive, as_table
 from onlinefc.operations.store.readings import History
 from onlinefc.operations.store.series import Ledger
 from onlinefc.progress import progress_bar
-from onlinefc.timebase.durations import DAY
-from onlinefc.timebase.stamps import Time
+from onlinefc.timebase import DAY, Time
 
 _LEAST_HISTORY = 400 * DAY
 _BATCHES_FOR_A_WORKER, _LEAST_SHARE = 3, 1 / 64

@@ -8,15 +8,13 @@ from typing import NamedTuple
 from onlinefc.arrays import Floats
 from onlinefc.data import ForecastData, Records
 from onlinefc.errors import OnlinefcError
-from onlinefc.forecasting import Forecaster
-from onlinefc.forecasting.decisions.outlook import Outlook
-from onlinefc.forecasting.intervals.rank_history import Draw
+from onlinefc.forecasting import Draw, Forecaster, Outlook
 from onlinefc.operations.config.model_choice import Recipe
 from onlinefc.operations.messages import describe_error, held_warnings
 from onlinefc.operations.running.garbage import no_collection
 from onlinefc.operations.store.checkpoints import WHOLE_PERIOD, is_due, short_period
 from onlinefc.operations.store.forecasts import Forecast
-from onlinefc.timebase.stamps import as_time
+from onlinefc.timebase import as_time
 
 
 class Saved(NamedTuple):

@@ -16,10 +16,10 @@ from typing import Any, Generic, TypeAlias, TypeVar
 
 import pandas as pd
 
-from onlinefc.data.rows import cells_of
+from onlinefc.data import cells_of
 from onlinefc.errors import OnlinefcError
 from onlinefc.parallel import checked_jobs
-from onlinefc.transforms.to_workers import own_transforms, packed, register_packed
+from onlinefc.transforms import own_transforms, packed, register_packed
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from onlinefc.arrays import Bools
-from onlinefc.data.files.file_table import naming
+from onlinefc.data.files import naming
 from onlinefc.errors import OnlinefcError
 from onlinefc.operations.config.model_choice import digest_of
 from onlinefc.operations.config.series_settings import SINGLE, Settings
@@ -26,7 +26,7 @@ from onlinefc.operations.sources.repeats import DeliveredRows, RowHashes
 from onlinefc.operations.sources.tables import stamps_in_doubt
 from onlinefc.operations.store.database import Database
 from onlinefc.operations.store.readings import History
-from onlinefc.timebase.durations import HOUR
+from onlinefc.timebase import HOUR
 
 BATCH_CELLS = 2**23
 _MOST_WARNINGS_KEPT = 200

@@ -13,10 +13,15 @@ import numpy as np
 import pandas as pd
 
 from onlinefc.data import INTERVAL
-from onlinefc.data.files import FileRecord, FileTable, read_table
-from onlinefc.data.files.file_options import find_columns
-from onlinefc.data.files.record import check_stamped_alike, stamping_of
-from onlinefc.data.files.vocabulary import tidy
+from onlinefc.data.files import (
+    FileRecord,
+    FileTable,
+    check_stamped_alike,
+    find_columns,
+    read_table,
+    stamping_of,
+    tidy,
+)
 from onlinefc.errors import OnlinefcError
 from onlinefc.operations.config.series_settings import Settings
 from onlinefc.operations.history.intake import Delivery

@@ -13,9 +13,7 @@ import pandas as pd
 
 from onlinefc.errors import OnlinefcError
 from onlinefc.operations.secrets import Secret
-from onlinefc.timebase.durations import DAY, HOUR
-from onlinefc.timebase.stamps import Time, moment
-from onlinefc.timebase.zones import to_index
+from onlinefc.timebase import DAY, HOUR, Time, moment, to_index
 
 VARIABLES = {"Ta": "temperature_2m", "I": "shortwave_radiation"}
 MOST_DAYS_AHEAD = 16

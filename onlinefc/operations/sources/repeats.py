@@ -18,7 +18,7 @@ from onlinefc.arrays import Bools, Ints
 from onlinefc.operations.sources.protocol import Parcel
 from onlinefc.operations.store.database import Database
 from onlinefc.operations.store.readings import WEEK
-from onlinefc.timebase.zones import to_seconds
+from onlinefc.timebase import to_seconds
 
 Hashes = NDArray[np.uint64]
 

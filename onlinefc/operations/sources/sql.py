@@ -9,8 +9,7 @@ import numpy as np
 import pandas as pd
 
 from onlinefc.arrays import Ints
-from onlinefc.data.files.file_options import FileOptions, find_columns, label_columns, listed
-from onlinefc.data.files.vocabulary import tidy
+from onlinefc.data.files import FileOptions, find_columns, label_columns, listed, tidy
 from onlinefc.errors import OnlinefcError, listing, named_twice
 from onlinefc.operations.config.series_settings import SINGLE, Settings
 from onlinefc.operations.sources.entry import SourceEntry
@@ -18,9 +17,7 @@ from onlinefc.operations.sources.protocol import Cursor, Notice, Parcel, Progres
 from onlinefc.operations.sources.query import Query
 from onlinefc.operations.sources.repeats import new_lineage
 from onlinefc.operations.sources.tables import delivery_of
-from onlinefc.timebase.durations import HOUR, seconds
-from onlinefc.timebase.stamps import parse_stamps
-from onlinefc.timebase.zones import to_seconds
+from onlinefc.timebase import HOUR, parse_stamps, seconds, to_seconds
 
 ROWS_IN_A_DELIVERY = 2**21
 _TIME_COLUMNS = ("time", "timestamp", "datetime", "date", "stamp", "ts", "ds")

@@ -4,14 +4,12 @@ import numpy as np
 import pandas as pd
 
 from onlinefc.arrays import Bools
-from onlinefc.data import HEADED_START
-from onlinefc.data.column_names import says_start
-from onlinefc.data.files.file_options import FileOptions, find_columns, label_columns
-from onlinefc.data.files.vocabulary import tidy
+from onlinefc.data import HEADED_START, says_start
+from onlinefc.data.files import FileOptions, find_columns, label_columns, tidy
 from onlinefc.operations.config.series_settings import Settings
 from onlinefc.operations.history.intake import Delivery
 from onlinefc.operations.sources.entry import SourceEntry
-from onlinefc.timebase.zones import is_skipped_or_repeated, to_seconds
+from onlinefc.timebase import is_skipped_or_repeated, to_seconds
 
 
 def delivery_of(frame: pd.DataFrame, entry: SourceEntry, label: str, is_stacked: bool) -> Delivery:

@@ -22,8 +22,7 @@ from onlinefc.operations.sources.open_meteo import (
     archive_end,
 )
 from onlinefc.operations.sources.protocol import Cursor, Notice, Parcel, Progress
-from onlinefc.timebase.durations import DAY, HOUR
-from onlinefc.timebase.zones import to_index, to_seconds
+from onlinefc.timebase import DAY, HOUR, to_index, to_seconds
 
 WEATHER = SourceEntry("[weather]", stamped="end")
 NEARBY_KM = 5.0

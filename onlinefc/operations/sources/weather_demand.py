@@ -3,7 +3,7 @@
 import time
 from collections import defaultdict
 
-from onlinefc.forecasting.models.settings import checked_horizons
+from onlinefc.forecasting import checked_horizons
 from onlinefc.operations.config.series_settings import Settings
 from onlinefc.operations.messages import Messages
 from onlinefc.operations.sources.collect import receive
@@ -13,8 +13,7 @@ from onlinefc.operations.sources.weather import WEATHER, Demand, WeatherSettings
 from onlinefc.operations.store.database import Database
 from onlinefc.operations.store.readings import NUMBERS, RUNS, SHARED, History, Variable
 from onlinefc.operations.store.series import Entry, Ledger
-from onlinefc.timebase.durations import DAY, HOUR, seconds
-from onlinefc.timebase.grid import commonest_step
+from onlinefc.timebase import DAY, HOUR, commonest_step, seconds
 
 
 def collect_weather(

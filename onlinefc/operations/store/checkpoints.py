@@ -6,7 +6,7 @@ short one cannot, but is a third of the size, and serves the ordinary run.
 
 import zlib
 
-from onlinefc.timebase.durations import DAY, HOUR
+from onlinefc.timebase import DAY, HOUR
 
 WHOLE_PERIOD = 7 * DAY
 # A database writes each byte twice: to its log, and to its place.

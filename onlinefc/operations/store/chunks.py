@@ -11,9 +11,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from onlinefc.data.runs import Runs
+from onlinefc.data import Runs
 from onlinefc.operations.store.database import Database, checksum
-from onlinefc.timebase.durations import DAY, HOUR
+from onlinefc.timebase import DAY, HOUR
 
 WEEK = 7 * DAY
 _SPANS = (WEEK, DAY, 6 * HOUR)

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from onlinefc.arrays import Floats, Ints
-from onlinefc.forecasting.decisions.outlook import Outlook
+from onlinefc.forecasting import Outlook
 from onlinefc.operations.store.connection import quoted
 from onlinefc.operations.store.database import Database
 from onlinefc.operations.store.schema import (
@@ -18,7 +18,7 @@ from onlinefc.operations.store.schema import (
     quantile_columns_of,
 )
 from onlinefc.operations.store.series import Entry
-from onlinefc.timebase.zones import to_index
+from onlinefc.timebase import to_index
 
 
 @dataclass(frozen=True, eq=False)

@@ -10,12 +10,9 @@ import numpy as np
 import pandas as pd
 
 from onlinefc.arrays import Floats, Ints
-from onlinefc.data.dataset import ForecastData
+from onlinefc.data import ForecastData
 from onlinefc.errors import OnlinefcError, listing, unknown
-from onlinefc.forecasting import Fit, GroupForecaster
-from onlinefc.forecasting.decisions.predictor import checked_draw
-from onlinefc.forecasting.decisions.running_total import lacking
-from onlinefc.forecasting.decisions.shift import Shift
+from onlinefc.forecasting import Fit, GroupForecaster, Shift, checked_draw, lacking
 from onlinefc.operations import questions
 from onlinefc.operations.config.job_file import read_job
 from onlinefc.operations.groups.definition import Groups
@@ -32,8 +29,7 @@ from onlinefc.operations.store.forecasts import Archive, common_zone
 from onlinefc.operations.store.opening import address_of, read_database
 from onlinefc.operations.store.readings import EARLIEST, NEVER, History
 from onlinefc.operations.store.series import Entry, Ledger
-from onlinefc.timebase.stamps import Time, moment
-from onlinefc.timebase.zones import to_index, to_seconds, zone_named
+from onlinefc.timebase import Time, moment, to_index, to_seconds, zone_named
 
 
 class Store:

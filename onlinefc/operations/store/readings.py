@@ -9,7 +9,7 @@ from typing import TypeAlias
 
 import numpy as np
 
-from onlinefc.data.runs import Runs
+from onlinefc.data import Runs
 from onlinefc.errors import OnlinefcError
 from onlinefc.operations.store.chunks import (
     WEEK,
@@ -24,8 +24,7 @@ from onlinefc.operations.store.chunks import (
 )
 from onlinefc.operations.store.database import Database, storable
 from onlinefc.operations.store.variables import Variable, Variables
-from onlinefc.timebase.durations import MINUTE
-from onlinefc.timebase.zones import to_index
+from onlinefc.timebase import MINUTE, to_index
 
 __all__ = ["WEEK", "History", "Variable"]
 

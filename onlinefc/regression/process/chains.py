@@ -11,10 +11,7 @@ from scipy.linalg import expm, hankel, logm
 
 from onlinefc.arrays import Floats, Ints
 from onlinefc.engine.analyst.state_space import Moves
-from onlinefc.kernels import Kernel, Parameter
-from onlinefc.kernels.base import decay
-from onlinefc.kernels.distance import Gaussian
-from onlinefc.kernels.stationary import ExpQuad, Matern32, Matern52
+from onlinefc.kernels import ExpQuad, Gaussian, Kernel, Matern32, Matern52, Parameter, decay
 
 CHAINS = (Matern32, Matern52, ExpQuad, Gaussian)
 _MATERN = {Matern32: (math.sqrt(3), [1.0, 1.0]), Matern52: (math.sqrt(5), [1.0, 1.0, 2 / 3])}

@@ -10,7 +10,7 @@ import pandas as pd
 
 from onlinefc.arrays import Floats
 from onlinefc.errors import OnlinefcError, listing
-from onlinefc.expressions.formula import Formula, label
+from onlinefc.expressions import Formula, label
 from onlinefc.kernels import KernelSum, written
 from onlinefc.parallel import one_blas_thread
 from onlinefc.regression.complete_rows import CompleteRows

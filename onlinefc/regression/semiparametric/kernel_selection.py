@@ -8,8 +8,7 @@ from typing import Literal
 import pandas as pd
 
 from onlinefc.errors import unknown
-from onlinefc.expressions import Call, Node
-from onlinefc.expressions.formula import Formula, title
+from onlinefc.expressions import Call, Formula, Node, title
 from onlinefc.kernels import is_kernel, read_kernel
 from onlinefc.regression.points import Grams
 from onlinefc.regression.semiparametric.kernel_fit import KernelFit

@@ -1,9 +1,7 @@
 """Splits a formula into its linear terms and its kernel terms."""
 
 from onlinefc.errors import suggestion
-from onlinefc.expressions import Call, Node
-from onlinefc.expressions.formula import Formula, Term
-from onlinefc.expressions.functions import FUNCTIONS
+from onlinefc.expressions import FUNCTIONS, Call, Formula, Node, Term
 from onlinefc.kernels import KERNELS, KernelSum, is_kernel, read_kernel
 from onlinefc.regression.model_matrix import inputs_of
 from onlinefc.regression.points import variables_of

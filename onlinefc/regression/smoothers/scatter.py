@@ -10,12 +10,11 @@ import numpy as np
 import pandas as pd
 
 from onlinefc.arrays import Floats, Ints
-from onlinefc.data.text import read_column
+from onlinefc.data import read_column
 from onlinefc.errors import OnlinefcError
 from onlinefc.regression.limits import positive
 from onlinefc.regression.result import LinearSmoother, Moments
-from onlinefc.timebase.durations import HOUR, seconds
-from onlinefc.timebase.stamps import parse_stamps
+from onlinefc.timebase import HOUR, parse_stamps, seconds
 
 
 @dataclass(frozen=True, eq=False)

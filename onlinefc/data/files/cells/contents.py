@@ -10,7 +10,7 @@ from onlinefc.data.files.cells.header import Header, Row
 from onlinefc.data.files.numbers import Marks
 from onlinefc.data.files.vocabulary import tidy
 from onlinefc.errors import OnlinefcError
-from onlinefc.timebase.zones import name_of
+from onlinefc.timebase import name_of
 
 HEAD_ROWS = 300
 _MOST_COLUMNS = 20_000

@@ -15,7 +15,7 @@ from onlinefc.data.files.record import FileRecord
 from onlinefc.data.files.times.date_formats import Fields, Packed, Small, packed, split_stamps
 from onlinefc.data.files.times.zone_names import ZONES
 from onlinefc.errors import OnlinefcError, spelled
-from onlinefc.timebase.zones import zone_named
+from onlinefc.timebase import zone_named
 
 Times = NDArray[np.datetime64]
 

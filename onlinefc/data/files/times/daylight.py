@@ -5,9 +5,7 @@ import pandas as pd
 
 from onlinefc.arrays import Bools, Ints
 from onlinefc.errors import OnlinefcError, spelled
-from onlinefc.timebase.durations import DAY, HOUR
-from onlinefc.timebase.grid import commonest_step
-from onlinefc.timebase.zones import from_wall, is_skipped_or_repeated, to_wall
+from onlinefc.timebase import DAY, HOUR, commonest_step, from_wall, is_skipped_or_repeated, to_wall
 
 # One zone for each rule about when the clocks change.
 _ZONES = (

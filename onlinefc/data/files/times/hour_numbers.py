@@ -9,8 +9,7 @@ from onlinefc.data.files.file_options import FileOptions
 from onlinefc.data.files.record import FileRecord
 from onlinefc.data.files.times.day_or_month import Stamps
 from onlinefc.errors import OnlinefcError, spelled
-from onlinefc.timebase.durations import DAY, HOUR
-from onlinefc.timebase.zones import from_wall, to_wall
+from onlinefc.timebase import DAY, HOUR, from_wall, to_wall
 
 _SUNDAY = 3  # in days since 1970
 

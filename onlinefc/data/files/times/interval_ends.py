@@ -17,10 +17,7 @@ from onlinefc.data.files.times.row_times import Clock, read_clock
 from onlinefc.data.files.times.stated_zone import stated_offset
 from onlinefc.data.infer_step import FOR_BILLS
 from onlinefc.errors import OnlinefcError, StepError, listing, spelled
-from onlinefc.timebase.durations import DAY, HOUR, MINUTE
-from onlinefc.timebase.grid import commonest_step
-from onlinefc.timebase.stamps import utc_times
-from onlinefc.timebase.zones import from_wall, to_index
+from onlinefc.timebase import DAY, HOUR, MINUTE, commonest_step, from_wall, to_index, utc_times
 
 _SIDES = ("start", "end")
 

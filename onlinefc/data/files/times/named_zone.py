@@ -15,8 +15,7 @@ from onlinefc.data.files.times.stated_zone import full_zone_name, zone_text
 from onlinefc.data.files.times.zone_names import ALSO_WORDS, REGIONS, SHARED_NAMES, ZONES
 from onlinefc.data.files.vocabulary import words_of
 from onlinefc.errors import OnlinefcError, spelled
-from onlinefc.timebase.durations import HOUR
-from onlinefc.timebase.zones import from_wall
+from onlinefc.timebase import HOUR, from_wall
 
 logger = logging.getLogger("onlinefc")
 
