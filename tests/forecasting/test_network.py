@@ -22,6 +22,20 @@ def fitted(frame, horizons=24):
     return ofc.auto(known(frame[:1000]), "y", horizons).fit(known(frame))
 
 
+def house(days=240):
+    """It charges a car on three evenings in ten."""
+    rng, index = np.random.default_rng(0), hours(24 * days)
+    charging = np.repeat(rng.random(days) < 0.3, 24) & (index.hour >= 19)
+    return pd.DataFrame({"y": rng.gamma(2, 0.15, len(index)) + 7.0 * charging}, index)
+
+
+def panels(days=120):
+    rng, index = np.random.default_rng(0), hours(24 * days)
+    sun = np.sin((index.hour.to_numpy() - 6) * np.pi / 12).round(9).clip(0)
+    clear = np.repeat(rng.uniform(0.2, 1, days), 24) * rng.uniform(0.9, 1, len(index))
+    return pd.DataFrame({"y": sun * clear}, index)
+
+
 @pytest.mark.parametrize("rows", [1, 6, 8])
 def test_products_are_those_of_numpy(rows):
     rng = np.random.default_rng(0)
@@ -56,10 +70,44 @@ def test_the_weights_are_small_plain_arrays():
         assert all(x.dtype == np.float32 for x in np.load(file, allow_pickle=False).values())
 
 
-@pytest.mark.parametrize("lag", [1, 12])
-@pytest.mark.parametrize("step", ["h", "15min"])
+@pytest.mark.parametrize("meter", ["car", "whole units"])
+def test_the_mean_is_a_mean(meter):
+    frame = house()
+    if meter == "whole units":
+        frame = np.floor((frame.clip(upper=1) * 0.8).cumsum()).diff()[1:]
+    fit = fitted(frame, [1, 6, 24])
+    assert abs(fit.residuals[1000:].mean(axis=None)) < 0.04 * frame["y"].mean()
+
+
+def test_the_quantiles_tell_a_likely_evening_from_a_possible_one():
+    fit = fitted(house(120), [9])
+    at_noon = fit.forecasts.index.hour == 12
+    median, high = (fit.quantile(q).loc[at_noon, 9][30:].mean() for q in (0.4, 0.9))
+    assert median < 1.2 and 6 < high < 8.5
+
+
+def test_panels_yield_nothing_at_night_for_certain():
+    table = fitted(panels()).to_long(80)[-20_000:].dropna()
+    night = table["target"].dt.hour.isin([22, 23, 0, 1, 2])
+    assert (table.loc[night, "lo-80"] == 0).all() and table.loc[night, "hi-80"].mean() < 0.003
+    day = table[table["reading"] > 0.05]
+    assert 0.74 < day["reading"].between(day["lo-80"], day["hi-80"]).mean() < 0.86
+
+
+def test_coverage_holds_in_calm_and_in_unsure_hours():
+    frame = building(5000)
+    busy = frame.index.hour.isin(range(8, 16))
+    frame["y"] += np.random.default_rng(1).standard_t(4, len(frame)) * np.where(busy, 1.0, 0.0)
+    table = fitted(frame + 10, 12).to_long(80)[12_000:].dropna()
+    covered = table["reading"].between(table["lo-80"], table["hi-80"])
+    fifths = covered.groupby(pd.qcut(table["hi-80"] - table["lo-80"], 5), observed=True).mean()
+    assert 0.78 < covered.mean() < 0.82
+    assert fifths.iloc[[0, -1]].between(0.77, 0.83).all()
+
+
+@pytest.mark.parametrize(("lag", "step"), [(1, "h"), (12, "h"), (4, "30min")])
 def test_a_colder_forecast_raises_the_load_by_the_true_amount(lag, step):
-    per_hour, rng = 1 if step == "h" else 4, np.random.default_rng(3)
+    per_hour, rng = 1 if step == "h" else 2, np.random.default_rng(3)
     index = hours(1500 * per_hour, freq=step)
 
     def lagged(x, hours):
@@ -77,16 +125,16 @@ def test_a_colder_forecast_raises_the_load_by_the_true_amount(lag, step):
 
 
 def test_the_state_grows_in_step_with_the_horizons():
-    data = known(building(1400, freq="15min"))
+    data = known(building(900, freq="15min"))
     short, long = (
-        len(ofc.auto(data, "y", horizons).fit(data).forecaster.to_bytes())
+        len(ofc.auto(data, "y", horizons).fit(data, accept_late=0).forecaster.to_bytes())
         for horizons in (168, 672)
     )
     assert long < min(10e6, 4 * short)
 
 
 def test_two_thousand_horizons_work():
-    frame = building(300)[["y"]]
+    frame = building(100)[["y"]]
     forecaster = ofc.auto(frame, "y", 2000).fit(frame).forecaster
     assert forecaster.predict(80)[["mean", "lo-80", "hi-80"]].notna().all(axis=None)
     assert forecaster.predict()["mean"].between(0, 20).all()
@@ -139,6 +187,13 @@ def test_a_missing_driver_or_reading_degrades_and_widens():
     assert fit.degraded[3][800:830].all() and fit.degraded[3][897:927].all()
     assert not fit.degraded[3][500:800].any()
     assert width[910:927].mean() > 1.2 * width[700:800].mean() > 2 * NOISE
+
+
+def test_intervals_widen_through_a_long_outage():
+    frame = building(1800)[["y"]]
+    fit = fitted(frame.assign(y=frame["y"][:1000]), 3)
+    width = (fit.quantile(0.9) - fit.quantile(0.1))[3]
+    assert width[-100:].mean() > 1.5 * width[900:1000].mean()
 
 
 @pytest.mark.parametrize("horizons", [12, 400])

@@ -6,11 +6,11 @@ from importlib.resources import files
 
 import numpy as np
 
-from onlinefc.arrays import State
+from onlinefc.arrays import Singles, State
 from onlinefc.engine.network import outputs
 from onlinefc.engine.network import tracking as t
 from onlinefc.engine.network.features import features_of
-from onlinefc.engine.network.layers import LEVELS, Layers
+from onlinefc.engine.network.layers import LEVELS, MIDDLE, Layers
 from onlinefc.forecasting.models.anchors import Anchors
 from onlinefc.forecasting.models.briefing import Briefing
 from onlinefc.forecasting.models.ensemble import Mixture
@@ -19,6 +19,7 @@ from onlinefc.transforms import Days
 
 WEIGHTS = files(__package__) / "weights" / "network.npz"
 _FORECASTS_AT_ONCE = 144  # their features stay in the processor's cache
+_GROWTH_WITH_AGE, _MOST_WIDENING, _LEAST_ROWS_TO_AGE = 0.3, 2.5, 7
 
 
 @cache
@@ -43,6 +44,8 @@ def forecast(
     for first in range(0, rows, size):
         part = slice(first, first + size)
         changes[part] = layers()(features_of(*briefing.part(part)))
+    if (ages := briefing.tracks[t.AGE].take(briefing.columns)).any():
+        _widen(changes[..., 1:], ages / max(days.rows, _LEAST_ROWS_TO_AGE))
     if state:
         sums, waiting = state["sums"].copy(), state["waiting"].copy()
     else:
@@ -56,3 +59,9 @@ def forecast(
         *(sums, waiting, mean, spread),
     )
     return Issued(mean, mixture.issued.widening, spread=spread), {"sums": sums, "waiting": waiting}
+
+
+def _widen(quantiles: Singles, days: Singles) -> None:
+    """For readings that stopped so many days ago. A long outage leaves none to train on."""
+    growth = np.minimum((1 + days) ** _GROWTH_WITH_AGE, _MOST_WIDENING) - 1
+    quantiles += growth[:, None, None] * (quantiles - quantiles[..., MIDDLE, None])
