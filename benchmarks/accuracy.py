@@ -1,7 +1,7 @@
 """Scores `auto` on real meters, by the protocols in ../shared/reference.
 
-Nothing was trained or tuned on the validation meters. The experts' settings were chosen on the
-eight development meters, so their scores flatter.
+Nothing was trained on any of them. The experts' settings were chosen on the eight development
+meters, so their scores flatter.
 """
 
 import json
