@@ -11,6 +11,7 @@ _LOW_95, _LOW_80, _HIGH_80, _HIGH_95 = map(LEVELS.index, (0.025, 0.1, 0.9, 0.975
 _TAILS = np.minimum(LEVELS, 1 - np.array(LEVELS))
 # For each hour of data. Misses come in runs, so quicker steps would blur the quantiles.
 _RATES = 0.003 / np.sqrt(_TAILS)
+_EARLY_HOURS = 1000.0  # at first, steps are three times as long
 _HEALTH_RATE = 1 / 168
 _LEAST_STRETCH, _MOST_STRETCH = 0.3, 4.0
 
@@ -100,6 +101,7 @@ def _learn(reading: float, issued: Floats, pace: float, learnt: Floats) -> None:
     inside = (issued[_LOW_95] <= reading) & (reading <= issued[_HIGH_95])
     learnt[INSIDE_95] += rate * (inside - learnt[INSIDE_95])
     first = int(issued[_FIRST])
+    pace *= 1 + _EARLY_HOURS / (pace * learnt[ERRORS] + _EARLY_HOURS / 2)
     for i in range(_COUNT):
         if issued[i] != 0 and issued[i] != issued[MIDDLE]:
             is_beyond = reading < issued[i] if i < MIDDLE else reading > issued[i]
