@@ -19,7 +19,7 @@ def main():
     parser.add_argument("corpus", type=Path, help="holds cambridge.parquet and homes.parquet")
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--series", type=int, default=5500)
-    parser.add_argument("--steps", type=int, default=56_000)
+    parser.add_argument("--steps", type=int, default=13_000)
     parser.add_argument(
         "--hold-out", action="store_true", help="score a fifth of the buildings, and save nothing"
     )
