@@ -98,7 +98,9 @@ def spaced(frame: pd.DataFrame, step: int | None) -> Spaced:
     places = np.zeros(len(frame), dtype=np.int64)
     places[rows] = filled[np.searchsorted(distinct, keys)]
     if len(distinct) < len(rows):
-        given, kept = (t.to_numpy(object, na_value=np.nan) for t in (frame, table.iloc[places]))
+        given, kept = (
+            t.to_numpy(object, copy=True, na_value=np.nan) for t in (frame, table.iloc[places])
+        )
         revised = ((given != kept) & present).any(axis=1) & (places > 0)
     if 2 * len(np.unique(places[revised])) > len(distinct):
         raise OnlinefcError(

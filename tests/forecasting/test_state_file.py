@@ -108,7 +108,7 @@ def test_an_array_of_the_wrong_shape_or_type_is_refused(name):
     assert document["snapshots"][1]["anchor"]
     for owner, key in list(arrays_in(document)):
         right = owner[key]
-        wrong = [right[None], right.astype("i4" if right.dtype == "f8" else "f8"), None]
+        wrong = [right[None], np.zeros_like(right, "i4" if right.dtype == "f8" else "f8"), None]
         if right.size and key != "latest":
             wrong.append(np.delete(right, 0, axis=0))
         for owner[key] in wrong:
