@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from onlinefc.arrays import Bools, Ints
+from onlinefc.arrays import Bools, Floats, Ints
 from onlinefc.data import last_of_each
 from onlinefc.data.files import may_come_twice, times_in
 from onlinefc.errors import OnlinefcError
@@ -162,7 +162,15 @@ def _originals(frame: pd.DataFrame) -> Ints:
     """For each row, the first that has its time and values."""
     if frame.index.is_unique:
         return np.arange(len(frame))
-    whole = pd.DataFrame(dict(enumerate([frame.index, *(c.array for _, c in frame.items())])))
+    # A mean that was taken in another order differs in its last digits, and is the same value.
+    cells = [_rounded(c.to_numpy()) if c.dtype == float else c.array for _, c in frame.items()]
+    whole = pd.DataFrame(dict(enumerate([frame.index, *cells])))
     digests = pd.util.hash_pandas_object(whole, index=False)
     _, first, which = np.unique(digests, return_index=True, return_inverse=True)
     return np.asarray(first[which])
+
+
+def _rounded(values: Floats) -> Floats:
+    """To nine significant digits."""
+    fractions, exponents = np.frexp(values)
+    return np.asarray(np.ldexp(fractions.round(9), exponents))
