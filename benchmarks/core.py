@@ -92,7 +92,7 @@ def results(size, frame, horizons):
 
 def cases():
     year = yardstick.workload()
-    yield fitting("standard", year, model_of(36), 1 / 20)
+    yield fitting("standard", year, model_of(36), 1 / 40)
     yield fitting("1,152 rows, 1 horizon", yardstick.workload(1152, 1), model_of(1), 1 / 60)
     splines = model_of(21, SPLINES)
     yield fitting("6,000 rows, 21 horizons, splines", yardstick.workload(6000, 21), splines, 1 / 8)

@@ -17,6 +17,7 @@ TOPICS = [
     "accuracy",
     "decisions",
     "portfolio",
+    "baselines",
 ]
 
 if __name__ == "__main__":

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from onlinefc.arrays import Bools, Floats, Ints
+from onlinefc.arrays import Bools, Ints
 from onlinefc.data import last_of_each
 from onlinefc.data.files import may_come_twice, times_in
 from onlinefc.errors import OnlinefcError
@@ -99,7 +99,8 @@ def spaced(frame: pd.DataFrame, step: int | None) -> Spaced:
     places[rows] = filled[np.searchsorted(distinct, keys)]
     if len(distinct) < len(rows):
         given, kept = (
-            t.to_numpy(object, copy=True, na_value=np.nan) for t in (frame, table.iloc[places])
+            _rounded(t).to_numpy(object, copy=True, na_value=np.nan)
+            for t in (frame, table.iloc[places])
         )
         revised = ((given != kept) & present).any(axis=1) & (places > 0)
     if 2 * len(np.unique(places[revised])) > len(distinct):
@@ -162,15 +163,17 @@ def _originals(frame: pd.DataFrame) -> Ints:
     """For each row, the first that has its time and values."""
     if frame.index.is_unique:
         return np.arange(len(frame))
-    # A mean that was taken in another order differs in its last digits, and is the same value.
-    cells = [_rounded(c.to_numpy()) if c.dtype == float else c.array for _, c in frame.items()]
+    cells = (column.array for _, column in _rounded(frame).items())
     whole = pd.DataFrame(dict(enumerate([frame.index, *cells])))
     digests = pd.util.hash_pandas_object(whole, index=False)
     _, first, which = np.unique(digests, return_index=True, return_inverse=True)
     return np.asarray(first[which])
 
 
-def _rounded(values: Floats) -> Floats:
-    """To nine significant digits."""
-    fractions, exponents = np.frexp(values)
-    return np.asarray(np.ldexp(fractions.round(9), exponents))
+def _rounded(frame: pd.DataFrame) -> pd.DataFrame:
+    """To nine significant digits: a mean that was taken in another order is the same value."""
+    rounded = frame.copy()
+    for position in np.flatnonzero(frame.dtypes == np.float64).tolist():
+        fractions, exponents = np.frexp(frame.iloc[:, position].to_numpy())
+        rounded.isetitem(position, np.ldexp(fractions.round(9), exponents))
+    return rounded
