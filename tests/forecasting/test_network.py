@@ -100,7 +100,7 @@ def test_coverage_holds_in_calm_and_in_unsure_hours():
     table = fitted(frame + 10, 12).to_long(80)[12_000:].dropna()
     covered = table["reading"].between(table["lo-80"], table["hi-80"])
     fifths = covered.groupby(pd.qcut(table["hi-80"] - table["lo-80"], 5), observed=True).mean()
-    assert 0.77 < covered.mean() < 0.83
+    assert 0.78 < covered.mean() < 0.82
     assert fifths.iloc[[0, -1]].between(0.77, 0.83).all()
 
 

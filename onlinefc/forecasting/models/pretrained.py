@@ -20,6 +20,7 @@ from onlinefc.transforms import Days
 WEIGHTS = files(__package__) / "weights" / "network.npz"
 _FORECASTS_AT_ONCE = 144  # their features stay in the processor's cache
 _GROWTH_WITH_AGE, _MOST_WIDENING, _LEAST_ROWS_TO_AGE = 0.3, 2.5, 7
+_GROWTH_WITHOUT_DRIVER = 0.8
 
 
 @cache
@@ -46,6 +47,13 @@ def forecast(
         changes[part] = layers()(features_of(*briefing.part(part)))
     if (ages := briefing.tracks[t.AGE].take(briefing.columns)).any():
         _widen(changes[..., 1:], ages / max(days.rows, _LEAST_ROWS_TO_AGE))
+    # The network widens too little for a gap in a driver that it has come to rely on.
+    has_driver = briefing.tracks[t.DRIVER_SCALE].take(briefing.columns) > 0
+    if (is_blind := np.isnan(briefing.notes[..., t.TARGET_DRIVER]) & has_driver[:, None]).any():
+        quantiles = changes[..., 1:]
+        quantiles[is_blind] += (
+            _GROWTH_WITHOUT_DRIVER * (quantiles - quantiles[..., MIDDLE, None])[is_blind]
+        )
     if state:
         sums, waiting = state["sums"].copy(), state["waiting"].copy()
     else:
