@@ -50,10 +50,6 @@ class StepError(OnlinefcError):
     """Stamps that do not keep to one step, or keep to one that cannot be used."""
 
 
-class StateFileError(OnlinefcError):
-    """A stored forecaster that cannot be read."""
-
-
 def suggestion(name: object, known: Iterable[str]) -> str:
     """A sentence that offers the nearest known name, or nothing if none is near.
 

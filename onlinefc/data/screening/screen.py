@@ -182,9 +182,6 @@ def screened_readings(readings: Floats, step: int, name: str = "") -> Screened:
     return found
 
 
-def scorable(readings: Floats, step: int, reach: int) -> Bools:
-    """Which of an output's raw readings count for scoring.
-
-    They are on consecutive rows, `step` seconds apart, and `reach` is the longest horizon.
-    """
+def scorable(readings: Floats, step: int) -> Bools:
+    """Which of an output's raw readings, on consecutive rows, count for scoring."""
     return ~np.isnan(screened_readings(readings, step).values[: len(readings), 0])

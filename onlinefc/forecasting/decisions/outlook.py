@@ -33,9 +33,7 @@ class Outlook:
     @property
     def issued(self) -> int:
         """In seconds since 1970, as are the targets."""
-        if not self.grid.local_days:
-            return self.grid.origin + self.row * self.grid.step
-        return int(self.grid.times(np.array([self.row]))[0])
+        return self.grid.time(self.row)
 
     @property
     def targets(self) -> Ints:
@@ -122,4 +120,4 @@ class Outlook:
 
 def row_at(grid: Grid, time: Time) -> int:
     """The last row at or before a time that the user gave."""
-    return int(np.floor(grid.positions(np.array([moment(time, grid.tz)]))[0]))
+    return grid.floor_row(moment(time, grid.tz))

@@ -45,15 +45,14 @@ def forecast(
     for first in range(0, rows, size):
         part = slice(first, first + size)
         changes[part] = layers()(features_of(*briefing.part(part)))
+    # For readings that stopped some days ago. A long outage leaves none to train on.
     if (ages := briefing.tracks[t.AGE].take(briefing.columns)).any():
-        _widen(changes[..., 1:], ages / max(days.rows, _LEAST_ROWS_TO_AGE))
+        factors = (1 + ages / max(days.rows, _LEAST_ROWS_TO_AGE)) ** _GROWTH_WITH_AGE
+        _widen(changes[..., 1:], np.minimum(factors, _MOST_WIDENING)[:, None] - 1)
     # The network widens too little for a gap in a driver that it has come to rely on.
     has_driver = briefing.tracks[t.DRIVER_SCALE].take(briefing.columns) > 0
     if (is_blind := np.isnan(briefing.notes[..., t.TARGET_DRIVER]) & has_driver[:, None]).any():
-        quantiles = changes[..., 1:]
-        quantiles[is_blind] += (
-            _GROWTH_WITHOUT_DRIVER * (quantiles - quantiles[..., MIDDLE, None])[is_blind]
-        )
+        _widen(changes[..., 1:], np.where(is_blind, np.float32(_GROWTH_WITHOUT_DRIVER), 0))
     if state:
         sums, waiting = state["sums"].copy(), state["waiting"].copy()
     else:
@@ -69,7 +68,6 @@ def forecast(
     return Issued(mean, mixture.issued.widening, spread=spread), {"sums": sums, "waiting": waiting}
 
 
-def _widen(quantiles: Singles, days: Singles) -> None:
-    """For readings that stopped so many days ago. A long outage leaves none to train on."""
-    growth = np.minimum((1 + days) ** _GROWTH_WITH_AGE, _MOST_WIDENING) - 1
-    quantiles += growth[:, None, None] * (quantiles - quantiles[..., MIDDLE, None])
+def _widen(quantiles: Singles, growth: Singles) -> None:
+    """Move them away from the median, by the share `growth` (rows, lanes) of their distance."""
+    quantiles += growth[..., None] * (quantiles - quantiles[..., MIDDLE, None])

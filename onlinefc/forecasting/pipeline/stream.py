@@ -101,9 +101,8 @@ class Stream:
         if calibrator is not None:
             assert context.readings is not None
             before = state.get("intervals", {})
-            state["intervals"] = calibrator.track(issued, context.readings, context.start, before)[
-                1
-            ]
+            _, after = calibrator.track(issued, context.readings, context.start, before)
+            state["intervals"] = after
         stop, rejected = context.start + context.rows, snapshot.rejected
         if rejected or values.rejected:
             oldest = stop - hindsight_rows(self._layout.grid.step)

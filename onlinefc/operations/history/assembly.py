@@ -145,7 +145,7 @@ class Assembly:
         table = to_grid(joined(self._history, wanted), layout).table
         numbers = np.arange(table.first, table.stop)
         values = Rows(numbers, table.names, table.values).with_columns([plan.output]).values[0]
-        values = np.where(scorable(values, plan.grid.step, 1), values, np.nan)
+        values = np.where(scorable(values, plan.grid.step), values, np.nan)
         kept = numbers >= plan.row(max(start, self.output.first))
         return pd.Series(values[kept], plan.grid.index(numbers[kept]), name=self._output)
 
