@@ -11,7 +11,6 @@ from onlinefc.engine.readings.newest_forecast import ADD, AVERAGE, SAMPLE, newes
 from onlinefc.timebase import DAY
 
 _NO_INTS, _NO_FLOATS = np.empty(0, np.int64), np.empty(0)
-_MOST_SHARED_ROWS = 128
 
 
 class ForecastVariable:
@@ -34,18 +33,16 @@ class ForecastVariable:
         self.absent = [k + self._delay for k in horizons.tolist() if k not in lane_of]
         """The horizons that have no column."""
         self._lanes = [] if self.absent else [lane_of[k] for k in horizons.tolist()]
-        self._manner = (name, *vars(layout.grid).values(), self._delay, self._finer, self._shift)
+        self.manner = repr((name, tuple(columns), self._delay, self._finer, self._shift))
+        """All that sets it apart from another on the same grid, and at the same horizons."""
+
+    def sources(self, records: Records, span: Span) -> tuple[Floats, Runs | None]:
+        """All of the records that `read` looks at."""
+        runs = records.runs if self.name in records.runs.names else None
+        return self._screen.cells(records.table, span) if len(self._leads) else _NO_FLOATS, runs
 
     def read(self, records: Records, span: Span, state: State) -> tuple[Floats, State, Screened]:
         """(rows, horizons), the state for the next block, and what screening found."""
-        if len(self._leads) or not state or span.rows > _MOST_SHARED_ROWS:
-            return self._read(records, span, state)
-        # It reads nothing but the runs, so series that share them share the result.
-        arrays = (self._horizons.tobytes(), state["screen"].tobytes(), state["latest"].tobytes())
-        key = (self._manner, span, arrays)
-        return records.runs.once(key, lambda: self._read(records, span, state))
-
-    def _read(self, records: Records, span: Span, state: State) -> tuple[Floats, State, Screened]:
         run_rows, issued, positions, values = _NO_INTS, _NO_INTS, _NO_FLOATS, _NO_FLOATS
         rows, old = span.rows, state.get("latest", _NO_FLOATS)
         size = max(rows + self._reach, len(old))

@@ -5,6 +5,7 @@ from onlinefc.features.evaluation import Features
 from onlinefc.features.frames import context_of
 from onlinefc.features.freezing import freeze
 from onlinefc.features.parameters import InputParameters, parameters, with_parameters
+from onlinefc.features.reuse import is_update, reused
 
 __all__ = [
     "Features",
@@ -12,7 +13,9 @@ __all__ = [
     "bind",
     "context_of",
     "freeze",
+    "is_update",
     "parameters",
     "placed",
+    "reused",
     "with_parameters",
 ]

@@ -11,17 +11,16 @@ from onlinefc.errors import OnlinefcError
 from onlinefc.expressions import Node, Operation, unparse
 from onlinefc.features.binding import placed
 from onlinefc.features.elementwise import combine
+from onlinefc.features.reuse import is_update, reused
 from onlinefc.features.steps import Step, StepOrder
 from onlinefc.features.user_transform_checks import apply, apply_to_rows
-from onlinefc.timebase import NAMES as CALENDAR_NAMES
 from onlinefc.transforms import Columns, Context, Kind, Transform, check_width, common_kind
 
 _NOTHING = Columns(np.empty((0, 0, 1)), Kind.OBSERVED, ())
 _TEXT_AS_NUMBER = 'This is text. Use it in factor(…), or compare it, as in mode == "on".'
 
 _LONGEST_KEY = 80
-_SAME_FOR_ALL = frozenset(CALENDAR_NAMES) - {"elapsed"}
-_MOST_SHARED_ROWS, _MOST_SHARED_RESULTS = 128, 256
+_NO_STATE: State = {}
 
 
 class Features:
@@ -55,13 +54,12 @@ class Features:
         }
 
     @cached_property
-    def _calendar_keys(self) -> dict[int, str]:
-        """The text of each step that reads only the calendar, by its place."""
-        return {
-            position: unparse(step.node)
-            for position, step in enumerate(self._steps)
-            if step.is_pointwise and step.variables <= _SAME_FOR_ALL
-        }
+    def _program(self) -> list[tuple[Step, str, str | None, list[int]]]:
+        """Each step, the key of its state, its text if series may share it, and what it ends."""
+        return [
+            (step, self.state_keys.get(i, ""), _shared_text(step), self._finished[i])
+            for i, step in enumerate(self._steps)
+        ]
 
     @cached_property
     def user_state_keys(self) -> frozenset[str]:
@@ -76,7 +74,7 @@ class Features:
         self, context: Context, state: State | None = None, *, allow_text: bool = False
     ) -> tuple[list[Columns], State]:
         """The columns of each tree, and the state for the next block."""
-        values, state = self._run(context, state or {}, release=True)
+        values, state = self._values(context, state or {}, release=True)
         for position in self._results:
             if values[position].is_text and not allow_text:
                 raise self._steps[position].node.error(_TEXT_AS_NUMBER)
@@ -90,7 +88,7 @@ class Features:
         Each horizon then needs a state of its own: the shared one, run on to its target.
         Also gives the columns of each tree that will change kind.
         """
-        values, _ = self._run(context, state, release=False)
+        values, _ = self._values(context, state, release=False)
         widened = dict(state)
         for position, step in enumerate(self._steps):
             transform, key = step.action, self.state_keys.get(position, "")
@@ -113,36 +111,34 @@ class Features:
         ]
         return changing, widened
 
-    def _run(self, context: Context, state: State, release: bool) -> tuple[list[Columns], State]:
+    def _values(self, context: Context, state: State, release: bool) -> tuple[list[Columns], State]:
         values: list[Columns] = []
         after: State = {}
-        shared, shared_keys = context.shared, self._calendar_keys if _shares(context) else {}
-        for position, step in enumerate(self._steps):
-            shared_key = shared_keys.get(position)
-            if shared_key in shared:
-                values.append(shared[shared_key])
-                continue
-            key = self.state_keys.get(position, "")
-            operands = [values[i] for i in step.operands]
-            try:
-                result, kept = _run_step(step, operands, state.get(key, {}), context)
-            except OnlinefcError as error:
-                raise placed(error, step.node) from None
+        shared, variables = context.shared, context.variables
+        shares = is_update(context.start, context.rows)
+        for step, key, text, finished in self._program:
+            operands = [values[i] for i in step.operands] if step.operands else []
+            before = state.get(key, _NO_STATE)
+            if isinstance(step.action, str) and step.action in variables:
+                result, kept = variables[step.action], before
+            elif shares and text:
+                inputs = [*operands, before]
+                result, kept = reused(shared, text, inputs, _run, step, operands, before, context)
+            else:
+                result, kept = _run(step, operands, before, context)
             values.append(result)
-            if shared_key and len(shared) < _MOST_SHARED_RESULTS:
-                shared[shared_key] = result
             if kept:
                 after[key] = kept
             if release:
-                for finished in self._finished[position]:
-                    values[finished] = _NOTHING
+                for position in finished:
+                    values[position] = _NOTHING
         return values, after
 
 
-def _shares(context: Context) -> bool:
-    """Whether a block is an update's, and no column stands in for a calendar variable."""
-    is_update = context.start > 0 and context.rows <= _MOST_SHARED_ROWS
-    return is_update and _SAME_FOR_ALL.isdisjoint(context.variables)
+def _shared_text(step: Step) -> str | None:
+    """`elapsed` counts from each series' own first row, and a constant takes no work."""
+    is_own = "elapsed" in step.variables or isinstance(step.action, Columns)
+    return unparse(step.node) if step.may_be_shared and not is_own else None
 
 
 def side_by_side(operands: Sequence[Columns], context: Context) -> Columns:
@@ -169,7 +165,16 @@ def _state_key(node: Node) -> str:
     return f"{text[:_LONGEST_KEY]}#{hashlib.sha256(text.encode()).hexdigest()[:16]}"
 
 
-def _run_step(
+def _run(
+    step: Step, operands: list[Columns], state: State, context: Context
+) -> tuple[Columns, State]:
+    try:
+        return _result(step, operands, state, context)
+    except OnlinefcError as error:
+        raise placed(error, step.node) from None
+
+
+def _result(
     step: Step, operands: list[Columns], state: State, context: Context
 ) -> tuple[Columns, State]:
     action = step.action
@@ -177,7 +182,7 @@ def _run_step(
         return action, state
     if isinstance(action, str):
         return context.variable(action), state
-    if any(x.is_text for x in operands):
+    if operands and any(x.is_text for x in operands):
         compared = isinstance(step.node, Operation) and step.node.operator in ("==", "!=")
         if not (all(x.is_text for x in operands) if compared else _takes_text(action)):
             raise OnlinefcError(_TEXT_AS_NUMBER)

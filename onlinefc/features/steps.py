@@ -33,8 +33,8 @@ class Step:
     operands: tuple[int, ...] = ()
     variables: frozenset[str] = frozenset()
     """All the variables that the result depends on."""
-    is_pointwise: bool = True
-    """Whether each row of the result follows from that row of the variables alone."""
+    may_be_shared: bool = True
+    """Whether the result follows from the variables and the calendar, and so not the readings."""
 
 
 class StepOrder:
@@ -83,11 +83,13 @@ class StepOrder:
                 return Step(node, combine(action, fixed, _NO_ROWS))
             except OnlinefcError as error:
                 raise placed(error, node) from None
-        is_pointwise = all(s.is_pointwise for s in steps) and (
-            not isinstance(action, Transform) or (action.is_built_in() and not action.stateful)
+        # A built-in transform reads the output through an operand, unless it has none.
+        may_be_shared = all(s.may_be_shared for s in steps) and (
+            not isinstance(action, Transform)
+            or (action.is_built_in() and (len(steps) > 0 or not action.stateful))
         )
         variables = frozenset().union(*(s.variables for s in steps))
-        return Step(node, action, operands, variables, is_pointwise)
+        return Step(node, action, operands, variables, may_be_shared)
 
 
 def _constant(node: Node, value: float, is_text: bool = False) -> Step:

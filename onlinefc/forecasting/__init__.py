@@ -13,7 +13,7 @@ from onlinefc.forecasting.models.base import Model
 from onlinefc.forecasting.models.definition import ModelDefinition
 from onlinefc.forecasting.models.ensemble import Ensemble, Expert
 from onlinefc.forecasting.models.linear import ForecastModel
-from onlinefc.forecasting.models.model_file import from_dict, from_toml
+from onlinefc.forecasting.models.model_file import from_dict, from_toml, shared_model
 from onlinefc.forecasting.models.network import LONGEST_STEP, SHORTEST_STEP, NetworkEnsemble
 from onlinefc.forecasting.models.settings import (
     Horizons,
@@ -70,6 +70,7 @@ __all__ = [
     "load",
     "naive_errors",
     "screened_output",
+    "shared_model",
     "shift_of",
     "whole_columns",
     "write_atomically",

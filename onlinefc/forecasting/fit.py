@@ -138,7 +138,7 @@ class Fit:
         layout = replace(layout, run_variables=records.runs.names)
         reader = self._stream.reader
         kept = records.select(layout.kept_for([*reader.variables, *reader.day_columns]))
-        pipeline = Pipeline(self.model, layout, kept)
+        pipeline = Pipeline.of(self.model, layout, kept)
         checkpoint = self._run.checkpoint()
         return Forecaster.starting(
             pipeline, kept, checkpoint, *records.newest(layout), self._window

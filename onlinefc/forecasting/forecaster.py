@@ -126,7 +126,7 @@ class Forecaster(Predictor):
             if exclude is not None or rescale is not None or closed is not None:
                 options = DataOptions.of(exclude=exclude, rescale=rescale, closed=closed)
                 layout, held, changed = declared(options, layout, live.records, limits)
-                pipeline = Pipeline(live.pipeline.model, layout, held)
+                pipeline = Pipeline.of(live.pipeline.model, layout, held)
                 live = replace(live, pipeline=pipeline, records=held)
             arrived = read_arrivals(rows, runs, layout, live.records, limits, changed)
             self._merge(live, arrived, limits, changed)

@@ -62,7 +62,7 @@ def _score(holdout: int, metric: str, trials: Sequence[_Trial]) -> float | str:
         try:
             split = holdout_start(data, recipe.output, holdout)
             before = data.between(None, split)
-            model = recipe.model_for(before).freeze(before)
+            model = recipe.model_for(before)
             return float(model.fit(data, split).scores[metric].mean())
         except Exception as error:  # such as a plugin's, which must not stop the other series
             return describe_error(error)

@@ -20,6 +20,8 @@ class Kind(Enum):
     AHEAD = "a row for each target time, so more by the longest horizon, and one lane"
     BY_HORIZON = "a row for each issue time, and a lane for each horizon"
 
+    __hash__ = object.__hash__  # Enum's own is written in Python
+
 
 @dataclass(frozen=True, eq=False)
 class Columns:

@@ -8,6 +8,7 @@ import onlinefc as ofc
 from onlinefc.data import Records
 from onlinefc.data.runs import runs_of
 from onlinefc.data.table import Table
+from onlinefc.transforms import TRANSFORMS
 
 INPUTS = {
     "day": "fs(tday/24, nharmonics=2)",
@@ -74,3 +75,24 @@ def test_series_share_the_runs_that_they_hold_only_if_these_are_equal():
         whole = model.fit(ofc.ForecastData(frame).with_forecasts(each)).forecaster
         for at in (times[100], None):
             pd.testing.assert_frame_equal(forecaster.predict(80, at), whole.predict(80, at))
+
+
+@pytest.mark.parametrize("example", [t.example for t in TRANSFORMS.values() if t.example])
+def test_a_transform_of_the_same_weather_takes_nothing_from_another_series(example):
+    times = pd.date_range("2026-01-01", periods=230, freq="h", tz="UTC")
+    rng = np.random.default_rng(3)
+    weather = pd.DataFrame({"x": rng.normal(10, 3, len(times))}, times)
+    loads = rng.gamma(9, size=len(times))
+    frames = [weather.assign(y=loads) for _ in range(4)]
+    # They differ from the first in the new readings, the old weather and the new weather.
+    frames[1].iloc[225:, 1] += 1
+    frames[2].iloc[220:225, 0] += 1
+    frames[3].iloc[227:, 0] += 1
+    model = ofc.ForecastModel("y", {"it": example, "mu": "one()"}, 3).freeze(frames[0])
+    forecasters = [model.fit(frame[:225]).forecaster for frame in frames]
+    for row in range(225, len(times)):
+        for number in (0, 1, 0, 2, 0, 3):
+            forecasters[number].update(frames[number][row : row + 1])
+    for forecaster, frame in zip(forecasters, frames, strict=True):
+        wanted = model.fit(frame).forecasts.iloc[-1].to_numpy()
+        assert forecaster.predict()["mean"].to_numpy() == pytest.approx(wanted, rel=1e-9)

@@ -75,6 +75,14 @@ class Screen:
         known = 0 if span.judged_at is None else span.judged_at + 1 - span.start
         return max(span.rows + self.ahead, known)
 
+    def cells(self, table: Table, span: Span) -> Floats:
+        """All of the table that is judged to read a span."""
+        first = span.start - self.due
+        stop = first + self.extent(span)
+        if table.first <= first and stop <= table.stop:
+            return table.values[self._columns, first - table.first : stop - table.first]
+        return table.between(first, stop).values[self._columns]
+
     def read(
         self,
         table: Table,

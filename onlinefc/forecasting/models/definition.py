@@ -1,9 +1,10 @@
 """All of a model but `fit`. Fits, forecasters and state files need no more than this."""
 
+import json
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import fields
-from functools import cached_property
+from functools import cached_property, lru_cache
 from textwrap import fill, indent
 from typing import Any, ClassVar, Self
 
@@ -21,7 +22,7 @@ from onlinefc.forecasting.models.settings import Horizons, checked_horizons, wri
 from onlinefc.forecasting.pipeline.design import Design
 from onlinefc.forecasting.pipeline.learner import Issued
 from onlinefc.forecasting.pipeline.variables import Reader
-from onlinefc.transforms import Context
+from onlinefc.transforms import TRANSFORMS, Context
 
 FORMAT = 1
 KINDS: dict[str, type["ModelDefinition"]] = {}
@@ -151,6 +152,17 @@ def definition_of(settings: Mapping[str, Any]) -> ModelDefinition:
     if not isinstance(kind, str) or kind not in KINDS:
         raise unknown("kind of model", kind, KINDS)
     return KINDS[kind].from_settings(settings)
+
+
+def shared_definition(settings: Mapping[str, Any]) -> ModelDefinition:
+    """One object for all the series of a fleet that have this model."""
+    return _shared(json.dumps(settings), tuple(TRANSFORMS.values()))
+
+
+@lru_cache(maxsize=64)
+def _shared(text: str, transforms: tuple[type, ...]) -> ModelDefinition:
+    """It is read anew if a transform is redefined."""
+    return definition_of(json.loads(text))
 
 
 def _laid_out(value: Any, one_to_a_line: bool) -> str:

@@ -1,5 +1,8 @@
 """Runs records through a model and its calibrator, from any snapshot."""
 
+from typing import ClassVar
+from weakref import WeakValueDictionary
+
 from onlinefc.data import Layout, Records, Rejected
 from onlinefc.errors import OnlinefcError
 from onlinefc.forecasting.models.definition import ModelDefinition
@@ -13,17 +16,25 @@ MAX_WINDOW_DAYS = 732
 class Pipeline:
     """The stages from records to distributions. It holds no data and no state."""
 
+    _in_use: ClassVar["WeakValueDictionary[object, Pipeline]"] = WeakValueDictionary()
+
     def __init__(self, model: ModelDefinition, layout: Layout, records: Records) -> None:
         self.model, self.layout = model, layout
         self.stream = Stream(model, layout, records)
         self.calibrator = model.calibrator(layout, self.stream.horizons)
         self._run_names = records.runs.names
 
+    @classmethod
+    def of(cls, model: ModelDefinition, layout: Layout, records: Records) -> "Pipeline":
+        """One for all the series that are alike, so that it stays in the processor's cache."""
+        key = (id(model), repr(layout), records.table.names, records.runs.names)
+        return cls._in_use.get(key) or cls._in_use.setdefault(key, cls(model, layout, records))
+
     def for_records(self, records: Records) -> "Pipeline":
         """This one, unless weather runs have come for a variable that had none."""
         if records.runs.names == self._run_names:
             return self
-        return Pipeline(self.model, self.layout, records)
+        return Pipeline.of(self.model, self.layout, records)
 
     def run(
         self, records: Records, snapshot: Snapshot, stop: int

@@ -25,6 +25,7 @@ from onlinefc.data import (
 from onlinefc.data.screening import findings
 from onlinefc.errors import OnlinefcError, listing, unknown
 from onlinefc.expressions import Node
+from onlinefc.features import is_update, reused
 from onlinefc.forecasting.pipeline.timetable import Timetable
 from onlinefc.timebase import NAMES as CALENDAR_NAMES
 from onlinefc.timebase import OWN_DAY_COLUMNS
@@ -60,6 +61,7 @@ class Reader:
         horizons: Ints,
     ) -> None:
         self._layout, self._output, self._horizons = layout, output, horizons
+        self._delay = layout.due(output)
         names, with_runs = records.table.names, records.runs.names
         columns = forecast_columns(names)
         found = list(dict.fromkeys([*map(variable_of, layout.columns), *with_runs]))
@@ -98,36 +100,58 @@ class Reader:
     ) -> BlockValues:
         """The variables in `hold_back` are read as if they had no forecasts."""
         layout, horizons, (start, rows) = self._layout, self._horizons, span[:2]
+        own_days = records.table.select(self.day_columns) if self.day_columns else None
+        timetable = Timetable(layout, own_days, start, rows, horizons, self._delay)
+        shared, shares = timetable.shared, is_update(start, rows)
+        old_plain, old_forecasts = state.get("plain", {}), state.get("forecasts", {})
         variables: dict[str, Columns] = {}
         plain: State = {}
         forecasts: State = {}
         found: list[Screened] = []
         lost: list[int] = []
         for name in self._plain:
-            kind = Kind.AHEAD if name in layout.known_ahead else Kind.OBSERVED
-            if name in layout.text:
+            if (screen := self._screens.get(name)) is None:
                 first = start - layout.due(name)
                 text = records.table.select([name]).between(first, first + rows + self._lead(name))
-                variables[name] = Columns.of(text.values[0], kind, is_text=True)
+                variables[name] = Columns.of(text.values[0], self._kind(name), is_text=True)
+                continue
+            before = old_plain.get(name)
+            if name == self._output or not shares:
+                variables[name], screened = self._read_plain(name, records, span, before)
             else:
-                before = state.get("plain", {}).get(name)
-                found.append(self._screens[name].read(records.table, span, before))
-                variables[name], plain[name] = Columns.of(found[-1].values, kind), found[-1].state
+                key, inputs = (name, screen.due, screen.ahead, span), [before]
+                inputs.append(screen.cells(records.table, span))
+                arguments = self._read_plain, name, records, span, before
+                variables[name], screened = reused(shared, key, inputs, *arguments)
+            plain[name] = screened.state
+            found.append(screened)
         for variable in self._forecasts:
-            name = variable.name
-            if name not in hold_back:
-                old = state.get("forecasts", {}).get(name, {})
-                values, forecasts[name], screened = variable.read(records, span, old)
-                found.append(screened)
+            if (name := variable.name) in hold_back:
+                continue
+            old = old_forecasts.get(name, {})
+            if shares:
+                sources = (*variable.sources(records, span), old)
+                read = reused(
+                    shared,
+                    (variable.manner, span),
+                    sources,
+                    _read_forecast,
+                    variable,
+                    records,
+                    span,
+                    old,
+                )
+            else:
+                read = _read_forecast(variable, records, span, old)
+            x, forecasts[name], screened = read
+            found.append(screened)
+            if screened.rejected:
                 first = start - layout.due(name)
-                lost += [x.row - first for x in screened.rejected if x.reason != Reason.RESCALED]
-                if name in variables:
-                    known = variables[name].spread(Kind.BY_HORIZON, rows, horizons).values[0]
-                    values = np.where(np.isnan(values), known, values)
-                variables[name] = Columns.of(values, Kind.BY_HORIZON)
-        delay = layout.due(self._output)
-        own_days = records.table.select(self.day_columns) if self.day_columns else None
-        timetable = Timetable(layout, own_days, start, rows, horizons, delay)
+                lost += [r.row - first for r in screened.rejected if r.reason != Reason.RESCALED]
+            if name in variables:
+                known = variables[name].spread(Kind.BY_HORIZON, rows, horizons).values
+                x = Columns(np.where(np.isnan(x.values), known, x.values), Kind.BY_HORIZON)
+            variables[name] = x
         context = Context(
             start=start,
             rows=rows,
@@ -136,7 +160,7 @@ class Reader:
             clock=timetable,
             step=layout.grid.step,
             readings=variables[self._output].values[0, :, 0],
-            delay=delay,
+            delay=self._delay,
             labels=records.labels,
             shared=timetable.shared,
         )
@@ -145,7 +169,7 @@ class Reader:
             context,
             {"plain": plain, "forecasts": forecasts},
             [item for screened in found for item in screened.rejected],
-            Doubts.joined(screened.doubts for screened in found),
+            Doubts.joined([screened.doubts for screened in found]),
             findings.scale_of(output.state),
             None if output.verdicts is None else output.verdicts.reason,
             lost,
@@ -153,6 +177,15 @@ class Reader:
 
     def read_all(self, records: Records) -> Context:
         return self.read(records, Span(0, records.table.stop), {}).context
+
+    def _read_plain(
+        self, name: str, records: Records, span: Span, state: Floats | None
+    ) -> tuple[Columns, Screened]:
+        screened = self._screens[name].read(records.table, span, state)
+        return Columns(screened.values[None], self._kind(name)), screened
+
+    def _kind(self, name: str) -> Kind:
+        return Kind.AHEAD if name in self._layout.known_ahead else Kind.OBSERVED
 
     def _screen(self, name: str) -> Screen:
         layout, column = self._layout, np.array([self._plain[name]])
@@ -162,6 +195,13 @@ class Reader:
     def _lead(self, name: str) -> int:
         """How many rows before its own a value of a plain column is read."""
         return int(self._horizons[-1]) if name in self._layout.known_ahead else 0
+
+
+def _read_forecast(
+    variable: ForecastVariable, records: Records, span: Span, state: State
+) -> tuple[Columns, State, Screened]:
+    values, after, screened = variable.read(records, span, state)
+    return Columns(values[None], Kind.BY_HORIZON), after, screened
 
 
 def screen_states(state: State) -> dict[str, Floats]:

@@ -1,11 +1,9 @@
 """What a state file holds. docs/formats.md describes it."""
 
-import json
 import operator
-from functools import lru_cache
 
 from onlinefc.errors import OnlinefcError
-from onlinefc.forecasting.models.definition import ModelDefinition, definition_of
+from onlinefc.forecasting.models.definition import shared_definition
 from onlinefc.forecasting.pipeline.pipeline import Pipeline
 from onlinefc.forecasting.state import container, migration
 from onlinefc.forecasting.state.encoding import (
@@ -18,7 +16,6 @@ from onlinefc.forecasting.state.encoding import (
 )
 from onlinefc.forecasting.state.live_state import MOST_OPEN_ROWS, LiveState
 from onlinefc.forecasting.state.shapes import check_records, check_snapshots
-from onlinefc.transforms import TRANSFORMS
 
 _SIGNS_OF_DAMAGE = (
     LookupError,
@@ -51,12 +48,12 @@ def encode(live: LiveState, rewound: bool = False) -> bytes:
 def decode(contents: bytes) -> LiveState:
     try:
         version, document = container.unpack(contents)
-        model = _model(json.dumps(document["model"]), tuple(TRANSFORMS.values()))
+        model = shared_definition(document["model"])
         if version == 1:
             migration.from_format_1(document, model)
         records = decode_records(document)
         check_records(records)
-        pipeline = Pipeline(model, decode_layout(document["layout"]), records)
+        pipeline = Pipeline.of(model, decode_layout(document["layout"]), records)
         ends = [decode_snapshot(stored) for stored in document["snapshots"]]
         check_snapshots(pipeline, records, *ends)
         is_short = len(ends) == 1 and document["short"] is True
@@ -74,9 +71,3 @@ def decode(contents: bytes) -> LiveState:
         raise
     except _SIGNS_OF_DAMAGE as error:
         raise OnlinefcError(f"The state file is damaged: it cannot be read ({error}).") from None
-
-
-@lru_cache(maxsize=64)
-def _model(text: str, transforms: tuple[type, ...]) -> ModelDefinition:
-    """The series of a fleet often share a model. It is read anew if a transform is redefined."""
-    return definition_of(json.loads(text))

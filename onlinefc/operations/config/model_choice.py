@@ -9,7 +9,14 @@ from typing import Any
 
 from onlinefc.data import ForecastData
 from onlinefc.errors import OnlinefcError, unknown
-from onlinefc.forecasting import ForecastModel, Model, checked_horizons, checked_pair, from_dict
+from onlinefc.forecasting import (
+    ForecastModel,
+    Model,
+    checked_horizons,
+    checked_pair,
+    from_dict,
+    shared_model,
+)
 from onlinefc.operations.messages import logger
 
 HORIZONS = 24
@@ -65,6 +72,10 @@ class Recipe:
         return digest_of([self.keys, self.tune])
 
     def model_for(self, data: ForecastData) -> Model:
+        """Frozen on these data."""
+        return shared_model(self._chosen(data).freeze(data).to_dict())
+
+    def _chosen(self, data: ForecastData) -> Model:
         if self.is_auto:
             from onlinefc.automatic import auto
 
@@ -72,7 +83,7 @@ class Recipe:
             if "output_range" in self.keys:
                 return from_dict(model.to_dict() | {"output_range": self.keys["output_range"]})
             return model
-        model = from_dict(self.keys)
+        model = shared_model(self.keys)
         if self.tune:
             from onlinefc.tuning import optimize
 
