@@ -216,16 +216,17 @@ class Forecaster(Predictor):
         except OSError as error:
             raise OnlinefcError(f"Cannot write {path}: {error.strerror or error}.") from error
 
-    def to_bytes(self, *, rewound: bool = False) -> bytes:
-        """The contents of a state file.
+    def to_bytes(self) -> bytes:
+        """The contents of a state file."""
+        return state_file.encode(self._live.settled())
 
-        One that is `rewound` takes longer to load, but takes the usual late data far faster.
+    def stored(self, is_short: bool) -> tuple[bytes, int]:
+        """A state file for a store, and the first issue row that going on from it may run.
+
+        It ends where the usual late data go in. A short one refuses data that are later.
         """
-        return state_file.encode(self._live.settled(), rewound)
-
-    def to_short_bytes(self) -> bytes:
-        """A smaller state file, for a store. It refuses data that are later than usual."""
-        return state_file.encode(self._live.shortened())
+        live = self._live.shortened() if is_short else self._live.settled()
+        return state_file.encode(live, rewound=True), live.snapshots[0].first_needed
 
     @classmethod
     def from_bytes(cls, contents: bytes) -> "Forecaster":

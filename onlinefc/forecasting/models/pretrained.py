@@ -7,6 +7,7 @@ from importlib.resources import files
 import numpy as np
 
 from onlinefc.arrays import Singles, State
+from onlinefc.engine.machine_code import engine_digest
 from onlinefc.engine.network import outputs
 from onlinefc.engine.network import tracking as t
 from onlinefc.engine.network.features import features_of
@@ -14,6 +15,7 @@ from onlinefc.engine.network.layers import LEVELS, MIDDLE, Layers
 from onlinefc.forecasting.models.anchors import Anchors
 from onlinefc.forecasting.models.briefing import Briefing
 from onlinefc.forecasting.models.ensemble import Mixture
+from onlinefc.forecasting.models.journal import IN_USE
 from onlinefc.forecasting.pipeline.learner import Issued
 from onlinefc.transforms import Days
 
@@ -42,9 +44,17 @@ def forecast(
     context, anchors, (rows, lanes) = days.context, Anchors.among(days.leads), briefing.leads.shape
     changes = np.empty((rows, lanes, 1 + len(LEVELS)), np.float32)
     size = max(1, _FORECASTS_AT_ONCE // lanes)
-    for first in range(0, rows, size):
-        part = slice(first, first + size)
-        changes[part] = layers()(features_of(*briefing.part(part)))
+
+    def compute(start: int, stop: int) -> None:
+        for first in range(start, stop, size):
+            part = slice(first, min(first + size, stop))
+            changes[part] = layers()(features_of(*briefing.part(part)))
+
+    if (journal := IN_USE.get()) is None:
+        compute(0, rows)
+    else:
+        edition = weights_name().encode() + engine_digest()
+        journal.fill(changes, briefing, context.start, edition, compute)
     # For readings that stopped some days ago. A long outage leaves none to train on.
     if (ages := briefing.tracks[t.AGE].take(briefing.columns)).any():
         factors = (1 + ages / max(days.rows, _LEAST_ROWS_TO_AGE)) ** _GROWTH_WITH_AGE

@@ -2,7 +2,6 @@
 
 import hashlib
 import json
-import math
 import os
 import shutil
 import struct
@@ -11,14 +10,15 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import xxhash
 
 from onlinefc.errors import OnlinefcError
 
 MAGIC = b"onlinefc"
 FORMAT = 2
 _HEAD = struct.Struct("<8sII")  # magic, format, bytes of JSON
-_DIGEST = hashlib.sha256().digest_size
-_TYPES = ("<f8", "<f4", "<i8", "<i4", "|i1", "|u1", "|b1")
+_TYPES = {code: np.dtype(code) for code in ("<f8", "<f4", "<i8", "<i4", "|i1", "|u1", "|b1")}
+_ALIGNMENT = 8
 
 
 def pack(document: dict[str, Any]) -> bytes:
@@ -32,19 +32,19 @@ def pack(document: dict[str, Any]) -> bytes:
         kind = array.dtype.newbyteorder("<")
         if kind.str not in _TYPES:
             raise OnlinefcError(f"State must be arrays of numbers, not {type(value).__name__}.")
-        parts.append(array.astype(kind, copy=False).tobytes())
+        parts.append(array.astype(kind, copy=False).tobytes() + bytes(-array.nbytes % _ALIGNMENT))
         size += len(parts[-1])
         return {"$array": [kind.str, array.shape, size - len(parts[-1])]}
 
     text = json.dumps(document, default=place, separators=(",", ":")).encode()
     body = b"".join([_HEAD.pack(MAGIC, FORMAT, len(text)), text, *parts])
-    return body + hashlib.sha256(body).digest()
+    return body + xxhash.xxh3_128_digest(body)
 
 
 def unpack(contents: bytes) -> tuple[int, dict[str, Any]]:
-    """The format number, and the document."""
+    """The format number, and the document. Its arrays share one block of memory."""
     check_magic(contents[: len(MAGIC)])
-    if len(contents) < _HEAD.size + _DIGEST:
+    if len(contents) < _HEAD.size:
         raise OnlinefcError("The state file is truncated. Restore a backup, or fit again.")
     _, version, length = _HEAD.unpack_from(contents)
     if version > FORMAT:
@@ -52,21 +52,23 @@ def unpack(contents: bytes) -> tuple[int, dict[str, Any]]:
             f"The state file has format {version}, from a newer version of onlinefc; this one "
             f"reads up to format {FORMAT}. Upgrade onlinefc."
         )
-    body = memoryview(contents)[:-_DIGEST]
-    if hashlib.sha256(body).digest() != contents[-_DIGEST:]:
+    checksum = hashlib.sha256() if version == 1 else xxhash.xxh3_128()
+    checksum.update(body := memoryview(contents)[: -checksum.digest_size])
+    if checksum.digest() != contents[-checksum.digest_size :]:
         raise OnlinefcError(
             "The state file is damaged: it was truncated or altered, and its checksum is wrong. "
             "Restore a backup, or fit again."
         )
-    arrays = body[_HEAD.size + length :]
+    arrays = np.frombuffer(body[_HEAD.size + length :], np.uint8).copy()
 
     def restore(item: dict[str, Any]) -> object:
-        if not isinstance(item.get("$array"), list):
+        if "$array" not in item or not isinstance(item["$array"], list):
             return item
         kind, shape, offset = item["$array"]
-        if kind not in _TYPES:
-            raise ValueError(f"arrays of {kind}")
-        return np.frombuffer(arrays, kind, math.prod(shape), offset).reshape(shape).copy()
+        if not 0 <= offset <= len(arrays):
+            raise ValueError("an array is outside it")
+        array = np.ndarray(shape, _TYPES[kind], arrays, offset)
+        return array.copy() if offset % _ALIGNMENT else array
 
     document: dict[str, Any] = json.loads(
         bytes(body[_HEAD.size : _HEAD.size + length]), object_hook=restore

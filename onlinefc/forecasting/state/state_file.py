@@ -29,8 +29,9 @@ _SIGNS_OF_DAMAGE = (
 
 def encode(live: LiveState, rewound: bool = False) -> bytes:
     pipeline = live.pipeline
-    last = live.after(live.first_open - 1) if rewound else live.snapshots[-1]
-    ends = live.snapshots[:1] if live.is_short else (live.snapshots[0], last)
+    ends = [live.snapshots[0]]
+    if not live.is_short:
+        ends.append(live.after(live.first_open - 1) if rewound else live.snapshots[-1])
     return container.pack(
         {
             "model": pipeline.model.to_dict(),

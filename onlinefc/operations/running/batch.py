@@ -17,9 +17,10 @@ from onlinefc.operations.running.preparation import Prepared, Run, prepare
 from onlinefc.operations.running.series_task import Outcome, perform_and_pack
 from onlinefc.operations.store.database import Address, Database
 from onlinefc.operations.store.forecasts import Archive, Forecast
+from onlinefc.operations.store.journals import Journals
 from onlinefc.operations.store.opening import read_database
 from onlinefc.operations.store.readings import NEVER
-from onlinefc.operations.store.series import Entry, Ledger
+from onlinefc.operations.store.series import Entry, Ledger, StoredState
 
 
 def run_batch(database: Database, run: Run, names: Sequence[str]) -> None:
@@ -50,8 +51,8 @@ def record(
 ) -> list[str]:
     """Gives the series that must be done again, of which nothing is stored."""
     order, done, ledger = run.order, run.done, Ledger(database)
-    progress, fits, forecasts, failed, again = [], [], [], [], []
-    states: dict[int, bytes | Forecaster] = {}
+    progress, fits, forecasts, journals, failed, again = [], [], [], [], [], []
+    states: dict[int, StoredState | Forecaster] = {}
     with database.transaction(own_series=True):
         unchanged = ledger.lock([item.entry for item in batch])
         if len(unchanged) < len(batch):
@@ -73,6 +74,8 @@ def record(
                 states[entry.id] = outcome.state
             if outcome.short_state is not None and database.address is not None:
                 states[-entry.id] = outcome.short_state
+            if outcome.journal:
+                journals.append((entry.id, item.plan.grid, outcome.journal))
             if order.is_stored:
                 forecasts.append((entry, forecast))
             if (new := _progress(order, item, outcome, forecast)) != entry:
@@ -84,6 +87,7 @@ def record(
         ledger.set_fits(fits)
         Archive(database).add(forecasts)
         ledger.set_states(states)
+        Journals(database).write(journals)
     fail(database, run, failed)
     return again
 

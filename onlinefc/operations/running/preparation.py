@@ -20,8 +20,9 @@ from onlinefc.operations.running.garbage import no_collection
 from onlinefc.operations.running.order import BATCH, Done, Order
 from onlinefc.operations.running.series_task import Saved, Task
 from onlinefc.operations.store.database import Database
+from onlinefc.operations.store.journals import Journals
 from onlinefc.operations.store.readings import NEVER, SHARED, History, Variable
-from onlinefc.operations.store.series import Entry, Ledger
+from onlinefc.operations.store.series import NO_STATE, Entry, Ledger, StoredState
 from onlinefc.timebase import DAY, HOUR
 
 _USUAL_STATE_BYTES = 2**19
@@ -89,7 +90,25 @@ def prepare(
             if warnings:
                 run.done.messages.warnings += [(entry.name, text) for text in warnings]
                 warnings.clear()
-    return batch, failed
+        return _with_journals(database, batch), failed
+
+
+def _with_journals(database: Database, batch: list[Prepared]) -> list[Prepared]:
+    wanted = {}
+    for entry, _, plan, *_, task in batch:
+        if isinstance(task.start, StoredState) and isinstance(
+            first := task.start.journal_from, int
+        ):
+            assert entry.clock is not None
+            last = plan.row(max(entry.clock, entry.issued or entry.clock))
+            wanted[entry.id] = plan.grid, range(first, last + 1)
+    found = Journals(database).read(wanted)
+    return [
+        item._replace(task=item.task._replace(journal=found[item.entry.id]))
+        if item.entry.id in found
+        else item
+        for item in batch
+    ]
 
 
 class _Preparer:
@@ -98,7 +117,7 @@ class _Preparer:
     def __init__(self, database: Database, run: Run, entries: Sequence[Entry]) -> None:
         self._run, self._ledger, self._history = run, Ledger(database), History(database)
         self._unread = deque(entry.id for entry in entries)
-        self._shorts: dict[int, bytes | Forecaster] = {}
+        self._shorts: dict[int, StoredState | Forecaster] = {}
         self._setups: dict[object, str] = {}
         starts = {
             e.id: (e.pending if e.name in run.need_whole else e.short_pending) or NEVER
@@ -141,11 +160,11 @@ class _Preparer:
                 self._history, own, assembled.data, item.plan.layout, assembled.start
             )
             if cohort is not None:
-                stateless = item._replace(task=item.task._replace(start=b""))
+                stateless = item._replace(task=item.task._replace(start=NO_STATE))
                 leaders[key] = _Leader(cohort, stateless, warnings.copy())
         return item
 
-    def _alone(self, entry: Entry, short: bytes | None) -> tuple[Prepared, Assembled]:
+    def _alone(self, entry: Entry, short: StoredState | None) -> tuple[Prepared, Assembled]:
         order, settings, plan = self._run.order, self._run.order.settings, entry.plan
         recipe, rules = settings.recipe_of(entry.name), settings.rules_of(entry.name, entry.zone)
         assembly = Assembly.of(self._history, entry.id, recipe.output, rules)
@@ -183,17 +202,17 @@ class _Preparer:
         self,
         entry: Entry,
         plan: Plan,
-        start: Recipe | bytes | Forecaster,
+        start: Recipe | StoredState | Forecaster,
         data: ForecastData | Records | None,
         issued: int | None,
     ) -> Task:
         order, saved = self._run.order, None
-        if isinstance(start, bytes):
+        if isinstance(start, StoredState):
             assert entry.clock is not None
             # A replay must not come to find its own rows too late.
             whole_by = (entry.pending or NEVER) + (plan.window - 1) * plan.grid.step
             short = self._short(entry.id)
-            saved = Saved(entry.clock, whole_by, len(short or b""), start is short)
+            saved = Saved(entry.clock, whole_by, short or NO_STATE, start is short)
         draw = order.draw if entry.name in order.groups_of else None
         return Task(entry.name, start, data, issued, str(plan.rules.accept_late), saved, draw)
 
@@ -213,17 +232,17 @@ class _Preparer:
             )
         return self._setups[key]
 
-    def _state(self, series: int) -> bytes | Forecaster:
-        return self._ledger.states([series]).get(series, b"")
+    def _state(self, series: int) -> StoredState | Forecaster:
+        return self._ledger.states([series]).get(series, NO_STATE)
 
-    def _short(self, series: int) -> bytes | None:
+    def _short(self, series: int) -> StoredState | None:
         """They are read a few at a time, as they may be large."""
         while -series not in self._shorts:
             count = min(len(self._unread), _STATES_AT_ONCE)
             wanted = [-self._unread.popleft() for _ in range(count)]
-            self._shorts = dict.fromkeys(wanted, b"") | self._ledger.states(wanted)
+            self._shorts = dict.fromkeys(wanted, NO_STATE) | self._ledger.states(wanted)
         short = self._shorts[-series]
-        return short if short and isinstance(short, bytes) else None
+        return short if isinstance(short, StoredState) and short.contents else None
 
 
 def _is_too_late(entry: Entry) -> bool:
@@ -236,7 +255,9 @@ def _is_too_late(entry: Entry) -> bool:
 def _size(order: Order, task: Task) -> float:
     if isinstance(task.start, Recipe):
         return order.size_of_fit(task.name)
-    return max(1, len(task.start) / _USUAL_STATE_BYTES) if isinstance(task.start, bytes) else 1
+    if isinstance(task.start, Forecaster):
+        return 1
+    return max(1, len(task.start.contents) / _USUAL_STATE_BYTES)
 
 
 def _has_outgrown(entry: Entry, output: Variable, at: int | None) -> bool:

@@ -24,6 +24,7 @@ from onlinefc.operations.running.workers import KILLED, Workers, start_early
 from onlinefc.operations.secrets import Secret
 from onlinefc.operations.store.database import Database
 from onlinefc.operations.store.forecasts import Archive, as_table
+from onlinefc.operations.store.journals import Journals
 from onlinefc.operations.store.readings import History
 from onlinefc.operations.store.series import Ledger
 from onlinefc.progress import progress_bar
@@ -187,9 +188,12 @@ class Issuer:
 
     def _drop_old(self) -> None:
         keep, forecasts = self._order.settings.keep, self.done.forecasts
-        if forecasts and keep is not None:
-            newest = min(self._order.now, max(forecast.issued for forecast in forecasts.values()))
-            with self._database.transaction():
+        if not forecasts:
+            return
+        newest = min(self._order.now, max(forecast.issued for forecast in forecasts.values()))
+        with self._database.transaction():
+            Journals(self._database).drop_old(newest)
+            if keep is not None:
                 Archive(self._database).drop_before(newest - keep)
                 History(self._database).drop_before(newest - max(keep, _LEAST_HISTORY))
 

@@ -3,18 +3,22 @@
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
+from itertools import groupby, islice
 from typing import NamedTuple
 
 from onlinefc.arrays import Floats
 from onlinefc.data import ForecastData, Records
 from onlinefc.errors import OnlinefcError
-from onlinefc.forecasting import Draw, Forecaster, Outlook
+from onlinefc.forecasting import Draw, Forecaster, Journal, NetworkEnsemble, Outlook
 from onlinefc.operations.config.model_choice import Recipe
 from onlinefc.operations.messages import describe_error, held_warnings
 from onlinefc.operations.running.garbage import no_collection
 from onlinefc.operations.store.checkpoints import WHOLE_PERIOD, is_due, short_period
 from onlinefc.operations.store.forecasts import Forecast
+from onlinefc.operations.store.series import StoredState
 from onlinefc.timebase import as_time
+
+_AT_ONCE = 16  # so few states stay in the processor's cache, and their memory is used again
 
 
 class Saved(NamedTuple):
@@ -24,15 +28,14 @@ class Saved(NamedTuple):
     """The newest row of the last run."""
     whole_by: int
     """The clock from which the whole state is too old to catch up from."""
-    short_size: int
-    """In bytes, or 0 if there is no short state."""
+    short: StoredState
     is_short: bool
-    """Whether that is the one that has been read."""
+    """Whether the short state is the one that has been read."""
 
 
 class Task(NamedTuple):
     name: str
-    start: Recipe | bytes | Forecaster
+    start: Recipe | StoredState | Forecaster
     """How to fit, or the state to go on from."""
     data: ForecastData | Records | None
     at: int | None
@@ -40,13 +43,15 @@ class Task(NamedTuple):
     saved: Saved | None = None
     draw: Draw | None = None
     """The paths that its groups need."""
+    journal: Mapping[int, bytes] | None = None
+    """The entries by row, if its model keeps a journal."""
 
 
 @dataclass(eq=False)
 class Outcome:
-    state: bytes | Forecaster | None = None
+    state: StoredState | Forecaster | None = None
     """If it is to be kept."""
-    short_state: bytes | Forecaster | None = None
+    short_state: StoredState | Forecaster | None = None
     needs_whole: bool = False
     """Whether it must be done again, from the whole state."""
     clock: int = 0
@@ -58,6 +63,8 @@ class Outcome:
     """Gives the outlook's paths, for its groups. Made as they are added, they stay in the cache."""
     error: str | None = None
     warnings: list[str] = field(default_factory=list)
+    journal: Mapping[int, bytes] = field(default_factory=dict)
+    """The new entries."""
 
     def with_paths(self) -> Outlook:
         assert self.outlook is not None
@@ -89,7 +96,7 @@ def perform(quantiles: Mapping[str, float], tasks: Sequence[Task]) -> list[Outco
 
 
 def advanced(
-    start: Recipe | bytes | Forecaster, data: ForecastData | Records | None, accept_late: str
+    start: Recipe | StoredState | Forecaster, data: ForecastData | Records | None, accept_late: str
 ) -> Forecaster:
     if isinstance(start, Recipe):
         assert isinstance(data, ForecastData)
@@ -100,9 +107,9 @@ def advanced(
     return forecaster
 
 
-def _restored(state: bytes) -> Forecaster:
+def _restored(state: StoredState) -> Forecaster:
     try:
-        return Forecaster.from_bytes(state)
+        return Forecaster.from_bytes(state.contents)
     except OnlinefcError as error:
         raise OnlinefcError(f"{error} To fit again from the stored history, use --refit.") from None
 
@@ -153,12 +160,33 @@ def _choose_what_to_keep(task: Task, forecaster: Forecaster, outcome: Outcome) -
         outcome.needs_whole = True
     elif is_whole_due:
         outcome.state = outcome.short_state = forecaster
-    elif not saved.short_size or is_due(task.name, short_period(saved.short_size), *interval):
+    elif not (size := len(saved.short.contents)) or is_due(
+        task.name, short_period(size), *interval
+    ):
         outcome.short_state = forecaster
 
 
 def perform_and_pack(quantiles: Mapping[str, float], tasks: Sequence[Task]) -> list[Outcome]:
     """With states as bytes, to be stored or sent."""
+    outcomes: list[Outcome] = []
+    for has_journal, alike in groupby(tasks, lambda task: task.journal is not None):
+        while some := list(islice(alike, 1 if has_journal else _AT_ONCE)):
+            work = _with_journal if has_journal else _packed
+            outcomes += work(quantiles, some)
+    return outcomes
+
+
+def _with_journal(quantiles: Mapping[str, float], tasks: Sequence[Task]) -> list[Outcome]:
+    (task,) = tasks
+    assert task.journal is not None and task.saved is not None
+    with (journal := Journal(task.journal)).in_use():
+        (outcome,) = _packed(quantiles, tasks)
+    # Older entries lie far apart, so that to write them costs more than to compute them again.
+    outcome.journal = journal.changes(task.saved.short.journal_from or 0)
+    return [outcome]
+
+
+def _packed(quantiles: Mapping[str, float], tasks: Sequence[Task]) -> list[Outcome]:
     outcomes = perform(quantiles, tasks)
 
     def pack(number: int) -> None:
@@ -167,9 +195,14 @@ def perform_and_pack(quantiles: Mapping[str, float], tasks: Sequence[Task]) -> l
         whole, short = outcome.state, outcome.short_state
         outcome.state = outcome.short_state = None
         if isinstance(whole, Forecaster):
-            outcome.state = whole.to_bytes(rewound=True)
+            outcome.state = _stored(whole, is_short=False)
         if isinstance(short, Forecaster):
-            outcome.short_state = short.to_short_bytes()
+            outcome.short_state = _stored(short, is_short=True)
 
     _for_each(pack, outcomes)
     return outcomes
+
+
+def _stored(forecaster: Forecaster, is_short: bool) -> StoredState:
+    contents, first = forecaster.stored(is_short)
+    return StoredState(contents, first if isinstance(forecaster.model, NetworkEnsemble) else None)

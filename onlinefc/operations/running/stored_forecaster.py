@@ -12,7 +12,7 @@ from onlinefc.operations.messages import held_warnings
 from onlinefc.operations.running.series_task import advanced
 from onlinefc.operations.store.database import Database
 from onlinefc.operations.store.readings import History
-from onlinefc.operations.store.series import Entry, Ledger
+from onlinefc.operations.store.series import NO_STATE, Entry, Ledger
 
 
 def fitted_plan(entry: Entry) -> Plan:
@@ -35,10 +35,10 @@ def stored_forecaster(database: Database, entry: Entry, may_be_short: bool = Fal
 
 def _caught_up(database: Database, entry: Entry, key: int, pending: int | None) -> Forecaster:
     plan, data = fitted_plan(entry), None
-    state = Ledger(database).states([key]).get(key, b"")
+    state = Ledger(database).states([key]).get(key, NO_STATE)
     if isinstance(state, Forecaster):
         return copy(state)
-    if state and pending is not None and entry.clock is not None:
+    if state.contents and pending is not None and entry.clock is not None:
         assembly = Assembly.of(History(database), entry.id, plan.output, plan.rules)
         unsaved = assembly.since(plan, pending, plan.row(entry.clock), entry.clock)
         data = unsaved.data if unsaved else None

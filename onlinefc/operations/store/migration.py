@@ -21,7 +21,8 @@ def migrate_from_1(database: Database) -> None:
     quantiles = quantile_columns_of(connection)
     for table in _REPLACED:
         execute(f"ALTER TABLE {table} RENAME TO old_{table}")
-    create_tables(connection, [*_REPLACED, "fits", "issues"])
+    create_tables(connection, [*_REPLACED, "fits", "issues", "journal"])
+    execute("ALTER TABLE states ADD COLUMN journal_from BIGINT")
     add_quantile_columns(connection, quantiles)
     _move_notes(database)
     _move_series(database)

@@ -22,7 +22,10 @@ TABLES = {
     "fits": """(
         series INTEGER PRIMARY KEY, setup TEXT NOT NULL, plan TEXT NOT NULL,
         checksum BIGINT NOT NULL)""",
-    "states": "(series INTEGER PRIMARY KEY, state {bytes} NOT NULL)",
+    "states": "(series INTEGER PRIMARY KEY, state {bytes} NOT NULL, journal_from BIGINT)",
+    "journal": """(
+        time BIGINT NOT NULL, series INTEGER NOT NULL, entry {bytes} NOT NULL,
+        PRIMARY KEY (time, series))""",
     "variables": """(
         id INTEGER PRIMARY KEY, series INTEGER NOT NULL, name TEXT NOT NULL, kind TEXT NOT NULL,
         first BIGINT NOT NULL, last BIGINT NOT NULL, source TEXT NOT NULL, zone TEXT, stamped TEXT,

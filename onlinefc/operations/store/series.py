@@ -43,6 +43,16 @@ class Entry(NamedTuple):
         return None if self.plan_text is None else _plan(self.plan_text)
 
 
+class StoredState(NamedTuple):
+    contents: bytes
+    """A state file, or nothing if there is none."""
+    journal_from: int | None = None
+    """If its model keeps a journal, the first row that going on from it may run."""
+
+
+NO_STATE = StoredState(b"")
+
+
 class Ledger:
     """Use it inside a transaction."""
 
@@ -104,22 +114,23 @@ class Ledger:
         rows = [(series, setup, plan, checksum(setup + plan)) for series, setup, plan in fits]
         self._database.put("fits", "series", "setup, plan, checksum", rows)
 
-    def states(self, series: Sequence[int]) -> dict[int, bytes | Forecaster]:
+    def states(self, series: Sequence[int]) -> dict[int, StoredState | Forecaster]:
         """By id, which is negated for a short state. In memory, they are whole and alive."""
         if self._database.address is None:
             live = self._database.live
             return {number: live[number] for number in series if number in live}
-        query = "SELECT series, state FROM states WHERE series IN ({keys})"
-        return dict(self._database.select_among(query, series))
+        query = "SELECT series, state, journal_from FROM states WHERE series IN ({keys})"
+        return {row[0]: StoredState(*row[1:]) for row in self._database.select_among(query, series)}
 
-    def set_states(self, states: Mapping[int, bytes | Forecaster]) -> None:
+    def set_states(self, states: Mapping[int, StoredState | Forecaster]) -> None:
         if self._database.address is None:
             self._database.live |= {
-                series: Forecaster.from_bytes(state) if isinstance(state, bytes) else state
-                for series, state in states.items()
+                series: s if isinstance(s, Forecaster) else Forecaster.from_bytes(s.contents)
+                for series, s in states.items()
             }
         else:
-            self._database.put("states", "series", "state", states.items())
+            rows = [(series, *s) for series, s in states.items() if isinstance(s, StoredState)]
+            self._database.put("states", "series", "state, journal_from", rows)
 
     def is_any_fitted(self) -> bool:
         return bool(self._database.execute("SELECT 1 FROM series WHERE fitted IS NOT NULL LIMIT 1"))
