@@ -5,16 +5,14 @@ from contextlib import suppress
 from typing import Any, TypeVar, cast
 
 import numba
-from numba.extending import register_jitable
 
+from onlinefc.engine.compiler.pipeline import LoopCompiler, define_piece
 from onlinefc.engine.machine_code import MachineCodeCache
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 # Serial and without the GIL, so that joblib's threads and processes are both safe.
 _OPTIONS = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
-# Without numba's runtime a function counts no references to its arrays, which is slow in a loop.
-_PIECE = _OPTIONS | {"_nrt": False}
 
 
 def compiled(function: Function) -> Function:
@@ -24,21 +22,23 @@ def compiled(function: Function) -> Function:
 
 def summing(function: Function) -> Function:
     """Like `compiled`, but sums may be taken in any order, and so in vectors. No NaN may come."""
-    return _cached(function, _PIECE | {"fastmath": {"reassoc", "contract", "nnan", "nsz"}})
+    return _cached(function, _OPTIONS | {"fastmath": {"reassoc", "contract", "nnan", "nsz"}})
 
 
 def _cached(function: Function, options: dict[str, Any]) -> Function:
-    dispatcher = numba.njit(**options)(function)
+    dispatcher = numba.njit(pipeline_class=LoopCompiler, **options)(function)
     with suppress(RuntimeError):  # no folder is writable
         dispatcher._cache = MachineCodeCache(function)
     return cast(Function, dispatcher)
 
 
 def aside(function: Function) -> Function:
-    """Compile a piece of another compiled loop. It can make no array."""
-    return cast(Function, register_jitable(**_PIECE)(function))
+    """Compile a piece of another compiled loop. It takes no keywords, and can make no array."""
+    define_piece(function, is_inlined=False)
+    return function
 
 
 def inlined(function: Function) -> Function:
     """Like `aside`, but merged into its caller. A large, rare piece would slow that caller."""
-    return cast(Function, register_jitable(forceinline=True, **_PIECE)(function))
+    define_piece(function, is_inlined=True)
+    return function

@@ -20,6 +20,7 @@ from numba.core.caching import (
     InTreeCacheLocator,
     UserProvidedCacheLocator,
 )
+from numba.core.runtime import rtsys
 
 
 @functools.cache
@@ -82,6 +83,12 @@ class MachineCodeCache(FunctionCache):  # type: ignore[misc]
         super().__init__(function)
         name = self._impl.filename_base
         self._cache_file = _CheckedFiles(self.cache_path, name, engine_digest())
+
+    def load_overload(self, sig: Any, target_context: Any) -> Any:
+        # numba would first import all that it can compile, which takes a fifth of a second.
+        rtsys.initialize(target_context)
+        with self._guard_against_spurious_io_errors():
+            return self._load_overload(sig, target_context)
 
     def save_overload(self, sig: Any, data: Any) -> None:
         with suppress(OSError):
