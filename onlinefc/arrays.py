@@ -1,4 +1,4 @@
-"""Names for the array types that every layer passes around."""
+"""The array types that every layer passes around."""
 
 from typing import Any, TypeAlias
 
@@ -12,3 +12,7 @@ Bools: TypeAlias = NDArray[np.bool_]
 
 State: TypeAlias = dict[str, Any]
 """Arrays by name, or further states. Empty at the start, and never changed in place."""
+
+
+def has_gaps(values: Floats) -> bool:
+    return np.count_nonzero(np.isnan(values)) > 0  # `any` takes thrice as long on a few values

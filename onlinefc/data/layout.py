@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from typing import NamedTuple
 
 from onlinefc.data.column_names import may_name_meter
@@ -135,7 +135,7 @@ class Layout:
     def calendar(self) -> Calendar:
         return Calendar(self.country, self.closed, self.days_back)
 
-    @property
+    @cached_property
     def read_ahead(self) -> tuple[str, ...]:
         """The columns that may be read before their row. Day types do so, declared or not."""
         return (*self.known_ahead, *OWN_DAY_COLUMNS)

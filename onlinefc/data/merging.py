@@ -1,6 +1,7 @@
 """Merges what has arrived into what a forecaster holds."""
 
 import logging
+import math
 import sys
 from collections.abc import Collection
 from dataclasses import replace
@@ -8,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from onlinefc.arrays import Ints
+from onlinefc.arrays import Ints, has_gaps
 from onlinefc.data.layout import Layout, variable_of
 from onlinefc.data.records import Records
 from onlinefc.data.rows import Rows
@@ -20,6 +21,7 @@ from onlinefc.timebase import Grid, describe
 logger = logging.getLogger("onlinefc")
 
 NEVER = sys.maxsize
+_NO_ROWS = np.empty(0, np.int64)
 
 
 class Limits(NamedTuple):
@@ -48,17 +50,21 @@ def merge(
 
     Nothing is changed in place, and a missing reading never erases a known one.
     """
-    fresh, affected = arrived.records, NEVER
+    fresh, affected, table, runs, source = (
+        arrived.records,
+        NEVER,
+        held.table,
+        held.runs,
+        held.source,
+    )
     if fresh.table.values.size:
-        table, affected = _merge_rows(held.table, fresh.table, arrived.is_whole, layout, limits)
-        held = Records(table, held.runs, held.source, held.labels)
+        table, affected = _merge_rows(table, fresh.table, arrived.is_whole, layout, limits)
     if fresh.source is not None:
-        kept = held.source.names if held.source else held.table.names
-        held = replace(held, source=fresh.source.with_columns(kept))
+        source = fresh.source.with_columns(source.names if source else table.names)
     if len(fresh.runs.issued):
         runs, first = _with_runs(held, fresh.runs, layout, limits, tuple(used))
-        held, affected = Records(held.table, runs, held.source, held.labels), min(affected, first)
-    return held, affected
+        affected = min(affected, first)
+    return Records(table, runs, source, held.labels), affected
 
 
 def _with_runs(
@@ -84,13 +90,18 @@ def _with_runs(
 def _merge_rows(
     table: Table, fresh: Table, is_whole: bool, layout: Layout, limits: Limits
 ) -> tuple[Table, int]:
-    numbers, new = np.arange(fresh.first, fresh.stop), fresh.values
+    new = fresh.values
     if fresh.names != table.names:
-        new = Rows(numbers, fresh.names, new).with_columns(table.names).values
-    if fresh.first == table.stop > limits.clock and not layout.delay and not np.isnan(new).any():
-        is_ahead = not set(table.names).isdisjoint(layout.read_ahead)
+        new = (
+            Rows(np.arange(fresh.first, fresh.stop), fresh.names, new)
+            .with_columns(table.names)
+            .values
+        )
+    if fresh.first == table.stop > limits.clock and not layout.delay and not has_gaps(new):
+        is_ahead = any(map(table.names.__contains__, layout.read_ahead))
         first = max(0, fresh.first - limits.reach) if is_ahead else fresh.first
         return Table(table.first, table.names, np.concatenate([table.values, new], axis=1)), first
+    numbers = np.arange(fresh.first, fresh.stop)
     inside = (numbers >= table.first) & (numbers < table.stop)
     changed = ~np.isnan(new)
     old = table.values[:, numbers[inside] - table.first]
@@ -116,6 +127,8 @@ def _merge_rows(
 
 
 def _check_variables(runs: Runs, held: Records, layout: Layout, used: Collection[str]) -> None:
+    if runs.names == held.runs.names and not set(used).isdisjoint(runs.names):
+        return
     for name in runs.names:
         is_observed = name in held.table.names and name not in layout.known_ahead
         if name in used and is_observed and name not in held.runs.names:
@@ -132,16 +145,19 @@ def _check_variables(runs: Runs, held: Records, layout: Layout, used: Collection
 
 def _merge_runs(held: Runs, runs: Runs, grid: Grid, limits: Limits) -> tuple[Runs, int, Ints]:
     """The runs, the first issue row that they change, and the rows of those that came too late."""
-    numbers = runs.rows(grid)
     if not runs.names:
-        return held, NEVER, numbers[:0]
-    is_late = np.maximum(numbers, 0) < limits.clock - limits.window
-    runs, late = runs.where(~is_late), np.unique(numbers[is_late])
+        return held, NEVER, _NO_ROWS
+    oldest, late = limits.clock - limits.window, _NO_ROWS
+    if max(0, grid.ceil_row(runs.issued.item(0))) < oldest:
+        numbers = runs.rows(grid)
+        is_late = numbers < oldest
+        runs, late = runs.where(~is_late), np.unique(numbers[is_late])
     if not len(runs.issued):
         return held, NEVER, late
-    is_newer = runs.names == held.names and len(held.issued) and runs.issued[0] > held.issued[-1]
-    if is_newer and not np.isnan(runs.values[:, 0]).all():
-        return held.followed_by(runs), max(0, int(numbers[~is_late][0])), late
+    first = runs.issued.item(0)
+    is_newer = runs.names == held.names and len(held.issued) and first > held.issued.item(-1)
+    if is_newer and not all(map(math.isnan, runs.values[:, 0].tolist())):
+        return held.followed_by(runs), max(0, grid.ceil_row(first)), late
     merged = held.merged(runs)
     before = replace(merged, values=np.full(merged.values.shape, np.nan)).merged(held)
     changed = (~np.isnan(merged.values) & (merged.values != before.values)).sum(axis=0) > 0

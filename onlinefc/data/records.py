@@ -1,6 +1,5 @@
 """All that a fit or a forecaster reads from: a table on the grid, and weather runs."""
 
-import sys
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field, replace
 
@@ -26,22 +25,21 @@ class Records:
 
     def newest(self, layout: Layout, least: int = 0) -> tuple[int, dict[str, int]]:
         """The last row at which a measurement or a forecast falls due, and each variable's last."""
-        # Text, such as a meter's name, tends to be filled in on the rows of the future too.
-        timeless = (*layout.read_ahead, *layout.text)
-        finished = sys.maxsize if self.finished is None else self.finished
-        lasts = [
-            (name, row, None if name in timeless else min(row, finished - layout.due(name)))
-            for name, row in self.table.last_rows().items()
-        ]
-        for name, issued in self.runs.last_issued.items():
-            row = layout.grid.ceil_row(issued)
-            lasts.append((name, row, row))
         clock, seen = least, dict[str, int]()
-        for column, row, usable in lasts:
+        longest_delay = max(layout.delay.values()) if layout.delay else 0
+        for column, row in self.table.last_rows().items():
             variable = variable_of(column)
+            if seen.get(variable) == row <= clock - longest_delay:
+                continue  # another horizon of the same forecast
             seen[variable] = max(row, seen.get(variable, row))
-            if usable is not None:
-                clock = max(clock, usable + layout.due(column))
+            # Text, such as a meter's name, tends to be filled in on the rows of the future too.
+            if column not in layout.read_ahead and column not in layout.text:
+                due = row + layout.due(column)
+                clock = max(clock, due if self.finished is None else min(due, self.finished))
+        for variable, issued in self.runs.last_issued.items():
+            row = layout.grid.ceil_row(issued)
+            seen[variable] = max(row, seen.get(variable, row))
+            clock = max(clock, row + layout.due(variable))
         return clock, seen
 
     def raw_rows(self, layout: Layout) -> Rows:

@@ -11,6 +11,7 @@ import pandas as pd
 
 from onlinefc.arrays import Bools, Floats, Ints
 from onlinefc.data.rows import Rows, cells_of, last_of_each
+from onlinefc.data.table import Table
 from onlinefc.errors import OnlinefcError, unknown
 from onlinefc.timebase import DAY, Grid, from_wall, parse_stamps, to_index, to_seconds, utc_times
 
@@ -19,6 +20,7 @@ logger = logging.getLogger("onlinefc")
 MAX_LEAD_DAYS = 400
 _LEAD_BITS = 27  # room for MAX_LEAD_DAYS either way, in seconds
 _MOST_REMEMBERED = 256
+_SPARE_PART = 12  # a day of runs after the usual two weeks
 
 Result = TypeVar("Result")
 
@@ -66,8 +68,8 @@ class Runs:
     @cached_property
     def last_issued(self) -> dict[str, int]:
         """When the newest run was issued, for each variable that has one."""
-        found = (self.issued[~np.isnan(values)] for values in self.values)
-        return {n: int(times[-1]) for n, times in zip(self.names, found, strict=True) if len(times)}
+        lasts = Table(0, self.names, self.values).last_rows() if len(self.issued) else {}
+        return {name: self.issued.item(place) for name, place in lasts.items()}
 
     def equals(self, other: "Runs") -> bool:
         return self is other or (
@@ -81,13 +83,32 @@ class Runs:
         return Runs(self.issued[keep], self.valid[keep], self.names, self.values[:, keep])
 
     def select(self, names: Sequence[str]) -> "Runs":
+        if tuple(names) == self.names:
+            return self
         values = Rows(self.issued, self.names, self.values).with_columns(names).values
-        return replace(self, names=tuple(names), values=values)
+        return Runs(self.issued, self.valid, tuple(names), values)
 
     def followed_by(self, later: "Runs") -> "Runs":
-        """With runs of the same variables, all issued after these."""
-        issued, valid = np.append(self.issued, later.issued), np.append(self.valid, later.valid)
-        return Runs(issued, valid, self.names, np.concatenate([self.values, later.values], axis=1))
+        """With runs of the same variables, all issued after these.
+
+        The result has room after its end, so that most hours copy nothing but the new run.
+        """
+        held, stop = len(self.issued), len(self.issued) + len(later.issued)
+        room: Runs | None = vars(self).pop("_room", None)  # only one caller can get it
+        if room is None or len(room.issued) < stop:
+            size = stop + stop // _SPARE_PART
+            issued, valid = np.empty((2, size), np.int64)
+            room = Runs(issued, valid, self.names, np.empty((len(self.names), size)))
+            room._put(0, self)
+        room._put(held, later)
+        joined = room.where(slice(stop))
+        vars(joined)["_room"] = room
+        return joined
+
+    def _put(self, first: int, runs: "Runs") -> None:
+        span = slice(first, first + len(runs.issued))
+        self.issued[span], self.valid[span] = runs.issued, runs.valid
+        self.values[:, span] = runs.values
 
     def merged(self, later: "Runs") -> "Runs":
         both = Rows(self.issued, self.names, self.values).followed_by(

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from onlinefc.arrays import Floats, Ints
+from onlinefc.arrays import Floats, Ints, has_gaps
 from onlinefc.errors import OnlinefcError
 
 MAX_CELLS = 500_000_000
@@ -34,7 +34,8 @@ class Table:
 
     @property
     def stop(self) -> int:
-        return self.first + int(self.values.shape[1])
+        rows: int = self.values.shape[1]
+        return self.first + rows
 
     def between(self, start: int, stop: int) -> "Table":
         """A copy of these rows, with missing values in any that it does not have."""
@@ -48,7 +49,7 @@ class Table:
 
     def last_rows(self) -> dict[str, int]:
         """The newest row with a value, for each column that has one."""
-        if self.values.size and not np.isnan(self.values[:, -1]).any():
+        if self.values.size and not has_gaps(self.values[:, -1]):
             return dict.fromkeys(self.names, self.stop - 1)
         present = ~np.isnan(self.values[:, ::-1])
         return {

@@ -20,6 +20,8 @@ def with_past(x: Columns, state: State, rows: int) -> tuple[Floats, State]:
     columns, _, lanes = x.values.shape
     if not state:
         _check_size(columns, rows, lanes)
+    elif not rows:
+        return x.values, state
     past = state["past"] if state else np.full((columns, rows, lanes), np.nan)
     joined = np.concatenate([past, x.values], axis=1)
     return joined, {"past": joined[:, joined.shape[1] - rows :].copy()}
@@ -72,6 +74,8 @@ class Lag(Transform):
         lags, names = _lagged(self.lags, context.step, x.names)
         joined, state = with_past(x, state, lags[-1])
         _, rows, lanes = x.values.shape
+        if len(lags) == 1:
+            return Columns(joined[:, :rows], x.kind, names), state
         out = np.empty((len(x.names), len(lags), rows, lanes))
         for i, lag in enumerate(lags):
             out[:, i] = joined[:, lags[-1] - lag : lags[-1] - lag + rows]

@@ -38,6 +38,7 @@ from onlinefc.engine.lanes import (
     scatter,
     smaller,
     splat,
+    store,
 )
 
 LEVELS = np.array([0.005, 0.025, 0.05, 0.1, 0.25, 0.5, 0.75, 0.9, 0.95, 0.975, 0.995])
@@ -141,17 +142,32 @@ def track(
 
 @compiled
 def latest(
-    state: Floats, kept: Floats, lanes: Ints, levels: Floats, scores: Floats, out: Floats
+    state: Floats,
+    waiting: Floats,
+    row: int,
+    lanes: Ints,
+    leads: Ints,
+    levels: Floats,
+    scores: Floats,
+    out: Floats,
 ) -> None:
-    """In `out` (levels, horizons), the quantiles of the last row: `kept` (packs, KEPT, WIDTH)."""
+    """In `out` (2 + levels, horizons): the last row's mean, its widening, and its quantiles."""
     knots = np.empty(_KNOTS * WIDTH)
     segments, shares = _segments(scores)
+    first, horizons = 0, out.shape[1]
     for pack in range(len(state)):
-        own, lane, mean = state[pack], lanes[pack], get(kept, pack * KEPT + MEAN)
-        _order_knots(own, mean, get(kept, pack * KEPT + SCALE), knots)
+        own, lane, length = state[pack], lanes[pack], leads[pack, -1]
+        kept, first = (first + row % length) * KEPT, first + length
+        mean = get(waiting, kept + MEAN)
+        scatter(out, 0, lane, 0, mean)
+        scatter(out, horizons, lane, 0, get(waiting, kept + WIDENING))
+        _order_knots(own, mean, get(waiting, kept + SCALE), knots)
         for k in range(len(levels)):
             value = _quantile(own, knots, mean, levels[k], segments[k], shares[k])
-            scatter(out, k * out.shape[1], lane, 0, value)
+            if (pack + 1) * WIDTH <= horizons:
+                store(out, (2 + k) * horizons + pack * WIDTH, value)
+            else:
+                scatter(out, (2 + k) * horizons, lane, 0, value)
 
 
 @compiled

@@ -14,6 +14,7 @@ from onlinefc.forecasting.pipeline.learner import Issued
 from onlinefc.timebase import Grid
 
 _CHANCE_OF_A_STOP = 0.45  # under a half, so that the median stays the building's
+_FIRST_UNIT, _IS_ON = np.ones(1), np.zeros(1, bool)
 
 
 class Followed(NamedTuple):
@@ -26,7 +27,7 @@ class Followed(NamedTuple):
     was issued for it, as a normal score. So 0 is the median, and 1.28 the 0.9 quantile. NaN where
     the reading or the forecast is missing, or says nothing of the usual errors."""
     state: State
-    """After the block. The keys "floor", "may_be_off", "ranks" and "unit" are taken."""
+    """A new dict, after the block. "floor", "may_be_off", "ranks" and "unit" are taken."""
 
 
 class Latest(NamedTuple):
@@ -92,13 +93,13 @@ class Calibrator(ABC):
         quantiles, ranks, after = self.follow(
             issued, readings, start, state, np.array(levels, float)
         )
-        after = after | {"ranks": self.history.extended(state.get("ranks"), ranks, start)}
+        after["ranks"] = self.history.extended(state.get("ranks"), ranks, start)
         floor = floors(readings, state.get("floor")) if self._keep_sign else None
         if floor is not None:
             after["floor"] = floor[-1].copy()
-        after["unit"] = np.full(1, issued.unit)
+        after["unit"] = _FIRST_UNIT if issued.unit == 1 else np.full(1, issued.unit)
         may_be_off = issued.may_be_off
-        after["may_be_off"] = np.zeros(1, bool) if may_be_off is None else may_be_off[-1:].copy()
+        after["may_be_off"] = _IS_ON if may_be_off is None else may_be_off[-1:].copy()
         if may_be_off is not None:
             quantiles = _with_a_stop(quantiles, levels, may_be_off[:, None])
         return self._limited(quantiles, floor, issued.unit), after

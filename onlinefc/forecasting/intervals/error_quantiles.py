@@ -33,23 +33,18 @@ class ErrorCalibrator(Calibrator):
         return Followed(out, ranks, {"slots": slots, "waiting": waiting})
 
     def issued_at(self, state: State, row: int, levels: Floats) -> Latest:
-        (lanes, leads, edges), (slots, waiting) = self._packs, self._checked(state)
-        kept = waiting[edges[:-1] + row % leads[:, -1]]
-        out = np.empty((len(levels), len(self.horizons)))
-        if len(levels):
-            quantiles.latest(slots, kept, lanes, levels, normal_scores(levels), out)
-        mean, widening = (self._by_horizon(kept, i) for i in (quantiles.MEAN, quantiles.WIDENING))
-        return Latest(mean, widening > 0, out)
+        lanes, leads, _ = self._packs
+        out = np.empty((2 + len(levels), len(self.horizons)))
+        quantiles.latest(
+            *self._checked(state), row, lanes, leads, levels, normal_scores(levels), out
+        )
+        return Latest(out[0], out[1] > 0, out[2:])
 
     def recent(self, state: State) -> dict[str, Floats]:
-        slots = state["slots"]
-        if not slots[:, error_scale.COUNT].all():
-            slots = np.where(slots[:, [error_scale.COUNT]] > 0, slots, np.nan)
-        return {
-            "bias": self._by_horizon(slots, quantiles.BIAS),
-            "coverage_80": self._by_horizon(slots, quantiles.INSIDE_80),
-            "coverage_95": self._by_horizon(slots, quantiles.INSIDE_95),
-        }
+        known = state["slots"].take(self._recent_places)
+        if np.count_nonzero(known[0]) < len(self.horizons):
+            known[:, known[0] == 0] = np.nan
+        return {"bias": known[1], "coverage_80": known[2], "coverage_95": known[3]}
 
     def from_format_1(self, state: State, row: int) -> State:
         """The state before `row`, from that of a state file of format 1.
@@ -81,8 +76,15 @@ class ErrorCalibrator(Calibrator):
         assert waiting.shape == (edges[-1], quantiles.KEPT, lanes.shape[1])
         return slots, waiting
 
-    def _by_horizon(self, packed: Floats, slot: int) -> Floats:
-        return packed[:, slot].flatten()[: len(self.horizons)]
+    @cached_property
+    def _recent_places(self) -> Ints:
+        """Where the count of errors, the bias and the coverages are among the slots."""
+        packs, width = self._packs.lanes.shape
+        places = np.arange(packs * quantiles.ALL_SLOTS * width).reshape(packs, -1, width)
+        wanted = [error_scale.COUNT, quantiles.BIAS, quantiles.INSIDE_80, quantiles.INSIDE_95]
+        return (
+            places.swapaxes(0, 1)[wanted].reshape(len(wanted), -1)[:, : len(self.horizons)].copy()
+        )
 
 
 class _Packs(NamedTuple):

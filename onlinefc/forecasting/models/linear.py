@@ -169,8 +169,10 @@ class ForecastModel(Model):
         self, design: Design, context: Context, state: State, explain: bool = False
     ) -> tuple[Issued, State]:
         assert context.step is not None
+        if context.step not in self._factors_by_step:
+            self._factors_by_step[context.step] = self.factors(context.step)
         issued, factor = self.learner(design).run(
-            context, self.factors(context.step), state.get("factor"), explain=explain
+            context, self._factors_by_step[context.step], state.get("factor"), explain=explain
         )
         return issued, {"factor": factor}
 
@@ -194,8 +196,15 @@ class ForecastModel(Model):
 
     def learner(self, design: Design) -> Learner:
         """The engine for a design of this model's trees."""
-        positions = {name: position for position, name in enumerate(self.inputs)}
-        return Learner(design, positions, self.robust)
+        return Learner(design, self._positions, self.robust)
+
+    @cached_property
+    def _positions(self) -> dict[str, int]:
+        return {name: position for position, name in enumerate(self.inputs)}
+
+    @cached_property
+    def _factors_by_step(self) -> dict[int, Floats]:
+        return {}
 
     def _texts(self, trees: Sequence[Node]) -> dict[str, str]:
         """The inputs with these trees. One that is unchanged keeps the user's own text."""

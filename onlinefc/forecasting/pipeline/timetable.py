@@ -16,25 +16,23 @@ class Timetable:
     """Gives the calendar variables of a block, whose steps ask for them again and again.
 
     Attributes:
-        shared: What has been worked out from the calendar and the horizons alone.
+        shared: What series have worked out for these times.
     """
 
     def __init__(
-        self,
-        layout: Layout,
-        own_days: Table | None,
-        start: int,
-        rows: int,
-        horizons: Ints,
-        delay: int,
+        self, layout: Layout, own_days: Table | None, start: int, rows: int, manner: str
     ) -> None:
         self._layout, self._own_days, self._start = layout, own_days, start
         grid = layout.grid
         self.shared: dict[Hashable, Any] = {}
         if own_days is None and rows <= _MOST_SHARED_ROWS:
-            times = (grid.origin + start * grid.step, rows, grid.step, grid.tz, grid.local_days)
-            days = (layout.country, layout.closed, layout.days_back)
-            self.shared = _shared_by(times, days, horizons.tobytes(), delay)
+            self.shared = _shared_by(grid.origin + start * grid.step, rows, manner)
+
+    @staticmethod
+    def manner(layout: Layout, horizons: Ints, delay: int) -> str:
+        """All that a block's calendar depends on, other than its times."""
+        grid, days = layout.grid, (layout.country, layout.closed, layout.days_back)
+        return repr((grid.step, grid.tz, grid.local_days, days, horizons.tolist(), delay))
 
     def __call__(self, name: str, start: int, stop: int) -> Floats:
         if name == "elapsed":  # it counts from each series' own first row
@@ -59,5 +57,5 @@ class Timetable:
 
 
 @lru_cache(maxsize=128)  # a job's checkpoints are spread over the rows of a day or two
-def _shared_by(*block: Hashable) -> dict[Hashable, Any]:
+def _shared_by(time: int, rows: int, manner: str) -> dict[Hashable, Any]:
     return {}

@@ -62,6 +62,7 @@ class Reader:
     ) -> None:
         self._layout, self._output, self._horizons = layout, output, horizons
         self._delay = layout.due(output)
+        self._manner = Timetable.manner(layout, horizons, self._delay)
         names, with_runs = records.table.names, records.runs.names
         columns = forecast_columns(names)
         found = list(dict.fromkeys([*map(variable_of, layout.columns), *with_runs]))
@@ -101,7 +102,7 @@ class Reader:
         """The variables in `hold_back` are read as if they had no forecasts."""
         layout, horizons, (start, rows) = self._layout, self._horizons, span[:2]
         own_days = records.table.select(self.day_columns) if self.day_columns else None
-        timetable = Timetable(layout, own_days, start, rows, horizons, self._delay)
+        timetable = Timetable(layout, own_days, start, rows, self._manner)
         shared, shares = timetable.shared, is_update(start, rows)
         old_plain, old_forecasts = state.get("plain", {}), state.get("forecasts", {})
         variables: dict[str, Columns] = {}

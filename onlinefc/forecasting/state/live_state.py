@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from operator import attrgetter
 
 from onlinefc.data import Records, Rejected
 from onlinefc.errors import OnlinefcError
@@ -11,6 +12,7 @@ from onlinefc.timebase import DAY
 
 MOST_OPEN_ROWS = 200
 _ROWS_WORTH_A_SNAPSHOT = 8
+_ROW = attrgetter("row")
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,6 +54,8 @@ class LiveState:
 
     def after(self, row: int) -> Snapshot:
         """The snapshot after a row, from `earliest - 1` on."""
+        if self.snapshots[-1].row == row + 1:
+            return self.snapshots[-1]
         before = [snapshot for snapshot in self.snapshots if snapshot.row <= row + 1][-1]
         return self.pipeline.run(self.records, before, row + 1)[0] if before.row <= row else before
 
@@ -83,21 +87,21 @@ class LiveState:
         checkpoint, head = self.snapshots[0], self.snapshots[-1]
         if self.is_short and first_affected < checkpoint.row:
             raise OnlinefcError("These data are too late for a forecaster that has been shortened.")
-        valid = [checkpoint, *(s for s in self.snapshots[1:] if s.row <= first_affected)]
+        valid = [s for s in self.snapshots if s.row <= first_affected] or [checkpoint]
         since = valid[-1].row
         rejected: set[Rejected] = set()
 
         def reach(row: int) -> Snapshot:
-            start = max((s for s in valid if s.row <= row), key=lambda s: s.row)
+            start = max([s for s in valid if s.row <= row], key=_ROW)
             snapshot, found = pipeline.run(records, start, row)
             valid.append(snapshot)
-            if start.row >= since:
+            if found and start.row >= since:
                 rejected.update(found)
             return snapshot
 
         # The checkpoint moves a day at a time, so that most updates make one pass only.
         oldest = checkpoint_row(pipeline.stream, clock, self.window)
-        middle = [s for s in valid[1:] if s is not head]
+        middle = valid[1:]
         is_behind = (oldest - checkpoint.row) * layout.grid.step >= DAY or len(self.snapshots) == 1
         if is_kept and is_behind:
             checkpoint = reach(max(oldest, checkpoint.row))
@@ -105,14 +109,12 @@ class LiveState:
         worthwhile = max(since, checkpoint.row) + _ROWS_WORTH_A_SNAPSHOT
         if is_kept and worthwhile <= first_affected < head.row:
             middle = [reach(first_affected)]
-        middle = [s for s in middle if s.row > checkpoint.row]
+        middle = [s for s in middle if s.row > checkpoint.row and s is not head]
         snapshots = (checkpoint, *middle, reach(clock + 1))
 
-        variables = pipeline.stream.reader.variables
-        newest = {
-            name: max(rows[name] for rows in (seen, self.seen) if name in rows)
-            for name in variables
-            if name in seen or name in self.seen
-        }
+        newest = dict(self.seen)
+        for name in pipeline.stream.reader.variables:
+            if name in seen and (name not in newest or seen[name] > newest[name]):
+                newest[name] = seen[name]
         live = LiveState(pipeline, records, snapshots, self.window, clock, newest, self.is_short)
         return live, list(rejected.difference(head.rejected)) if rejected else []
