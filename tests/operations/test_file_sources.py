@@ -68,6 +68,48 @@ def test_a_renamed_file_leaves_a_correction_standing(tmp_path, move, spelling):
     assert stored(job) == right[: 58 if move in ("renamed", "copied") else 60]
 
 
+@pytest.mark.parametrize("spelling", SPELLINGS)
+@pytest.mark.parametrize("old", ["stays", "goes", "went", "begins anew", "began anew"])
+def test_a_file_that_takes_over_leaves_a_correction_standing(tmp_path, old, spelling):
+    job, wrong, right = corrected(tmp_path, SPELLINGS["plain"])
+    rows = 60 if old in ("goes", "begins anew") else 58
+    if old in ("goes", "went"):
+        (tmp_path / "a.csv").unlink()
+    elif "anew" in old:
+        write(wrong[58:], tmp_path / "a.csv")
+    if old in ("went", "began anew"):
+        stored(job)
+    wrong.iloc[41, 0] = right[41] = 44.0
+    (tmp_path / "b.csv").write_bytes(SPELLINGS[spelling](wrong[:rows]))
+    assert stored(job) == right[: 60 if "anew" in old else rows]
+
+
+def test_short_exports_under_new_names_leave_a_correction_standing(tmp_path):
+    frame, job = building(60), write_job(tmp_path, data="{series}/*.csv", model=SIMPLE)
+    wrong = frame.replace(frame["load"].iloc[40], 44.0)
+    for number, rows in enumerate([wrong[:50], frame[40:41], wrong[5:55], wrong[10:]]):
+        for name in "ab":
+            write(rows, tmp_path / name / f"{number}.csv")
+            if number > 1:
+                (tmp_path / name / f"{2 * number - 4}.csv").unlink()
+        stored(job, "a")
+    assert stored(job, "a") == stored(job, "b") == frame["load"].tolist()
+
+
+@pytest.mark.parametrize("rows", [slice(40, 41), slice(24, 48), slice(60)])
+def test_old_rows_that_are_delivered_again_do_win(tmp_path, rows):
+    job, wrong, _ = corrected(tmp_path, SPELLINGS["plain"])
+    write(wrong[rows], tmp_path / "again.csv")
+    assert stored(job)[:58] == wrong["load"][:58].tolist()
+
+
+def test_exports_that_revise_and_take_it_back(tmp_path):
+    frame, job = building(60), write_job(tmp_path, data="*.csv", model=SIMPLE)
+    for number, rows in enumerate([frame[:58], frame[:59] + 1, frame]):
+        write(rows, tmp_path / f"{number}.csv")
+        assert stored(job) == pytest.approx(rows["load"].tolist())
+
+
 def test_a_file_that_is_moved_to_another_entry_leaves_a_correction_standing(tmp_path):
     frame, job = building(60), write_job(tmp_path, data=["in/*.csv", "done/*.csv"], model=SIMPLE)
     write(frame[:20], tmp_path / "done/a.csv")
@@ -102,7 +144,12 @@ def test_a_line_that_is_cut_anywhere_leaves_no_trace(tmp_path, columns):
 
 
 @pytest.mark.parametrize(
-    ("columns", "cut"), [(["time", "meter", "load"], 9), (["meter", "load", "time"], 8)]
+    ("columns", "cut"),
+    [
+        (["time", "meter", "load"], 9),
+        (["meter", "load", "time"], 8),
+        (["time", "load", "meter"], 3),
+    ],
 )
 def test_a_cut_line_at_the_first_run_leaves_no_trace(tmp_path, columns, cut):
     frame = building(41).tz_localize(None).assign(meter="school").reset_index()

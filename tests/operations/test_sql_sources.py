@@ -140,6 +140,27 @@ def test_the_job_forecasts_from_its_store_while_the_query_fails(tmp_path):
     assert "readings" in error and "\n" not in error
 
 
+def test_a_query_that_never_ends_is_given_up(tmp_path):
+    meters, frame = Meters(tmp_path), building(60)
+    meters.add("a", frame)
+    assert_gives(meters.job(), {"a": frame})
+    endless = "WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i FROM n) SELECT count(*) FROM n"
+    data = [{"url": meters.url, "sql": f"{READINGS} AND ({endless}) > 0", "timeout": "1s"}]
+    result = ofc.run_job(meters.job(data=data), "latest")
+    assert_same(result.forecasts, one_fit(frame), "a")
+    assert "no rows for 1s" in result.errors[0]
+
+
+def test_a_cast_of_since_and_a_second_column_of_times(tmp_path):
+    meters, frame = Meters(tmp_path), building(60)
+    meters.add("a", frame)
+    query = READINGS.replace("time,", "time, time AS changed,") + "::timestamp"
+    job = meters.job(READINGS if meters.is_file else query)
+    assert_gives(job, {"a": frame})
+    with ofc.open_store(job) as store:
+        assert list(store.data("a").to_frame()) == ["load", "Ta"]
+
+
 @pytest.mark.parametrize(
     ("query", "message"),
     [

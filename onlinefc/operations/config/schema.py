@@ -59,6 +59,7 @@ class PlaceKeys(TypedDict, total=False):
     url: Text
     sql: Text
     lookback: DurationText
+    timeout: DurationText
 
 
 class DataKeys(PlaceKeys, ReadingKeys, ColumnKeys, ValueKeys):

@@ -65,7 +65,9 @@ def source_of(table: Keys, entry: SourceEntry, settings: Settings, folder: Path)
     if "path" in table:
         return FileSource(entry, settings, folder)
     lookback = seconds(table["lookback"]) if "lookback" in table else None
-    return SqlSource(entry, settings, Query(Secret(table["url"]), table["sql"], folder), lookback)
+    timeout = seconds(table["timeout"]) if "timeout" in table else Query.timeout
+    query = Query(Secret(table["url"]), table["sql"], folder, timeout)
+    return SqlSource(entry, settings, query, lookback)
 
 
 def weather_of(keys: Keys) -> WeatherSettings | None:
@@ -107,7 +109,7 @@ def _check_place(table: Keys, name: str) -> None:
         raise OnlinefcError(
             f'Each [[{name}]] needs a path, as in path = "{name}/*.csv", or else url and sql.'
         )
-    if foreign := table.keys() & ({"lookback"} if "path" in given else _ONLY_FOR_FILES):
+    if foreign := table.keys() & ({"lookback", "timeout"} if "path" in given else _ONLY_FOR_FILES):
         kind = "files" if "path" in given else "a query"
         raise OnlinefcError(f"{min(foreign)} does not apply to {kind}. Remove it.")
 

@@ -1,6 +1,7 @@
 """Fetches from a job's sources, and takes what they deliver into the store."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+import time
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -99,6 +100,13 @@ def _batches(fetched: Iterable[Fetched], most_cells: float) -> Iterator[tuple[li
     yield batch, True
 
 
+def _note_arrival(rows: RowHashes, progress: Mapping[str | None, Progress]) -> None:
+    newest = pd.Series(rows.times).groupby(rows.lineages).max().to_dict()
+    for own in progress.values():
+        if (last := newest.get(own["lineage"])) is not None and last != own.get("newest"):
+            own.update(newest=last, arrived=time.time())
+
+
 class _Receiver:
     """Takes the new rows of one batch, inside its transaction."""
 
@@ -119,11 +127,17 @@ class _Receiver:
         self._delivered.save(self._history.floor)
 
     def _take(self, entry: SourceEntry, parcel: Parcel) -> None:
-        delivery, progress = parcel
+        delivery, progress, forerunners = parcel
         rows = None
         if len(delivery.frame) and "lineage" in next(iter(progress.values())):
             rows = RowHashes.of(parcel)
-            if not (needed := self._needed(rows, entry, delivery)).all():
+            new = self._delivered.are_new(rows)
+            if forerunners is not None and new.any():
+                _note_arrival(rows, progress)
+                restated = self._delivered.are_restated(rows, forerunners)
+                self._delivered.add(rows.where(restated))
+                new &= ~restated
+            if not (needed := self._needed(new, rows, entry, delivery)).all():
                 rows, delivery = rows.where(needed), replace(delivery, frame=delivery.frame[needed])
             if not needed.any() and not delivery.damaged:
                 return
@@ -147,9 +161,8 @@ class _Receiver:
             names = delivery.frame[delivery.series_column]
             self._delivered.add(rows.where(~names.astype(str).isin(refused).to_numpy()))
 
-    def _needed(self, rows: RowHashes, entry: SourceEntry, delivery: Delivery) -> Bools:
+    def _needed(self, new: Bools, rows: RowHashes, entry: SourceEntry, delivery: Delivery) -> Bools:
         """The new rows, and the old ones without which they would be misread."""
-        new = self._delivered.are_new(rows)
         if new.all() or not new.any():
             return new
         if delivery.run_columns:
@@ -157,8 +170,8 @@ class _Receiver:
         # Of two rows for one time the later wins, and the order tells the autumn hours apart.
         needed = pd.Index(rows.keys).isin(rows.keys[new])
         in_doubt = stamps_in_doubt(delivery.frame.index[new], entry, self._settings)
-        for time in np.unique(rows.times[new][in_doubt]):
-            needed |= np.abs(rows.times - time) <= 2 * HOUR
+        for stamp in np.unique(rows.times[new][in_doubt]):
+            needed |= np.abs(rows.times - stamp) <= 2 * HOUR
         return needed
 
     def _warn(self, series: str, text: str, progress: Progress | None) -> None:

@@ -28,6 +28,8 @@ def unfinished_line(
     separator = known or (max(_SEPARATORS, key=change.header.count) if has_names else b"")
     is_short = _is_short(last, before.rpartition(b"\n")[2], separator)
     is_recent = change.age <= SECONDS_TO_FINISH_A_LINE
+    if is_recent and has_names and _ends_in_part_of_a_name(last, before, separator):
+        return last
     if change.start:  # it has grown from a whole line
         must_wait = is_short or is_recent
     else:
@@ -35,6 +37,14 @@ def unfinished_line(
             is_short or (bool(known) and usually_ends and reader.could_leave_a_trace(change, last))
         )
     return last if must_wait else b""
+
+
+def _ends_in_part_of_a_name(line: bytes, before: bytes, separator: bytes) -> bool:
+    """Whether the last cell is the beginning of a name, which unlike a reading comes often."""
+    cell = line.rpartition(separator)[2]
+    ends = [other.rpartition(separator)[2] for other in before.splitlines()]
+    are_names = 2 * len(set(ends)) < len(ends) or cell[:1].isalpha()
+    return are_names and cell not in ends and any(end.startswith(cell) for end in ends)
 
 
 def _is_short(line: bytes, before: bytes, separator: bytes) -> bool:

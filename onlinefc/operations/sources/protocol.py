@@ -1,6 +1,6 @@
 """What a job asks of a source, be it files, a query or a weather service."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, NamedTuple, Protocol
 
 from onlinefc.operations.history.intake import Delivery
@@ -19,6 +19,7 @@ Progress = dict[str, Any]
 
 The source sets "lineage": of the rows with one lineage, those that came before are left out.
 The job sets "retry" if rows were refused, and "warned" to digests of the warnings that it gave.
+Of a file, it also notes the "newest" stamp, and when that "arrived".
 """
 
 
@@ -28,6 +29,8 @@ class Parcel(NamedTuple):
     delivery: Delivery
     progress: Mapping[str | None, Progress]
     """By series, or under None for all the rows."""
+    forerunners: Mapping[int, Sequence[Progress]] | None = None
+    """Only of files. By the lineage of each that is new, those that it may take over from."""
 
 
 class Notice(NamedTuple):

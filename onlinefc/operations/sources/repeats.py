@@ -7,15 +7,17 @@ import base64
 import secrets
 import zlib
 from collections import defaultdict
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from operator import itemgetter
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
 from onlinefc.arrays import Bools, Ints
-from onlinefc.operations.sources.protocol import Parcel
+from onlinefc.operations.sources.protocol import Parcel, Progress
 from onlinefc.operations.store.database import Database
 from onlinefc.operations.store.readings import WEEK
 from onlinefc.timebase import to_seconds
@@ -24,7 +26,9 @@ Hashes = NDArray[np.uint64]
 
 # A note holds one week of some lineages, so that one long file need not load those of all.
 _SHARDS = 16
-_KEY_BITS = np.uint64(0xFFFFFFFF << 32)
+_KEY_BITS, _ALL_BITS = np.uint64(0xFFFFFFFF << 32), np.uint64(2**64 - 1)
+_LEAST_IN_COMMON = 12
+_MOST_COMPARED = 8
 
 
 def new_lineage() -> int:
@@ -35,46 +39,55 @@ def new_lineage() -> int:
 class RowHashes:
     times: Ints
     """Of readings, or of the issue of runs."""
-    buckets: Ints
-    hashes: Hashes
+    lineages: Ints
+    places: Hashes
+    """Of each row's times, series and sensor."""
+    values: Hashes
 
     @classmethod
     def of(cls, parcel: Parcel) -> "RowHashes":
-        delivery, progress = parcel
-        frame, column = delivery.frame, delivery.series_column
-        stamps = [pd.Index(frame[name]) for name in delivery.run_columns or ()] or [frame.index]
+        frame, column = parcel.delivery.frame, parcel.delivery.series_column
+        runs, progress = parcel.delivery.run_columns or (), parcel.progress
+        stamps = [pd.Index(frame[name]) for name in runs] or [frame.index]
         times = [to_seconds(pd.DatetimeIndex(own)) for own in stamps]
+        labels = list((parcel.delivery.stacked or ())[:1])
         if None in progress:
             lineages = np.full(len(frame), progress[None]["lineage"])
-            labels = [column, *(delivery.stacked or ())[:1]]
+            labels += [column] if column else []
         else:
             codes, names = pd.factorize(frame[column])
             lineages = np.array([*(progress[name]["lineage"] for name in names), 0])[codes]
-            labels = list((delivery.stacked or ())[:1])
-        keys = _mixed(lineages.view(np.uint64))
-        for part in (*times, *(_hashed(frame[name]) for name in labels if name)):
-            keys = _mixed(keys ^ part.view(np.uint64))
-        values = np.zeros(len(frame), np.uint64)
+        places = np.zeros(len(frame), np.uint64)
+        for part in (*times, *(_hashed(frame[name]) for name in labels)):
+            places = _mixed(places ^ part.view(np.uint64))
+        rows = cls(times[0], lineages, places, np.zeros(len(frame), np.uint64))
+        values, keys = rows.values, rows.keys
         if not pd.Index(keys).is_unique:
             # The two autumn hours may well have equal values.
             values += pd.Series(keys).groupby(keys).cumcount().to_numpy(np.uint64)
-        for name in set(frame.columns) - {column, *labels, *(delivery.run_columns or ())}:
+        for name in set(frame.columns) - {column, *labels, *runs}:
             cells, salt = frame[name], np.uint64(zlib.crc32(name.encode(errors="replace")))
             values += np.where(cells.array.isna(), np.uint64(0), _mixed(_hashed(cells) ^ salt))
-        buckets = times[0] // WEEK * _SHARDS + lineages % _SHARDS
-        return cls(times[0], buckets, (keys & _KEY_BITS) | (values & ~_KEY_BITS))
+        return rows
+
+    @cached_property
+    def keys(self) -> Hashes:
+        return _mixed(self.places ^ self.lineages.view(np.uint64)) & _KEY_BITS
 
     @property
-    def keys(self) -> Hashes:
-        return self.hashes & _KEY_BITS
+    def hashes(self) -> Hashes:
+        return self.keys | (self.values & ~_KEY_BITS)
 
-    def where(self, keep: Bools) -> "RowHashes":
-        return RowHashes(self.times[keep], self.buckets[keep], self.hashes[keep])
+    def where(self, keep: Bools | Ints) -> "RowHashes":
+        return RowHashes(
+            self.times[keep], self.lineages[keep], self.places[keep], self.values[keep]
+        )
 
     def by_bucket(self) -> Iterator[tuple[int, Ints]]:
-        order = np.argsort(self.buckets, kind="stable")
-        buckets, starts = np.unique(self.buckets[order], return_index=True)
-        return zip(buckets.tolist(), np.split(order, starts[1:]), strict=False)
+        return _groups(self.times // WEEK * _SHARDS + self.lineages % _SHARDS)
+
+    def by_lineage(self) -> Iterator[tuple[int, Ints]]:
+        return _groups(self.lineages)
 
 
 class DeliveredRows:
@@ -86,16 +99,40 @@ class DeliveredRows:
         self._added: dict[int, list[Hashes]] = defaultdict(list)
 
     def are_new(self, rows: RowHashes) -> Bools:
-        are_new = np.ones(len(rows.hashes), dtype=bool)
+        return ~self._holds(rows, _ALL_BITS)
+
+    def are_restated(self, rows: RowHashes, forerunners: Mapping[int, Sequence[Progress]]) -> Bools:
+        """The rows that a new file has in common with the file that it takes over from.
+
+        That is the one with which it shares most times, if it ends alike, as a packed copy does,
+        or if that one "has_left" just now. Any other is a new delivery, whose rows all count.
+        """
+        restated = np.zeros(len(rows.times), dtype=bool)
+        for lineage, own in rows.by_lineage() if forerunners else ():
+            if len(own) < _LEAST_IN_COMMON or lineage not in forerunners:
+                continue
+            new, most = rows.where(own), _LEAST_IN_COMMON
+            first, last = new.times.min(), new.times.max()
+            reached = [old for old in forerunners[lineage] if first <= old["newest"] <= last]
+            for old in sorted(reached, key=itemgetter("arrived"))[-_MOST_COMPARED:]:
+                as_old = replace(new, lineages=np.full(len(own), old["lineage"]))
+                if (common := int(self._holds(as_old, _KEY_BITS).sum())) >= most:
+                    takes_over = old["newest"] == last or "has_left" in old
+                    most, restated[own] = common, self._holds(as_old, _ALL_BITS) & takes_over
+        return restated
+
+    def _holds(self, rows: RowHashes, bits: np.uint64) -> Bools:
+        found, wanted = np.zeros(len(rows.times), dtype=bool), rows.hashes & bits
         for bucket, own in rows.by_bucket():
             if len(held := self._load(bucket)):
-                wanted = rows.hashes[own]
-                are_new[own] = held.take(held.searchsorted(wanted), mode="clip") != wanted
-        return are_new
+                nearest = held.take(held.searchsorted(wanted[own]), mode="clip")
+                found[own] = nearest & bits == wanted[own]
+        return found
 
     def add(self, rows: RowHashes) -> None:
+        hashes = rows.hashes
         for bucket, own in rows.by_bucket():
-            self._added[bucket].append(rows.hashes[own])
+            self._added[bucket].append(hashes[own])
 
     def save(self, floor: int) -> None:
         """Write what was added, and drop the weeks before `floor`."""
@@ -119,6 +156,12 @@ class DeliveredRows:
             written = self._database.note(f"rows {bucket}") or ""
             self._loaded[bucket] = np.frombuffer(base64.b64decode(written), "<u8")
         return self._loaded[bucket]
+
+
+def _groups(codes: Ints) -> Iterator[tuple[int, Ints]]:
+    order = np.argsort(codes, kind="stable")
+    distinct, starts = np.unique(codes[order], return_index=True)
+    return zip(distinct.tolist(), np.split(order, starts[1:]), strict=False)
 
 
 def _hashed(cells: pd.Series) -> Hashes:

@@ -120,7 +120,9 @@ class SqlSource:
             frame[name] = pd.Series(texts[codes], dtype=object)
         clocks = find_columns(self.entry.run_columns, names) or [self._time_column(frame)]
         for name in frame.columns.difference([*labels, *clocks]):
-            if frame[name].isna().all():
+            if frame[name].dtype.kind == "M":  # such as when the row was changed
+                del frame[name]
+            elif frame[name].isna().all():
                 frame[name] = np.nan
         for name in clocks:
             frame[name] = _stamps(frame[name])
