@@ -22,7 +22,7 @@ from onlinefc.data.observing import (
     stamps_of,
 )
 from onlinefc.data.options import Closed, DataOptions, Stamped, Totals, checked_stamped
-from onlinefc.data.panel import Member, Panel, observe_panel
+from onlinefc.data.panel import Member, observe_panel
 from onlinefc.data.records import Records
 from onlinefc.data.rows import Rows, cells_of, last_of_each
 from onlinefc.data.runs import Runs, runs_of
@@ -68,7 +68,6 @@ __all__ = [
     "Limits",
     "Member",
     "Observations",
-    "Panel",
     "Reason",
     "Records",
     "Rejected",

@@ -1,9 +1,8 @@
 """`observe` for a long table of many series, in one pass."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, replace
-from itertools import pairwise
 
 import numpy as np
 
@@ -33,10 +32,6 @@ class Panel:
     rows: Rows
     bounds: Ints
     """Series i has the rows from `bounds[i]` up to `bounds[i + 1]`: none, if it was refused."""
-
-    def __iter__(self) -> Iterator[Rows]:
-        edges = self.bounds.tolist()
-        return (self.rows.where(slice(*pair)) for pair in pairwise(edges))
 
 
 def observe_panel(

@@ -50,8 +50,8 @@ class Assembled:
     plan: Plan
     pending: int | None
     """The time from which values were held back, as they come after the issue time."""
-    start: int = EARLIEST
-    """The earliest raw stamp that was read."""
+    starts: tuple[int, int] = (EARLIEST, EARLIEST)
+    """The earliest raw stamp that was read, and the earliest issue time of a run."""
 
 
 class Assembly:
@@ -136,7 +136,7 @@ class Assembly:
         is_empty = not records.table.values.size and not len(runs.issued)
         data = None if is_empty else replace(records, runs=corrected_runs(runs, layout))
         start = min([first_issue, *(time for _, time in starts)])
-        return Assembled(data, plan, _earliest(waiting, later), start)
+        return Assembled(data, plan, _earliest(waiting, later), (start, first_issue))
 
     def readings(self, plan: Plan, start: int = EARLIEST) -> "pd.Series[float]":
         """The output on its grid from a time on, without what a fit would not score."""

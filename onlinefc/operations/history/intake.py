@@ -1,22 +1,21 @@
 """Takes tables into the history: splits them by series, observes them, and stores their values."""
 
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager, suppress
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager, contextmanager, suppress
 from dataclasses import dataclass, field
 from functools import partial
-from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from onlinefc.arrays import Ints
+from onlinefc.arrays import Bools, Ints
 from onlinefc.data import (
     HEADED_START,
     DataOptions,
     Held,
+    Layout,
     Member,
-    Panel,
     Rows,
     Runs,
     cells_of,
@@ -49,7 +48,7 @@ from onlinefc.operations.store.readings import (
     Variable,
 )
 from onlinefc.operations.store.series import Entry, Ledger
-from onlinefc.timebase import OWN_DAY_COLUMNS, name_of, to_index, to_seconds
+from onlinefc.timebase import DAY, OWN_DAY_COLUMNS, name_of, to_index, to_seconds
 
 _MOST_LABELS = 1000
 
@@ -95,6 +94,7 @@ class Intake:
         self._settings, self._messages, self._max_gap = settings, messages, max_gap
         self._history, self._ledger = History(database), Ledger(database)
         self._database, self._floor = database, self._history.floor
+        self._terms: dict[object, tuple[DataOptions, Layout | None, str]] = {}
 
     @no_collection()
     def take(self, delivery: Delivery) -> set[str]:
@@ -102,9 +102,10 @@ class Intake:
         refused = {n: text for n, text in delivery.damaged.items() if self._settings.covers(n)}
         names, owners = self._owners(delivery, refused)
         entries = self._ledger.entries([name for name in names if name is not None])
-        self._history.prefetch(dict.fromkeys((entry.id for entry in entries), NEVER))
+        self._history.read_variables([entry.id for entry in entries])
         self._note_columns(delivery.frame)
-        recipients = [self._recipient(name, delivery) for name in names]
+        zone = _zone_of(delivery)
+        recipients = [self._recipient(name, delivery.tz, zone) for name in names]
 
         @contextmanager
         def on_behalf(number: int) -> Iterator[None]:
@@ -122,18 +123,16 @@ class Intake:
         if delivery.run_columns or delivery.stacked:
             column = delivery.series_column
             frame = delivery.frame if column is None else delivery.frame.drop(columns=column)
-            long = LongRuns(frame, *delivery.run_columns) if delivery.run_columns else None
             order = np.argsort(owners, kind="stable")
             edges = np.searchsorted(owners[order], np.arange(len(recipients) + 1))
-            for number, to in enumerate(recipients):
-                if len(rows := order[edges[number] : edges[number + 1]]):
+            if delivery.run_columns:
+                long = LongRuns(frame, *delivery.run_columns)
+                self._take_long_runs(long, order, edges, recipients, delivery, on_behalf)
+            else:
+                for number in self._alone(recipients, np.diff(edges) > 0):
                     with on_behalf(number):
-                        if long is None:
-                            self._take_stacked(frame.iloc[rows], to, delivery)
-                        else:
-                            self._take_runs(
-                                long.of(rows, to.member.tz), to, delivery, long.is_naive
-                            )
+                        rows = frame.iloc[order[edges[number] : edges[number + 1]]]
+                        self._take_stacked(rows, recipients[number], delivery)
         elif recipients:
             stamps = pd.DatetimeIndex(delivery.frame.index)
             panel = observe_panel(
@@ -144,11 +143,12 @@ class Intake:
                 interval=delivery.interval,
                 on_behalf=on_behalf,
             )
-            for number, low, high in self._extend(panel, recipients, delivery):
+            new, bounds, is_naive = panel.rows, panel.bounds, stamps.tz is None
+            is_done = self._extend(_by_variable(new), bounds, recipients, delivery, is_naive)
+            for number in self._alone(recipients, ~is_done & (np.diff(bounds) > 0)):
                 with on_behalf(number):
-                    self._store_rows(
-                        panel.rows.where(slice(low, high)), recipients[number], delivery
-                    )
+                    own = new.where(slice(*bounds[number : number + 2]))
+                    self._store_rows(own, recipients[number], delivery)
         self._messages.errors += refused.items()
         return set(refused)
 
@@ -157,7 +157,7 @@ class Intake:
         for entry in self._ledger.entries():
             if self._settings.covers(entry.name):
                 with suppress(DamagedHistory):  # which its fit reports
-                    self._drop_stray(self._recipient(entry.name, Delivery(pd.DataFrame(), "")))
+                    self._drop_stray(self._recipient(entry.name))
 
     def _note_columns(self, frame: pd.DataFrame) -> None:
         """Even those with no values, so that a name in the job can be told from a typo."""
@@ -188,27 +188,47 @@ class Intake:
         ]
         return list(places), np.array([*numbers, -1])[codes]
 
-    def _recipient(self, name: str | None, delivery: Delivery) -> _Recipient:
+    def _recipient(self, name: str | None, tz: str | None = None, zone: str = "UTC") -> _Recipient:
+        """`tz` is the delivery's own, and `zone` that of its stamps, which a new series takes."""
         entry = None if name is None else self._ledger.entry(name)
-        zone = entry.zone if entry else name_of(getattr(delivery.frame.index, "tz", None) or "UTC")
-        rules = self._settings.rules_of(name, None if name is None else zone)
+        rules, layout, output = self._terms_of(name, entry, zone)
         owner = SHARED if name is None else entry and entry.id
-        variables = [] if owner is None else self._history.variables(owner)
-        plan = entry and entry.plan
-        layout = plan.layout if plan and _reads_alike(plan.rules, rules) else None
-        plain = [variable for variable in variables if variable.kind != RUNS]
-        ahead = (*rules.known_ahead, *OWN_DAY_COLUMNS)
-        held = Held(
-            layout,
-            max((v.last for v in plain if v.kind == NUMBERS and v.name not in ahead), default=None),
-            partial(self._held_rows, plain),
-            min((variable.first for variable in plain), default=None),
-            max((variable.last for variable in plain), default=None),
-            self._max_gap,
-        )
-        output, tz = self._settings.recipe_of(name).output, delivery.tz or rules.tz or "UTC"
-        known = {(variable.name, variable.kind): variable for variable in variables}
-        return _Recipient(name, entry, known, Member(rules, held, output, tz))
+        known = {} if owner is None else self._history.variables_by_key(owner)
+        plain = [variable for variable in known.values() if variable.kind != RUNS]
+        newest = oldest = reach = None
+        for _, _, column, kind, first, last, _, _, _ in plain:
+            if oldest is None or first < oldest:
+                oldest = first
+            if reach is None or last > reach:
+                reach = last
+            is_ahead = column in rules.known_ahead or column in OWN_DAY_COLUMNS
+            if kind == NUMBERS and not is_ahead and (newest is None or last > newest):
+                newest = last
+        held = Held(layout, newest, partial(self._held_rows, plain), oldest, reach, self._max_gap)
+        return _Recipient(name, entry, known, Member(rules, held, output, tz or rules.tz or "UTC"))
+
+    def _terms_of(
+        self, name: str | None, entry: Entry | None, zone: str
+    ) -> tuple[DataOptions, Layout | None, str]:
+        """A series' options, the layout that its rows come in if that is known, and its output."""
+        settings, zone = self._settings, entry.zone if entry else zone
+        is_usual = name and name not in settings.own_rules and name not in settings.own_recipes
+        key = (True if is_usual else name, zone, entry and entry.plan_text)
+        if key not in self._terms:
+            rules, plan = (
+                settings.rules_of(name, None if name is None else zone),
+                entry and entry.plan,
+            )
+            layout = plan.layout if plan and _reads_alike(plan.rules, rules) else None
+            self._terms[key] = rules, layout, settings.recipe_of(name).output
+        return self._terms[key]
+
+    def _alone(self, recipients: Sequence[_Recipient], is_left: Bools) -> list[int]:
+        """The places of the series that are left, with their newest values read together."""
+        numbers: list[int] = np.flatnonzero(is_left).tolist()
+        entries = [recipients[number].entry for number in numbers]
+        self._history.prefetch({entry.id: NEVER for entry in entries if entry})
+        return numbers
 
     def _held_rows(self, variables: list[Variable], start: int, end: int) -> Rows:
         return joined(self._history, [(v, start) for v in variables if v.kind == NUMBERS], end)
@@ -237,6 +257,25 @@ class Intake:
         panel = observe_panel(rows, np.zeros(len(wide), np.int64), [to.member], is_naive=False)
         self._store_rows(panel.rows, to, delivery)
 
+    def _take_long_runs(
+        self,
+        long: LongRuns,
+        rows: Ints,
+        edges: Ints,
+        recipients: Sequence[_Recipient],
+        delivery: Delivery,
+        on_behalf: Callable[[int], AbstractContextManager[None]],
+    ) -> None:
+        """Recipient i has the `rows` from `edges[i]` up to `edges[i + 1]`."""
+        runs, bounds = long.together(rows, edges, [to.member.tz for to in recipients])
+        is_done = self._extend(_by_name(runs), bounds, recipients, delivery, long.is_naive)
+        for number in self._alone(recipients, ~is_done & (np.diff(edges) > 0)):
+            with on_behalf(number):
+                to, own = recipients[number], runs.where(slice(*bounds[number : number + 2]))
+                if not len(own.issued):
+                    own = long.alone(rows[edges[number] : edges[number + 1]], to.member.tz)
+                self._take_runs(own, to, delivery, long.is_naive)
+
     def _take_runs(self, runs: Runs, to: _Recipient, delivery: Delivery, is_naive: bool) -> None:
         stored = [v for v in to.known.values() if v.kind == RUNS and v.name in runs.names]
         held = Held(
@@ -245,42 +284,54 @@ class Intake:
             max_gap=self._max_gap,
         )
         check_issue_times(runs.issued, to.member.tz, held)
-        self._store({(n, RUNS): runs.select([n]) for n in runs.names}, to, delivery, is_naive)
+        self._store(_by_name(runs), to, delivery, is_naive)
 
     def _extend(
-        self, panel: Panel, recipients: Sequence[_Recipient], delivery: Delivery
-    ) -> list[tuple[int, int, int]]:
-        """Store together the series that just go on. Gives the others, and their rows."""
-        rows, edges = panel.rows, panel.bounds.tolist()
-        is_naive, parts = getattr(delivery.frame.index, "tz", None) is None, _by_variable(rows)
-        is_odd = np.isnan(rows.values).any(axis=0) | (rows.times < self._floor)
-        odd_before = np.append(0, is_odd.cumsum())[edges].tolist()
-        firsts = np.append(rows.times, 0)[edges].tolist()
-        going_on: dict[tuple[str, str], list[tuple[Variable, int, int]]] = {k: [] for k in parts}
-        others = []
-        for number, (to, (low, high)) in enumerate(zip(recipients, pairwise(edges), strict=True)):
-            if low == high:
-                continue
-            first, origin = firsts[number], (delivery.source, to.member.tz if is_naive else None)
+        self,
+        parts: Mapping[tuple[str, str], Runs],
+        bounds: Ints,
+        recipients: Sequence[_Recipient],
+        delivery: Delivery,
+        is_naive: bool,
+    ) -> Bools:
+        """Store together the series that just go on from what is stored, and say which did.
+
+        Recipient i has the values of each part from `bounds[i]` up to `bounds[i + 1]`.
+        """
+        is_done = np.zeros(len(recipients), bool)
+        if not parts or not bounds[-1]:
+            return is_done
+        (_, kind), times = next(iter(parts)), next(iter(parts.values())).issued
+        is_odd = times < self._floor
+        for part in parts.values():
+            is_odd |= np.isnan(part.values).any(axis=0)
+        is_whole = (np.diff(np.append(0, is_odd.cumsum())[bounds]) == 0) & (np.diff(bounds) > 0)
+        numbers = np.flatnonzero(is_whole)
+        firsts, lasts = times[bounds[numbers]].tolist(), times[bounds[numbers + 1] - 1].tolist()
+        going_on: dict[int, list[Variable]] = {}
+        for number, first, last in zip(numbers.tolist(), firsts, lasts, strict=True):
+            _, entry, known, member = recipients[number]
+            origin = (delivery.source, member.tz if is_naive else None, delivery.stamped)
+            # A run that is issued over a day after the last may have a stray stamp.
+            earliest = last - DAY if kind == RUNS else -NEVER
             stored = [
                 variable
                 for key in parts
-                if (variable := to.known.get(key))
-                and variable.last < first
-                and variable[6:] == (*origin, delivery.stamped)
+                if (variable := known.get(key))
+                and earliest <= variable.last < first
+                and variable[6:] == origin
             ]
-            is_usual = odd_before[number] == odd_before[number + 1] and len(stored) == len(parts)
-            if to.entry is None or not is_usual or to.member.held.is_far_ahead_of(first):
-                others.append((number, low, high))
-                continue
-            for variable in stored:
-                going_on[variable.name, variable.kind].append((variable, low, high))
-            self._ledger.mark_pending(to.entry.id, first)
-        for key, variables in going_on.items():
-            if variables:
-                for _, low, high in self._history.extend(parts[key], variables):
-                    others.append((int(np.searchsorted(edges, low, "right")) - 1, low, high))
-        return sorted(set(others))
+            if entry and len(stored) == len(parts) and not member.held.is_far_ahead_of(first):
+                going_on[number] = stored
+                self._ledger.mark_pending(entry.id, first)
+        numbers = np.array(list(going_on), np.int64)
+        is_done[numbers] = True
+        for values, variables in zip(
+            parts.values(), zip(*going_on.values(), strict=True), strict=False
+        ):
+            left = self._history.extend(values, variables, bounds[numbers], bounds[numbers + 1])
+            is_done[numbers[left]] = False
+        return is_done
 
     def _store_rows(self, rows: Rows, to: _Recipient, delivery: Delivery) -> None:
         member = to.member
@@ -299,7 +350,7 @@ class Intake:
             _by_variable(rows), to, delivery, getattr(delivery.frame.index, "tz", None) is None
         )
         if len(rows.times) and member.held.is_far_ahead_of(int(rows.times[-1])):
-            self._drop_stray(self._recipient(to.name, delivery))
+            self._drop_stray(self._recipient(to.name, delivery.tz))
 
     def _store(
         self,
@@ -310,8 +361,7 @@ class Intake:
     ) -> None:
         entry, rules = to.entry, to.member.options
         if entry is None and to.name is not None:
-            zone = name_of(getattr(delivery.frame.index, "tz", None) or "UTC")
-            entry = self._ledger.entry(to.name) or self._ledger.add(to.name, zone)
+            entry = self._ledger.entry(to.name) or self._ledger.add(to.name, _zone_of(delivery))
         owner, checked = entry.id if entry else SHARED, []
         for key, values in parts.items():
             old, blank = to.known.get(key), np.isnan(values.values).all(axis=0)
@@ -365,6 +415,10 @@ class Intake:
                 self._ledger.set_progress([entry._replace(issued=issued, pending=None)])
 
 
+def _zone_of(delivery: Delivery) -> str:
+    return name_of(getattr(delivery.frame.index, "tz", None) or "UTC")
+
+
 def _by_variable(rows: Rows) -> dict[tuple[str, str], Runs]:
     """By name and kind."""
     positions: dict[tuple[str, str], list[int]] = {}
@@ -375,6 +429,10 @@ def _by_variable(rows: Rows) -> dict[tuple[str, str], Runs]:
         key: Runs(rows.times, rows.times, tuple(rows.names[i] for i in own), rows.values[own])
         for key, own in positions.items()
     }
+
+
+def _by_name(runs: Runs) -> dict[tuple[str, str], Runs]:
+    return {(name, RUNS): runs.select([name]) for name in runs.names}
 
 
 def _reads_alike(old: DataOptions, new: DataOptions) -> bool:

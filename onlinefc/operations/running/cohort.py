@@ -14,6 +14,7 @@ from onlinefc.operations.store.readings import NUMBERS, RUNS, History, Variable
 class _Cells(NamedTuple):
     """Where one variable's raw values went."""
 
+    start: int
     outline: tuple[object, ...]
     sources: Ints
     targets: Ints
@@ -25,35 +26,40 @@ class Cohort:
     """The records of one series, from which those of others with the same stamps are made."""
 
     records: Records
-    start: int
     cells: tuple[_Cells, ...]
 
     @classmethod
     def of(
-        cls, history: History, own: Sequence[Variable], records: Records, layout: Layout, start: int
+        cls,
+        history: History,
+        own: Sequence[Variable],
+        records: Records,
+        layout: Layout,
+        starts: tuple[int, int],
     ) -> "Cohort | None":
         """None unless each of the series' own values in the records is a raw value, only moved.
 
-        `start` is the earliest raw stamp that they depend on.
+        `starts` are the earliest raw stamp and the earliest run that they depend on.
         """
         if not layout.is_plain or any(v.kind not in (NUMBERS, RUNS) for v in own):
             return None
         table, runs, cells = records.table, records.runs, []
         times = layout.grid.times(np.arange(table.first, table.stop) - (layout.stamped == "start"))
         for variable in own:
+            start = starts[variable.kind == RUNS]
             raw = history.load(variable, start)
             made = runs if variable.kind == RUNS else Runs(times, times, table.names, table.values)
-            if (found := _traced(raw, made)) is None:
+            if (found := _traced(start, raw, made)) is None:
                 return None
             cells.append(found)
-        return cls(records, start, tuple(cells))
+        return cls(records, tuple(cells))
 
     def records_of(self, history: History, own: Sequence[Variable]) -> Records | None:
         """Of a series with like variables. None if it has other stamps, or other gaps."""
         table, runs = self.records.table, self.records.runs
         table = Table(table.first, table.names, table.values.copy())
-        for variable, (outline, sources, targets) in zip(own, self.cells, strict=True):
-            raw = history.load(variable, self.start)
+        for variable, (start, outline, sources, targets) in zip(own, self.cells, strict=True):
+            raw = history.load(variable, start)
             if _outline(raw) != outline:
                 return None
             if variable.kind == RUNS and runs is self.records.runs:
@@ -66,7 +72,7 @@ def _outline(raw: Runs) -> tuple[object, ...]:
     return raw.names, raw.issued.tobytes(), raw.valid.tobytes(), np.isnan(raw.values).tobytes()
 
 
-def _traced(raw: Runs, made: Runs) -> _Cells | None:
+def _traced(start: int, raw: Runs, made: Runs) -> _Cells | None:
     places = {
         key: i for i, key in enumerate(zip(raw.issued.tolist(), raw.valid.tolist(), strict=True))
     }
@@ -82,4 +88,4 @@ def _traced(raw: Runs, made: Runs) -> _Cells | None:
                 return None
             sources.append(number * len(raw.issued) + origins[filled])
             targets.append(column * len(made.issued) + filled)
-    return _Cells(_outline(raw), np.concatenate(sources), np.concatenate(targets))
+    return _Cells(start, _outline(raw), np.concatenate(sources), np.concatenate(targets))

@@ -125,7 +125,7 @@ class _Preparer:
         }
         starts |= {entry.id: NEVER for entry in entries if entry.clock is None}
         starts[SHARED] = min(starts.values())
-        self._history.prefetch({series: time - _USUAL_MARGIN for series, time in starts.items()})
+        self._history.prefetch(starts, _USUAL_MARGIN)
 
     def prepared(self, entry: Entry, warnings: list[str]) -> Prepared:
         """`warnings` are those held for this series."""
@@ -157,7 +157,7 @@ class _Preparer:
         # A cohort is worth tracing once it has a second series.
         if leader == 1 and isinstance(assembled.data, Records):
             cohort = Cohort.of(
-                self._history, own, assembled.data, item.plan.layout, assembled.start
+                self._history, own, assembled.data, item.plan.layout, assembled.starts
             )
             if cohort is not None:
                 stateless = item._replace(task=item.task._replace(start=NO_STATE))

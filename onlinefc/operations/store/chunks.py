@@ -7,6 +7,7 @@ import json
 from collections.abc import Iterable, Iterator, Sequence
 from functools import lru_cache
 from itertools import groupby, pairwise
+from operator import itemgetter
 from typing import NamedTuple
 
 import numpy as np
@@ -62,11 +63,16 @@ class Chunks:
             found = self._select([stretch])[variable] | self._unwritten.get(variable, {})
         return {start: found[start] for start in sorted(found) if low <= start <= high}
 
-    def put(self, variable: int, chunks: Sequence[tuple[int, Chunk]]) -> None:
-        self._unwritten.setdefault(variable, {}).update(chunks)
+    def at(self, variables: Sequence[int], starts: Sequence[int]) -> dict[int, Chunk]:
+        """By variable, its chunk at this start, which must be its last."""
+        self.prefetch([Stretch(one, at, at) for one, at in zip(variables, starts, strict=True)])
+        return {one: chunk for one, found in self._fetched.items() for chunk in found.values()}
+
+    def put(self, variable: int, start: int, chunk: Chunk) -> None:
+        self._unwritten.setdefault(variable, {})[start] = chunk
         if variable in self._fetched:
-            self._fetched[variable].update(chunks)
-        self._unwritten_bytes += sum([len(chunk.cells) for _, chunk in chunks])
+            self._fetched[variable][start] = chunk
+        self._unwritten_bytes += len(chunk.cells)
         if self._unwritten_bytes > _MOST_UNWRITTEN_BYTES:
             self.flush()
 
@@ -83,12 +89,19 @@ class Chunks:
 
     def flush(self) -> None:
         rows = [
-            (start // WEEK, variable, start, _checksum(variable, start, *chunk[:2]), *chunk[:2])
+            (
+                start // WEEK,
+                variable,
+                start,
+                _checksum(variable, start, columns, cells),
+                columns,
+                cells,
+            )
             for variable, chunks in self._unwritten.items()
-            for start, chunk in chunks.items()
+            for start, (columns, cells, _) in chunks.items()
         ]
         # In order of time, so that the chunks which are still growing lie together.
-        rows.sort(key=lambda row: row[2])
+        rows.sort(key=itemgetter(2))
         self._unwritten, self._unwritten_bytes = {}, 0
         if rows:
             self._database.put("history", "week, variable, start", "checksum, columns, cells", rows)
@@ -142,11 +155,12 @@ def appended(old: Chunk | None, new: Chunk) -> Chunk:
 
 def decoded(chunks: Iterable[Chunk]) -> Runs:
     joined = None
-    for columns, alike in groupby(chunks, key=lambda chunk: chunk.columns):
+    for columns, alike in groupby(chunks, key=itemgetter(0)):
         names = _from_json(columns)
         cells = np.frombuffer(b"".join([chunk.cells for chunk in alike]), "<f8")
         table = cells.reshape(-1, 2 + len(names)).T
-        part = Runs(table[0].astype(np.int64), table[1].astype(np.int64), names, table[2:])
+        times = table[:2].astype(np.int64, order="C")
+        part = Runs(times[0], times[1], names, table[2:])
         joined = part if joined is None else joined.merged(part)
     return joined or Runs.none()
 

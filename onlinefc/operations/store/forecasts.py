@@ -1,9 +1,8 @@
 """The forecasts that a job has issued."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
 from itertools import groupby
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -21,8 +20,7 @@ from onlinefc.operations.store.series import Entry
 from onlinefc.timebase import to_index
 
 
-@dataclass(frozen=True, eq=False)
-class Forecast:
+class Forecast(NamedTuple):
     issued: int
     targets: Ints
     columns: tuple[str, ...]
@@ -161,16 +159,17 @@ def as_table(
     forecasts: Mapping[str, Forecast], zones: Sequence[str], ends: Sequence[str], named: bool
 ) -> pd.DataFrame:
     """series, time, horizon, mean, degraded and the ends of the intervals."""
-    columns = ["horizon", "mean", "degraded", *ends]
     found = list(forecasts.values())
-    values = np.vstack([np.empty((0, len(columns))), *(forecast.values for forecast in found)])
-    table = pd.DataFrame(values, columns=columns).astype({"horizon": int, "degraded": bool})
-    targets = np.concatenate([np.empty(0, np.int64), *(forecast.targets for forecast in found)])
-    table.insert(0, "time", to_index(targets, common_zone(zones)))
+    empty = np.empty((3 + len(ends), 0))
+    values = np.concatenate([empty, *[forecast.values.T for forecast in found]], axis=1)
+    targets = np.concatenate([np.empty(0, np.int64), *[forecast.targets for forecast in found]])
+    columns: dict[str, Any] = {}
     if named:
         counts = [len(forecast.targets) for forecast in found]
-        table.insert(0, "series", np.repeat(np.array(list(forecasts), object), counts))
-    return table
+        columns["series"] = pd.Index(np.array(list(forecasts), object)).repeat(counts)
+    columns["time"] = to_index(targets, common_zone(zones))
+    columns |= {"horizon": values[0].astype(int), "mean": values[1], "degraded": values[2] > 0}
+    return pd.DataFrame(columns | dict(zip(ends, values[3:], strict=True)), copy=False)
 
 
 def common_zone(zones: Sequence[str]) -> str:

@@ -3,12 +3,12 @@
 The files can therefore be replaced or removed, and a new model still has a history to learn from.
 """
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from typing import TypeAlias
 
 import numpy as np
 
+from onlinefc.arrays import Ints
 from onlinefc.data import Runs
 from onlinefc.errors import OnlinefcError
 from onlinefc.operations.store.chunks import (
@@ -33,9 +33,6 @@ SHARED = 0
 EARLIEST, NEVER = -(2**40), 2**40
 NUMBERS, TEXT, RUNS = "numbers", "text", "runs"
 
-Part: TypeAlias = tuple[Variable, int, int]
-"""A variable, and where its rows start and stop among those of many."""
-
 
 class DamagedHistory(OnlinefcError):
     """Some stored values of one variable do not match their checksum."""
@@ -54,21 +51,33 @@ class History:
         """Those of one series, or of all."""
         return self._variables.of_all() if series is None else self._variables.of(series)
 
-    def prefetch(self, starts: Mapping[int, int]) -> None:
-        """Read together the variables of these series, and the values of each from a time on."""
+    def variables_by_key(self, series: int) -> dict[tuple[str, str], Variable]:
+        """By name and kind."""
+        return self._variables.by_key(series).copy()
+
+    def read_variables(self, series: Sequence[int]) -> None:
+        """Of many series together, for the questions that follow."""
+        self._variables.read(series)
+
+    def prefetch(self, starts: Mapping[int, int], margin: int = 0) -> None:
+        """Read together the values of each of these series from a time on.
+
+        Readings are read from a `margin` of seconds earlier, as they bear on later rows.
+        """
         variables = self._variables
         variables.read(list(starts))
         self._chunks.prefetch(
             [
-                self._stretch(variable, min(start, variable.last), NEVER)
+                _stretch(v, variables, min(v.last, start - (0 if v.kind == RUNS else margin)))
                 for series, start in starts.items()
-                for variable in variables.of(series)
+                for v in variables.by_key(series).values()
             ]
         )
 
     def load(self, variable: Variable, start: int = EARLIEST, end: int = NEVER) -> Runs:
-        """The values from a minute before `start` to a minute after `end`, and maybe more."""
-        return decoded(self._read(variable, start - MINUTE, end + MINUTE).values())
+        """The values from `start` to `end`, and maybe more. A reading may be a minute off."""
+        slack = 0 if variable.kind == RUNS else MINUTE
+        return decoded(self._read(variable, start - slack, end + slack).values())
 
     def add(self, variable: Variable, new: Runs) -> int | None:
         """Merge sorted values in. Gives the earliest time that changed, if any did."""
@@ -90,29 +99,39 @@ class History:
                 return None
             first, touched = int(changed[0]), np.isin(merged.issued // span, changed // span)
             chunks = list(encoded(merged.where(touched), span))
-        self._chunks.put(number, chunks)
+        for at, chunk in chunks:
+            self._chunks.put(number, at, chunk)
         return first
 
-    def extend(self, values: Runs, parts: Iterable[Part]) -> list[Part]:
-        """As `add` for many stored variables, each with its own range of rows of `values`.
+    def extend(
+        self, values: Runs, stored: Sequence[Variable], lows: Ints, highs: Ints
+    ) -> list[int]:
+        """As `add` for many stored variables, each with its rows of `values` from low up to high.
 
-        A variable's new values are all later than its last. Gives the parts that are left to
-        `add`: those that reach over two chunks, or into one that is damaged.
+        A variable's new values are all later than its last. Gives the places of those that are left
+        to `add`: they reach over two chunks, or into one that is damaged.
         """
         variables, chunks = self._variables, self._chunks
-        whole, times = as_chunk(values), values.issued.tolist()
-        size, left = len(whole.cells) // len(times), []
-        for variable, low, high in parts:
-            assert variable.id is not None
-            span = variables.spans[variable.id]
-            at = times[low] // span * span
-            old = chunks.get(Stretch(variable.id, at, at)).get(at) if variable.last >= at else None
-            if times[high - 1] >= at + span or (old and old.is_damaged):
-                left.append((variable, low, high))
+        columns, cells, _ = as_chunk(values)
+        size, ids = len(cells) // len(values.issued), [variable.id or 0 for variable in stored]
+        spans, lasts = (
+            np.array([variables.spans[number] for number in ids]),
+            values.issued[highs - 1],
+        )
+        starts = values.issued[lows] // spans * spans
+        is_growing = np.array([variable.last for variable in stored]) >= starts
+        old = chunks.at(np.array(ids)[is_growing].tolist(), starts[is_growing].tolist())
+        facts = [
+            x.tolist() for x in (starts, lasts, lasts < starts + spans, lows * size, highs * size)
+        ]
+        left = []
+        for place, (number, at, last, fits, low, high) in enumerate(zip(ids, *facts, strict=True)):
+            before = old.get(number)
+            if not fits or (before and before.is_damaged):
+                left.append(place)
                 continue
-            new = Chunk(whole.columns, whole.cells[low * size : high * size])
-            chunks.put(variable.id, [(at, appended(old, new))])
-            variables.extend(variable, times[high - 1])
+            chunks.put(number, at, appended(before, Chunk(columns, cells[low:high])))
+            variables.extend(stored[place], last)
         return left
 
     def remove(self, variable: Variable, start: int, end: int) -> None:
@@ -141,7 +160,7 @@ class History:
 
     def forget(self, variable: Variable) -> None:
         if stored := self._variables.find(variable):
-            self._chunks.delete(self._stretch(stored, EARLIEST, NEVER))
+            self._chunks.delete(_stretch(stored, self._variables, EARLIEST))
             self._variables.delete(stored)
 
     @property
@@ -173,15 +192,10 @@ class History:
     def _chunks(self) -> Chunks:
         return self._database.buffer(Chunks)
 
-    def _stretch(self, variable: Variable, start: int, end: int) -> Stretch:
-        assert variable.id is not None
-        span = self._variables.spans[variable.id]
-        low, high = max(start, variable.first), min(end, variable.last)
-        return Stretch(variable.id, low // span * span, high // span * span)
-
     def _read(self, variable: Variable, start: int, end: int) -> dict[int, Chunk]:
-        stored = self._variables.find(variable)
-        chunks = self._chunks.get(self._stretch(stored, start, end)) if stored else {}
+        variables = self._variables
+        stored = variables.find(variable)
+        chunks = self._chunks.get(_stretch(stored, variables, start, end)) if stored else {}
         for at, chunk in chunks.items():
             if chunk.is_damaged:
                 raise DamagedHistory(
@@ -191,3 +205,11 @@ class History:
                     f"{variable.id} AND start = {at}"
                 )
         return chunks
+
+
+def _stretch(variable: Variable, variables: Variables, start: int, end: int = NEVER) -> Stretch:
+    number, _, _, _, first, last = variable[:6]
+    assert number is not None
+    span = variables.spans[number]
+    low, high = start if start > first else first, end if end < last else last
+    return Stretch(number, low - low % span, high - high % span)

@@ -46,7 +46,7 @@ class Variables:
 
     def of(self, series: int) -> list[Variable]:
         """In the order in which they came."""
-        return list(self._by_key(series).values())
+        return list(self.by_key(series).values())
 
     def of_all(self) -> list[Variable]:
         self.read(
@@ -57,7 +57,7 @@ class Variables:
 
     def find(self, variable: Variable) -> Variable | None:
         """The stored one of the same series, name and kind."""
-        return self._by_key(variable.series).get((variable.name, variable.kind))
+        return self.by_key(variable.series).get((variable.name, variable.kind))
 
     def put(self, variable: Variable, first: int, last: int, span: int) -> tuple[int, int]:
         """Store it as having values over these times too. Gives its id and its span."""
@@ -77,7 +77,8 @@ class Variables:
 
     def extend(self, stored: Variable, last: int) -> None:
         assert stored.id is not None
-        self._of[stored.series][stored.name, stored.kind] = new = stored._replace(last=last)
+        new = Variable._make((*stored[:5], last, *stored[6:]))
+        self._of[stored.series][stored.name, stored.kind] = new
         self._unwritten[stored.id] = new
 
     def delete(self, variable: Variable) -> None:
@@ -96,7 +97,8 @@ class Variables:
         self._unwritten = {}
         self._database.put("variables", "id", _COLUMNS.removeprefix("id, "), rows, fixed=3)
 
-    def _by_key(self, series: int) -> dict[tuple[str, str], Variable]:
+    def by_key(self, series: int) -> dict[tuple[str, str], Variable]:
+        """By name and kind. Do not change it."""
         if series not in self._of:
             self.read([series])
         return self._of[series]
