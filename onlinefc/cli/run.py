@@ -60,7 +60,7 @@ def run(
     job = replace(job, out=out or job.out, metrics=metrics or job.metrics)
     job = replace(job, tomorrow=tomorrow or job.tomorrow)
     with announcing_compilation(), cluster(scheduler):
-        result = job.run(at, refit=refit, n_jobs=n_jobs, wait=wait)
+        result = job.run(at, refit=refit, n_jobs=n_jobs, wait=wait, may_fork=True)
     if len(result.forecasts) and job.out is None:
         print_table(result.forecasts)
     exit_with_errors(result)

@@ -22,6 +22,7 @@ from onlinefc.operations.output import check_out, write_table
 from onlinefc.operations.questions import Question, ask
 from onlinefc.operations.running.order import LATEST, NOW, issue_time
 from onlinefc.operations.running.runner import Issuer
+from onlinefc.operations.running.workers import start_early
 from onlinefc.operations.sources.collect import collect
 from onlinefc.operations.sources.files import FileSource
 from onlinefc.operations.sources.protocol import Source
@@ -59,8 +60,12 @@ class Job:
         refit: bool = False,
         n_jobs: int | None = None,
         wait: float = WAIT_SECONDS,
+        may_fork: bool = False,
     ) -> JobResult:
-        """Read what is new, update, store and forecast."""
+        """Read what is new, update, store and forecast.
+
+        `may_fork` is for a process that does nothing else: its workers start at no cost.
+        """
         started = time.monotonic()
         with worded_for_a_job():
             if self.metrics:
@@ -68,8 +73,9 @@ class Job:
             try:
                 if self.out:
                     self.check_out(self.out)
+                has_workers = start_early(n_jobs, self._count_series(wait), may_fork)
                 with closing(open_database(self.store, wait)) as database, database.turn():
-                    result = self._run(database, at, refit, n_jobs)
+                    result = self._run(database, at, refit, n_jobs, has_workers)
                     if self.out and len(result.forecasts):
                         write_table(result.forecasts, self.out)
             except Exception as error:
@@ -80,6 +86,10 @@ class Job:
                 raise
             self._publish(result.metrics, started)
         return result
+
+    def _count_series(self, wait: float) -> int:
+        with closing(open_database(self.store, wait)) as database:
+            return int(database.execute("SELECT count(*) FROM series")[0][0])
 
     def _publish(self, metrics: dict[str, float], started: float) -> None:
         metrics["run_seconds"] = round(time.monotonic() - started, 3)
@@ -109,14 +119,20 @@ class Job:
             table = ask(database, question, issuer.issue_times, issuer.roster, messages)
         return _result(table if self.settings.is_fleet else table.drop(columns="series"), messages)
 
-    def _run(self, database: Database, at: Time, refit: bool, n_jobs: int | None) -> JobResult:
+    def _run(
+        self,
+        database: Database,
+        at: Time,
+        refit: bool,
+        n_jobs: int | None,
+        has_workers: bool = False,
+    ) -> JobResult:
         messages = Messages()
         issuer = Issuer(
             database, self.settings, messages, self.quantiles, at, refit, tomorrow=self.tomorrow
         )
-        issuer.start_workers(n_jobs)
         self._read(database, messages, at)
-        forecasts = issuer.issue(n_jobs)
+        forecasts = issuer.issue(n_jobs, has_workers)
         metrics = issuer.metrics()
         return replace(_result(forecasts, messages), metrics=metrics)
 

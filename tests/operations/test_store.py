@@ -117,6 +117,18 @@ def test_each_run_names_a_recent_glitch_once(tmp_path, caplog):
     assert caplog.text.lower().count("set aside") == 4
 
 
+def test_a_short_state_knows_how_old_the_weather_is(tmp_path, caplog):
+    frame = FRAMES["a"]
+    runs = weather_runs(frame[:400], every=1)
+    with fleet_in(tmp_path) as fleet:
+        fleet.update(frame[["load"]][:400].assign(meter="a"), runs=runs)
+        for stop in range(400, 428, 3):
+            fleet.update(frame[["load"]][:stop].assign(meter="a"))
+            fleet.predict()
+            assert ("newest run" in caplog.text) == (stop > 424)
+    assert "The newest run of 'Ta' is 27h old" in caplog.text
+
+
 def test_lateness_counts_from_the_newest_row_and_not_from_the_saved_state(tmp_path, caplog):
     frame, job = FRAMES["a"], write_job(tmp_path, accept_late="6h")
     for stop in range(400, 412):

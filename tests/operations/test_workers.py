@@ -1,3 +1,4 @@
+import io
 import os
 import signal
 import subprocess
@@ -5,11 +6,13 @@ import sys
 import time
 from functools import partial
 
+import pandas as pd
 import psutil
 import pytest
 from operations.jobs import MODEL, assert_same, building, long_table, one_fit, write, write_job
 
 import onlinefc as ofc
+from onlinefc.errors import Interface, spelled, worded_for
 from onlinefc.operations.running import workers
 
 PLUGIN = """
@@ -89,6 +92,48 @@ def test_a_death_is_traced_to_its_item_and_one_by_chance_costs_nothing():
     assert sum(result or 0 for _, result in results) == 1 + 2 + 4 + 5 + 6 + 7 + 9
     with pytest.raises(ofc.OnlinefcError, match="keep dying"):
         list(Mortal(sum, partial(partial, sum), 2, False).map(iter([[-1] * 100])))
+
+
+FORKING = """
+import os, psutil, sys
+from onlinefc.cli import main
+from onlinefc.operations.running import workers
+
+workers._SERIES_WORTH_COPIES = 2
+
+def report():
+    own = psutil.Process()
+    is_open = any("sqlite" in file.path for file in own.open_files())
+    print("open" if is_open else "forked", file=sys.stderr)
+
+os.register_at_fork(before=report)
+main(sys.argv[1:])
+"""
+
+
+@pytest.mark.usefixtures("each_store")
+@pytest.mark.parametrize("is_deadly", [False, True])
+def test_the_command_forks_its_workers_with_no_store_open(tmp_path, is_deadly):
+    line = "'DEADLY' in os.environ and os.kill(os.getpid(), signal.SIGKILL)"
+    job, frames = job_with(tmp_path, f"forked_{is_deadly}", line)
+    write(long_table({name: f[:-1] for name, f in frames.items()}), tmp_path / "readings.csv")
+    ofc.run_job(job, "latest", n_jobs=1)
+    write(long_table(frames), tmp_path / "readings.csv")
+    line = [sys.executable, "-c", FORKING, "run", job, "--at", "latest", "--jobs", "2"]
+    environment = os.environ | ({"DEADLY": "1"} if is_deadly else {})
+    result = subprocess.run(line, capture_output=True, text=True, timeout=200, env=environment)
+    said = [text for text in result.stderr.splitlines() if "ompil" not in text]
+    assert said[:2] == ["forked"] * 2 or sys.platform != "linux"
+    assert result.returncode == (3 if is_deadly else 0)
+    table = pd.read_csv(io.StringIO(result.stdout))
+    assert "".join(table["series"].unique()) == ("acd" if is_deadly else "abcd")
+    assert_same(table, one_fit(frames["d"]), "d")
+
+
+def test_a_worker_words_options_as_its_parent_does():
+    with worded_for(Interface({"tz": ("--tz",)})):
+        results = list(workers.Workers(2, 1).map([[1]], sum, lambda _: partial(spelled, "tz")))
+    assert results == [([1], "--tz")]
 
 
 def test_workers_that_were_started_early_are_the_ones_that_work(monkeypatch):

@@ -4,6 +4,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from operator import attrgetter
 
+import numpy as np
+
 from onlinefc.data import Records, Rejected
 from onlinefc.errors import OnlinefcError
 from onlinefc.forecasting.pipeline.pipeline import Pipeline, checkpoint_row
@@ -62,7 +64,11 @@ class LiveState:
     def shortened(self) -> "LiveState":
         """With only what it takes to run on from `first_open`."""
         first = self.after(self.first_open - 1)
-        runs = self.records.since(first.first_needed, self.pipeline.layout).runs
+        held = self.records.runs
+        needed = self.records.since(first.first_needed, self.pipeline.layout).runs.issued[:1]
+        # The newest run of each variable stays, as it tells how old the weather is.
+        is_newest = np.isin(held.issued, list(held.last_issued.values()))
+        runs = held.where(is_newest | (held.issued >= needed.min(initial=np.iinfo(np.int64).max)))
         records, snapshots = replace(self.records, runs=runs), (first, self.snapshots[-1])
         return replace(self, records=records, snapshots=snapshots, is_short=True)
 
@@ -117,4 +123,4 @@ class LiveState:
             if name in seen and (name not in newest or seen[name] > newest[name]):
                 newest[name] = seen[name]
         live = LiveState(pipeline, records, snapshots, self.window, clock, newest, self.is_short)
-        return live, list(rejected.difference(head.rejected)) if rejected else []
+        return live, list(rejected.difference(self.after(self.clock).rejected)) if rejected else []

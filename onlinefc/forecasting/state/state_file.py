@@ -46,7 +46,8 @@ def encode(live: LiveState, rewound: bool = False) -> bytes:
     )
 
 
-def decode(contents: bytes) -> LiveState:
+def decode(contents: bytes, catches_up: bool = True) -> LiveState:
+    """One that does not catch up may end before its clock, and is fit only to be advanced."""
     try:
         version, document = container.unpack(contents)
         model = shared_definition(document["model"])
@@ -65,7 +66,8 @@ def decode(contents: bytes) -> LiveState:
         if version == 1:  # its verdicts had no hindsight
             head = pipeline.run(records, checkpoint, head.row)[0]
         seen = {name: operator.index(row) for name, row in document["seen"].items()}
-        later = [pipeline.run(records, head, clock + 1)[0]] if head.row <= clock else []
+        is_behind = catches_up and head.row <= clock
+        later = [pipeline.run(records, head, clock + 1)[0]] if is_behind else []
         snapshots = (checkpoint, head, *later)
         return LiveState(pipeline, records, snapshots, window, clock, seen, is_short)
     except OnlinefcError:

@@ -20,7 +20,7 @@ from onlinefc.operations.running.garbage import no_collection
 from onlinefc.operations.running.order import BATCH, Done, Order
 from onlinefc.operations.running.preparation import Prepared, Run
 from onlinefc.operations.running.series_task import Outcome, perform, perform_and_pack
-from onlinefc.operations.running.workers import KILLED, Workers, start_early
+from onlinefc.operations.running.workers import KILLED, Workers
 from onlinefc.operations.secrets import Secret
 from onlinefc.operations.store.database import Database
 from onlinefc.operations.store.forecasts import Archive, as_table
@@ -31,7 +31,7 @@ from onlinefc.progress import progress_bar
 from onlinefc.timebase import DAY, Time
 
 _LEAST_HISTORY = 400 * DAY
-_BATCHES_FOR_A_WORKER, _LEAST_SHARE = 3, 1 / 64
+_BATCHES_FOR_A_WORKER, _LEAST_SHARE = 3, 1 / 24
 _SECONDS_WORTH_A_BAR = 2.0
 
 
@@ -60,11 +60,7 @@ class Issuer:
         self.names: list[str] = []
         self.roster = Roster({}, (), settings.max_age)
 
-    def start_workers(self, n_jobs: int | None) -> None:
-        with self._database.transaction(write=False):
-            start_early(n_jobs, len(Ledger(self._database).are_fitted()))
-
-    def issue(self, n_jobs: int | None) -> pd.DataFrame:
+    def issue(self, n_jobs: int | None, has_workers: bool = False) -> pd.DataFrame:
         """The forecast of every series that has one. The others are among the messages."""
         database, order, done = self._database, self._order, self.done
         self._refused |= self._messages.errors
@@ -87,7 +83,7 @@ class Issuer:
             for name, is_fitted in fitted.items()
             if order.settings.covers(name)
         }
-        workers = Workers(n_jobs, len(names))
+        workers = Workers(n_jobs, len(names), has_workers)
         # A cluster's workers may be on machines that cannot see a file.
         is_shared = isinstance(database.address, Secret) or (database.address and workers.are_local)
         work = self._in_workers if is_shared else self._through_here

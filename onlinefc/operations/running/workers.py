@@ -1,6 +1,7 @@
 """Runs batches of series: here, in processes, or on a Dask cluster."""
 
 import atexit
+import gc
 import os
 import sys
 import threading
@@ -8,16 +9,17 @@ import time
 from abc import ABC, abstractmethod
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, Future, wait
+from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, Future, ProcessPoolExecutor, wait
 from contextlib import contextmanager, suppress
 from functools import partial
 from itertools import chain, islice
+from multiprocessing import get_context
 from typing import Any, Generic, TypeAlias, TypeVar
 
 import pandas as pd
 
 from onlinefc.data import cells_of
-from onlinefc.errors import OnlinefcError
+from onlinefc.errors import Interface, OnlinefcError, current_interface, worded_for
 from onlinefc.parallel import checked_jobs
 from onlinefc.transforms import own_transforms, packed, register_packed
 
@@ -29,7 +31,7 @@ KILLED = "Its worker process died twice, as when memory runs out. The next run t
 
 # A process takes a second or two to start.
 _SECONDS_WORTH_PROCESSES, _SECONDS_WORTH_IDLE_ONES = 3.0, 0.5
-_SERIES_WORTH_PROCESSES = 1500
+_SERIES_WORTH_PROCESSES, _SERIES_WORTH_COPIES = 1500, 300
 _SECONDS_TO_JUDGE = 0.1
 _BATCHES_AHEAD = 2
 _MOST_DEATHS_IN_A_ROW = 24
@@ -45,13 +47,15 @@ atexit.register(_idle.clear)  # loky cannot release a pool once its modules are 
 class Workers:
     """With `n_jobs=None`, work starts here, and the other cores join once that is seen to pay."""
 
-    def __init__(self, n_jobs: int | None, total: int) -> None:
-        """`total` counts the items of all batches."""
+    def __init__(self, n_jobs: int | None, total: int, are_started: bool = False) -> None:
+        """`total` counts the items of all batches. `are_started` is what `start_early` gave."""
         n_jobs = checked_jobs(n_jobs)
         self.are_local = n_jobs == 1 or not _has_own_backend()
         self._n_jobs = -1 if n_jobs is None and not self.are_local else n_jobs
         self._left, self._timed, self._seconds = total, -1, 0.0
         self._helps = self._n_jobs is None
+        if self._helps and are_started:
+            self._n_jobs = -1
         self.count = 1 if self._n_jobs in (None, 1) else _effective(self._n_jobs)
 
     @property
@@ -97,16 +101,40 @@ class Workers:
             self._n_jobs, self.count = -1, _effective(-1)
 
 
-def start_early(n_jobs: int | None, series: int) -> None:
-    """If a run will need processes, have them load the package while it reads its sources."""
+def start_early(n_jobs: int | None, series: int, may_fork: bool = False) -> bool:
+    """Start processes before a run reads its sources, if it has so many series that they will pay.
+
+    Copies of this process need import nothing. Fork only a process that has no store open.
+    """
     n_jobs = checked_jobs(n_jobs)
-    if series < _SERIES_WORTH_PROCESSES or n_jobs == 1 or _has_own_backend():
-        return
-    if (count := _effective(n_jobs or -1)) > 1:
-        count -= n_jobs is None
-        pool = _idle[os.getpid(), count] = _executor(count)
-        with suppress(BrokenExecutor):
-            pool.submit(int)
+    forks = may_fork and sys.platform == "linux" and threading.active_count() == 1
+    least = _SERIES_WORTH_COPIES if forks else _SERIES_WORTH_PROCESSES
+    if series < least or n_jobs == 1 or _has_own_backend():
+        return False
+    if (count := _effective(n_jobs or -1)) == 1:
+        return False
+    count -= n_jobs is None
+    pool = _idle[os.getpid(), count] = _Copies(count) if forks else _executor(count)
+    with suppress(BrokenExecutor):
+        pool.submit(int)
+    return True
+
+
+class _Copies(ProcessPoolExecutor):
+    """Workers that are forked at the first task. Unlike loky's, they are never replaced later."""
+
+    def __init__(self, count: int) -> None:
+        _load_engine()
+        gc.freeze()  # or a collection would have every page copied
+        super().__init__(count, get_context("fork"), _set_up, (os.getpid(),))
+
+    def shutdown(
+        self, wait: bool = True, *, cancel_futures: bool = False, kill_workers: bool = False
+    ) -> None:
+        if kill_workers:
+            for worker in list((self._processes or {}).values()):
+                worker.kill()
+        super().shutdown(wait, cancel_futures=cancel_futures)
 
 
 class _Pool(ABC, Generic[Item, Result]):
@@ -120,7 +148,7 @@ class _Pool(ABC, Generic[Item, Result]):
         helps: bool,
     ) -> None:
         self._here, self._away, self._count, self._helps = here, away, count, helps
-        self._transforms = packed(own_transforms())
+        self._setting = packed(own_transforms()), current_interface()
         self._lost: list[Sequence[Item]] = []
         self._deaths = 0
 
@@ -165,7 +193,7 @@ class _Processes(_Pool[Item, Result]):
                 else:
                     pool = pool or _executor(count)
                     try:
-                        running[pool.submit(_run, work, self._transforms)] = batch
+                        running[pool.submit(_run, work, *self._setting)] = batch
                     except BrokenExecutor:
                         self._lost.append(batch)
                     if is_full:
@@ -216,7 +244,7 @@ class _Cluster(_Pool[Item, Result]):
             if (work := self._away(batch)) is None:
                 yield batch, self._here(batch)
                 continue
-            running[client.submit(partial(_run, work, self._transforms), pure=False)] = batch
+            running[client.submit(partial(_run, work, *self._setting), pure=False)] = batch
             if len(running) >= _BATCHES_AHEAD * self._count:
                 yield from finished()
             if self._lost:
@@ -241,7 +269,7 @@ class _Backend(_Pool[Item, Result]):
             parallel = joblib.Parallel(max(2, self._count), batch_size=1, max_nbytes=None)
             try:
                 results = parallel(
-                    joblib.delayed(_run)(work, self._transforms) for _, work in works if work
+                    joblib.delayed(_run)(work, *self._setting) for _, work in works if work
                 )
             except BrokenExecutor:
                 self._lost += sent
@@ -249,9 +277,12 @@ class _Backend(_Pool[Item, Result]):
             yield from zip(sent, results, strict=True)
 
 
-def _run(work: Callable[[], Result], transforms: Mapping[str, bytes]) -> Result:
+def _run(
+    work: Callable[[], Result], transforms: Mapping[str, bytes], interface: Interface
+) -> Result:
     register_packed(transforms)
-    return work()
+    with worded_for(interface):
+        return work()
 
 
 def _effective(n_jobs: int | None) -> int:
@@ -262,16 +293,17 @@ def _effective(n_jobs: int | None) -> int:
 
 def _executor(count: int) -> Any:
     """loky's processes. Those of an earlier run are used again, as they are slow to start."""
-    from joblib.externals.loky import ProcessPoolExecutor
+    from joblib.externals import loky
 
     limits, parent = dict.fromkeys(_THREAD_LIMITS, "1"), os.getpid()
-    return _idle.pop((parent, count), None) or ProcessPoolExecutor(
-        count, timeout=_SECONDS_IDLE, initializer=_end_with, initargs=(parent,), env=limits
+    return _idle.pop((parent, count), None) or loky.ProcessPoolExecutor(
+        count, timeout=_SECONDS_IDLE, initializer=_set_up, initargs=(parent,), env=limits
     )
 
 
-def _end_with(parent: int) -> None:
-    """Sets up a worker, which would otherwise outlive a parent that is killed."""
+def _set_up(parent: int) -> None:
+    """Of a worker, which would otherwise outlive a parent that is killed."""
+    from threadpoolctl import threadpool_limits
 
     def watch() -> None:
         while os.getppid() == parent:
@@ -280,6 +312,11 @@ def _end_with(parent: int) -> None:
 
     threading.Thread(target=watch, daemon=True).start()
     atexit.register(os._exit, 0)  # its parent waits, and need not wait for modules to be unloaded
+    threadpool_limits(1)
+    _load_engine()
+
+
+def _load_engine() -> None:
     cells_of(pd.DataFrame({"x": [0.0]}))  # the first compiled loop is slow to load
 
 
