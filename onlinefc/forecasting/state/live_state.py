@@ -65,10 +65,9 @@ class LiveState:
         """With only what it takes to run on from `first_open`."""
         first = self.after(self.first_open - 1)
         held = self.records.runs
-        needed = self.records.since(first.first_needed, self.pipeline.layout).runs.issued[:1]
+        needed = self.records.since(first.first_needed, self.pipeline.layout).runs
         # The newest run of each variable stays, as it tells how old the weather is.
-        is_newest = np.isin(held.issued, list(held.last_issued.values()))
-        runs = held.where(is_newest | (held.issued >= needed.min(initial=np.iinfo(np.int64).max)))
+        runs = held.where(np.isin(held.issued, [*needed.issued, *held.last_issued.values()]))
         records, snapshots = replace(self.records, runs=runs), (first, self.snapshots[-1])
         return replace(self, records=records, snapshots=snapshots, is_short=True)
 
