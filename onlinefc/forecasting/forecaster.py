@@ -229,8 +229,9 @@ class Forecaster(Predictor):
         return state_file.encode(live, rewound=True), live.snapshots[0].first_needed
 
     @classmethod
-    def from_bytes(cls, contents: bytes) -> "Forecaster":
-        return cls(state_file.decode(contents))
+    def from_bytes(cls, contents: bytes, *, will_absorb: bool = False) -> "Forecaster":
+        """`will_absorb` leaves to that call the rows that a stored state must run again."""
+        return cls(state_file.decode(contents, catches_up=not will_absorb))
 
 
 def _limits(live: LiveState, max_gap: int | None = None) -> Limits:

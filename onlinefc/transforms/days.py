@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import wraps
-from typing import Any, TypeAlias, TypeVar, cast
+from typing import Any, TypeAlias, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -36,7 +36,8 @@ def _once_a_block(method: Callable[["Days"], Array]) -> Callable[["Days"], Array
         shared, key = days.context.shared, (method, days.days_off)
         if key not in shared:
             shared[key] = method(days)
-        return cast(Array, shared[key].copy())
+        found: Array = shared[key].copy()
+        return found
 
     return remembered
 
@@ -83,6 +84,7 @@ class Days:
     def hour(self) -> Floats:
         return self._calendar("tday")
 
+    @_once_a_block
     def slot(self) -> Ints:
         return self.slot_of(self.hour())
 
@@ -138,6 +140,12 @@ class Days:
         """A number that goes up wherever a new date begins."""
         weekday = self._calendar("weekday")
         return np.concatenate([[0], np.cumsum(weekday[1:] != weekday[:-1])])
+
+    @_once_a_block
+    def table(self) -> Ints:
+        """`slot`, `off`, `weekday`, `year_end` and `dates`, as its rows."""
+        rows = [self.slot(), self.off(), self.weekday, self.year_end(), self.dates()]
+        return np.array(rows, dtype=np.int64)
 
     def _calendar(self, name: str, days_on: int = 0) -> Floats:
         context = self.context

@@ -1,12 +1,13 @@
 """A whole forecast from a structural model of the output."""
 
+import math
 from dataclasses import dataclass, replace
 from functools import lru_cache
 from typing import Self
 
 import numpy as np
 
-from onlinefc.arrays import Floats, State
+from onlinefc.arrays import Floats, Ints, State
 from onlinefc.engine.habits import structural
 from onlinefc.engine.habits import structural_states as states
 from onlinefc.engine.inputs.filters import low_pass
@@ -81,25 +82,23 @@ class Structural(Transform):
         centre, scale = np.array(self.centre or ()), np.array(self.scale or ())
         require(len(centre) == len(scale) == count, "Give a centre and a scale for each driver.")
         ahead, now, readings, waiting = drivers_and_readings(x, state.get("waiting", {}), context)
-        priors, waves, rates = _tables(count, days.hours, days.slots, days.rate(0.1), self._pace)
-        leads = np.concatenate([[0], days.leads])
+        leads, priors, fade, waves, rates = _tables(
+            count, days.hours, days.slots, days.rate(0.1), self._pace, days.leads.tobytes()
+        )
         if state:
             parts = tuple(state[name].copy() for name in _PARTS)
         else:
             parts = _new_state(priors, count, days.slots, len(leads))
         if self.root:
             readings = np.sign(readings) * np.sqrt(np.abs(readings))
-        calendar = np.array(
-            [days.slot(), days.off(), days.weekday, days.year_end()], dtype=np.int64
-        )
+        calendar = days.table()
         out = np.empty(ahead.shape[1:])
         structural.run(
             readings,
             (now - centre[:, None]) / scale[:, None],
             (ahead - centre[:, None, None]) / scale[:, None, None],
-            *(calendar, days.dates(), leads, waves, priors),
-            priors[states.KEPT, : states.FADING, None] ** leads,
-            *(rates, _NOISE * self.noise / np.sqrt(days.hours), self.root, self.path),
+            *(calendar, calendar[-1], leads, waves, priors, fade),
+            *(rates, _NOISE * self.noise / math.sqrt(days.hours), self.root, self.path),
             *(parts, out),
         )
         state = dict(zip(_PARTS, parts, strict=True)) | {"waiting": waiting}
@@ -112,13 +111,12 @@ class Structural(Transform):
 
 @lru_cache(maxsize=64)
 def _tables(
-    drivers: int, hours: float, slots: int, daily: float, pace: states.Pace
-) -> tuple[Floats, Floats, states.Rates]:
-    return (
-        states.priors(drivers, hours, pace),
-        states.waves_table(slots),
-        states.rates(hours, daily),
-    )
+    drivers: int, hours: float, slots: int, daily: float, pace: states.Pace, lead_bytes: bytes
+) -> tuple[Ints, Floats, Floats, Floats, states.Rates]:
+    leads = np.concatenate([[0], np.frombuffer(lead_bytes, np.int64)])
+    priors = states.priors(drivers, hours, pace)
+    fade = priors[states.KEPT, : states.FADING, None] ** leads
+    return leads, priors, fade, states.waves_table(slots), states.rates(hours, daily)
 
 
 def _new_state(priors: Floats, drivers: int, slots: int, lanes: int) -> tuple[Floats, ...]:

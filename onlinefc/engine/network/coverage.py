@@ -24,11 +24,11 @@ ERRORS, BIAS, INSIDE_80, INSIDE_95, _CALM, _UNSURE, SLOTS = range(3 * _COUNT, 3 
 _MEAN, _FIRST, _WAITING = range(_COUNT, _COUNT + 3)
 
 
-def new_state(anchors: int, longest_lead: int) -> tuple[Floats, Floats]:
+def new_state(anchors: int, longest_lead: int) -> tuple[Floats, Singles]:
     """What the anchors have learnt, and their forecasts that wait for a reading."""
     learnt = np.zeros((anchors, SLOTS))
     learnt[:, :ERRORS] = 1.0
-    return learnt, np.full((longest_lead + 1, anchors, _WAITING), np.nan)
+    return learnt, np.full((longest_lead + 1, anchors, _WAITING), np.nan, np.float32)
 
 
 @compiled
@@ -42,7 +42,7 @@ def calibrate(
     nearest: Ints,
     pace: float,
     learnt: Floats,
-    waiting: Floats,
+    waiting: Singles,
     out: Floats,
 ) -> None:
     """Learn from each reading, and then write that row's quantiles in `out` (rows, lanes, levels).
@@ -52,8 +52,9 @@ def calibrate(
     """
     for t in range(len(readings)):
         place = (start + t) % len(waiting)
+        reading = np.float32(readings[t])  # rounded as the quantiles are, so that a tie stays one
         for own in range(len(anchors)):
-            _learn(readings[t], waiting[place - leads[anchors[own]], own], pace, learnt[own])
+            _learn(reading, waiting[place - leads[anchors[own]], own], pace, learnt[own])
         for lane in range(len(leads)):
             own = nearest[lane]
             width = spread[t, lane, _HIGH_80] - spread[t, lane, _LOW_80]
@@ -90,7 +91,7 @@ def _stretch(mean: float, spread: Singles, learnt: Floats, first: int, out: Floa
 
 
 @aside
-def _learn(reading: float, issued: Floats, pace: float, learnt: Floats) -> None:
+def _learn(reading: np.float32, issued: Singles, pace: float, learnt: Floats) -> None:
     if np.isnan(reading + issued[MIDDLE]):
         return
     learnt[ERRORS] += 1

@@ -14,6 +14,7 @@ from onlinefc.forecasting.pipeline.learner import Issued
 from onlinefc.timebase import HOUR
 
 _SCORES = normal_scores(np.array(LEVELS))
+_SCORE_STEPS = np.diff(_SCORES)
 _MOST_SAMPLED = 32
 
 
@@ -38,7 +39,12 @@ class NetworkCalibrator(Calibrator):
             *(start, leads, *anchors, min(1.0, self.grid.step / HOUR), learnt, waiting, quantiles),
         )
         ranks, sampled = self._ranks(quantiles, readings, start, state.get("sampled"))
-        latest = np.column_stack([issued.mean[-1], issued.widening[-1], quantiles[-1]])
+        latest = np.empty((len(leads), 2 + len(LEVELS)))
+        latest[:, 0], latest[:, 1], latest[:, 2:] = (
+            issued.mean[-1],
+            issued.widening[-1],
+            quantiles[-1],
+        )
         after = {"learnt": learnt, "waiting": waiting, "sampled": sampled, "issued": latest}
         return Followed(_at_levels(quantiles, levels), ranks, after)
 
@@ -68,28 +74,41 @@ class NetworkCalibrator(Calibrator):
         count = reach // every + 1
         if sampled is None:
             sampled = np.full((count, *quantiles.shape[1:]), np.nan, np.float32)
-        # Counted from the block's first row: those that wait, and then the block's own.
-        issues = np.arange(-first % every - count * every, rows, every)
-        kept = np.concatenate([sampled, quantiles[issues[count:]]], dtype=np.float32)
-        due = issues[:, None] + leads
-        samples, lanes = np.nonzero((due >= 0) & (due < rows))
-        due = due[samples, lanes]
+        issues, samples, lanes, due = _falling_due(leads.tobytes(), -first % every, every, rows)
+        kept = np.concatenate([sampled, quantiles[issues]], dtype=np.float32)
         ranks = np.full((rows, len(leads)), np.nan, np.float32)
         ranks[due, lanes] = _scores_of(readings[due].astype(np.float32), kept[samples, lanes])
         return ranks, kept[-count:].copy()
 
 
+@lru_cache(maxsize=512)
+def _falling_due(lead_bytes: bytes, first: int, every: int, rows: int) -> tuple[Ints, ...]:
+    """A block's sampled rows, from its `first`; and each sample, lane and row that falls due in it.
+
+    The samples are those that wait, and then the block's own.
+    """
+    leads = np.frombuffer(lead_bytes, np.int64)
+    count = int(leads[-1]) // every + 1
+    issues = np.arange(first - count * every, rows, every)
+    due = issues[:, None] + leads
+    samples, lanes = np.nonzero((due >= 0) & (due < rows))
+    return issues[count:], samples, lanes, due[samples, lanes]
+
+
 def _scores_of(readings: Singles, quantiles: Singles) -> Floats:
     """Where each reading stands among its quantiles, as a normal score. A tie takes the middle."""
     gaps = quantiles - readings[:, None]
-    lower = np.count_nonzero(gaps[:, 1:-1] < 0, axis=1)
-    pairs = np.arange(len(gaps))
-    low, high, ties = gaps[pairs, lower], gaps[pairs, lower + 1], gaps == 0
-    with np.errstate(divide="ignore", invalid="ignore"):
-        between = _SCORES[lower] + low / (low - high) * (_SCORES[lower + 1] - _SCORES[lower])
-        tied = np.where(ties, _SCORES, 0).sum(axis=1) / ties.sum(axis=1)
-    between = np.where(low == high, -np.sign(low) * _SCORES[-1], between)
-    return np.asarray(np.where(ties.any(axis=1), tied, between))
+    lower = (gaps[:, 1:-1] < 0).sum(axis=1)
+    places = np.arange(0, gaps.size, len(LEVELS)) + lower
+    low, high = gaps.take(places), gaps.take(places + 1)
+    widths = low - high
+    widths[is_flat := widths == 0] = 1
+    scores: Floats = _SCORES[lower] + low / widths * _SCORE_STEPS[lower]
+    scores[is_flat] = -np.sign(low[is_flat]) * _SCORES[-1]
+    if (ties := gaps == 0).any():
+        tied = ties.any(axis=1)
+        scores[tied] = np.where(ties[tied], _SCORES, 0).sum(axis=1) / ties[tied].sum(axis=1)
+    return scores
 
 
 def _at_levels(quantiles: Floats, levels: Floats) -> Floats:
@@ -97,7 +116,7 @@ def _at_levels(quantiles: Floats, levels: Floats) -> Floats:
     out = np.empty((len(levels), *quantiles.shape[:-1]))
     if len(levels):
         lower, shares = _places(levels.tobytes())
-        by_level = np.moveaxis(quantiles, -1, 0)
+        by_level = quantiles.transpose(-1, *range(quantiles.ndim - 1))
         low = by_level[lower]
         np.subtract(by_level[lower + 1], low, out=out)
         out *= shares.reshape(-1, *[1] * (out.ndim - 1))
@@ -109,4 +128,4 @@ def _at_levels(quantiles: Floats, levels: Floats) -> Floats:
 def _places(level_bytes: bytes) -> tuple[Ints, Floats]:
     scores = normal_scores(np.frombuffer(level_bytes))
     lower = np.searchsorted(_SCORES[1:-1], scores, side="right")
-    return lower, (scores - _SCORES[lower]) / np.diff(_SCORES)[lower]
+    return lower, (scores - _SCORES[lower]) / _SCORE_STEPS[lower]

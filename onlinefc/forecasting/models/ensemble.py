@@ -216,7 +216,11 @@ class Ensemble(Model):
                 f"{what} has {count} columns, and must have one. "
                 "Make it an input of a ForecastModel."
             )
-        starts = np.arange(rows)[:, None] * design.strides[position]
+        stride = design.strides[position]
+        if stride == design.places[position].size:  # its lanes lie side by side
+            first = design.places[position].item(0)
+            return design.values[first : first + rows * stride].reshape(rows, stride)
+        starts = np.arange(rows)[:, None] * stride
         return design.values.take(design.places[position] + starts)
 
     def _forgetting(self, context: Context) -> float:

@@ -1,5 +1,6 @@
 """Runs records through a model and its calibrator, from any snapshot."""
 
+from collections import deque
 from typing import ClassVar
 from weakref import WeakValueDictionary
 
@@ -17,6 +18,7 @@ class Pipeline:
     """The stages from records to distributions. It holds no data and no state."""
 
     _in_use: ClassVar["WeakValueDictionary[object, Pipeline]"] = WeakValueDictionary()
+    _newest: ClassVar[deque["Pipeline"]] = deque(maxlen=32)  # a job holds few series at a time
 
     def __init__(self, model: ModelDefinition, layout: Layout, records: Records) -> None:
         self.model, self.layout = model, layout
@@ -28,7 +30,9 @@ class Pipeline:
     def of(cls, model: ModelDefinition, layout: Layout, records: Records) -> "Pipeline":
         """One for all the series that are alike, so that it stays in the processor's cache."""
         key = (id(model), repr(layout), records.table.names, records.runs.names)
-        return cls._in_use.get(key) or cls._in_use.setdefault(key, cls(model, layout, records))
+        if (pipeline := cls._in_use.get(key)) is None:
+            cls._newest.append(pipeline := cls._in_use.setdefault(key, cls(model, layout, records)))
+        return pipeline
 
     def for_records(self, records: Records) -> "Pipeline":
         """This one, unless weather runs have come for a variable that had none."""

@@ -101,15 +101,15 @@ def advanced(
     if isinstance(start, Recipe):
         assert isinstance(data, ForecastData)
         return start.model_for(data).fit(data, accept_late=accept_late).forecaster
-    forecaster = start if isinstance(start, Forecaster) else _restored(start)
+    forecaster = start if isinstance(start, Forecaster) else _restored(start, data is not None)
     if isinstance(data, Records):
         forecaster.absorb(data, is_kept=forecaster is start)
     return forecaster
 
 
-def _restored(state: StoredState) -> Forecaster:
+def _restored(state: StoredState, will_absorb: bool) -> Forecaster:
     try:
-        return Forecaster.from_bytes(state.contents)
+        return Forecaster.from_bytes(state.contents, will_absorb=will_absorb)
     except OnlinefcError as error:
         raise OnlinefcError(f"{error} To fit again from the stored history, use --refit.") from None
 
