@@ -71,4 +71,6 @@ def _news(table: Any) -> str | None:
         return None
     way = "high" if last["alert"] > 0 else "low"
     text = f"Too {way} since {last['since']:%Y-%m-%d}, by {abs(last['total_excess']):,.6g} in all."
+    if last["expected"] > 0 and last["used"] >= 0:
+        text += f" On {last.name:%Y-%m-%d} it used {last['used'] / last['expected']:.0%} of normal."
     return f"{text} That is now taken as the new normal." if last["new_normal"] else text

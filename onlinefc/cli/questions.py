@@ -1,12 +1,13 @@
 """What the commands that ask about a forecast share."""
 
+import time
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
 
-from onlinefc.cli.console import announcing_compilation, exit_with_errors, print_table
+from onlinefc.cli.console import announcing_compilation, exit_with_errors, print_table, tell
 from onlinefc.cli.options import (
     data_options,
     job_of,
@@ -20,6 +21,8 @@ from onlinefc.cli.options import (
 )
 
 if TYPE_CHECKING:
+    import pandas as pd
+
     from onlinefc.operations import Question
 
 
@@ -82,6 +85,8 @@ def ask(question: "Question", options: dict[str, Any]) -> None:
             groups = read_groups(Path(options["groups"])) if options["groups"] else None
             with open_store(path) as store:
                 result = store.answer(question, at, groups)
+            if question.tomorrow and at is None:
+                _warn_if_begun(result.forecasts)
         else:
             job = job_of(options)
             if out:
@@ -91,3 +96,13 @@ def ask(question: "Question", options: dict[str, Any]) -> None:
     if len(result.forecasts):
         print_table(result.forecasts, out)
     exit_with_errors(result)
+
+
+def _warn_if_begun(table: "pd.DataFrame") -> None:
+    """If the job has stopped, the day after its last run is no longer tomorrow."""
+    first = table["time" if "time" in table else "start"].min()
+    if len(table) and first.timestamp() < time.time():
+        tell(
+            f"Warning: This is for {first:%Y-%m-%d}, the day after the job's last run. For the day "
+            "after today, run the job, or give --at now."
+        )

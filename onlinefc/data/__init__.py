@@ -1,7 +1,7 @@
 """Tables on a time grid. Every entrance is `observe`, `infer_layout` and `to_grid`."""
 
 from onlinefc.data.arrivals import read_arrivals
-from onlinefc.data.column_names import is_outdoor_temperature, says_start, side_named
+from onlinefc.data.column_names import is_outdoor_temperature, says_start, side_named, words_of
 from onlinefc.data.corrections import Stretches, corrected_runs
 from onlinefc.data.dataset import ForecastData, as_data
 from onlinefc.data.declaring import declared
@@ -47,6 +47,7 @@ from onlinefc.data.simulate import simulate_building
 from onlinefc.data.table import Table
 from onlinefc.data.text import code_of, read_column
 from onlinefc.data.text_files import parse_toml, read_list, read_toml
+from onlinefc.data.zone_names import zone_of_column
 
 __all__ = [
     "FLAT_REASONS",
@@ -123,4 +124,6 @@ __all__ = [
     "to_grid",
     "variable_of",
     "with_stamping",
+    "words_of",
+    "zone_of_column",
 ]

@@ -16,7 +16,7 @@ _NOT_OUTDOORS = re.compile(
 )
 _START = re.compile(
     r"(?<!re)(?<!since )start|begin|anfang|debut|\binici|\binizi|\balk(?:u|aa|amis)|poczat|zacat"
-    r"|kezdet|algus|commenc|\b(?:hb|bop)\b"
+    r"|kezdet|algus|commenc|aloitus|\b(?:hb|bop|beg)\b"
 )
 _END = re.compile(
     r"\b(?:end|slut|eind|lopp)|(?:end|ende|ending|slut)\b"

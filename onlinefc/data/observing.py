@@ -15,6 +15,7 @@ from onlinefc.data.guards import Held, guarded
 from onlinefc.data.layout import Layout, variable_of
 from onlinefc.data.options import DataOptions
 from onlinefc.data.rows import Rows, cells_of
+from onlinefc.data.zone_names import zone_of_column
 from onlinefc.errors import OnlinefcError, named_twice
 from onlinefc.timebase import (
     DAY,
@@ -79,9 +80,10 @@ def observe(
     time = time_column(frame, time)
     stamps = stamps_of(frame, time)
     rows = stamped_rows(cells_of(frame, () if time is None else (time,), is_text), stamps)
-    zone = options.tz or name_of(stamps.tz or "UTC")
+    named = zone_of_column(time or frame.index.name, options.tz) if stamps.tz is None else None
+    zone = options.tz or name_of(stamps.tz or named or "UTC")
     if stamps.tz is None:
-        rows = in_utc(rows, zone, held)
+        rows = in_utc(rows, named or zone, held)
     rows, grids = guarded(rows, zone, options, held, None)
     if layout is None and stamped is None and says_start(time or frame.index.name):
         stamped = HEADED_START

@@ -2,6 +2,7 @@
 
 import csv
 import io
+import re
 import tomllib
 from pathlib import Path
 from typing import Any
@@ -12,8 +13,7 @@ from onlinefc.errors import OnlinefcError, listing
 
 # A few accents among thousands of digits cannot tell one code page from another.
 _ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252"]
-_MOST_TOML_BYTES = 2**24
-_MOST_LIST_BYTES = 2**26
+_MOST_BYTES = 2**26
 
 
 def decode(content: bytes, encoding: str | None = None) -> str:
@@ -44,35 +44,36 @@ def parse_toml(text: str, what: str) -> dict[str, Any]:
         ) from None
 
 
-def read_toml(path: Path) -> dict[str, Any]:
-    """The keys of a job file or a model file, as any editor saves it."""
+def _read_text(path: Path, what: str, option: str | None = None) -> str:
     try:
         with path.open("rb") as file:
-            content = file.read(_MOST_TOML_BYTES + 1)
+            content = file.read(_MOST_BYTES + 1)
+        if len(content) > _MOST_BYTES:
+            raise OnlinefcError(f"It is larger than 64 MiB, so it is no {what}.")
+        return decode(content).removeprefix("\ufeff")
+    except OnlinefcError as error:
+        raise OnlinefcError(f"{path}: {error}", option=option) from None
     except (OSError, ValueError) as error:
         cause = getattr(error, "strerror", error)
-        raise OnlinefcError(f"Cannot open {path}: {cause}. Check the path.") from None
-    if len(content) > _MOST_TOML_BYTES:
-        raise OnlinefcError(f"{path} is larger than 16 MiB, so it is no job or model file.")
-    try:
-        text = decode(content)
-    except OnlinefcError as error:
-        raise OnlinefcError(f"{path}: {error}") from None
-    return parse_toml(text, str(path))
+        raise OnlinefcError(
+            f"Cannot open {path}: {cause}. Check the path.", option=option
+        ) from None
+
+
+def read_toml(path: Path) -> dict[str, Any]:
+    """The keys of a job file or a model file, as any editor saves it."""
+    return parse_toml(_read_text(path, "job or model file"), str(path))
 
 
 def read_list(path: Path, columns: list[str], option: str) -> list[dict[str, str]]:
     """The rows of a small CSV file that has these columns, under their names in lower case."""
+    lines = io.StringIO(_read_text(path, "such list", option).lstrip(), newline=None).readlines()
+    heads = (
+        {cell.strip(' "\n') for cell in re.split("[,;\t|]", line.casefold())} for line in lines
+    )
+    header = next((place for place, cells in enumerate(heads) if cells >= set(columns)), 0)
     try:
-        with path.open("rb") as file:
-            content = file.read(_MOST_LIST_BYTES + 1)
-    except OSError as error:
-        message = f"Cannot open {path}: {error.strerror}. Check the path."
-        raise OnlinefcError(message, option=option) from None
-    if len(content) > _MOST_LIST_BYTES:
-        raise OnlinefcError(f"{path} is larger than 64 MiB, so it is no such list.", option=option)
-    try:
-        text = io.StringIO(decode(content).removeprefix("\ufeff").lstrip(), newline=None)
+        text = io.StringIO("".join(lines[header:]))
         table = pd.read_csv(text, sep=None, engine="python", dtype=str, keep_default_na=False)
     except (ValueError, csv.Error) as error:
         raise OnlinefcError(f"{path} cannot be read as CSV: {error}", option=option) from None

@@ -17,6 +17,7 @@ from onlinefc.data import (
     Totals,
     says_start,
     stamps_of,
+    zone_of_column,
 )
 from onlinefc.errors import OnlinefcError, unknown
 from onlinefc.forecasting import Model, Shift, checked_draw
@@ -261,7 +262,8 @@ class Fleet(Store):
         if column is not None:
             self._time = self._time or time
         table = table if time is None else table.drop(columns=time)
-        return Delivery(table.set_axis(stamps), "", series_column=column, stamped=stamped)
+        tz = None if stamps.tz else zone_of_column(stamps.name or time, self._settings.rules.tz)
+        return Delivery(table.set_axis(stamps), "", series_column=column, tz=tz, stamped=stamped)
 
     def _tell(self, messages: Messages) -> None:
         messages.log_warnings()

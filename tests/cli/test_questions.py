@@ -109,6 +109,11 @@ def test_scenarios_totals_and_probabilities_agree(is_stored):
     assert Path("job.sqlite").exists() == is_stored
 
 
+def test_a_tomorrow_that_has_begun_is_pointed_out():
+    call("run", "job.toml", "--at", "latest")
+    assert "This is for 2025-10-26" in call("total", "job.toml", "--tomorrow").stderr
+
+
 def test_a_job_names_the_member_that_a_total_lacks():
     Path("groups.csv").write_text("group,series\nnorth,007\nnorth,bb\nall,*\n")
     result = call("run", "job.toml", "--at", "latest", status=3)

@@ -1,5 +1,7 @@
 """Counters, registers and bills are told from honest readings, and the other way round."""
 
+import io
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -122,3 +124,33 @@ def test_a_stray_row_in_the_spring_gap_loses(stray, value, order):
 def test_text_that_changes_often_names_no_meter(column):
     table = LOAD.to_frame().assign(**{column: np.where(NOISE > 0, "one", "other")})
     assert ofc.ForecastData(table).to_frame()["load"].tolist() == LOAD.tolist()
+
+
+@pytest.mark.parametrize("days", [1, 3, 20])
+def test_a_last_stamp_with_the_wrong_day_is_refused(days):
+    stamps = HOURS[:-1].append(HOURS[-1:] + pd.Timedelta(days=days))
+    with pytest.raises(ofc.OnlinefcError, match=f"{days} days after"):
+        ofc.ForecastData(LOAD.set_axis(stamps))
+    after_an_outage = HOURS[:-1].append(HOURS[-1:] + pd.Timedelta(days=days, hours=5))
+    assert len(ofc.ForecastData(LOAD.set_axis(after_an_outage))) == 245 + 24 * days
+
+
+def test_a_reading_from_next_week_is_refused():
+    load = LOAD.shift(freq=pd.Timestamp.now("UTC").floor("h") - HOURS[-1])
+    forecaster = ofc.ForecastModel("load", {"mu": "one()"}, 2).fit(load).forecaster
+    with pytest.raises(ofc.OnlinefcError, match="too far in the future"):
+        forecaster.update(load[-1:].shift(freq="173h"))
+
+
+@pytest.mark.parametrize(
+    ("above", "below", "shift"),
+    [
+        ("", "(interval start),kWh\n", 1),
+        ("Timestamps mark the start of each interval\n", "", 1),
+        ("Timestamps mark the end of each interval\n", "", 0),
+        ("Timestamp of period start: 2026-01-05\n", "", 0),
+    ],
+)
+def test_a_remark_may_say_that_stamps_are_starts(above, below, shift):
+    text = f"{above}time,load\n{below}{LOAD.to_csv(header=False)}"
+    assert ofc.read_csv(io.StringIO(text)).index[0] == HOURS[shift]

@@ -110,7 +110,9 @@ def test_a_fleet_takes_declarations_by_series():
 
 def test_a_job_refits_only_what_a_declaration_touches_and_undoes_it(tmp_path, caplog):
     write(long_table(dict.fromkeys("abc", FRAME)), tmp_path / "readings.csv")
-    (tmp_path / "closures.csv").write_text("Series;First;Last\nc;25.01.2026;27.01.2026\n")
+    (tmp_path / "closures.csv").write_text(
+        "sep=;\nClosures\n\nSeries;First;Last\nc;25.01.2026;27.01.2026\n"
+    )
     keys = {"series": "meter", "model": DAYS}
     ofc.run_job(write_job(tmp_path, **keys), "latest", n_jobs=1)
     exclude = [{"series": "a", "start": START, "end": END}]
@@ -121,6 +123,16 @@ def test_a_job_refits_only_what_a_declaration_touches_and_undoes_it(tmp_path, ca
         assert_same(table, one_fit(expected, model=DAYS), name)
     table = ofc.run_job(write_job(tmp_path, **keys), "latest", n_jobs=1).forecasts
     assert_same(table, one_fit(FRAME, model=DAYS), "a")
+
+
+def test_closures_under_an_unknown_heading_do_not_close_every_series(tmp_path):
+    write(long_table(dict.fromkeys("ab", FRAME)), tmp_path / "readings.csv")
+    job = write_job(tmp_path, series="meter", model=DAYS, closed="closures.csv")
+    (tmp_path / "closures.csv").write_text("building,first,last\na,2026-01-25,2026-01-27\n")
+    with pytest.raises(ofc.OnlinefcError, match="'building' says which series"):
+        ofc.run_job(job, "latest")
+    (tmp_path / "closures.csv").write_text("reason,first,last\nsnow,2026-01-25,2026-01-27\n")
+    assert_same(ofc.run_job(job, "latest", n_jobs=1).forecasts, one_fit(CLOSED, model=DAYS), "b")
 
 
 def test_blanking_stored_values_points_to_exclude(tmp_path, caplog):

@@ -259,7 +259,36 @@ def day_mistyped_inside():
     return Case(moved(CLEAN, [220], -6 * 24 * HOUR), "too far in the past")
 
 
+def header_names_utc():
+    table = CLEAN.tz_convert("UTC").rename_axis("time_utc")
+    return Case(table, CLEAN, {"time": "time_utc"})
+
+
+def header_names_another_zone():
+    table = CLEAN.tz_convert("Europe/Athens").rename_axis("Time (EET)")
+    return Case(table, CLEAN, {"time": "Time (EET)"})
+
+
+def second_register_below_the_first():
+    return Case(pd.concat([CLEAN, CLEAN[60:80] * [0.3, 1]]), "several series", fitted=0.99)
+
+
+def garbage_corrected_below():
+    table = pd.concat(
+        [changed(CLEAN, "load", slice(60, 100), 1000 * CLEAN["load"][60:100]), CLEAN[60:100]]
+    )
+    return Case(table, CLEAN, fitted=0.98)
+
+
+def counter_that_restarts_monthly():
+    clean = building(240, start="2026-01-24 01:00")
+    count = clean["load"].groupby((clean.index - SECOND).month).cumsum()
+    return Case(clean.assign(load=count), changed(clean, "load", 0, np.nan), {"counters": ["load"]})
+
+
 CASES = [
+    header_names_utc, header_names_another_zone, second_register_below_the_first,
+    garbage_corrected_below, counter_that_restarts_monthly,
     counter_that_rises_evenly, undeclared_counter_that_restarts, second_register_comes_later,
     counter_fitted_before_its_first_restart, input_finer_than_output, days_then_hours,
     lone_row_at_five_past_with_a_step, day_mistyped_inside, input_finer_than_a_counter,

@@ -140,6 +140,13 @@ def test_the_job_forecasts_from_its_store_while_the_query_fails(tmp_path):
     assert "readings" in error and "\n" not in error
 
 
+@pytest.mark.parametrize(("name", "zone"), [("ts_utc", "UTC"), ("Time (EET)", "Europe/Athens")])
+def test_the_name_of_the_stamps_may_give_their_zone(tmp_path, name, zone):
+    meters, frame = Meters(tmp_path, "timestamp"), building(60)
+    meters.add("a", frame.tz_convert(zone).tz_localize(None))
+    assert_gives(meters.job(READINGS.replace("time,", f'time AS "{name}",')), {"a": frame})
+
+
 def test_a_query_that_never_ends_is_given_up(tmp_path):
     meters, frame = Meters(tmp_path), building(60)
     meters.add("a", frame)

@@ -1,5 +1,6 @@
 """A file as a plain DataFrame, with a record of how it was read."""
 
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
@@ -11,6 +12,7 @@ import numpy as np
 import pandas as pd
 
 from onlinefc.arrays import Bools
+from onlinefc.data.column_names import says_start
 from onlinefc.data.files.cells.body import too_many_cells
 from onlinefc.data.files.cells.contents import HEAD_ROWS, Cells
 from onlinefc.data.files.cells.day_by_hour_table import unfolded
@@ -25,6 +27,11 @@ from onlinefc.data.files.times.unstamped_rows import check_one_block, stamped_ro
 from onlinefc.data.files.values import read_values
 from onlinefc.errors import OnlinefcError
 from onlinefc.timebase import name_of
+
+# "Times are the start of each interval", and not "Start of period: 2026-01-05".
+_OF_STAMPS = re.compile(
+    r"(?i)(?:times|stamp|stempel)\D*(?:interval|period|hour)\D*$|(?:interval|hour)[ -]beginning"
+)
 
 
 class FileTable(NamedTuple):
@@ -146,6 +153,8 @@ def _read(cells: Cells, options: FileOptions, label: str) -> FileTable:
         record["interval"] = interval
     else:
         record["clocks"] = [list(timeline.clock.columns) for timeline in timelines]
+    if _remarks_on_start(timelines[0].clock, cells):
+        record["remarked_start"] = True
     if cells.separator:
         record["separator"] = cells.separator
     if decimal:
@@ -161,10 +170,17 @@ def _read(cells: Cells, options: FileOptions, label: str) -> FileTable:
     return FileTable(frame, record)
 
 
+def _remarks_on_start(clock: Clock, cells: Cells) -> bool:
+    remarks = (" ".join(filter(None, row)) for row in cells.preamble)
+    said = [found[0] for line in remarks if (found := _OF_STAMPS.search(line))]
+    return says_start(*said, *(cells.units.get(name, "") for name in clock.columns))
+
+
 def _forget_results(record: FileRecord, cells: Cells) -> None:
     """Drop what held only for the earlier file."""
     record.pop("interval", None)
     record.pop("zone", None)
+    record.pop("remarked_start", None)
     if cells.separator and cells.separator != record.get("separator"):
         record.pop("decimal", None)
 

@@ -2,7 +2,7 @@
 
 from typing import Literal, TypedDict
 
-from onlinefc.data.column_names import says_start
+from onlinefc.data.column_names import side_named
 from onlinefc.data.observing import HEADED_START, INTERVAL
 from onlinefc.errors import OnlinefcError, spelled
 
@@ -30,6 +30,7 @@ class FileRecord(TypedDict, total=False):
     units: dict[str, str]  # by column or sensor, where the file states them
 
     # Results
+    remarked_start: bool  # whether a row of units, or a remark above, says that stamps are starts
     interval: int  # in seconds, where the file gives starts and ends
     stamped: Literal["end", "start"]
     zone: str  # of the stamps that have no offset, where the file names it
@@ -44,7 +45,8 @@ def stamping_of(record: FileRecord) -> str | None:
     columns = (record.get("clocks") or [[]])[0]
     # Hour 24 of a "Start date" ends that day.
     columns = columns[-1:] if record.get("numbered_from_1") else columns
-    return HEADED_START if says_start(*columns) else None
+    side = side_named(*columns) or (record.get("remarked_start") and "start")
+    return HEADED_START if side == "start" else None
 
 
 def check_stamped_alike(record: FileRecord, before: FileRecord, label: str) -> None:

@@ -34,17 +34,19 @@ def _midnights(times: Ints, tz: str) -> tuple[Ints, Bools]:
     return midnights, midnights >= times[:-1] - _CLOCKS_DIFFER
 
 
-def counter_use(times: Ints, readings: Floats, edges: Ints, daily_in: str | None = None) -> Floats:
+def counter_use(times: Ints, readings: Floats, edges: Ints, tz: str, is_daily: bool) -> Floats:
     """The rise of a counter from each edge to the next. The times ascend, and are in seconds.
 
-    `daily_in` is the zone of a counter that restarts each day.
+    `is_daily` says that it restarts each day. Any other may restart as a month begins.
     """
     if len(times) < 2:
         return np.full(len(edges) - 1, np.nan)
     # The difference of two large readings carries their rounding error.
     digits = 13 - int(np.log10(np.abs(readings).max() + 1))
-    if daily_in is not None:
-        times, readings = _unbroken(times, readings, daily_in)
+    if is_daily:
+        times, readings = _unbroken(times, readings, *_daily_restarts(times, readings, tz))
+    elif (readings[1:] < readings[:-1] / 2).any():
+        times, readings = _unbroken(times, readings, *_monthly_restarts(times, readings, tz))
     sound = ~glitches(readings)
     times, readings = times[sound], readings[sound]
     rises, lengths = np.diff(readings), np.diff(times)
@@ -62,14 +64,25 @@ def counter_use(times: Ints, readings: Floats, edges: Ints, daily_in: str | None
         first = np.searchsorted(edges, times[reset])
         last = np.searchsorted(edges, times[reset + 1]) - 1
         use[max(0, min(first, last)) : last + 1] = np.nan
-    return use.round(digits - (2 if daily_in else 0))
+    return use.round(digits - (2 if is_daily else 0))
 
 
-def _unbroken(times: Ints, readings: Floats, tz: str) -> tuple[Ints, Floats]:
-    """A counter that restarts each day, as if it had run on.
+def _monthly_restarts(times: Ints, readings: Floats, tz: str) -> tuple[Bools, Ints, bool]:
+    """As `_daily_restarts`. A fall counts if no more than the usual use has been added since."""
+    before, after = times[:-1], times[1:]
+    months = to_wall(after + _CLOCKS_DIFFER, tz).astype("datetime64[s]").astype("datetime64[M]")
+    begun = from_wall(months.astype("datetime64[s]").astype(np.int64), tz)
+    falls = (begun >= before - _CLOCKS_DIFFER) & (readings[1:] < readings[:-1] / 2)
+    falls &= readings[_resumed(readings)] < readings[:-1]
+    rates = np.diff(readings) / (after - before)
+    for place in np.flatnonzero(falls):
+        fastest = rates[max(0, place - 24) : place].max(initial=0)
+        falls[place] = 0 <= readings[place + 1] <= 5 * fastest * (after[place] - before[place])
+    return falls, begun.clip(before, after), False
 
-    What it counted between its last reading and the restart is taken to come at the rate before.
-    """
+
+def _daily_restarts(times: Ints, readings: Floats, tz: str) -> tuple[Bools, Ints, bool]:
+    """For each two readings, whether it restarts between them, and when; and if it rests then."""
     before, after, changes = times[:-1], times[1:], np.diff(readings)
     (midnight, at_midnight), resumed = _midnights(times, tz), _resumed(readings)
     # A reading of zero in an outage is followed by the count that it hid.
@@ -80,11 +93,23 @@ def _unbroken(times: Ints, readings: Floats, tz: str) -> tuple[Ints, Floats]:
         falls |= has_crossed
     restart = np.where(at_midnight, midnight, np.where(readings[1:] == 0, after, before))
     restart, usual = restart.clip(before, after), int(np.median(after - before))
+    # One that is silent every night, as an inverter is, has had nothing to count.
+    rests = bool(falls.any() and np.median((after - before)[falls]) > 4 * usual)
+    return falls, np.maximum(restart, after - usual) if rests else restart, rests
+
+
+def _unbroken(
+    times: Ints, readings: Floats, falls: Bools, restart: Ints, rests: bool
+) -> tuple[Ints, Floats]:
+    """A counter that restarts, as if it had run on.
+
+    What it counted between its last reading and the restart is taken to come at the rate before.
+    """
+    if not falls.any():
+        return times, readings
+    before, after, changes = times[:-1], times[1:], np.diff(readings)
     rates = np.append(0, (np.where(falls, readings[1:], changes.clip(0)) / (after - before))[:-1])
-    unseen = np.where(falls, rates * (restart - before), 0)
-    if falls.any() and np.median((after - before)[falls]) > 4 * usual:
-        # One that is silent every night, as an inverter is, has had nothing to count.
-        restart, unseen = np.maximum(restart, after - usual), np.zeros(len(falls))
+    unseen = np.where(falls & (not rests), rates * (restart - before), 0)
     unbroken = readings + np.append(0, np.cumsum(np.where(falls, readings[:-1] + unseen, 0)))
     inside = np.flatnonzero(falls & (before < restart) & (restart < after))
     return (

@@ -94,7 +94,7 @@ def _between_edges(rows: Rows, feed: Feed, layout: Layout, clock: int | None) ->
         times, values = times[present], values[present]
         # The rows that were fitted may have ended before its first restart.
         is_daily = feed.restarts_daily or restarts_daily(times, values, grid.tz)
-        cells = counter_use(times, values, edges, grid.tz if is_daily else None)
+        cells = counter_use(times, values, edges, grid.tz, is_daily)
     excluded = [correction for correction in layout.corrections if correction.factor is None]
     return np.arange(low, high + 1), corrected(Rows(edges[1:], (name,), cells[None]), excluded)
 

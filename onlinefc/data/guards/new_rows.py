@@ -3,12 +3,13 @@
 import numpy as np
 
 from onlinefc.arrays import Ints
+from onlinefc.data.column_names import is_outdoor_temperature
 from onlinefc.data.guards.held import LONGEST_LEAP, Held
 from onlinefc.data.guards.mixed_steps import check_one_step
 from onlinefc.data.guards.repeats import check_not_in_pairs, one_row_for_each_time, warn_of_rivals
 from onlinefc.data.guards.stray_stamps import check_strays
 from onlinefc.data.infer_step import choose_grids, own_grid, refined
-from onlinefc.data.layout import Layout, forecast_columns
+from onlinefc.data.layout import Layout, forecast_columns, variable_of
 from onlinefc.data.options import DataOptions
 from onlinefc.data.rows import Rows
 from onlinefc.timebase import DAY, MINUTE, OWN_DAY_COLUMNS, Grid
@@ -49,7 +50,15 @@ def guarded(
             own, stamps = held.layout.feed(name).grid, rows.times[rows.filled([name])]
             if own is not None and name not in options.counters:
                 refined(own, stamps).rows(stamps, name)
-    rows = one_row_for_each_time(rows, grid, leads, tz, is_update=held.newest is not None)
+    readings = [
+        name
+        for name in rows.names
+        if name in columns
+        and variable_of(name) == name
+        and name not in ahead
+        and not is_outdoor_temperature(name)
+    ]
+    rows = one_row_for_each_time(rows, grid, leads, tz, held.newest is not None, readings)
     if grid is not None and options.step is None and len(times):
         end = min(int(rows.times[0]), held.newest or int(rows.times[0]))
         both = held.rows(end - _CONTEXT, end).followed_by(rows)

@@ -1,21 +1,25 @@
 """Rows that share a time: a reading and its revision, or several series in one table."""
 
 import logging
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 
 from onlinefc.arrays import Bools, Floats
 from onlinefc.data.column_names import marks_revisions, may_name_meter, names_meter
 from onlinefc.data.guards.held import Held
 from onlinefc.data.rows import Rows, last_of_each
 from onlinefc.errors import SeveralSeriesError, spelled
-from onlinefc.timebase import MINUTE, Grid, to_index
+from onlinefc.timebase import DAY, HOUR, MINUTE, Grid, to_index
 
 logger = logging.getLogger("onlinefc")
 
 # Fewer repeated times than this may well be a few readings, each with its revision.
 _MANY_REPEATS = 24
+_SOME_REPEATS = 12
+_NEARBY = 14 * DAY
 
 
 def _several_series(
@@ -31,11 +35,12 @@ def _several_series(
 
 
 def one_row_for_each_time(
-    rows: Rows, grid: Grid | None, leads: Bools, tz: str, is_update: bool
+    rows: Rows, grid: Grid | None, leads: Bools, tz: str, is_update: bool, readings: Sequence[str]
 ) -> Rows:
     """Sorted rows. Of two for one time the later wins, unless the table holds several series.
 
     Of the rows marked in `leads`, those within a minute of the grid are moved onto it.
+    `readings` are the columns that may be of a meter.
     """
     written = rows.times
     if grid is not None and grid.exact_rows(written) is None:
@@ -58,13 +63,22 @@ def one_row_for_each_time(
         is_most
         or apart
         or at_own_stamps >= _MANY_REPEATS
-        or (in_pairs >= _MANY_REPEATS and is_unlike and not is_marked)
+        or (not is_marked and in_pairs >= _MANY_REPEATS and is_unlike)
     ):
         dated = f" If the time of day has a column of its own, name it too in {spelled('time')}."
         raise _several_series(
             f"{'Most' if is_most else f'{count:,}'} times have more than one row, such as {first}",
             apart,
             dated if not apart and first == first.normalize() else "",
+        )
+    if (
+        not is_marked
+        and count >= _SOME_REPEATS
+        and _leave_the_pattern(rows.with_columns(readings), is_twin)
+    ):
+        raise _several_series(
+            f"{count:,} times, such as {first}, have a second row unlike the days around it",
+            advice=" If those are revisions, remove the rows that they replace.",
         )
     logger.warning(
         "%d time(s) have rows that differ, the first being %s. The later row is used.", count, first
@@ -93,6 +107,33 @@ def _are_twins_unlike(twins: Rows) -> bool:
     firsts = last_of_each(twins.times[::-1], twins.values[:, ::-1])[1]
     columns = zip(twins.names, firsts, twins.sorted().values, strict=True)
     return any(are_unlike(a, b) for name, a, b in columns if name not in twins.labels)
+
+
+def _leave_the_pattern(rows: Rows, is_twin: Bools) -> bool:
+    """Whether the earlier of each two rows fit the days around them, and the later do not.
+
+    A revision brings a reading into line, and another register takes it out.
+    """
+    twins = rows.where(is_twin)
+    times, firsts, _ = last_of_each(twins.times[::-1], twins.values[:, ::-1])
+    nearby = rows.where(
+        ~is_twin & (rows.times > times[0] - _NEARBY) & (rows.times < times[-1] + _NEARBY)
+    )
+    hours, own_hours = nearby.times // HOUR % 24, times // HOUR % 24
+    columns = zip(nearby.values, firsts, twins.sorted().values, strict=True)
+    for others, earlier, later in columns:
+        usual = pd.Series(others).groupby(hours).median().reindex(range(24)).to_numpy()
+        offs = np.abs([earlier - usual[own_hours], later - usual[own_hours]])
+        disputed = (np.abs(earlier - later) > 0) & ~np.isnan(offs[0])
+        if disputed.sum() < _SOME_REPEATS:
+            continue
+        before, after = offs[:, disputed].mean(axis=1)
+        scatter = np.nanmean(np.abs(others - usual[hours]))
+        is_placeholder = np.ptp(earlier[disputed]) == 0
+        is_slight = after < np.abs(earlier[disputed]).mean() / 4
+        if after > 2 * max(before, scatter) and not is_placeholder and not is_slight:
+            return True
+    return False
 
 
 def _telling_column(rows: Rows, is_twin: Bools, is_most: bool, is_unlike: bool) -> str | None:

@@ -12,7 +12,7 @@ from onlinefc.data.guards.held import LONGEST_LEAP, Held
 from onlinefc.data.options import DataOptions
 from onlinefc.data.rows import Rows
 from onlinefc.errors import StrayStampError, in_python
-from onlinefc.timebase import DAY, seconds, to_index
+from onlinefc.timebase import DAY, HOUR, seconds, to_index, to_wall
 
 MAX_GAP_DAYS = 5 * 366
 _LONE_GAP_DAYS = 360
@@ -32,6 +32,7 @@ def check_strays(
     _check_leaps(rows.times[measured], tz, held, longest, False)
     if held.max_gap is None:
         _check_in_place(rows.times[measured], tz)
+        _check_last(rows.times[measured], tz, held)
 
 
 def _check_in_place(arrived: Ints, tz: str) -> None:
@@ -47,6 +48,32 @@ def _check_in_place(arrived: Ints, tz: str) -> None:
                 f"The stamp {stamp} is too far in the {'future' if written > meant else 'past'}: "
                 f"it stands where {missing} is missing. Correct or remove it."
             )
+
+
+def _check_last(arrived: Ints, tz: str, held: Held) -> None:
+    """Refuse a lone last stamp, days after the others, whose day is mistyped.
+
+    It lies in the future, or in a whole table it has just the hour at which the next row was due.
+    """
+    times = np.unique(arrived if held.newest is None else np.append(arrived, held.newest))[-4:]
+    if len(times) < 2 or times[-1] == held.newest or (leap := times[-1] - times[-2]) <= DAY:
+        return
+    now, steps = time.time(), np.diff(times[:-1])
+    is_stray = times[-2] <= now < times[-1] - DAY
+    if held.newest is None and len(steps) == 2 and steps[0] == steps[1] <= HOUR:
+        skipped = int(np.diff(to_wall(times[-2:], tz))[0] - steps[0])
+        is_stray |= skipped % DAY == 0 and abs(times[-1] - now) > DAY
+    if is_stray:
+        raise _too_far(times[-1:], int(leap), tz, held)
+
+
+def _too_far(stamp: Ints, leap: int, tz: str, held: Held) -> StrayStampError:
+    remedy = in_python(" If the gap is real, give update a larger max_gap.")
+    return StrayStampError(
+        f"The stamp {to_index(stamp, tz)[0]} is too far in the future: it comes "
+        f"{leap / DAY:,.0f} days after the one before. Correct or remove it."
+        f"{'' if held.newest is None else remedy}"
+    )
 
 
 def check_issue_times(issued: Ints, tz: str, held: Held) -> None:
@@ -99,12 +126,7 @@ def _check_leaps(arrived: Ints, tz: str, held: Held, longest: int, is_ahead: boo
         if not is_ahead and (first := _mistyped(times, held, arrived)) is not None:
             stray[first - 1] = True
     if stray.any():
-        remedy = in_python(" If the gap is real, give update a larger max_gap.")
-        raise StrayStampError(
-            f"The stamp {to_index(times[1:][stray], tz)[0]} is too far in the future: it comes "
-            f"{gaps[stray][0] / DAY:,.0f} days after the one before. Correct or remove it."
-            f"{'' if held.newest is None else remedy}"
-        )
+        raise _too_far(times[1:][stray], int(gaps[stray][0]), tz, held)
 
 
 def _mistyped(times: Ints, held: Held, arrived: Ints) -> int | None:

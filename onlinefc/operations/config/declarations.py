@@ -1,8 +1,9 @@
 """A job's `[[exclude]]`, `[[rescale]]` and `closed`, sorted by the series that they are about."""
 
 import io
+import re
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -16,9 +17,13 @@ from onlinefc.operations.config.schema import ExcludeKeys, RescaleKeys, check_ke
 Declared = dict[str, Any]
 """Arguments of `DataOptions.with_declared`."""
 
+_NO_SERIES = re.compile(
+    "^(first|last|why)$|^unnamed|note|reason|comment|remark|descr|holiday|event"
+)
+
 
 def declarations_of(
-    keys: Mapping[str, Any], locate: Callable[[str], Path]
+    keys: Mapping[str, Any], locate: Callable[[str], Path], is_fleet: bool
 ) -> dict[str | None, Declared]:
     """By series, with None for all. A stretch under the column None is of the series' output."""
     found: dict[str | None, Declared] = defaultdict(
@@ -39,7 +44,7 @@ def declarations_of(
                 for column in _each(table.get("column")):
                     stretches = found[series][option].setdefault(column, [])
                     stretches.append((table.get("start"), table.get("end"), *factor))
-    for name, closure in _closures(keys, locate):
+    for name, closure in _closures(keys, locate, is_fleet):
         found[name]["closed"].append(closure)
     return found
 
@@ -58,7 +63,7 @@ def for_output(declared: Declared, output: str) -> Declared:
 
 
 def _closures(
-    keys: Mapping[str, Any], locate: Callable[[str], Path]
+    keys: Mapping[str, Any], locate: Callable[[str], Path], is_fleet: bool
 ) -> Iterator[tuple[str | None, Any]]:
     given = keys.get("closed", [])
     for item in given if isinstance(given, list) else [given]:
@@ -70,9 +75,24 @@ def _closures(
         written = [day for row in rows for day in (row["first"], row["last"] or row["first"])]
         with naming(locate(item)):
             days = _dates(written, keys.get("dayfirst"))
+            column = _series_column(rows[0] if rows else {}, keys, is_fleet)
         for row, first, last in zip(rows, days[::2], days[1::2], strict=True):
-            series = row.get("series") or row.get(str(keys.get("series")).casefold())
-            yield series or None, (first, last)
+            yield row.get(column) or None, (first, last)
+
+
+def _series_column(columns: Collection[str], keys: Mapping[str, Any], is_fleet: bool) -> str:
+    """With none, every series would be closed on one's days, so other columns must be remarks."""
+    for name in ("series", str(keys.get("series")).casefold()):
+        if name in columns:
+            return name
+    others = [name for name in columns if not _NO_SERIES.search(name)]
+    if others and is_fleet:
+        raise OnlinefcError(
+            f"If its column {others[0]!r} says which series is closed, call it series. If not, "
+            "call it note.",
+            option="closed",
+        )
+    return "series"
 
 
 def _dates(written: list[str], dayfirst: bool | None) -> list[str]:

@@ -104,7 +104,8 @@ def _job(keys: Mapping[str, Any], path: Path | None) -> Job:
         own_rules[name] = rules.changed(**changes)
         if "model" in own:
             own_recipes[name] = _recipe(own["model"], folder, tune, defaults)
-    declared = declarations_of(keys, lambda written: _path(written, folder))
+    is_fleet = any(entry.names_series for entry in entries)
+    declared = declarations_of(keys, lambda written: _path(written, folder), is_fleet)
     for name in {*own_rules, *declared} - {None}:
         own, output = own_rules.get(name, rules), own_recipes.get(name, recipe).output
         for whose in (None, name):
@@ -113,7 +114,7 @@ def _job(keys: Mapping[str, Any], path: Path | None) -> Job:
     settings = Settings(
         recipe,
         rules.with_declared(**for_output(declared[None], recipe.output)),
-        is_fleet=any(entry.names_series for entry in entries),
+        is_fleet=is_fleet,
         own_rules=own_rules,
         own_recipes=own_recipes,
         skip=frozenset(listed(keys.get("skip"))),

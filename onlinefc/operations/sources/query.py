@@ -116,10 +116,7 @@ class Query:
                 "That is not a URL such as postgresql://user:${PASSWORD}@host/database."
             ) from None
         if url.drivername in ("postgres", "postgresql"):
-            has_only_2 = importlib.util.find_spec("psycopg") is None and importlib.util.find_spec(
-                "psycopg2"
-            )
-            url = url.set(drivername="postgresql+psycopg2" if has_only_2 else "postgresql+psycopg")
+            url = url.set(drivername="postgresql+psycopg")
         if url.drivername.startswith("postgresql+psycopg"):
             url = url.set(query={"connect_timeout": str(_CONNECT_SECONDS), **url.query})
         if url.get_backend_name() == "sqlite" and url.database and "uri" not in url.query:

@@ -2,13 +2,14 @@
 
 import time
 from collections.abc import Collection, Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from onlinefc.arrays import Ints
+from onlinefc.data import words_of, zone_of_column
 from onlinefc.data.files import FileOptions, find_columns, label_columns, listed, tidy
 from onlinefc.errors import OnlinefcError, listing, named_twice
 from onlinefc.operations.config.series_settings import SINGLE, Settings
@@ -20,7 +21,7 @@ from onlinefc.operations.sources.tables import delivery_of
 from onlinefc.timebase import HOUR, parse_stamps, seconds, to_seconds
 
 ROWS_IN_A_DELIVERY = 2**21
-_TIME_COLUMNS = ("time", "timestamp", "datetime", "date", "stamp", "ts", "ds")
+_TIME_COLUMNS = {"time", "timestamp", "datetime", "date", "stamp", "ts", "ds"}
 _LARGEST_OFFSET = 14 * HOUR
 
 
@@ -66,6 +67,8 @@ class SqlSource:
             rows = np.flatnonzero(groups == group)
             part = frame.take(rows[np.argsort(times[rows], kind="stable")])
             delivery = delivery_of(part, self.entry, str(self.query), is_stacked=True)
+            if part.index.dtype.kind == "M" and (zone := self._zone(part.index)):
+                delivery = replace(delivery, tz=zone)
             by_series = delivery.series_column is not None
             yield Parcel(
                 delivery, cursor["parts"] if by_series else {None: cursor["parts"][SINGLE]}
@@ -125,15 +128,22 @@ class SqlSource:
             elif frame[name].isna().all():
                 frame[name] = np.nan
         for name in clocks:
-            frame[name] = _stamps(frame[name])
+            stamps = _stamps(frame[name])
+            frame[name] = stamps.tz_localize("UTC") if self._zone(stamps) == "UTC" else stamps
         frame = frame.dropna(subset=clocks)
         return frame if self.entry.run_columns else frame.set_index(clocks[0])
+
+    def _zone(self, stamps: pd.Index) -> str | None:
+        """Of stamps with no offset, if the name of their column gives it."""
+        tz = self.entry.reading.get("tz") or self.settings.rules.tz
+        return None if getattr(stamps, "tz", None) else zone_of_column(stamps.name, tz)
 
     def _time_column(self, frame: pd.DataFrame) -> str:
         found = (
             find_columns(listed(self.entry.reading.get("time")), frame.columns)
             or [name for name in frame.columns if name.lower() in _TIME_COLUMNS]
             or [name for name in frame.columns if frame[name].dtype.kind == "M"]
+            or [name for name in frame.columns if _TIME_COLUMNS & words_of(name)]
         )
         if len(found) != 1:
             raise OnlinefcError(

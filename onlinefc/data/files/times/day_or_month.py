@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field, replace
-from datetime import datetime, timedelta
 
 import numpy as np
 import pandas as pd
@@ -13,15 +12,13 @@ from onlinefc.arrays import Floats, Ints
 from onlinefc.data.files.file_options import FileOptions
 from onlinefc.data.files.record import FileRecord
 from onlinefc.data.files.times.date_formats import Fields, Packed, Small, packed, split_stamps
-from onlinefc.data.files.times.zone_names import ZONES
+from onlinefc.data.zone_names import ZONES, seasons
 from onlinefc.errors import OnlinefcError, spelled
-from onlinefc.timebase import zone_named
 
 Times = NDArray[np.datetime64]
 
 _NAT = np.iinfo(np.int64).min
 _DAY = 86_400_000_000
-_HOUR = timedelta(hours=1)
 _FIRST_YEAR, _LAST_YEAR = 1900, 2199
 _MONTH_STARTS = (
     np.arange(f"{_FIRST_YEAR}-01", f"{_LAST_YEAR + 1}-02", dtype="datetime64[M]")
@@ -127,12 +124,6 @@ def from_text(cells: Packed, options: FileOptions) -> Stamps:
     wall += fields.microseconds
     wall[days == _NAT] = _NAT
     return Stamps(wall.view("datetime64[us]"), fields.offset, dayfirst)
-
-
-def seasons(tz: str) -> list[tuple[str, float]]:
-    """What a zone calls its winter and summer time, and their hours east of UTC."""
-    days = [datetime(2025, month, 1, tzinfo=zone_named(tz)) for month in (1, 7)]
-    return [(str(day.tzname()).lower(), (day.utcoffset() or timedelta()) / _HOUR) for day in days]
 
 
 def _days(year: Small, month: Small, day: Small) -> Ints:

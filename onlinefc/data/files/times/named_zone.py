@@ -8,13 +8,12 @@ import numpy as np
 from onlinefc.arrays import Floats
 from onlinefc.data.files.cells.contents import Cells
 from onlinefc.data.files.file_options import FileOptions
-from onlinefc.data.files.times.day_or_month import Stamps, seasons
+from onlinefc.data.files.times.day_or_month import Stamps
 from onlinefc.data.files.times.daylight import keeps_standard_time
 from onlinefc.data.files.times.interval_ends import RowTimes
-from onlinefc.data.files.times.stated_zone import full_zone_name, zone_text
-from onlinefc.data.files.times.zone_names import ALSO_WORDS, REGIONS, SHARED_NAMES, ZONES
-from onlinefc.data.files.vocabulary import words_of
-from onlinefc.errors import OnlinefcError, spelled
+from onlinefc.data.files.times.stated_zone import zone_text
+from onlinefc.data.zone_names import zone_in
+from onlinefc.errors import spelled
 from onlinefc.timebase import HOUR, from_wall
 
 logger = logging.getLogger("onlinefc")
@@ -31,7 +30,7 @@ def on_named_clock(
     naive = np.isnan(times.stamps.offset)
     if not naive.any():
         return times, None
-    zone, hours = _named(zone_text(times.clock.columns, cells), options.tz)
+    zone, hours = zone_in(zone_text(times.clock.columns, cells), options.tz)
     other = None if zone == options.tz else zone
     filled = naive & ~np.isnan(values).all(axis=0)
     if zone is None or hours is None or not filled.any():
@@ -56,30 +55,3 @@ def on_named_clock(
     return replace(
         times, stamps=placed(times.stamps), ends=times.ends and placed(times.ends)
     ), other
-
-
-def _named(text: str, tz: str | None) -> tuple[str | None, float | None]:
-    """The zone that the text names; and its hours east of UTC, if it may mean them all year."""
-    if name := full_zone_name(text):
-        return name, None
-    own = seasons(tz) if tz else []
-    offsets = ZONES | dict(own)
-    known = REGIONS.keys() | SHARED_NAMES | dict(own).keys() - {"utc", "gmt"}
-    names = sorted(w for w in words_of(text) & known if w not in ALSO_WORDS or w.upper() in text)
-    if not names:
-        return None, None
-    named = {offsets.get(name) for name in names}
-    usual = {hours for _, hours in own}
-    hours = named.pop() if len(named) == 1 else None
-    region = REGIONS.get(names[0])
-    if region is None and tz is None:
-        raise OnlinefcError(
-            f"Several zones are called {names[0].upper()}. Pass the one that the stamps are in, "
-            f"such as {spelled('tz', 'America/Chicago')}.",
-            option="tz",
-        )
-    theirs = {east for _, east in seasons(region)} if region else set()
-    is_own = names[0] in dict(own) or region is None or usual == theirs
-    if is_own or usual == {hours}:
-        return tz, hours if len(usual) > 1 else None
-    return region, hours if len(theirs) > 1 else None
