@@ -32,7 +32,7 @@ from onlinefc.operations.store.connection import StoreBusy
 from onlinefc.operations.store.database import WAIT_SECONDS, Address, Database
 from onlinefc.operations.store.opening import open_database, scratch_database
 from onlinefc.operations.store.readings import NUMBERS, History
-from onlinefc.operations.store.series import Ledger
+from onlinefc.operations.store.series import Entry, Ledger
 from onlinefc.timebase import Time
 
 _NO_ROWS = "There are no rows with a time and a reading. Check the files, or export them again."
@@ -138,7 +138,7 @@ class Job:
 
     def data(self, series: str | None = None) -> ForecastData:
         """One series, from the stored history and the files. Nothing is kept."""
-        messages, settings = Messages(), self.settings
+        messages = Messages()
         with worded_for_a_job(), closing(scratch_database(self.store)) as database:
             self._read(database, messages)
             ledger, history = Ledger(database), History(database)
@@ -153,8 +153,12 @@ class Job:
                 raise unknown("series", name, names) if names else OnlinefcError(_NO_ROWS)
             messages.warnings = [item for item in messages.warnings if item[0] in (name, SINGLE)]
             messages.log_warnings()
-            rules = settings.rules_of(name, entry.zone)
-            return Assembly.of(history, entry.id, settings.recipe_of(name).output, rules).data()
+            return self._data_of(entry, history)
+
+    def _data_of(self, entry: Entry, history: History) -> ForecastData:
+        output = self.settings.recipe_of(entry.name).output
+        rules = self.settings.rules_of(entry.name, entry.zone)
+        return Assembly.of(history, entry.id, output, rules).data()
 
     def each_data(
         self, messages: Messages, only: str | None = None
@@ -163,7 +167,6 @@ class Job:
         if only is not None:
             yield only, self.data(only)
             return
-        settings = self.settings
         with closing(scratch_database(self.store)) as database:
             with worded_for_a_job():
                 self._read(database, messages)
@@ -173,9 +176,8 @@ class Job:
             for name in ledger.names():
                 entry = ledger.entry(name)
                 assert entry is not None
-                output, rules = settings.recipe_of(name).output, settings.rules_of(name, entry.zone)
                 try:
-                    yield name, Assembly.of(history, entry.id, output, rules).data()
+                    yield name, self._data_of(entry, history)
                 except OnlinefcError as error:
                     messages.errors.append((name, str(error)))
 

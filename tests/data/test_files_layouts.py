@@ -130,3 +130,22 @@ def test_a_series_reads_back_from_any_layout(seed):
     assert set(frame.columns) - {"Quality"} == set(table.columns)
     assert frame.index.equals(table.index)
     np.testing.assert_array_equal(frame[table.columns], table)
+
+
+@pytest.mark.parametrize(
+    "heads",
+    [
+        [f"hh_{n}" for n in range(48)],
+        [f"{n}h" for n in range(1, 25)],
+        [f"Stunde {n}" for n in range(1, 25)],
+    ],
+    ids=lambda heads: heads[0],
+)
+def test_numbered_intervals_across_end_where_they_should(heads):
+    values = np.arange(2.0 * len(heads)) * 7 % 11
+    days = pd.DataFrame(
+        values.reshape(2, -1), pd.Index(["2026-01-13", "2026-01-14"], name="day"), heads
+    )
+    read = ofc.read_csv(io.StringIO(days.to_csv())).to_frame()["value"]
+    assert read.tolist() == values.tolist()
+    assert read.index[-1] == pd.Timestamp("2026-01-15", tz="UTC")

@@ -192,12 +192,15 @@ def test_nearby_sites_share_a_request(tmp_path, service, caplog):
     assert len(service.requests) == 5 and caplog.text.count("429") == 1
 
 
-def test_a_corrected_site_is_fetched_and_fitted_anew(tmp_path, service, set_hour):
+@pytest.mark.parametrize("is_own", [False, True])
+def test_a_corrected_site_is_fetched_and_fitted_anew(tmp_path, service, set_hour, is_own):
     for hour, latitude in enumerate([15.0, 15.0, 55.68]):
         set_hour(hour)
-        write_meter(tmp_path / "readings.csv", hour)
-        weather = COPENHAGEN | {"latitude": latitude, "url": service.url}
-        table = ofc.run_job(job_in(tmp_path, service, weather=weather)).forecasts
+        write_meter(tmp_path / "hall.csv", hour)
+        site = COPENHAGEN | {"latitude": latitude}
+        keys = {"weather": {"url": service.url} | ({} if is_own else site)}
+        keys |= {"own": {"hall": site}} if is_own else {}
+        table = ofc.run_job(job_in(tmp_path, service, data="{series}.csv", **keys)).forecasts
     assert_forecasts(table, 2)
 
 

@@ -1,6 +1,6 @@
 """Meter and weather exports, read as people really save them."""
 
-from onlinefc.data.files.cells.file_kinds import PathOrFile, read_cells
+from onlinefc.data.files.cells.file_kinds import MOST_BYTES, PathOrFile, read_cells
 from onlinefc.data.files.cells.stacked import spread
 from onlinefc.data.files.file_options import FileOptions, Names, find_columns, label_columns, listed
 from onlinefc.data.files.file_table import FileTable, naming, read_table
@@ -13,6 +13,7 @@ from onlinefc.data.files.vocabulary import MONTH, tidy, words_of
 
 __all__ = [
     "MONTH",
+    "MOST_BYTES",
     "FileOptions",
     "FileRecord",
     "FileTable",

@@ -30,6 +30,8 @@ class Settings:
     """The entries of the job file that have a tz of their own."""
     edition: str = ""
     """Changes with whatever else calls for a new fit: reading options, the text of plugins."""
+    own_editions: Mapping[str, str] = field(default_factory=dict)
+    """In its place, for the series that have a site of their own."""
     groups: Groups = field(default_factory=dict)
 
     def recipe_of(self, name: str | None) -> Recipe:

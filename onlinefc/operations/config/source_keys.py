@@ -100,6 +100,7 @@ def with_weather(settings: Settings, weather: WeatherSettings | None) -> Setting
         rules=extended(None),
         own_rules={name: extended(name) for name in settings.own_rules},
         edition=digest_of([settings.edition, weather.site]),
+        own_editions={n: digest_of([settings.edition, s]) for n, s in weather.own_sites.items()},
     )
 
 

@@ -227,9 +227,8 @@ class _Preparer:
             names = [
                 (*n[:2], stamping(n[2], rules) if n[2] == HEADED_START else n[2]) for n in names
             ]
-            self._setups[key] = digest_of(
-                [recipe.digest, described(rules), settings.edition, names]
-            )
+            edition = settings.own_editions.get(entry.name, settings.edition)
+            self._setups[key] = digest_of([recipe.digest, described(rules), edition, names])
         return self._setups[key]
 
     def _state(self, series: int) -> StoredState | Forecaster:

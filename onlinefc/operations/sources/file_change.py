@@ -10,11 +10,11 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import BinaryIO
 
+from onlinefc.data.files import MOST_BYTES
 from onlinefc.errors import OnlinefcError
 from onlinefc.operations.sources.paths import printable
 from onlinefc.operations.sources.protocol import Progress
 
-MOST_BYTES = 2**31
 SHORT_BYTES = 4096
 _BLOCK_BYTES = 2**20
 # A file that is written twice within a tick of its clock shows one time for both.

@@ -171,7 +171,7 @@ def _outage(error: OnlinefcError, progress: Progress, names: list[str]) -> Itera
     text = str(error)
     if "last" in progress:
         fetched = to_index(np.array([progress.get("run", progress["last"])]), "UTC")[0]
-        text += f" Forecasting from the last run, of {fetched:%Y-%m-%d %H:%M} UTC."
+        text += f" Going on from the last run, of {fetched:%Y-%m-%d %H:%M} UTC."
     return (Notice(name, text, is_error="last" not in progress) for name in names)
 
 

@@ -19,7 +19,10 @@ _CLOCK = re.compile(
     r"(?:[^\W\d]+[ _]?)?[\[(<{']?(\d\d?:\d\d(?::00)?(?: ?(?i:[ap]m))?(?: ?[-–] ?\d\d?:\d\d)?)"
     rf"[\])>}}']?(?:[ _]?[\[(]?(?i:{UNIT}|uhr)[\])]?)?(?:\.\d)?"
 )
-_NUMBERED = re.compile(r"(?i)[\[(]?(?:h[her]?|hour|s?p|period|interval|kwh)?[ _]?(\d{1,3})[\])]?")
+_NUMBERED = re.compile(
+    r"(?i)[\[(]?(?:h[her]?|hour|heure|hora|ora|stunde|time|uur|s?p|period|interval|kwh)?[ _]?"
+    r"(\d{1,3}) ?h?[\])]?"
+)
 _LOOSE_CLOCK = re.compile(r"(?<!\d)([012]?\d)[:.h_]?([0-5]\d)(?!\d)")
 _LEAST_TIMES = 4
 
@@ -84,6 +87,8 @@ def _times_across(cells: Cells, dates: str) -> tuple[str, dict[str, str]]:
     numbers = {
         name: int(match[1]) for name in cells.columns if (match := _NUMBERED.fullmatch(name))
     }
+    if len(numbers) > 24 and 0 in numbers.values():  # half or quarter hours, counted from 0
+        numbers = {name: number + 1 for name, number in numbers.items()}
     counted = list(numbers.values())
     whole = counted == list(range(24)) or counted == list(range(1, len(counted) + 1))
     if whole and periods_in_a_day(len(counted)) and len(counted) >= 24 and len(times) <= 1:
