@@ -40,6 +40,7 @@ COMMAND_LINES = [
     "total auto.toml",
     "probability auto.toml --above 50 --shift Ta=-3",
     "scenarios auto.toml -n 10",
+    "scenarios auto.toml -n 300",
     f"forecast {_EXPORT} --output load --quantiles 0.5",
     f"forecast {_EXPORT} --output load --step 1d --sums load --horizons 3",
     f"signature {_EXPORT} --output load",

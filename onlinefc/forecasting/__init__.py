@@ -1,9 +1,9 @@
 """Models, their fits, and the forecasters that carry them on."""
 
-from onlinefc.forecasting.decisions.group import GroupForecaster, describe_late
-from onlinefc.forecasting.decisions.outlook import Outlook
+from onlinefc.forecasting.decisions.group import GroupForecaster
+from onlinefc.forecasting.decisions.outlook import DeferredPaths, Outlook
 from onlinefc.forecasting.decisions.predictor import Predictor, check_scenario_cells, checked_draw
-from onlinefc.forecasting.decisions.running_total import GroupError, RunningTotal, lacking
+from onlinefc.forecasting.decisions.running_total import GroupError, RunningTotal, lacking, quoted
 from onlinefc.forecasting.decisions.shift import Shift, check_shifted, checked_shift, shift_of
 from onlinefc.forecasting.decisions.thresholds import Thresholds, checked_thresholds
 from onlinefc.forecasting.fit import Fit
@@ -33,6 +33,7 @@ __all__ = [
     "LONGEST_STEP",
     "SHORTEST_STEP",
     "USUAL_DRAW",
+    "DeferredPaths",
     "Design",
     "Draw",
     "Ensemble",
@@ -63,7 +64,6 @@ __all__ = [
     "checked_thresholds",
     "decode_grid",
     "decode_layout",
-    "describe_late",
     "encode_layout",
     "from_dict",
     "from_toml",
@@ -71,6 +71,7 @@ __all__ = [
     "lay_out",
     "load",
     "naive_errors",
+    "quoted",
     "screened_output",
     "shared_model",
     "shift_of",

@@ -3,7 +3,7 @@
 import logging
 import os
 import threading
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -25,11 +25,11 @@ from onlinefc.data import (
     read_arrivals,
 )
 from onlinefc.errors import OnlinefcError
-from onlinefc.forecasting.decisions.outlook import Outlook, row_at
+from onlinefc.forecasting.decisions.outlook import DeferredPaths, Outlook, row_at
 from onlinefc.forecasting.decisions.predictor import Predictor, check_scenario_cells
 from onlinefc.forecasting.decisions.shift import Shift, shifted_snapshot
 from onlinefc.forecasting.health import Health, health_of, is_recent, problems_of
-from onlinefc.forecasting.intervals.rank_history import Draw
+from onlinefc.forecasting.intervals.rank_history import USUAL_DRAW, Draw, Shuffle
 from onlinefc.forecasting.models.definition import ModelDefinition
 from onlinefc.forecasting.pipeline.pipeline import Pipeline
 from onlinefc.forecasting.pipeline.snapshot import Snapshot
@@ -49,6 +49,7 @@ class Forecaster(Predictor):
         # An update replaces the state whole, so a method that reads it once needs no lock.
         self._live = live
         self._updating = threading.Lock()
+        self._shuffle: Shuffle | None = None  # its groups ask each hour, and it seldom changes
 
     def __reduce__(self) -> tuple[type["Forecaster"], tuple[LiveState]]:
         return type(self), (self._live,)
@@ -168,12 +169,12 @@ class Forecaster(Predictor):
         levels: Sequence[float] = (),
         draw: Draw | None = None,
     ) -> Outlook:
-        found, make_paths = self.deferred_outlook(at, shift, levels)
-        return found if draw is None else replace(found, paths=make_paths(draw))
+        found, paths = self.deferred_outlook(at, shift, levels, draw)
+        return found.with_paths(paths)
 
     def deferred_outlook(
-        self, at: Time | None, shift: Shift | None, levels: Sequence[float]
-    ) -> tuple[Outlook, Callable[[Draw], Floats]]:
+        self, at: Time | None, shift: Shift | None, levels: Sequence[float], draw: Draw | None
+    ) -> tuple[Outlook, DeferredPaths | None]:
         """An outlook with no paths, and what makes them. They are too large to hold for a batch."""
         live = self._live
         layout, calibrator = live.pipeline.layout, live.pipeline.calibrator
@@ -181,13 +182,21 @@ class Forecaster(Predictor):
         snapshot = shifted_snapshot(live, row, shift) if shift else live.after(row)
         state = snapshot.state["intervals"]
         mean, degraded, quantiles = calibrator.latest(state, row, levels)
-
-        def make_paths(draw: Draw) -> Floats:
-            check_scenario_cells(draw, len(horizons))
-            return calibrator.paths(state, row, draw)
-
         arrays = (horizons, mean, degraded, quantiles, quantiles[:0])
-        return Outlook(layout.grid, layout.days_back, row, *arrays), make_paths
+        found = Outlook(
+            layout.grid, layout.days_back, row, *arrays, live.newest_due(row), state["unit"].item()
+        )
+        if draw is None:
+            return found, None
+        check_scenario_cells(draw, len(horizons))
+
+        def add_to(paths: Floats) -> None:
+            shuffle = calibrator.history.shuffle(state["ranks"], row, draw, self._shuffle)
+            shuffle.add_paths(calibrator.latest(state, row, draw.levels).quantiles, paths)
+            if draw.count == USUAL_DRAW.count:
+                self._shuffle = shuffle
+
+        return found, DeferredPaths(draw.count, add_to)
 
     def contributions(self, at: Time | None = None) -> pd.DataFrame:
         """Target time × input. Each row adds up to the mean of `predict`."""

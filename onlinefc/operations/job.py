@@ -203,7 +203,8 @@ class Job:
             collect_weather(self.weather, issued, database, self.settings, messages)
         with database.transaction():
             names = Ledger(database).names()
-            database.set_note("skip", [name for name in names if not self.settings.covers(name)])
+            skipped = {name for name in names if not self.settings.covers(name)}
+            database.set_note("skip", sorted(skipped | self.settings.skip))
             is_new = not Ledger(database).is_any_fitted()
             typos = misnamed(database, [source.entry for source in self.sources], self.settings)
         if messages.errors and is_new and not self.settings.is_fleet:

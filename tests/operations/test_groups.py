@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+import tomli_w
 from operations.stores import store_in
 from scipy.signal import lfilter
 
@@ -122,6 +123,70 @@ def test_a_late_member_is_forecast_from_the_same_time(caplog):
     assert "'a' are late" in caplog.text
     np.testing.assert_allclose(fleet.forecaster("north").predict(80)["hi-80"], north["hi-80"])
     np.testing.assert_allclose(fleet.scenarios(256).loc["north"].mean(axis=1), expected, rtol=0.03)
+
+
+@pytest.mark.parametrize("cause", ["at", "weather"])
+def test_a_member_is_late_by_its_readings_whatever_moves_its_clock(cause, caplog):
+    table = meters("ab")
+    end, is_b = table["time"].max(), table["unique_id"] == "b"
+    air = pd.DataFrame({"time": table["time"][is_b], "Ta": np.sin(np.arange(is_b.sum()))})
+    model = MODEL.replace(inputs={**MODEL.inputs, "Ta": "Ta"}) if cause == "weather" else MODEL
+    shared, at = ([air], None) if cause == "weather" else ([], end)
+    groups = {"all": "*", "one": ["b"]}
+    late = table[is_b | (table["time"] <= end - 16 * HOUR)]
+    fleet = fleet_of(late, *shared, groups=groups, model=model)
+    degraded = wide(fleet.predict(80, at), "degraded")
+    assert degraded["all"].all() and not degraded["one"].any()
+    assert "'all': The data of 'a' are late" in caplog.text
+    assert fleet.forecaster("all").predict(at=at)["degraded"].all()
+    # Readings that have come since do not change what was known then.
+    fleet.update(table[table["time"] > end - HOUR])
+    assert not wide(fleet.predict(80, at), "degraded")["all"].any()
+    assert fleet.forecaster("all").predict(at=end - HOUR)["degraded"].all()
+    assert not fleet.forecaster("all").predict(at=end - 16 * HOUR)["degraded"].any()
+
+    fleet = fleet_of(late, *shared, groups=groups, model=model, max_age="1d")
+    fleet.predict(80, at)
+    later = meters("ab", days=31).query("unique_id == 'b'")[-24:]
+    fleet.update(later, *(pd.DataFrame({"time": later["time"], "Ta": 0.5}) for _ in shared))
+    assert "all" not in set(fleet.predict(80, at and at + 24 * HOUR)["unique_id"])
+    assert "lack 'a'" in fleet.errors["all"]
+
+
+def test_a_total_says_when_one_members_unit_has_changed(caplog):
+    table = meters("abc")
+    table.loc[(table["time"] > "2025-01-20") & (table["unique_id"] != "c"), "y"] /= 1000
+    fleet = fleet_of(table, groups={"all": "*", "alike": ["a", "b"]})
+    degraded = wide(fleet.predict(80), "degraded")
+    assert degraded["all"].all() and not degraded["alike"].any()
+    assert "'all': The unit of 'a', 'b' has changed" in caplog.text
+
+
+@pytest.mark.parametrize("was_read", [False, True])
+def test_a_total_goes_on_without_a_skipped_member_and_says_so(tmp_path, was_read, caplog):
+    meters("abc").to_csv(tmp_path / "data.csv", index=False)
+    keys = {"data": "data.csv", "series": "unique_id", "groups": {"g": ["a", "b", "c"]}}
+    job = tmp_path / "job.toml"
+    for skip in [[], ["c"]] if was_read else [["c"]]:
+        job.write_text(tomli_w.dumps(keys | {"skip": skip, "model": MODEL.to_dict()}))
+        result = ofc.run_job(job, "latest")
+    means = result.forecasts.pivot(index="time", columns="series", values="mean")
+    np.testing.assert_allclose(means["g"], means["a"] + means["b"])
+    assert not result.errors and "'g': The total leaves out 'c'" in caplog.text
+    with ofc.open_store(job) as store:
+        np.testing.assert_allclose(store.forecaster("g").predict()["mean"], means["g"])
+
+
+def test_groups_that_cut_across_each_other_hour_after_hour(monkeypatch):
+    monkeypatch.setattr("onlinefc.operations.groups.tally._MOST_SHARED_SUMS", 2)
+    table, groups = meters("abcdef"), {"x": [*"abc"], "y": [*"adf"], "z": [*"abef"], "all": "*"}
+    times = table["time"].unique()
+    fleet = fleet_of(table[table["time"] < times[-14]], groups=groups)
+    for time in times[-14:]:  # the order of the paths changes twice in eleven hours
+        fleet.update(table[table["time"] == time])
+        found = wide(fleet.predict(80), "hi-80")
+        for group in groups:
+            np.testing.assert_allclose(found[group], fleet.forecaster(group).predict(80)["hi-80"])
 
 
 @pytest.mark.parametrize(

@@ -5,9 +5,7 @@ A rank is a normal score in one byte. A ring holds (samples, lanes) of them.
 
 from typing import Any
 
-import numpy as np
-
-from onlinefc.arrays import Floats, Ints
+from onlinefc.arrays import Bools, Floats, Ints
 from onlinefc.engine.jit import compiled
 
 MISSING, LARGEST = -128, 127
@@ -15,7 +13,7 @@ UNITS = 32.0
 """Of the byte in one standard deviation."""
 
 _OWN_WEIGHT = 4  # of a path's own sample, against 1 for its partner
-_KEYS = 2 * (_OWN_WEIGHT + 1) * LARGEST // _OWN_WEIGHT + 1
+KEYS = 2 * (_OWN_WEIGHT + 1) * LARGEST // _OWN_WEIGHT + 1
 _LEAST_SHARE = 0.25  # of a sample's lanes
 
 
@@ -36,65 +34,69 @@ def record(ranks: Any, start: int, leads: Ints, every: int, ring: Any) -> None:
 
 
 @compiled
-def complete(ring: Any, newest: int, pending: int, out: Any) -> int:
-    """Copy the ring with no gaps, and count the samples that are its own. With none, copy nothing.
+def complete(ring: Any, newest: int, pending: int, is_own: Bools) -> int:
+    """Fill the ring's gaps, and count the samples that are its own. With none, it keeps its gaps.
 
     The `pending` samples up to the `newest` still wait for readings. A lane that is missing takes
     the rank of the one before. A sample that is missing is replaced by another, which series that
     lack the same samples choose alike. The ring's length must be a power of 2.
     """
     size, lanes = ring.shape
-    is_own = np.zeros(size, np.bool_)
+    count = 0
     for place in range(size):
         present, rank = 0, MISSING
         for lane in range(lanes):
             present += ring[place, lane] != MISSING
-        if present < _LEAST_SHARE * lanes or (newest - place) % size < pending:
-            continue
-        is_own[place] = True
-        for lane in range(lanes):
-            if rank == MISSING:
-                rank = ring[place, lane]
-        for lane in range(lanes):
-            if ring[place, lane] != MISSING:
-                rank = ring[place, lane]
-            out[place, lane] = rank
-    count = 0
-    for place in range(size):
+        is_own[place] = present >= _LEAST_SHARE * lanes and (newest - place) & (size - 1) >= pending
         count += is_own[place]
+        if is_own[place] and present < lanes:
+            for lane in range(lanes):
+                if rank == MISSING:
+                    rank = ring[place, lane]
+            for lane in range(lanes):
+                if ring[place, lane] != MISSING:
+                    rank = ring[place, lane]
+                ring[place, lane] = rank
     for place in range(size if count else 0):
         other = place
         while not is_own[other]:
-            other = (other + 146 * place + 83) % size  # an odd stride reaches every place
+            other = (other + 146 * place + 83) & (size - 1)  # an odd stride reaches every place
         if other != place:
             for lane in range(lanes):
-                out[place, lane] = out[other, lane]
+                ring[place, lane] = ring[other, lane]
     return count
 
 
 @compiled
-def shuffle(ring: Any, partners: Ints, quantiles: Floats, paths: Floats) -> None:
-    """In each lane, deal the ascending quantiles (paths, lanes) out in the order of the ranks.
+def sort(ring: Any, partners: Ints, keys: Any, ends: Any, places: Any) -> None:
+    """Find the place of each path in each lane, (paths, lanes), in the order of the ranks.
 
-    Path i follows sample i, round the ring, and a little of the sample `partners[i]`.
+    Path i follows sample i, round the ring, and a little of the sample `partners[i]`. `keys`
+    (paths, lanes) and the zeroed `ends` (KEYS, lanes) are scratch.
     """
-    count, lanes = paths.shape
+    count, lanes = places.shape
     # A counting sort, of all lanes side by side.
-    keys, ends = np.empty((count, lanes), np.uint16), np.zeros((_KEYS, lanes), np.uint32)
     for path in range(count):
         own, partner, key = ring[path % len(ring)], ring[partners[path]], keys[path]
         for lane in range(lanes):
             mixed = _OWN_WEIGHT * own[lane] + partner[lane]
             key[lane] = (mixed + (_OWN_WEIGHT + 1) * LARGEST) // _OWN_WEIGHT
-        for lane in range(lanes):
             ends[key[lane], lane] += 1
-    for above in range(1, _KEYS):
+    for above in range(1, KEYS):
         before, running = ends[above - 1], ends[above]
         for lane in range(lanes):
             running[lane] += before[lane]
     for path in range(count - 1, -1, -1):
-        key, out = keys[path], paths[path]
+        key, place = keys[path], places[path]
         for lane in range(lanes):
-            place = np.uint32(ends[key[lane], lane] - 1)
-            ends[key[lane], lane] = place
-            out[lane] = quantiles[place, lane]
+            ends[key[lane], lane] -= 1
+            place[lane] = ends[key[lane], lane]
+
+
+@compiled
+def deal(quantiles: Floats, places: Any, paths: Floats) -> None:
+    """Add to each path, in each lane, the one of the ascending quantiles that is at its place."""
+    for path in range(len(paths)):
+        place, out = places[path], paths[path]
+        for lane in range(len(out)):
+            out[lane] += quantiles[place[lane], lane]

@@ -8,7 +8,7 @@ import pandas as pd
 
 from onlinefc.forecasting.decisions.outlook import Outlook
 from onlinefc.forecasting.decisions.predictor import Predictor
-from onlinefc.forecasting.decisions.running_total import RunningTotal, quoted
+from onlinefc.forecasting.decisions.running_total import RunningTotal
 from onlinefc.forecasting.decisions.shift import Shift, check_shifted, shift_of
 from onlinefc.forecasting.forecaster import Forecaster
 from onlinefc.forecasting.intervals.rank_history import USUAL_DRAW, Draw
@@ -70,15 +70,11 @@ class GroupForecaster(Predictor):
         issued = None if at is None else moment(at, self._first.outlook().grid.tz)
         for name in self.members:
             running.add(name, outlook_of(name, issued))
-        total = running.total(levels, outlook_of, self._max_age)
-        if running.late:
-            logger.warning("%r: %s", self.name, describe_late(running.late))
+        total, warnings = running.total(levels, outlook_of, self._max_age)
+        for text in warnings:
+            logger.warning("%r: %s", self.name, text)
         return total
 
     @property
     def _first(self) -> Forecaster:
         return next(iter(self.members.values()))
-
-
-def describe_late(members: Sequence[str]) -> str:
-    return f"The data of {quoted(members)} are late, so that part is forecast from older readings."

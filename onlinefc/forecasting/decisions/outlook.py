@@ -1,7 +1,8 @@
 """The forecast of one issue time, as arrays."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -11,6 +12,14 @@ from onlinefc.errors import OnlinefcError
 from onlinefc.forecasting.decisions.thresholds import Thresholds
 from onlinefc.forecasting.intervals.rank_history import INDEPENDENT_SAMPLES
 from onlinefc.timebase import TOMORROW, Grid, Time, moment, to_index, tomorrow
+
+
+class DeferredPaths(NamedTuple):
+    """Paths that are made only as they are added to a sum."""
+
+    number: int
+    add_to: Callable[[Floats], None]
+    """Adds them to an array (paths, horizons) in place."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,6 +37,10 @@ class Outlook:
     """A row for each level that was asked for."""
     paths: Floats
     """A row for each path that was asked for."""
+    newest_due: int
+    """The last row at which a reading fell due."""
+    unit: float
+    """The factor by which the readings' unit has changed since the first of them."""
     is_group: bool = False
 
     @property
@@ -62,6 +75,13 @@ class Outlook:
         start, end = to_index(np.array(tomorrow(self.grid, self.row, self.days_back)), self.grid.tz)
         return start, end
 
+    def with_paths(self, deferred: DeferredPaths | None) -> "Outlook":
+        if deferred is None:
+            return self
+        paths = np.zeros((deferred.number, len(self.horizons)))
+        deferred.add_to(paths)
+        return replace(self, paths=paths)
+
     def only(self, chosen: Bools) -> "Outlook":
         """A copy with some of the horizons."""
         arrays = ("horizons", "mean", "degraded", "quantiles", "paths")
@@ -82,8 +102,12 @@ class Outlook:
         shares = np.asarray(levels)
         if self.is_group:
             shares = ((shares * (INDEPENDENT_SAMPLES + 1) - 0.5) / INDEPENDENT_SAMPLES).clip(0, 1)
-        # Sorted first, which is several times faster than the search that np.quantile makes.
-        return np.asarray(np.quantile(np.sort(values, axis=0), shares, axis=0, method="hazen"))
+        # Several times faster than np.quantile. NaN, where a value has any, is sorted last.
+        ordered = np.sort(values.T)
+        places = (shares * len(values) - 0.5).clip(0, len(values) - 1)
+        low, high = (ordered[..., ends.astype(int)] for ends in (np.floor(places), np.ceil(places)))
+        found = low + places % 1 * (high - low)
+        return np.where(np.isnan(ordered[..., -1:]), np.nan, found).T
 
     def chance(self, limits: Thresholds) -> float:
         """The share of the paths that pass a limit."""

@@ -7,9 +7,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from onlinefc.errors import OnlinefcError, listing
-from onlinefc.forecasting.decisions.outlook import Outlook
+from onlinefc.arrays import has_gaps
+from onlinefc.errors import OnlinefcError, listing, spelled
+from onlinefc.forecasting.decisions.outlook import DeferredPaths, Outlook
 from onlinefc.timebase import describe, roughly
+
+_MIXED_UNITS = 30  # no building changes by so much
 
 
 class GroupError(OnlinefcError):
@@ -46,6 +49,13 @@ class _Timing(NamedTuple):
 class _Part(NamedTuple):
     names: list[str]
     outlook: Outlook
+    """Their sum, in arrays of its own."""
+
+
+class GroupTotal(NamedTuple):
+    outlook: Outlook
+    warnings: list[str]
+    """Of members that make it less sure than its intervals say. It is then degraded."""
 
 
 class RunningTotal:
@@ -54,71 +64,96 @@ class RunningTotal:
     def __init__(self) -> None:
         self._parts: dict[_Timing, _Part] = {}
         self._too_new: list[str] = []
+        self.newest: dict[str, int] = {}
+        """By member, when its newest reading fell due."""
+        self._units: dict[str, float] = {}
+        """Of the members whose unit has changed."""
 
-    @property
-    def names(self) -> list[str]:
-        return [*self._too_new, *(name for part in self._parts.values() for name in part.names)]
-
-    @property
-    def late(self) -> list[str]:
-        """The members whose forecast is from before the newest."""
-        issued = self._issued
-        behind = (part for timing, part in self._parts.items() if timing.issued < issued)
-        return sorted(name for part in behind for name in part.names)
-
-    def add(self, name: str, outlook: Outlook) -> None:
-        if np.isnan(outlook.mean).any():
+    def add(self, name: str, outlook: Outlook, paths: DeferredPaths | None = None) -> None:
+        grid = outlook.grid
+        self.newest[name] = grid.time(outlook.newest_due)
+        if outlook.unit != 1:
+            self._units[name] = outlook.unit
+        if has_gaps(outlook.mean):
             self._too_new.append(name)
             return
-        grid, horizons = outlook.grid, outlook.horizons.tobytes()
-        timing = _Timing(outlook.issued, grid.step, outlook.days_back, grid.tz, horizons)
-        self._add(timing, [name], outlook)
+        horizons = outlook.horizons.tobytes()
+        timing = _Timing(grid.time(outlook.row), grid.step, outlook.days_back, grid.tz, horizons)
+        self._add(timing, [name], outlook, paths)
 
     def merge(self, other: "RunningTotal") -> None:
         self._too_new += other._too_new
+        self.newest |= other.newest
+        self._units |= other._units
         for timing, part in other._parts.items():
             self._add(timing, *part)
 
     def total(
         self, levels: Sequence[float], reissue: Callable[[str, int], Outlook], max_age: int
-    ) -> Outlook:
+    ) -> GroupTotal:
         """The sum at the newest issue time, over the horizons that all members have.
 
         Args:
             levels: The quantiles to take from the paths.
-            reissue: Gives a late member's forecast from that time, in seconds.
-            max_age: How late it may be.
+            reissue: Gives a member's forecast from that time, in seconds, if it has an older one.
+            max_age: How far a member's readings may be behind the newest.
         """
         self._check_steps()
-        issued, whole = self._issued, RunningTotal()
+        issued = max((timing.issued for timing in self._parts), default=0)
+        whole, late = RunningTotal(), self._late(max_age)
         whole._too_new += self._too_new
-        for timing, part in self._parts.items():
-            if (age := issued - timing.issued) > max_age:
-                cause = f"the newest data are {roughly(age)} behind, and max_age is"
-                raise lacking(part.names, f"{cause} {describe(max_age)}.")
-            if not age:
-                whole._add(timing, *part)
-                continue
-            for name in part.names:
-                outlook = reissue(name, issued)
-                whole.add(name, replace(outlook, degraded=np.ones_like(outlook.degraded)))
+        whole._parts = {t: part for t, part in self._parts.items() if t.issued == issued}
+        if behind := [
+            n for t, part in self._parts.items() if t.issued < issued for n in part.names
+        ]:
+            whole._parts = {t: _own_part(*part) for t, part in whole._parts.items()}
+            for name in behind:
+                whole.add(name, reissue(name, issued))
         if whole._too_new:
             raise lacking(whole._too_new, "there are too few rows to forecast every horizon from.")
-        total = replace(_aligned_sum(list(whole._parts.values())), is_group=True)
-        return replace(total, quantiles=total.quantiles_of(total.paths, levels))
+        total = _aligned_sum(list(whole._parts.values()))
+        warnings = [*_late_warning(sorted({*late, *behind})), *self._unit_warning()]
+        total = replace(total, degraded=total.degraded | bool(warnings), is_group=True)
+        if has_gaps(total.paths):
+            warnings.append(
+                "A member is too new to have intervals, so the total has only its mean."
+            )
+        return GroupTotal(
+            replace(total, quantiles=total.quantiles_of(total.paths, levels)), warnings
+        )
 
-    @property
-    def _issued(self) -> int:
-        return max((timing.issued for timing in self._parts), default=0)
+    def _late(self, max_age: int) -> list[str]:
+        """The members whose readings end before the newest. Weather may move their clocks on."""
+        newest, oldest = max(self.newest.values()), min(self.newest.values())
+        if newest - oldest > max_age:
+            names = [name for name, time in self.newest.items() if newest - time > max_age]
+            cause = f"the newest readings are {roughly(newest - oldest)} behind, and max_age is"
+            raise lacking(names, f"{cause} {describe(max_age)}.")
+        return (
+            [name for name, time in self.newest.items() if time < newest] if oldest < newest else []
+        )
 
-    def _add(self, timing: _Timing, names: list[str], outlook: Outlook) -> None:
-        if timing not in self._parts:
-            own = {key: getattr(outlook, key).copy() for key in ("mean", "degraded", "paths")}
-            self._parts[timing] = _Part([*names], replace(outlook, **own))
-            return
-        part = self._parts[timing]
-        part.names.extend(names)
-        _add_to(part.outlook, outlook)
+    def _unit_warning(self) -> list[str]:
+        units = [*self._units.values(), *([1.0] if len(self._units) < len(self.newest) else [])]
+        if max(units) < _MIXED_UNITS * min(units):
+            return []
+        return [
+            f"The unit of {quoted(sorted(self._units))} has changed, so the total may add unlike "
+            f"units. Bring the readings to one unit with {spelled('rescale')}."
+        ]
+
+    def _add(
+        self,
+        timing: _Timing,
+        names: list[str],
+        outlook: Outlook,
+        paths: DeferredPaths | None = None,
+    ) -> None:
+        if (part := self._parts.get(timing)) is None:
+            self._parts[timing] = _own_part(names, outlook.with_paths(paths))
+        else:
+            part.names.extend(names)
+            _add_to(part.outlook, outlook, paths)
 
     def _check_steps(self) -> None:
         by_step: dict[int, list[str]] = {}
@@ -133,13 +168,28 @@ class RunningTotal:
             )
 
 
-def _add_to(total: Outlook, other: Outlook) -> None:
-    np.add(total.mean, other.mean, out=total.mean)
-    np.add(total.paths, other.paths, out=total.paths)
-    np.logical_or(total.degraded, other.degraded, out=total.degraded)
+def _late_warning(members: Sequence[str]) -> list[str]:
+    text = "The data of {} are late, so that part is forecast from older readings."
+    return [text.format(quoted(members))] if members else []
+
+
+def _own_part(names: list[str], outlook: Outlook) -> _Part:
+    mean, degraded, paths = outlook.mean.copy(), outlook.degraded.copy(), outlook.paths.copy()
+    return _Part([*names], replace(outlook, mean=mean, degraded=degraded, paths=paths))
+
+
+def _add_to(total: Outlook, other: Outlook, paths: DeferredPaths | None = None) -> None:
+    np.add(total.mean, other.mean, total.mean)
+    np.logical_or(total.degraded, other.degraded, total.degraded)
+    if paths is None:
+        np.add(total.paths, other.paths, total.paths)
+    else:
+        paths.add_to(total.paths)
 
 
 def _aligned_sum(parts: list[_Part]) -> Outlook:
+    if len(parts) == 1:
+        return parts[0].outlook
     usual, *others = sorted(parts, key=lambda part: (-len(part.names), min(part.names)))
     shared = reduce(np.intersect1d, (part.outlook.horizons for part in parts))
     if not len(shared):

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from onlinefc.arrays import Bools, Floats, Ints, State
-from onlinefc.forecasting.intervals.rank_history import Draw, RankHistory
+from onlinefc.forecasting.intervals.rank_history import RankHistory
 from onlinefc.forecasting.intervals.sign import floors
 from onlinefc.forecasting.pipeline.learner import Issued
 from onlinefc.timebase import Grid
@@ -111,11 +111,6 @@ class Calibrator(ABC):
         if state["may_be_off"].item():
             quantiles = _with_a_stop(quantiles, levels, state["may_be_off"])
         return Latest(unit * mean, degraded, self._limited(quantiles, state.get("floor"), unit))
-
-    def paths(self, state: State, row: int, draw: Draw) -> Floats:
-        """Scenarios (paths, horizons) for the forecast of `row`, the last that was tracked."""
-        quantiles = self.latest(state, row, draw.levels).quantiles
-        return self.history.paths(state["ranks"], row, quantiles, draw)
 
     def _limited(self, quantiles: Floats, floor: Floats | None, unit: float) -> Floats:
         if unit != 1:

@@ -6,7 +6,7 @@ replays the same past time at every horizon and in every series, and so keeps th
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TypeAlias
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -57,6 +57,22 @@ USUAL_DRAW = Draw()
 """The paths that totals, probabilities and the quantiles of groups come from."""
 
 
+class Shuffle(NamedTuple):
+    """Which of today's quantiles, at the levels of a draw, each path takes at each horizon."""
+
+    basis: tuple[Draw, float, bytes]
+    """All that it follows from."""
+    places: NDArray[np.uint8 | np.uint32]
+    """(paths, horizons)"""
+
+    def add_paths(self, quantiles: Floats, paths: Floats) -> None:
+        """Add to `paths` in place."""
+        # The engine checks no index.
+        assert quantiles.shape == (len(self.basis[0].levels), paths.shape[1])
+        assert paths.shape == self.places.shape
+        engine.deal(np.ascontiguousarray(quantiles), self.places, paths)
+
+
 class RankHistory:
     """A ring of samples. Each has the ranks of one issue time's readings, by horizon.
 
@@ -66,7 +82,7 @@ class RankHistory:
     def __init__(self, grid: Grid, leads: Ints) -> None:
         self._leads, self.first = leads, grid.origin // grid.step
         self.every = max(1, _SAMPLE_SECONDS // grid.step)
-        self._shape = (SAMPLES, len(leads))
+        self._shape, self._reach = (SAMPLES, len(leads)), int(leads[-1])
 
     def extended(self, ring: Ring | None, ranks: NDArray[np.float32], start: int) -> Ring:
         """A copy of the ring with the ranks (rows, horizons) that fell due from the row `start`."""
@@ -76,21 +92,29 @@ class RankHistory:
         engine.record(ranks, self.first + start, self._leads, self.every, ring)
         return ring
 
-    def paths(self, ring: Ring, row: int, quantiles: Floats, draw: Draw) -> Floats:
-        """(paths, horizons), from the quantiles of `draw.levels` that were issued at `row`."""
-        assert ring.shape == self._shape and quantiles.shape == (len(draw.levels), ring.shape[1])
+    def shuffle(self, ring: Ring, row: int, draw: Draw, last: Shuffle | None = None) -> Shuffle:
+        """Of the paths that are issued at `row`. It is the `last` for most of the next hours."""
+        assert ring.shape == self._shape
         now = self.first + row
         newest = now // self.every
-        pending = newest - (now - int(self._leads[-1])) // self.every
-        ranks = np.zeros_like(ring)
-        if (count := engine.complete(ring, newest, pending, ranks)) < _ENOUGH_SAMPLES:
-            share = count / _ENOUGH_SAMPLES
+        pending = newest - (now - self._reach) // self.every
+        ranks = ring.copy()
+        count = engine.complete(ranks, newest, pending, np.empty(SAMPLES, bool))
+        share = min(1.0, count / _ENOUGH_SAMPLES)
+        basis = (draw, share, ranks.tobytes())
+        if last is not None and last.basis == basis:
+            return last
+        if share < 1:
             ranks = _as_bytes(
                 share**0.5 * ranks / engine.UNITS + (1 - share) ** 0.5 * self._assumed
             )
-        paths = np.empty(quantiles.shape)
-        engine.shuffle(ranks, draw.partners, np.ascontiguousarray(quantiles), paths)
-        return paths if draw.count == len(paths) else paths.take(draw.picked, axis=0)
+        shape = (len(draw.levels), ring.shape[1])
+        places = np.empty(shape, np.uint8 if shape[0] == PATHS else np.uint32)
+        scratch = np.empty(shape, np.uint16), np.zeros((engine.KEYS, shape[1]), np.uint32)
+        engine.sort(ranks, draw.partners, *scratch, places)
+        return Shuffle(
+            basis, places if draw.count == shape[0] else places.take(draw.picked, axis=0)
+        )
 
     def from_format_1(self, samples: NDArray[np.float32], row: int) -> Ring:
         """The ring before `row`, from errors over their scales, sampled at a series' own rows."""
@@ -104,7 +128,7 @@ class RankHistory:
             ring[places[0]] = engine.MISSING
         return ring
 
-    @property
+    @cached_property
     def _assumed(self) -> Floats:
         """Normal scores for any series that is too new to have its own."""
         rng = np.random.default_rng(0)

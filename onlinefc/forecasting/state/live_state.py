@@ -54,6 +54,15 @@ class LiveState:
         rows = max([0, *(rows for rows in behind if rows <= most)])
         return max(self.earliest, self.clock + 1 - rows)
 
+    def newest_due(self, row: int) -> int:
+        """The last row up to this one at which a reading fell due, as far as they are kept."""
+        table, output = self.records.table, self.pipeline.model.output
+        delay = self.pipeline.layout.due(output)
+        if (newest := self.seen.get(output, 0) + delay) <= row:
+            return newest
+        earlier = table.select([output]).between(table.first, max(table.first, row - delay + 1))
+        return earlier.last_rows().get(output, table.first - 1) + delay
+
     def after(self, row: int) -> Snapshot:
         """The snapshot after a row, from `earliest - 1` on."""
         if self.snapshots[-1].row == row + 1:

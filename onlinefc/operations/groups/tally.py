@@ -3,12 +3,12 @@
 from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
 
-import numpy as np
-
 from onlinefc.errors import OnlinefcError
-from onlinefc.forecasting import Outlook, RunningTotal, describe_late, lacking
+from onlinefc.forecasting import DeferredPaths, Outlook, RunningTotal, lacking
 from onlinefc.operations.groups.roster import Roster
 from onlinefc.operations.messages import Messages
+
+_MOST_SHARED_SUMS = 1024  # groups that cut across each other may give each series its own
 
 
 class Tally:
@@ -16,13 +16,20 @@ class Tally:
 
     def __init__(self) -> None:
         self._sums: defaultdict[tuple[str, ...], RunningTotal] = defaultdict(RunningTotal)
+        self._most = _MOST_SHARED_SUMS
 
-    def add(self, groups: tuple[str, ...], name: str, outlook: Outlook) -> None:
-        self._sums[groups].add(name, outlook)
+    def add(
+        self,
+        groups: tuple[str, ...],
+        name: str,
+        outlook: Outlook,
+        paths: DeferredPaths | None = None,
+    ) -> None:
+        self._sum_of(groups).add(name, outlook, paths)
 
     def merge(self, other: "Tally") -> None:
         for groups, running in other._sums.items():
-            self._sums[groups].merge(running)
+            self._sum_of(groups).merge(running)
 
     def totals(
         self,
@@ -35,24 +42,30 @@ class Tally:
 
         `reissue` gives a late member's forecast from a time in seconds.
         """
-        by_group: defaultdict[str, RunningTotal] = defaultdict(RunningTotal)
-        for groups, running in self._sums.items():
-            for group in groups:
-                by_group[group].merge(running)
+        self._fold()
         totals = {}
-        for group in roster.members:
-            running = by_group[group]
+        for group, members in roster.members.items():
+            running = self._sums[group,]
             try:
                 roster.check(group)
-                if failed := set(roster.members[group]).difference(running.names):
+                if failed := set(members).difference(running.newest):
                     raise lacking(failed, "it could not be forecast.")
-                totals[group] = total = running.total(levels, reissue, roster.max_age)
+                totals[group], warnings = running.total(levels, reissue, roster.max_age)
             except OnlinefcError as error:
                 messages.errors.append((group, str(error)))
                 continue
-            if running.late:
-                messages.warnings.append((group, describe_late(running.late)))
-            if np.isnan(total.paths).any():
-                text = "A member is too new to have intervals, so the total has only its mean."
-                messages.warnings.append((group, text))
+            messages.warnings += [(group, text) for text in [*roster.warnings(group), *warnings]]
         return totals
+
+    def _sum_of(self, groups: tuple[str, ...]) -> RunningTotal:
+        if groups not in self._sums and len(self._sums) >= self._most:
+            self._fold()
+        return self._sums[groups]
+
+    def _fold(self) -> None:
+        """Leave one sum for each group."""
+        for groups in [groups for groups in self._sums if len(groups) > 1]:
+            running = self._sums.pop(groups)
+            for group in groups:
+                self._sums[group,].merge(running)
+        self._most = len(self._sums) + _MOST_SHARED_SUMS

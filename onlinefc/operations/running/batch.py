@@ -82,7 +82,7 @@ def record(
                 progress.append(new)
             done.show(order, entry.name, forecast, outcome.outlook)
             if groups := order.groups_of.get(entry.name):
-                done.tally.add(groups, entry.name, outcome.with_paths())
+                done.tally.add(groups, entry.name, outcome.outlook, outcome.paths)
         ledger.set_progress(progress)
         ledger.set_fits(fits)
         Archive(database).add(forecasts)

@@ -74,7 +74,9 @@ class Issuer:
             unread = set(filter(order.settings.covers, self._refused)).difference(names)
             if order.is_stored:
                 save_definition(database, order.settings.groups, order.settings.max_age, unread)
-        self.roster = Roster(order.settings.groups, [*names, *unread], order.settings.max_age)
+        self.roster = Roster(
+            order.settings.groups, [*names, *unread], order.settings.max_age, order.settings.skip
+        )
         groups = list(self.roster.members) if order.is_stored else []
         if groups:
             self._order = order = replace(order, groups_of=self.roster.groups_of)

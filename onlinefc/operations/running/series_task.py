@@ -1,15 +1,13 @@
 """The work on a batch of series that needs no store: fits or updates, and then forecasts."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field, replace
-from functools import partial
+from dataclasses import dataclass, field
 from itertools import groupby, islice
 from typing import NamedTuple
 
-from onlinefc.arrays import Floats
 from onlinefc.data import ForecastData, Records
 from onlinefc.errors import OnlinefcError
-from onlinefc.forecasting import Draw, Forecaster, Journal, NetworkEnsemble, Outlook
+from onlinefc.forecasting import DeferredPaths, Draw, Forecaster, Journal, NetworkEnsemble, Outlook
 from onlinefc.operations.config.model_choice import Recipe
 from onlinefc.operations.messages import describe_error, held_warnings
 from onlinefc.operations.running.garbage import no_collection
@@ -59,18 +57,12 @@ class Outcome:
     used: tuple[str, ...] = ()
     forecast: Forecast | None = None
     outlook: Outlook | None = None
-    make_paths: Callable[[], Floats] | None = None
-    """Gives the outlook's paths, for its groups. Made as they are added, they stay in the cache."""
+    paths: DeferredPaths | None = None
+    """The outlook's, if its groups need them and it does not hold them."""
     error: str | None = None
     warnings: list[str] = field(default_factory=list)
     journal: Mapping[int, bytes] = field(default_factory=dict)
     """The new entries."""
-
-    def with_paths(self) -> Outlook:
-        assert self.outlook is not None
-        if self.make_paths is None:
-            return self.outlook
-        return replace(self.outlook, paths=self.make_paths())
 
 
 def perform(quantiles: Mapping[str, float], tasks: Sequence[Task]) -> list[Outcome]:
@@ -136,13 +128,12 @@ def _finish(
     outcome.clock = clock = forecaster.seconds
     issued = clock if task.at is None else task.at
     at = None if issued == clock else as_time(issued)
-    outlook, make_paths = forecaster.deferred_outlook(at, None, list(quantiles.values()))
+    levels = list(quantiles.values())
+    outlook, outcome.paths = forecaster.deferred_outlook(at, None, levels, task.draw)
     _choose_what_to_keep(task, forecaster, outcome)
     outcome.warnings += [text for text in forecaster.problems(at) if text not in outcome.warnings]
     outcome.used = (forecaster.model.output, *forecaster.model.features.variables)
     outcome.forecast, outcome.outlook = Forecast.of(outlook, quantiles), outlook
-    if task.draw is not None:
-        outcome.make_paths = partial(make_paths, task.draw)
 
 
 def _choose_what_to_keep(task: Task, forecaster: Forecaster, outcome: Outcome) -> None:
@@ -191,7 +182,8 @@ def _packed(quantiles: Mapping[str, float], tasks: Sequence[Task]) -> list[Outco
 
     def pack(number: int) -> None:
         outcome = outcomes[number]
-        outcome.outlook, outcome.make_paths = outcome.with_paths(), None
+        assert outcome.outlook is not None
+        outcome.outlook, outcome.paths = outcome.outlook.with_paths(outcome.paths), None
         whole, short = outcome.state, outcome.short_state
         outcome.state = outcome.short_state = None
         if isinstance(whole, Forecaster):

@@ -160,6 +160,8 @@ class Store:
         if name not in roster.members:
             raise unknown("series", series, [*self.names, *roster.members])
         roster.check(name)
+        for text in roster.warnings(name):
+            logger.warning("%r: %s", name, text)
         with self._database.transaction(write=False):
             entries = self._ledger.entries(roster.members[name])
             if unfitted := [entry.name for entry in entries if entry.plan is None]:
@@ -199,9 +201,13 @@ class Store:
 
     @property
     def _active(self) -> list[str]:
-        with self._database.transaction(write=False):
-            skipped = set(self._database.note("skip") or ())
+        skipped = self._skipped
         return [name for name in self.names if name not in skipped]
+
+    @property
+    def _skipped(self) -> set[str]:
+        with self._database.transaction(write=False):
+            return set(self._database.note("skip") or ())
 
     def _entry(self, name: str | None) -> Entry:
         if name is None:
@@ -227,7 +233,7 @@ class Store:
 
     def _roster(self, groups: Groups | None = None) -> Roster:
         own, max_age = self._definition
-        return Roster(own if groups is None else groups, self._active, max_age)
+        return Roster(own if groups is None else groups, self._active, max_age, self._skipped)
 
     @property
     def _stored_groups(self) -> dict[str, Entry]:
