@@ -118,6 +118,18 @@ def test_an_array_of_the_wrong_shape_or_type_is_refused(name):
     ofc.Forecaster.from_bytes(container.pack(document)).predict(80)
 
 
+def test_models_with_other_centres_share_their_shapes_and_keep_their_checks():
+    frame = building(100)
+    for centre in (1, 2):
+        model = ofc.Ensemble("y", {"a": f"structural(Ta, centre=[{centre}], scale=[3])"}, 2)
+        document = container.unpack(model.fit(frame).forecaster.to_bytes())[1]
+        ofc.Forecaster.from_bytes(container.pack(document))
+    (own,) = [x for x in document["snapshots"][1]["state"]["features"].values() if "mean" in x]
+    own["mean"] = own["mean"][1:]
+    with pytest.raises(ofc.OnlinefcError, match="damaged"):
+        ofc.Forecaster.from_bytes(container.pack(document))
+
+
 @pytest.mark.parametrize("key", ["snapshots", "window", "clock", "seen", "table", "layout"])
 @pytest.mark.parametrize("value", [None, [], "x", 1.5, {"y": "x"}])
 def test_a_part_of_the_wrong_kind_is_refused(forecaster, key, value):

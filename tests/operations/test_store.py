@@ -165,6 +165,21 @@ def test_hourly_runs_and_revised_weather_equal_one_fit(tmp_path, late, in_memory
         assert_same(table, fleet.forecaster("a").predict(LEVEL), "a")
 
 
+def test_a_whole_save_goes_on_from_the_last_one_when_readings_lag(tmp_path, monkeypatch):
+    def counted(pipeline, records, start, stop, run=Pipeline.run):
+        replayed.append(stop - start.row)
+        return run(pipeline, records, start, stop)
+
+    frame, replayed = building(720), []
+    with fleet_in(tmp_path) as fleet:
+        for stop in range(400, 720, 20):
+            fleet.update(frame[["load"]][: stop - 2].assign(meter="a"), frame[["Ta"]][:stop])
+            table = fleet.predict(LEVEL)
+            monkeypatch.setattr(Pipeline, "run", counted)
+        assert 100 < max(replayed) < 200  # a week, and not the two weeks since the checkpoint
+        assert_same(table, fleet.fit("a").forecaster.predict(LEVEL), "a")
+
+
 def test_a_dashboard_stops_no_run(tmp_path):
     job = write_job(tmp_path, series="meter")
     write(rows(0, 400), tmp_path / "readings.csv")

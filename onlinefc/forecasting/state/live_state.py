@@ -123,7 +123,7 @@ class LiveState:
         worthwhile = max(since, checkpoint.row) + _ROWS_WORTH_A_SNAPSHOT
         if is_kept and worthwhile <= first_affected < head.row:
             middle = [reach(first_affected)]
-        middle = [s for s in middle if s.row > checkpoint.row and s is not head]
+        middle = [s for s in middle if checkpoint.row < s.row <= self.clock]
         snapshots = (checkpoint, *middle, reach(clock + 1))
 
         newest = dict(self.seen)

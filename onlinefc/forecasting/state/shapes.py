@@ -4,8 +4,10 @@ The right shapes are those that the model itself makes from one row, so a new ki
 transform needs no code here. A mismatch is a `ValueError`.
 """
 
-from collections.abc import Collection
+import re
+from collections.abc import Collection, Hashable
 from dataclasses import replace
+from functools import lru_cache
 from typing import Any
 from weakref import WeakKeyDictionary
 
@@ -16,9 +18,11 @@ from onlinefc.data import Records
 from onlinefc.forecasting.models.definition import ModelDefinition
 from onlinefc.forecasting.pipeline.pipeline import Pipeline
 from onlinefc.forecasting.pipeline.snapshot import Snapshot
+from onlinefc.transforms import TRANSFORMS
 
 _ANY_LENGTH = "latest"  # the newest forecasts reach as far as the weather runs did
-_SHAPES: WeakKeyDictionary[ModelDefinition, dict[tuple[Any, ...], State]] = WeakKeyDictionary()
+_CENTRES = re.compile(r"(?<=\bcentre=\[)[^]]*|(?<=\bscale=\[)[^]]*")
+_FORMS: WeakKeyDictionary[ModelDefinition, Hashable] = WeakKeyDictionary()
 
 
 def check_records(records: Records) -> None:
@@ -50,14 +54,32 @@ def check_snapshots(pipeline: Pipeline, records: Records, *snapshots: Snapshot) 
 def _shapes(pipeline: Pipeline, records: Records, with_runs: tuple[str, ...]) -> State:
     """The type and shape of each array, when these variables have weather runs."""
     model, layout = pipeline.model, pipeline.layout
+    keys = model.features.state_keys
     kinds = layout.known_ahead, layout.text, tuple(layout.delay.items()), records.table.names
-    known, key = _SHAPES.setdefault(model, {}), (layout.grid.step, *kinds, with_runs)
-    if key not in known:
+    known = _of_form(_form(model), tuple(keys), layout.grid.step, kinds, with_runs)
+    if not known:
         records = replace(records, runs=records.runs.select(with_runs))
         first = Snapshot(records.table.first, {})
         after = pipeline.for_records(records).run(records, first, first.row + 1)[0]
-        known[key] = _described(after.state)
-    return known[key]
+        known.append((keys, _described(after.state)))
+    theirs, shapes = known[0]
+    own = {
+        keys[i]: shapes["features"][key] for i, key in theirs.items() if key in shapes["features"]
+    }
+    return shapes | {"features": own}
+
+
+def _form(model: ModelDefinition) -> Hashable:
+    """Models that differ only in their drivers' centres and scales, as a fleet's do, share it."""
+    if (form := _FORMS.get(model)) is None:
+        form = _FORMS[model] = _CENTRES.sub("", repr(model.to_dict())), tuple(TRANSFORMS.values())
+    return form
+
+
+@lru_cache(maxsize=256)
+def _of_form(*form: Hashable) -> list[tuple[dict[int, str], State]]:
+    """A place for the keys of one such model's transforms, and its shapes."""
+    return []
 
 
 def _described(state: State) -> State:
