@@ -2,9 +2,10 @@
 
 LLVM's own vectoriser gives up on the guarded update, so the vectors are written out. They are
 plain LLVM vector types, which every processor supports. Twelve divides the usual counts of
-horizons, and three independent vectors hide the latency of each other's arithmetic.
+horizons. They are split to suit the processor's registers, which changes no lane's result.
 """
 
+import functools
 import operator
 from collections.abc import Callable
 from typing import Any
@@ -12,13 +13,18 @@ from typing import Any
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
+from numba.core.registry import cpu_target
 from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
 
-_PARTS, _PART = 3, 4
-WIDTH = _PARTS * _PART
+WIDTH = 12
+SPACING = 16
+"""Lanes that are stored this far apart each start a line of the processor's cache."""
 
-_VECTOR = ir.VectorType(ir.DoubleType(), _PART)
-_LANES = ir.ArrayType(_VECTOR, _PARTS)
+HAS_WIDE_VECTORS = "+avx512f" in cpu_target.target_context.codegen().magic_tuple()[2]
+_PARTS = (range(8), range(8, 12)) if HAS_WIDE_VECTORS else (range(4), range(4, 8), range(8, 12))
+_VECTORS = [ir.VectorType(ir.DoubleType(), len(part)) for part in _PARTS]
+_LANES = ir.LiteralStructType(_VECTORS)
+_INDEX = ir.IntType(32)
 _FUSE = ("contract",)
 
 
@@ -44,17 +50,20 @@ def _join(builder: Any, parts: list[Any]) -> Any:
 
 
 def _from_scalars(builder: Any, scalars: list[Any]) -> Any:
-    parts = [ir.Constant(_VECTOR, ir.Undefined)] * _PARTS
-    for i, scalar in enumerate(scalars):
-        lane = ir.Constant(ir.IntType(32), i % _PART)
-        parts[i // _PART] = builder.insert_element(parts[i // _PART], scalar, lane)
-    return _join(builder, parts)
+    vectors = [kind(ir.Undefined) for kind in _VECTORS]
+    for i, part in enumerate(_PARTS):
+        for place, lane in enumerate(part):
+            vectors[i] = builder.insert_element(vectors[i], scalars[lane], _INDEX(place))
+    return _join(builder, vectors)
 
 
 def _split(builder: Any, value: Any) -> list[Any]:
-    if value.type != _LANES:
-        value = _from_scalars(builder, [value] * WIDTH)
-    return [builder.extract_value(value, i) for i in range(_PARTS)]
+    """The parts of lanes, or of one number in every lane."""
+    if value.type == _LANES:
+        return [builder.extract_value(value, i) for i in range(len(_PARTS))]
+    one = builder.insert_element(_VECTORS[0](ir.Undefined), value, _INDEX(0))
+    firsts = (ir.VectorType(_INDEX, len(part))(None) for part in _PARTS)
+    return [builder.shuffle_vector(one, one, first) for first in firsts]
 
 
 def _each_part(operation: Callable[..., Any]) -> Callable[..., Any]:
@@ -87,8 +96,10 @@ def _address(context: Any, builder: Any, kind: Any, array: Any, index: Any) -> A
 
 def _vector_addresses(context: Any, builder: Any, signature: Any, arguments: Any) -> list[Any]:
     first = _address(context, builder, signature.args[0], *arguments[:2])
-    first = builder.bitcast(first, _VECTOR.as_pointer())
-    return [cgutils.gep(builder, first, i) for i in range(_PARTS)]
+    starts = (cgutils.gep(builder, first, part.start) for part in _PARTS)
+    return [
+        builder.bitcast(at, kind.as_pointer()) for at, kind in zip(starts, _VECTORS, strict=True)
+    ]
 
 
 def _load(typing: Any, array: Any, index: Any) -> Any:
@@ -113,6 +124,19 @@ def _store(typing: Any, array: Any, index: Any, value: Any) -> Any:
     return types.none(array, types.int64, value), generate
 
 
+def _prefetch(typing: Any, array: Any, index: Any) -> Any:
+    """Say that `array[index]` will soon be read. The index may be past the end."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        address = builder.bitcast(_address(context, builder, array, *arguments), cgutils.voidptr_t)
+        kind = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, _INDEX, _INDEX, _INDEX])
+        function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
+        builder.call(function, [address, _INDEX(0), _INDEX(3), _INDEX(1)])
+        return context.get_dummy_value()
+
+    return types.none(array, types.int64), generate
+
+
 def _scattered_addresses(context: Any, builder: Any, signature: Any, arguments: Any) -> list[Any]:
     base = _address(context, builder, signature.args[0], *arguments[:2])
     table = _address(context, builder, signature.args[2], *arguments[2:4])
@@ -134,10 +158,13 @@ def _scatter(typing: Any, array: Any, shift: Any, places: Any, index: Any, value
     """`array[shift + places[index : index + WIDTH]] = value`, unchecked."""
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        parts = _split(builder, arguments[4])
-        for i, address in enumerate(_scattered_addresses(context, builder, signature, arguments)):
-            one = builder.extract_element(parts[i // _PART], ir.IntType(32)(i % _PART))
-            builder.store(context.cast(builder, one, types.float64, array.dtype), address)
+        addresses = _scattered_addresses(context, builder, signature, arguments)
+        for part, vector in zip(_PARTS, _split(builder, arguments[4]), strict=True):
+            for place, lane in enumerate(part):
+                one = builder.extract_element(vector, _INDEX(place))
+                builder.store(
+                    context.cast(builder, one, types.float64, array.dtype), addresses[lane]
+                )
         return context.get_dummy_value()
 
     return types.none(array, types.int64, places, types.int64, value), generate
@@ -150,9 +177,11 @@ def _splat(typing: Any, value: Any) -> Any:
 
 def _of_llvm(name: str) -> Callable[..., Any]:
     def call(builder: Any, part: Any) -> Any:
-        kind = ir.FunctionType(_VECTOR, [_VECTOR])
-        function = cgutils.get_or_insert_function(builder.module, kind, f"llvm.{name}.v{_PART}f64")
-        return builder.call(function, [part])
+        kind, full_name = (
+            ir.FunctionType(part.type, [part.type]),
+            f"llvm.{name}.v{part.type.count}f64",
+        )
+        return builder.call(cgutils.get_or_insert_function(builder.module, kind, full_name), [part])
 
     return _each_part(call)
 
@@ -195,11 +224,11 @@ def _smaller(typing: Any, a: Any, b: Any) -> Any:
 def _any_lane(compare: Callable[..., Any]) -> Callable[..., Any]:
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         parts = zip(*(_split(builder, argument) for argument in arguments), strict=True)
-        found, *others = [compare(builder, *operands) for operands in parts]
-        for other in others:
-            found = builder.or_(found, other)
-        bits = builder.bitcast(found, ir.IntType(_PART))
-        return builder.icmp_unsigned("!=", bits, bits.type(0))
+        found = [compare(builder, *operands) for operands in parts]
+        if not HAS_WIDE_VECTORS:
+            found = [functools.reduce(builder.or_, found)]
+        masks = [builder.bitcast(each, ir.IntType(each.type.count)) for each in found]
+        return functools.reduce(builder.or_, [cgutils.is_not_null(builder, m) for m in masks])
 
     return generate
 
@@ -231,7 +260,7 @@ def _any_nan(typing: Any, a: Any) -> Any:
     return types.boolean(a), _any_lane(lambda builder, a: builder.fcmp_unordered("uno", a, a))
 
 
-load, store, splat = map(intrinsic, (_load, _store, _splat))
+load, store, splat, prefetch = map(intrinsic, (_load, _store, _splat, _prefetch))
 gather, scatter = map(intrinsic, (_gather, _scatter))
 magnitude, root, larger, smaller = map(intrinsic, (_magnitude, _root, _larger, _smaller))
 if_above, if_number = map(intrinsic, (_if_above, _if_number))

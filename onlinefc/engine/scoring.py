@@ -4,26 +4,29 @@ import numpy as np
 
 from onlinefc.arrays import Floats, Ints
 from onlinefc.engine.jit import compiled
+from onlinefc.engine.lanes import WIDTH, if_number, load, store
 
 
 @compiled
 def _add_squares(mean: Floats, readings: Floats, horizons: Ints, sums: Floats) -> None:
-    counts, squares = sums[0], sums[1]
+    lanes = len(horizons)
     consecutive = True
-    for lane in range(len(horizons)):
+    for lane in range(lanes):
         consecutive &= horizons[lane] == horizons[0] + lane
-    targets = np.empty(len(horizons))
+    whole = lanes - lanes % WIDTH if consecutive else 0
     for row in range(len(mean)):
-        if consecutive:
-            for lane in range(len(horizons)):
-                targets[lane] = readings[np.uint64(row + horizons[0] + lane)]
-        else:
-            for lane in range(len(horizons)):
-                targets[lane] = readings[np.uint64(row + horizons[lane])]
-        for lane in range(len(horizons)):
-            error = targets[lane] - mean[row, lane]
-            counts[lane] += 1.0 if error == error else 0.0
-            squares[lane] += error * error if error == error else 0.0
+        for lane in range(0, whole, WIDTH):
+            errors = load(readings, row + horizons[0] + lane) - load(mean, row * lanes + lane)
+            store(sums, lane, load(sums, lane) + if_number(errors, 1.0, 0.0))
+            store(
+                sums,
+                lanes + lane,
+                load(sums, lanes + lane) + if_number(errors, errors * errors, 0.0),
+            )
+        for lane in range(whole, lanes):
+            error = readings[np.uint64(row + horizons[lane])] - mean[row, lane]
+            sums[0, lane] += 1.0 if error == error else 0.0
+            sums[1, lane] += error * error if error == error else 0.0
 
 
 def squared_errors(mean: Floats, readings: Floats, horizons: Ints) -> tuple[Floats, Floats]:
@@ -34,7 +37,7 @@ def squared_errors(mean: Floats, readings: Floats, horizons: Ints) -> tuple[Floa
     padded = np.full(max(len(readings), len(mean) + int(horizons.max())), np.nan)
     padded[: len(readings)] = readings
     sums = np.zeros((2, len(horizons)))
-    _add_squares(mean, padded, horizons, sums)
+    _add_squares(np.ascontiguousarray(mean), padded, horizons, sums)
     return sums[0], sums[1]
 
 

@@ -45,20 +45,23 @@ class Fit:
         self.model, self.data = model, data
         layout, records = data.layout, data.records
         self._stream = stream = Stream(model, layout, records)
-        raw = records.table.values[records.table.names.index(model.output)]
-        output = screened_readings(raw, layout.grid.step, model.output)
-        self._readings = np.where(np.isnan(output.values[:, 0]), np.nan, raw)
-        self._scored = scores.scored_rows(data, self._readings, score_period)
         self._window = checked_window(accept_late, layout)
         unsettled = checkpoint_row(stream, records.newest(layout)[0], self._window)
         self._run = run = Backtest(stream, layout, records, unsettled)
         self._mean = run.mean
+        self._readings = records.table.values[records.table.names.index(model.output)]
+        self._rejected, changes = [x for x in run.rejected if x.column != model.output], []
         # A delayed reading is judged here even if it has yet to fall due.
-        self._rejected = output.rejected + [x for x in run.rejected if x.column != model.output]
+        if run.doubts_output or layout.due(model.output):
+            output = screened_readings(self._readings, layout.grid.step, model.output)
+            self._readings = np.where(np.isnan(output.values[:, 0]), np.nan, self._readings)
+            self._rejected[:0] = output.rejected
+            changes = findings.unit_changes(output.verdicts) if output.verdicts else []
+        self._scored = scores.scored_rows(data, self._readings, score_period)
         if self._rejected:
             said = describe_rejected(self._rejected, layout.grid)
             logger.warning("%s%s", said, in_python(" See fit.rejected."))
-        for change in findings.unit_changes(output.verdicts)[-1:] if output.verdicts else ():
+        for change in changes[-1:]:
             when = layout.grid.stamp(change.row)
             logger.warning("%s", findings.describe_unit_change(model.output, change, when))
         if np.isnan(self._mean[-1]).all():

@@ -66,6 +66,19 @@ def test_arrays_that_are_made_or_returned_are_counted():
     assert sys.getrefcount(table) == before
 
 
+def test_empty_arrays_have_their_shape_and_start_a_cache_line():
+    def empties(n):
+        return np.empty(n), np.empty((2, n, 3), np.int32), np.empty(0, np.bool_)
+
+    for ours, numpys in zip(compiled(empties)(5), empties(5), strict=True):
+        assert (ours.shape, ours.dtype, ours.flags.c_contiguous) == (
+            numpys.shape,
+            numpys.dtype,
+            True,
+        )
+        assert not ours.size or ours.ctypes.data % 64 == 0
+
+
 def test_a_failure_names_its_line_and_leaves_the_collector_on():
     with pytest.raises(numba.TypingError, match=r"swap|twice"):
         compiled(indexing)(np.zeros(3), 1)

@@ -1,20 +1,24 @@
 """The types of calls, each found once.
 
 numba searches all its overloads for each operator, in every round of inference and again when
-lowering. It also compiles `min`, `max` and `int` as functions, once for each set of types.
+lowering. It also compiles `min`, `max`, `int` and `np.empty` as functions, for each set of types.
 """
 
 import functools
 import operator
 from collections.abc import Callable
 from contextlib import suppress
+from itertools import accumulate
 from typing import Any
 
+import numpy as np
 from numba import TypingError, types
-from numba.core import typing
+from numba.core import cgutils, typing
 from numba.core.registry import cpu_target
 from numba.core.typing.templates import AbstractTemplate
 from numba.extending import lower_builtin, models, register_model
+
+_CACHE_LINE = 64
 
 
 class _Function(types.Function):  # type: ignore[misc]
@@ -98,6 +102,32 @@ def _cast(context: Any, builder: Any, signature: Any, values: Any) -> Any:
     return context.cast(builder, *values, *signature.args, signature.return_type)
 
 
+def _empty_array(shape: Any, dtype: Any = types.float64) -> Any:
+    axes = len(shape) if isinstance(shape, types.BaseTuple) else 1
+    return types.Array(getattr(dtype, "dtype", dtype), axes, "C")
+
+
+def _allocate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+    """`np.empty`, at the start of a line of the processor's cache."""
+    kind, given = signature.return_type, signature.args[0]
+    is_tuple = isinstance(given, types.BaseTuple)
+    sizes = cgutils.unpack_tuple(builder, values[0]) if is_tuple else values[:1]
+    pairs = zip(sizes, given if is_tuple else [given], strict=True)
+    shape = [context.cast(builder, size, own, types.intp) for size, own in pairs]
+    item = context.get_constant(
+        types.intp, context.get_abi_sizeof(context.get_data_type(kind.dtype))
+    )
+    total, *strides = [*accumulate(shape[::-1], builder.mul, initial=item)][::-1]
+    memory = context.nrt.meminfo_alloc_aligned(builder, total, _CACHE_LINE)
+    array = context.make_array(kind)(context, builder)
+    data = builder.bitcast(context.nrt.meminfo_data(builder, memory), array.data.type)
+    context.populate_array(
+        array, data=data, shape=shape, strides=strides, itemsize=item, meminfo=memory
+    )
+    return array._getvalue()
+
+
+define(np.empty, _empty_array, _allocate)
 define(min, _common, _choice(operator.lt))
 define(max, _common, _choice(operator.gt))
 define(int, lambda kind: kind if isinstance(kind, types.Integer) else types.intp, _cast)

@@ -13,6 +13,7 @@ from numba.extending import intrinsic
 
 from onlinefc.arrays import Singles
 from onlinefc.engine.jit import compiled
+from onlinefc.engine.lanes import HAS_WIDE_VECTORS
 
 _ROWS, _PARTS, _PART = 4, 2, 16
 COLUMNS = _PARTS * _PART
@@ -81,7 +82,7 @@ def _generate_tile(context: Any, builder: Any, signature: Any, arguments: Any) -
 
     floor = repeated(context.cast(builder, lowest, signature.args[-1], types.float32))
     # The sums of a whole tile fit only in the registers of AVX-512.
-    at_once = _PARTS if "+avx512f" in context.codegen().magic_tuple()[2] else 1
+    at_once = _PARTS if HAS_WIDE_VECTORS else 1
     for parts in (range(first, first + at_once) for first in range(0, _PARTS, at_once)):
         sums = [
             [

@@ -9,7 +9,17 @@ import numpy as np
 from onlinefc.arrays import Floats, Ints
 from onlinefc.engine.jit import compiled, inlined
 from onlinefc.engine.lanes import WIDTH as W
-from onlinefc.engine.lanes import gather, store
+from onlinefc.engine.lanes import (
+    any_above,
+    gather,
+    if_number,
+    larger,
+    load,
+    prefetch,
+    smaller,
+    splat,
+    store,
+)
 from onlinefc.engine.readings.memory import (
     FORESEEN,
     HINDSIGHT_DAYS,
@@ -51,32 +61,38 @@ def copy_cells(table: Floats, columns: Ints, start: int, out: Floats, extremes: 
     `extremes` (2, rows) gets each row's least and greatest cell, and may have more rows than
     `out`. Rows outside the table are missing.
     """
-    rows, width, present = extremes.shape[1], len(columns), 0
-    begin, end = max(0, -start), min(rows, table.shape[1] - start)
-    for row in range(rows):
-        extremes[0, row], extremes[1, row] = np.inf, -np.inf
-        if row < len(out) and not begin <= row < end:
-            for i in range(width):
-                out[row, i] = np.nan
-    end = max(begin, end)
-    least, greatest, kept = extremes[0][begin:end], extremes[1][begin:end], min(end, len(out))
-    places = np.empty(W, np.int64)
+    rows, width, length = extremes.shape[1], len(columns), table.shape[1]
+    places = np.empty(width, np.int64)
     for i in range(width):
-        if i % W == 0 and i + W <= width:
-            for lane in range(W):
-                places[lane] = columns[i + lane] * table.shape[1] + start
-            for row in range(begin, kept):
-                store(out, row * width + i, gather(table, row, places, 0))
-        cells = table[columns[i]][start + begin : start + end]
-        if i >= width - width % W:
-            for row in range(begin, kept):
-                out[row, i] = cells[row - begin]
-        for row in range(len(least)):
-            x = cells[row]
-            least[row] = x if x < least[row] else least[row]
-            greatest[row] = x if x > greatest[row] else greatest[row]
-            present += x == x
-    return bool(present < rows * width)
+        places[i] = columns[i] * length + start
+    has_gaps, row, whole = False, 0, width - width % W
+    while row < rows:
+        if start + row >= 0 and row + W <= min(len(out), length - start):  # W rows at once
+            least, greatest, gaps = splat(np.inf), splat(-np.inf), splat(0.0)
+            for i in range(width):
+                prefetch(table, places[i] + row + 3 * W)
+                cells = load(table, places[i] + row)
+                least, greatest = smaller(cells, least), larger(cells, greatest)
+                gaps = if_number(cells, gaps, 1.0)
+            store(extremes, row, least)
+            store(extremes, rows + row, greatest)
+            has_gaps |= any_above(gaps, 0.0)
+            for each in range(row, row + W):
+                for i in range(0, whole, W):
+                    store(out, each * width + i, gather(table, each, places, i))
+                for i in range(whole, width):
+                    out[each, i] = table[columns[i], start + each]
+            row += W
+        else:
+            low, high = np.inf, -np.inf
+            for i in range(width):
+                x = table[columns[i], start + row] if 0 <= start + row < length else np.nan
+                low, high, has_gaps = min(low, x), max(high, x), has_gaps or x != x
+                if row < len(out):
+                    out[row, i] = x
+            extremes[0, row], extremes[1, row] = low, high
+            row += 1
+    return has_gaps
 
 
 @compiled

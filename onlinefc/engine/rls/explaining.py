@@ -2,7 +2,7 @@
 
 from onlinefc.arrays import Floats
 from onlinefc.engine.jit import aside
-from onlinefc.engine.lanes import WIDTH as W
+from onlinefc.engine.lanes import SPACING as S
 from onlinefc.engine.rls.factors import LEFT, STEP, USED, column_of, held
 
 
@@ -22,14 +22,14 @@ def explain(
         is_reduced = part == 1 and fell_back
         u = reduced if is_reduced else factor
         for j in range(p - 1, -1, -1):
-            total = u[column_of(p, p) + j * W + lane]
+            total = u[column_of(p, p) + j * S + lane]
             for k in range(j + 1, p):
-                total -= u[column_of(p, k) + j * W + lane] * out[part, k]
+                total -= u[column_of(p, k) + j * S + lane] * out[part, k]
             used = scratch[held(j, USED) + lane] > 0 if is_reduced else j < needed
             out[part, j] = total if used else 0.0
     u, steps = (reduced, LEFT) if fell_back else (factor, STEP)
     for k in range(p):
         x = scratch[held(k, steps) + lane]
         for j in range(k):
-            x += scratch[held(j, steps) + lane] * u[column_of(p, k) + j * W + lane]
+            x += scratch[held(j, steps) + lane] * u[column_of(p, k) + j * S + lane]
         out[1, k] *= x

@@ -12,7 +12,7 @@ import numpy as np
 
 from onlinefc.arrays import Floats
 from onlinefc.engine.jit import aside, inlined
-from onlinefc.engine.lanes import WIDTH as W
+from onlinefc.engine.lanes import SPACING as S
 from onlinefc.engine.lanes import any_above, if_above, if_number, larger, load, magnitude, store
 
 # A state is (slots, lanes): these, then some for each regressor, then U column by column.
@@ -56,20 +56,20 @@ def coefficients(state: Floats, regressors: int, needed: int) -> Floats:
 
 @inlined
 def own(j: int, slot: int) -> int:
-    """Where a slot of regressor j is in a factor, which is the state of W lanes, flat."""
-    return (_REGRESSORS + _EACH * j + slot) * W
+    """Where a slot of regressor j is in a factor, which is the state of a group of lanes, flat."""
+    return (_REGRESSORS + _EACH * j + slot) * S
 
 
 @inlined
 def column_of(p: int, j: int) -> int:
     """Where column j of U starts in the factor of p regressors."""
-    return (_REGRESSORS + _EACH * p + ((j * (j - 1)) >> 1)) * W
+    return (_REGRESSORS + _EACH * p + ((j * (j - 1)) >> 1)) * S
 
 
 @inlined
 def held(j: int, slot: int) -> int:
     """Where a scratch slot of regressor j is."""
-    return (j * _SCRATCH + slot) * W
+    return (j * _SCRATCH + slot) * S
 
 
 @inlined
@@ -78,7 +78,7 @@ def rotate_slightly(
 ) -> tuple[Any, Any]:
     """`rotate` with less work. It loses digits if a cosine is small."""
     for i in range(start, stop):
-        x, z = _turn(factor, column + i * W, _rotation(scratch, i), x, z)
+        x, z = _turn(factor, column + i * S, _rotation(scratch, i), x, z)
     return x, z
 
 
@@ -89,8 +89,8 @@ def rotate_pair(
     """`rotate_slightly` up to j for the columns j and j + 1, with one load of each rotation."""
     for i in range(j):
         rotation = _rotation(scratch, i)
-        first = _turn(factor, column + i * W, rotation, first[0], first[1])
-        second = _turn(factor, column + (j + i) * W, rotation, second[0], second[1])
+        first = _turn(factor, column + i * S, rotation, first[0], first[1])
+        second = _turn(factor, column + (j + i) * S, rotation, second[0], second[1])
     return first, second
 
 
@@ -118,9 +118,9 @@ def rotate(
     x is being learnt and z is being forecast from: one pass over U serves both.
     """
     for i in range(start, stop):
-        old = load(factor, column + i * W)
+        old = load(factor, column + i * S)
         new = load(scratch, held(i, COS)) * old + load(scratch, held(i, SIN)) * x
-        store(factor, column + i * W, new)
+        store(factor, column + i * S, new)
         x = x - load(scratch, held(i, LEFT)) * old
         z = z - load(scratch, held(i, STEP)) * new
     return x, z
@@ -130,7 +130,7 @@ def rotate(
 def substitute(factor: Floats, column: int, scratch: Floats, stop: int, x: Any) -> Any:
     """What is left of x after the regressors before `stop`, with no change to U."""
     for i in range(stop):
-        x = x - load(scratch, held(i, LEFT)) * load(factor, column + i * W)
+        x = x - load(scratch, held(i, LEFT)) * load(factor, column + i * S)
     return x
 
 
@@ -171,14 +171,14 @@ def remove(factor: Floats, scratch: Floats, p: int, gone: int, chosen: Any) -> N
     store(factor, own(gone, D), d - weight + TINY)
     store(factor, own(gone, _TOP), (1.0 - chosen) * load(factor, own(gone, _TOP)) + TINY)
     for j in range(gone + 1, p + 1):
-        at = column_of(p, j) + gone * W
+        at = column_of(p, j) + gone * S
         x = load(factor, at)
         store(factor, at, x - chosen * x)
         x = rotate(factor, column_of(p, j), scratch, gone + 1, j, x, x)[0]
         if j < p:
             weight = guarded_pivot(factor, scratch, j, x, weight)
         else:
-            store(factor, SQUARES * W, load(factor, SQUARES * W) + weight * x * x)
+            store(factor, SQUARES * S, load(factor, SQUARES * S) + weight * x * x)
 
 
 @inlined
@@ -191,7 +191,7 @@ def is_noise(factor: Floats, j: int) -> Any:
 @inlined
 def familiar(factor: Floats, j: int, z: Any) -> Any:
     """Hold back a step along a direction that the data has barely shown."""
-    top = larger(load(factor, own(j, _TOP)), load(factor, own(j, D)) * load(factor, FADE * W))
+    top = larger(load(factor, own(j, _TOP)), load(factor, own(j, D)) * load(factor, FADE * S))
     if any_above(z * z, top):
         return if_above(z * z, top, top / z, z)
     return z

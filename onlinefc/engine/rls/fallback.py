@@ -4,7 +4,7 @@ from typing import Any
 
 from onlinefc.arrays import Floats, Ints
 from onlinefc.engine.jit import aside
-from onlinefc.engine.lanes import WIDTH as W
+from onlinefc.engine.lanes import SPACING as S
 from onlinefc.engine.lanes import any_nan, if_number, load, splat, store
 from onlinefc.engine.rls import factors
 from onlinefc.engine.rls.factors import LEFT, SQUARES, TINY, USED, column_of, held
@@ -26,7 +26,7 @@ def fall_back(
 
     `reduced` gets a copy of the factor without the missing regressors.
     """
-    for slot in range(0, len(factor), W):
+    for slot in range(0, len(factor), S):
         store(reduced, slot, load(factor, slot))
     for gone in range(p):
         z = fetch(values, source, t, gone, PRESENT)
@@ -38,6 +38,6 @@ def fall_back(
         store(scratch, held(j, LEFT), if_number(z, factors.familiar(reduced, j, z), 0.0))
         store(scratch, held(j, USED), if_number(z, 1.0, 0.0))
     without = 0.0 - factors.substitute(reduced, column_of(p, p), scratch, p, splat(0.0))
-    before, after = load(factor, SQUARES * W), load(reduced, SQUARES * W)
+    before, after = load(factor, SQUARES * S), load(reduced, SQUARES * S)
     growth = (after + TINY) / (before + 1e-4 * after + TINY)
     return if_number(forecast, forecast, without), if_number(forecast, 0.0, growth)

@@ -9,6 +9,7 @@ import numpy as np
 
 from onlinefc.arrays import Floats, Ints
 from onlinefc.engine.jit import aside, compiled, inlined
+from onlinefc.engine.lanes import SPACING as S
 from onlinefc.engine.lanes import WIDTH as W
 from onlinefc.engine.lanes import (
     all_below,
@@ -61,7 +62,7 @@ def run(
     """
     p, lanes = places.shape
     slots = len(state)
-    factor, reduced = np.empty(slots * W), np.empty(slots * W)
+    factor, reduced = np.empty(slots * S), np.empty(slots * S)
     scratch = np.empty(held(p + 1, 0))
     group = np.empty(W, np.int64)
     keeps, first_rows, forecasts, growths = np.empty(W), np.empty(W), np.empty(W), np.empty(W)
@@ -72,7 +73,7 @@ def run(
             keeps[i], first_rows[i] = forgetting[lane], leads[lane] - start
             reach = max(reach, leads[lane])
             for slot in range(slots):
-                factor[slot * W + i] = state[slot, lane]
+                factor[slot * S + i] = state[slot, lane]
         source = locate(places, strides, leads, group)
 
         # What is learnt was forecast from earlier, so only a failed forecast foretells a gap.
@@ -82,16 +83,16 @@ def run(
             for j in range(p if t < complete_from else 0):
                 total = total + fetch(values, source, t, j, PAST)
             weight = if_number(total, if_above(load(first_rows, 0), float(t), 0.0, 1.0), 0.0)
-            count = load(factor, COUNT * W) + weight
-            store(factor, COUNT * W, count)
+            count = load(factor, COUNT * S) + weight
+            store(factor, COUNT * S, count)
             keep = load(keeps, 0)
-            fade = load(factor, FADE * W) * if_above(weight, 0.0, keep, 1.0)
+            fade = load(factor, FADE * S) * if_above(weight, 0.0, keep, 1.0)
             due_below = 2.0 if (start + t) % _MAINTENANCE_ROWS == 0 else _SHORT_MEMORY
             if any_above(due_below, keep):
                 due = if_above(due_below, keep, 1.0, 0.0)
                 discount, fade = if_above(due, 0.0, fade, 1.0), if_above(due, 0.0, 1.0, fade)
                 _maintain(factor, scratch, p, values, source, t, discount, due)
-            store(factor, FADE * W, fade)
+            store(factor, FADE * S, fade)
 
             row = values, source, t, readings[t]
             if robust is not None:  # compiled away for a plain fit
@@ -118,14 +119,14 @@ def run(
                     mean[t, first + i] = forecasts[i]
             if trace is not None:
                 for i in range(width):
-                    if factor[COUNT * W + i] >= needed:
+                    if factor[COUNT * S + i] >= needed:
                         fell_back = degraded and growths[i] > 0
                         out = trace[:, t, first + i]
                         explain(factor, reduced, scratch, needed, fell_back, i, out)
 
         for slot in range(slots):
             for i in range(width):
-                state[slot, first + i] = factor[slot * W + i]
+                state[slot, first + i] = factor[slot * S + i]
 
 
 @inlined
@@ -140,7 +141,7 @@ def _maintain(
     due: Any,
 ) -> None:
     """Discount the past, and unlearn noise. A lane that is not due has 0 and a discount of 1."""
-    store(factor, SQUARES * W, discount * load(factor, SQUARES * W))
+    store(factor, SQUARES * S, discount * load(factor, SQUARES * S))
     any_faint = False
     for j in range(p):
         x = if_above(due, 0.0, fetch(values, source, t, j, PAST), np.nan)
@@ -162,10 +163,10 @@ def _sweep(
     unguarded = 0
     while not has_gap and j == unguarded < needed - 1 and _is_quiet(factor, j, x, z):
         weight = factors.pivot(factor, scratch, j, x, z, weight)
-        j, column = j + 1, column + j * W
+        j, column = j + 1, column + j * S
         first, second = _entries(row, p, j), _entries(row, p, j + 1)
         (left, step), (x, z) = factors.rotate_pair(factor, column, scratch, j, first, second)
-        column, unguarded = column + j * W, j
+        column, unguarded = column + j * S, j
         if _is_quiet(factor, j, left, step):
             weight = factors.pivot(factor, scratch, j, left, step, weight)
             x, z = factors.rotate_slightly(factor, column, scratch, j, j + 1, x, z)
@@ -177,12 +178,12 @@ def _sweep(
     while j < p:
         entry = _entries(row, p, j)[0]
         weight = _guarded_pivot(factor, scratch, j, entry, x, z, weight, j < needed)
-        j, column = j + 1, column + j * W
+        j, column = j + 1, column + j * S
         x, z = _entries(row, p, j)
         x = if_number(x, x, 0.0)
         x, z = factors.rotate_slightly(factor, column, scratch, 0, unguarded, x, z)
         x, z = factors.rotate(factor, column, scratch, unguarded, j, x, z)
-    store(factor, SQUARES * W, load(factor, SQUARES * W) + weight * x * x)
+    store(factor, SQUARES * S, load(factor, SQUARES * S) + weight * x * x)
     return 0.0 - z
 
 
@@ -223,9 +224,9 @@ def _error(factor: Floats, scratch: Floats, p: int, row: Any) -> Any:
 @inlined
 def _huber_weight(factor: Floats, p: int, error: Any, robust: float, weight: Any) -> Any:
     # The errors of a fit that is barely determined say nothing of the scale.
-    settled = load(factor, COUNT * W) - 2.0 * p
-    size, old, counted = magnitude(error), load(factor, SCALE * W), weight * settled
+    settled = load(factor, COUNT * S) - 2.0 * p
+    size, old, counted = magnitude(error), load(factor, SCALE * S), weight * settled
     scale = if_above(counted, 0.0, old + larger(1.0 / settled, _SCALE_RATE) * (size - old), old)
-    store(factor, SCALE * W, scale)
+    store(factor, SCALE * S, scale)
     huber = if_above(size, robust * scale, robust * scale / size, 1.0)
     return if_above(counted, 0.0, huber, weight)

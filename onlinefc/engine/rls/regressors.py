@@ -7,7 +7,7 @@ import numpy as np
 from onlinefc.arrays import Floats, Ints
 from onlinefc.engine.jit import compiled, inlined
 from onlinefc.engine.lanes import WIDTH as W
-from onlinefc.engine.lanes import gather, load, splat
+from onlinefc.engine.lanes import gather, load, prefetch, splat
 
 PAST, PRESENT = range(2)
 """The regressors that forecast a row's reading, and those that the row forecasts from."""
@@ -37,10 +37,13 @@ def locate(places: Ints, strides: Ints, leads: Ints, group: Ints) -> Ints:
 @inlined
 def fetch(values: Floats, source: Ints, row: int, j: int, tense: int) -> Any:
     at = (2 * j + tense) * _ENTRY
-    shift = row * source[np.uint64(2 * j * _ENTRY + _STRIDE)]
-    pattern = source[np.uint64(at + _PATTERN)]
+    stride = source[np.uint64(2 * j * _ENTRY + _STRIDE)]
+    first, pattern = row * stride + source[np.uint64(at)], source[np.uint64(at + _PATTERN)]
     if pattern == _SAME:
-        return splat(values[np.uint64(shift + source[np.uint64(at)])])
+        return splat(values[np.uint64(first)])
     if pattern == _CONSECUTIVE:
-        return load(values, shift + source[np.uint64(at)])
-    return gather(values, shift, source, at)
+        # All regressors share this one load, so the processor cannot foresee its addresses.
+        prefetch(values, first + 3 * stride)
+        prefetch(values, first + 3 * stride + W - 1)
+        return load(values, first)
+    return gather(values, row * stride, source, at)

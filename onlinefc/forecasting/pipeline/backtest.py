@@ -51,6 +51,11 @@ class Backtest:
                 self.last = block.design.without_values(), block.after.state["model"]
             del block
 
+    @property
+    def doubts_output(self) -> bool:
+        """Whether screening has had a verdict on any reading, if only for a while."""
+        return any(leg.issued.may_be_off is not None for leg in self._legs)
+
     @cached_property
     def degraded(self) -> Bools:
         """(rows, horizons)."""
