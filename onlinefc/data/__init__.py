@@ -7,7 +7,7 @@ from onlinefc.data.dataset import ForecastData, as_data
 from onlinefc.data.declaring import declared
 from onlinefc.data.forecast_variable import ForecastVariable
 from onlinefc.data.gridding import WarmUp, due_by, has_finer_sums, runs_due_by, to_grid
-from onlinefc.data.guards import Held, check_issue_times, check_same_meter, stored_stray
+from onlinefc.data.guards import Held, are_unlike, check_issue_times, check_same_meter, stored_stray
 from onlinefc.data.infer_step import refined
 from onlinefc.data.inference import infer_layout, stamping, with_stamping
 from onlinefc.data.layout import Correction, Feed, Layout, Total, forecast_columns, variable_of
@@ -83,6 +83,7 @@ __all__ = [
     "Total",
     "Totals",
     "WarmUp",
+    "are_unlike",
     "as_data",
     "cells_of",
     "check_issue_times",

@@ -103,6 +103,14 @@ def test_old_rows_that_are_delivered_again_do_win(tmp_path, rows):
     assert stored(job)[:58] == wrong["load"][:58].tolist()
 
 
+@pytest.mark.parametrize(("factor", "is_told"), [(0.2, True), (1.05, False)])
+def test_a_file_that_may_be_another_meter_s_is_pointed_out(tmp_path, caplog, factor, is_told):
+    write(building(60), tmp_path / "a.csv")
+    write(building(60, seed=1) * factor, tmp_path / "b.csv")
+    stored(write_job(tmp_path, data="*.csv", model=SIMPLE))
+    assert ("b.csv: 60 values of 'load'" in caplog.text) == is_told
+
+
 def test_exports_that_revise_and_take_it_back(tmp_path):
     frame, job = building(60), write_job(tmp_path, data="*.csv", model=SIMPLE)
     for number, rows in enumerate([frame[:58], frame[:59] + 1, frame]):

@@ -18,6 +18,7 @@ from onlinefc.data import (
     Member,
     Rows,
     Runs,
+    are_unlike,
     cells_of,
     check_issue_times,
     check_same_meter,
@@ -51,6 +52,7 @@ from onlinefc.operations.store.series import Entry, Ledger
 from onlinefc.timebase import DAY, OWN_DAY_COLUMNS, name_of, to_index, to_seconds
 
 _MOST_LABELS = 1000
+_MANY_REVISIONS = 24
 
 
 @dataclass(frozen=True, eq=False)
@@ -367,6 +369,8 @@ class Intake:
             old, blank = to.known.get(key), np.isnan(values.values).all(axis=0)
             if old and delivery.label and key[1] == NUMBERS and old.source == delivery.source:
                 self._warn_of_blanks(old, values.issued[blank], to.member.tz)
+            if old and delivery.label and key == (to.member.output, NUMBERS):
+                self._warn_if_unlike(old, values, to.member.tz)
             keep = ~blank & (values.issued >= self._floor)
             values = values if keep.all() else values.where(keep)
             if len(values.issued):
@@ -396,6 +400,21 @@ class Intake:
                 "%d value(s) of %r, from %s to %s, are blank now, but stay in the store and in the "
                 "forecast. To withdraw them, declare the stretch in %s.",
                 *(len(times), variable.name, *to_index(times[[0, -1]], tz), spelled("exclude")),
+            )
+
+    def _warn_if_unlike(self, variable: Variable, new: Runs, tz: str) -> None:
+        """A second meter's file passes for a revision, and only its owner can tell which it is."""
+        if np.searchsorted(new.issued, variable.last, "right") < _MANY_REVISIONS:
+            return
+        held = self._history.load(variable, int(new.issued[0]), int(new.issued[-1]))
+        times, ours, theirs = np.intersect1d(new.issued, held.issued, return_indices=True)
+        before, after = held.values[:1, theirs].ravel(), new.values[0, ours]
+        differ = np.abs(after - before) > 0
+        if differ.sum() >= _MANY_REVISIONS and are_unlike(before[differ], after[differ]):
+            logger.warning(
+                "%d values of %r, from %s to %s, replace very different ones. If they are of "
+                "another meter or register, give it a series or a column of its own.",
+                *(differ.sum(), variable.name, *to_index(times[differ][[0, -1]], tz)),
             )
 
     def _drop_stray(self, to: _Recipient) -> None:
