@@ -1,7 +1,6 @@
 """The network's outputs for rows that it has run, so that a replay need not run it again."""
 
-from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Callable, Mapping
 from contextvars import ContextVar
 
 import numpy as np
@@ -21,19 +20,16 @@ class Journal:
     is damaged, or from before a revision, a new fit or an upgrade, is simply computed again.
     """
 
-    def __init__(self, entries: Mapping[int, bytes]) -> None:
-        self._given, self._entries = entries, dict(entries)
+    def __init__(self, stored: Mapping[int, bytes]) -> None:
+        self._stored = stored
+        self.changes: dict[int, bytes] = {}
+        """The entries that are new, or other than those stored."""
 
-    def changes(self, first: int) -> dict[int, bytes]:
-        """The new entries from a row on."""
-        given = self._given
-        return {row: e for row, e in self._entries.items() if row >= first and e != given.get(row)}
-
-    @contextmanager
-    def in_use(self) -> Iterator[None]:
+    def call(self, work: Callable[[int], None], argument: int) -> None:
+        """With this journal in use."""
         token = IN_USE.set(self)
         try:
-            yield
+            work(argument)
         finally:
             IN_USE.reset(token)
 
@@ -48,19 +44,27 @@ class Journal:
         """The outputs of a block from the row `start`. `compute` fills in a range of them."""
         keys, missing = _keys(briefing, edition), []
         for place, key in enumerate(keys):
-            entry = self._entries.get(start + place, b"")
-            if entry[:_SEAL] == xxh3_64_digest(cells := entry[_SEAL:], key):
-                outputs[place].ravel()[:] = np.frombuffer(cells, "<f4")
-            else:
+            row = start + place
+            if cells := _opened(self._stored.get(row, b""), key):
+                self.changes.pop(row, None)
+            elif not (cells := _opened(self.changes.get(row, b""), key)):
                 missing.append(place)
+                continue
+            outputs[place].ravel()[:] = np.frombuffer(cells, "<f4")
         if missing:
             compute(missing[0], missing[-1] + 1)
         for place in missing:
             cells = outputs[place].astype("<f4", copy=False).tobytes()
-            self._entries[start + place] = xxh3_64_digest(cells, keys[place]) + cells
+            self.changes[start + place] = xxh3_64_digest(cells, keys[place]) + cells
 
 
 IN_USE: ContextVar[Journal | None] = ContextVar("journal", default=None)
+
+
+def _opened(entry: bytes, key: int) -> bytes:
+    """Its outputs, or nothing if it was not sealed with this key."""
+    cells = entry[_SEAL:]
+    return cells if entry[:_SEAL] == xxh3_64_digest(cells, key) else b""
 
 
 def _keys(briefing: Briefing, edition: bytes) -> list[int]:

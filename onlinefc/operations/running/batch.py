@@ -74,8 +74,10 @@ def record(
                 states[entry.id] = outcome.state
             if outcome.short_state is not None and database.address is not None:
                 states[-entry.id] = outcome.short_state
-            if outcome.journal:
-                journals.append((entry.id, item.plan.grid, outcome.journal))
+            if outcome.journal and (saved := item.task.saved):
+                # Older entries lie far apart, so that they cost more to write than to compute.
+                first, new = saved.short.journal_from or 0, outcome.journal.changes
+                journals.append((entry.id, item.plan.grid, {r: new[r] for r in new if r >= first}))
             if order.is_stored:
                 forecasts.append((entry, forecast))
             if (new := _progress(order, item, outcome, forecast)) != entry:

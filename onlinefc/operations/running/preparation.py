@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from onlinefc.data import HEADED_START, ForecastData, Records, stamping
 from onlinefc.errors import OnlinefcError
-from onlinefc.forecasting import Forecaster
+from onlinefc.forecasting import Forecaster, Journal
 from onlinefc.operations.config.model_choice import Recipe, digest_of
 from onlinefc.operations.config.series_settings import described
 from onlinefc.operations.history.assembly import Assembled, Assembly, SharedRuns
@@ -104,7 +104,7 @@ def _with_journals(database: Database, batch: list[Prepared]) -> list[Prepared]:
             wanted[entry.id] = plan.grid, range(first, last + 1)
     found = Journals(database).read(wanted)
     return [
-        item._replace(task=item.task._replace(journal=found[item.entry.id]))
+        item._replace(task=item.task._replace(journal=Journal(found[item.entry.id])))
         if item.entry.id in found
         else item
         for item in batch

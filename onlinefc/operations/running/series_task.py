@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from itertools import groupby, islice
 from typing import NamedTuple
 
 from onlinefc.data import ForecastData, Records
@@ -16,7 +15,7 @@ from onlinefc.operations.store.forecasts import Forecast
 from onlinefc.operations.store.series import StoredState
 from onlinefc.timebase import as_time
 
-_AT_ONCE = 16  # so few states stay in the processor's cache, and their memory is used again
+_AT_ONCE = 32  # so few states stay in the processor's cache, and their memory is used again
 
 
 class Saved(NamedTuple):
@@ -41,8 +40,8 @@ class Task(NamedTuple):
     saved: Saved | None = None
     draw: Draw | None = None
     """The paths that its groups need."""
-    journal: Mapping[int, bytes] | None = None
-    """The entries by row, if its model keeps a journal."""
+    journal: Journal | None = None
+    """If its model keeps one."""
 
 
 @dataclass(eq=False)
@@ -61,25 +60,34 @@ class Outcome:
     """The outlook's, if its groups need them and it does not hold them."""
     error: str | None = None
     warnings: list[str] = field(default_factory=list)
-    journal: Mapping[int, bytes] = field(default_factory=dict)
-    """The new entries."""
+    journal: Journal | None = None
 
 
 def perform(quantiles: Mapping[str, float], tasks: Sequence[Task]) -> list[Outcome]:
     """A series that fails has an error, and does not stop the others."""
-    outcomes = [Outcome() for _ in tasks]
+    outcomes = [Outcome(journal=task.journal) for task in tasks]
+    starts: dict[int, Recipe | Forecaster] = {}
     forecasters: dict[int, Forecaster] = {}
 
+    def restore(number: int) -> None:
+        start, data = tasks[number][1:3]
+        starts[number] = restored(start, data) if isinstance(start, StoredState) else start
+
     def advance(number: int) -> None:
-        forecasters[number] = advanced(
-            tasks[number].start, tasks[number].data, tasks[number].accept_late
-        )
+        task, start = tasks[number], starts.pop(number)
+        if isinstance(start, Recipe):
+            data = task.data
+            assert isinstance(data, ForecastData)
+            start = start.model_for(data).fit(data, accept_late=task.accept_late).forecaster
+        elif isinstance(task.data, Records):
+            start.absorb(task.data, is_kept=start is task.start)
+        forecasters[number] = start
 
     def finish(number: int) -> None:
         _finish(tasks[number], forecasters.pop(number), outcomes[number], quantiles)
 
     with no_collection(not any(isinstance(task.start, Recipe) for task in tasks)):
-        for step in (advance, finish):
+        for step in (restore, advance, finish):
             _for_each(step, outcomes)
     for task, outcome in zip(tasks, outcomes, strict=True):
         if outcome.error is not None and task.saved and task.saved.is_short:
@@ -87,21 +95,10 @@ def perform(quantiles: Mapping[str, float], tasks: Sequence[Task]) -> list[Outco
     return outcomes
 
 
-def advanced(
-    start: Recipe | StoredState | Forecaster, data: ForecastData | Records | None, accept_late: str
-) -> Forecaster:
-    if isinstance(start, Recipe):
-        assert isinstance(data, ForecastData)
-        return start.model_for(data).fit(data, accept_late=accept_late).forecaster
-    forecaster = start if isinstance(start, Forecaster) else _restored(start, data is not None)
-    if isinstance(data, Records):
-        forecaster.absorb(data, is_kept=forecaster is start)
-    return forecaster
-
-
-def _restored(state: StoredState, will_absorb: bool) -> Forecaster:
+def restored(state: StoredState, data: ForecastData | Records | None) -> Forecaster:
+    """If there are data, it must absorb them next."""
     try:
-        return Forecaster.from_bytes(state.contents, will_absorb=will_absorb)
+        return Forecaster.from_bytes(state.contents, will_absorb=data is not None)
     except OnlinefcError as error:
         raise OnlinefcError(f"{error} To fit again from the stored history, use --refit.") from None
 
@@ -111,7 +108,10 @@ def _for_each(step: Callable[[int], None], outcomes: Sequence[Outcome]) -> None:
         for number, outcome in enumerate(outcomes):
             if outcome.error is None:
                 try:
-                    step(number)
+                    if outcome.journal is None:
+                        step(number)
+                    else:
+                        outcome.journal.call(step, number)
                 except Exception as error:  # such as a plugin's
                     outcome.error = describe_error(error)
                 if warnings:
@@ -159,22 +159,8 @@ def _choose_what_to_keep(task: Task, forecaster: Forecaster, outcome: Outcome) -
 
 def perform_and_pack(quantiles: Mapping[str, float], tasks: Sequence[Task]) -> list[Outcome]:
     """With states as bytes, to be stored or sent."""
-    outcomes: list[Outcome] = []
-    for has_journal, alike in groupby(tasks, lambda task: task.journal is not None):
-        while some := list(islice(alike, 1 if has_journal else _AT_ONCE)):
-            work = _with_journal if has_journal else _packed
-            outcomes += work(quantiles, some)
-    return outcomes
-
-
-def _with_journal(quantiles: Mapping[str, float], tasks: Sequence[Task]) -> list[Outcome]:
-    (task,) = tasks
-    assert task.journal is not None and task.saved is not None
-    with (journal := Journal(task.journal)).in_use():
-        (outcome,) = _packed(quantiles, tasks)
-    # Older entries lie far apart, so that to write them costs more than to compute them again.
-    outcome.journal = journal.changes(task.saved.short.journal_from or 0)
-    return [outcome]
+    groups = (tasks[first : first + _AT_ONCE] for first in range(0, len(tasks), _AT_ONCE))
+    return [outcome for group in groups for outcome in _packed(quantiles, group)]
 
 
 def _packed(quantiles: Mapping[str, float], tasks: Sequence[Task]) -> list[Outcome]:

@@ -3,13 +3,14 @@
 from contextlib import suppress
 from copy import copy
 
+from onlinefc.data import Records
 from onlinefc.errors import OnlinefcError
 from onlinefc.forecasting import Forecaster
 from onlinefc.operations.config.series_settings import SINGLE
 from onlinefc.operations.history.assembly import Assembly
 from onlinefc.operations.history.plan import Plan
 from onlinefc.operations.messages import held_warnings
-from onlinefc.operations.running.series_task import advanced
+from onlinefc.operations.running.series_task import restored
 from onlinefc.operations.store.database import Database
 from onlinefc.operations.store.readings import History
 from onlinefc.operations.store.series import NO_STATE, Entry, Ledger
@@ -43,7 +44,10 @@ def _caught_up(database: Database, entry: Entry, key: int, pending: int | None) 
         unsaved = assembly.since(plan, pending, plan.row(entry.clock), entry.clock)
         data = unsaved.data if unsaved else None
     with held_warnings():  # the runs have given them
-        return advanced(state, data, str(plan.rules.accept_late))
+        forecaster = restored(state, data)
+        if isinstance(data, Records):
+            forecaster.absorb(data, is_kept=False)
+    return forecaster
 
 
 def forecaster_named(database: Database, name: str) -> Forecaster:
