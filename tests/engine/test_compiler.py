@@ -1,6 +1,7 @@
 """The engine's compiler gives what Python does."""
 
 import gc
+import itertools
 import sys
 
 import numba
@@ -54,6 +55,19 @@ def test_indices_count_from_either_end(order):
         ours, pythons = (np.arange(12.0).reshape(4, 3).copy(order) for _ in range(2))
         assert loop(ours, i) == indexing(pythons, i)
         np.testing.assert_equal(ours, pythons)
+
+
+def test_ranges():
+    def counting(start, stop, step):
+        total, numbers = 0, range(start, stop, step)
+        for i in numbers:
+            for place, j in enumerate(numbers):
+                total = (3 * total + i * place + j) % 1009
+        return total
+
+    loop = compiled(counting)
+    for ends in itertools.product([-3, 0, 5], [-4, 0, 5], [-2, -1, 1, 3]):
+        assert loop(*ends) == counting(*ends)
 
 
 def test_arrays_that_are_made_or_returned_are_counted():

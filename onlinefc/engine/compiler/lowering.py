@@ -1,4 +1,4 @@
-"""Short LLVM code for what loops mostly do: assign, calculate, and read and write single cells."""
+"""Short LLVM code for what loops mostly do: assign, count, calculate and index."""
 
 import operator
 from collections import Counter
@@ -42,11 +42,37 @@ class Lower(lowering.Lower):  # type: ignore[misc]
                 super().lower_inst(statement)
 
     def lower_expr(self, result: Any, expression: Any) -> Any:
-        if expression.op in ("getitem", "static_getitem"):
-            index = expression.index if expression.op == "getitem" else expression.index_var
-            if cell := self._cell(expression.value, index):
-                kind = self.typeof(expression.value.name).dtype
-                return self.context.cast(self.builder, self.builder.load(cell), kind, result)
+        builder = self.builder
+        match expression.op:
+            case "getitem" | "static_getitem":
+                index = expression.index if expression.op == "getitem" else expression.index_var
+                if cell := self._cell(expression.value, index):
+                    kind = self.typeof(expression.value.name).dtype
+                    return self.context.cast(builder, builder.load(cell), kind, result)
+            case "getiter" if self.typeof(expression.value.name) == types.range_state64_type:
+                # numba would count the rounds first, by a division.
+                start, stop, step = cgutils.unpack_tuple(
+                    builder, self.loadvar(expression.value.name), 3
+                )
+                counter = cgutils.alloca_once(builder, start.type)
+                builder.store(start, counter)
+                return cgutils.make_anonymous_struct(builder, [counter, stop, step, counter])
+            case "iternext" if self.typeof(expression.value.name) == types.range_iter64_type:
+                counter, stop, step = cgutils.unpack_tuple(
+                    builder, self.loadvar(expression.value.name), 3
+                )
+                i, rises = builder.load(counter), builder.icmp_signed(">", step, step.type(0))
+                builder.store(builder.add(i, step, flags=["nsw"]), counter)
+                is_inside = builder.select(
+                    rises, *(builder.icmp_signed(sign, i, stop) for sign in "<>")
+                )
+                return cgutils.make_anonymous_struct(builder, [i, is_inside])
+            case "pair_first" | "pair_second" if not self._is_counted(
+                name := expression.value.name
+            ):
+                return builder.extract_value(
+                    self.loadvar(name), int(expression.op == "pair_second")
+                )
         return super().lower_expr(result, expression)
 
     def lower_binop(self, result: Any, expression: Any, function: Any) -> Any:
