@@ -1,6 +1,10 @@
 """`auto`, and the fits and updates of its model."""
 
 import itertools
+import os
+import subprocess
+import sys
+import tempfile
 
 import pandas as pd
 from harness import SHARED, Case, main
@@ -35,7 +39,26 @@ def hourly(name, forecaster, rows, target=None):
     return Case(f"auto, update and predict: {name}", job, target, calls)
 
 
+def first_forecast(name, model, target=None):
+    """In a new process with an empty cache, so importing and compiling count."""
+    script = (
+        "import onlinefc as ofc; data = ofc.simulate_building(days=90); "
+        f"{model}.fit(data).forecaster.predict(level=80)"
+    )
+
+    def job():
+        with tempfile.TemporaryDirectory() as cache:
+            settings = os.environ | {"NUMBA_CACHE_DIR": cache}
+            subprocess.run([sys.executable, "-c", script], env=settings, check=True)
+
+    return Case(f"first forecast: {name}", job, target, memory=False)
+
+
 def cases():
+    yield first_forecast("auto", "ofc.auto(data, 'heatload', 48)", 25)
+    inputs = {"Ta": "lp(Ta, a1=0.9)", "day": "fs(tday/24, nharmonics=4)", "mu": "one()"}
+    yield first_forecast("a plain model", f"ofc.ForecastModel('heatload', {inputs}, 48)")
+
     year = meter()
     start = data_of(year[:2016])
     yield choose_and_fit("2,016 rows, then a year", data_of(year), "load", 24, start, 5)

@@ -15,7 +15,7 @@ from onlinefc.arrays import Singles
 from onlinefc.engine.jit import compiled
 from onlinefc.engine.lanes import HAS_WIDE_VECTORS
 
-_ROWS, _PARTS, _PART = 4, 2, 16
+_ROWS, _PARTS, _PART = 6, 2, 16
 COLUMNS = _PARTS * _PART
 """The columns of a product must be a multiple of this."""
 
@@ -36,9 +36,10 @@ def multiply(
         for row in range(0, last + 1, _ROWS):
             # Past the end, the last row is worked out again.
             a, b, c = min(row + 1, last), min(row + 2, last), min(row + 3, last)
-            starts = row // every, a // every, b // every, c // every
+            d, e = min(row + 4, last), min(row + 5, last)
+            starts = row // every, a // every, b // every, c // every, d // every, e // every
             for column in range(0, out.shape[2], COLUMNS):
-                _tile(x, weights, start, out, i, (row, a, b, c), starts, column, lowest)
+                _tile(x, weights, start, out, i, (row, a, b, c, d, e), starts, column, lowest)
 
 
 @intrinsic  # type: ignore[untyped-decorator]
