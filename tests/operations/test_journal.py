@@ -50,8 +50,8 @@ def test_the_network_runs_once_on_each_row_through_short_and_whole_saves(tmp_pat
             issued = runs[runs["issued"] < FRAME.index[stop]]
             fleet.update(readings[:stop].assign(series="a"), runs=issued)
             table = fleet.predict(LEVEL)
-    # The run that turns to the whole state has first tried the short one.
-    assert sum(computed) == 950 - 750 + 10
+    # The two runs that turn to the whole state have first tried the short one.
+    assert sum(computed) == 950 - 750 + 2 * 10
     fit = MODEL.fit(ofc.ForecastData(readings[:stop]).with_forecasts(issued))
     assert_same(table, fit.forecaster.predict(LEVEL), "a")
 

@@ -77,7 +77,7 @@ def test_a_state_is_saved_once_a_day_and_replayed_in_between(tmp_path):
 
 @pytest.mark.parametrize("size", [10**5, 10**6, 2 * 10**6])
 def test_saves_are_spread_evenly_and_stay_in_their_budget(size):
-    names = [f"meter {number}" for number in range(2000)]
+    names = range(1, 2001)
     hours = range(1_700_000_000, 1_700_000_000 + 24 * 3600, 3600)
     period = short_period(size)
     saved = [sum(is_due(n, period, hour, hour + 3600) for n in names) for hour in hours]

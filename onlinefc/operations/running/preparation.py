@@ -212,7 +212,7 @@ class _Preparer:
             # A replay must not come to find its own rows too late.
             whole_by = (entry.pending or NEVER) + (plan.window - 1) * plan.grid.step
             short = self._short(entry.id)
-            saved = Saved(entry.clock, whole_by, short or NO_STATE, start is short)
+            saved = Saved(entry.id, entry.clock, whole_by, short or NO_STATE, start is short)
         draw = order.draw if entry.name in order.groups_of else None
         return Task(entry.name, start, data, issued, str(plan.rules.accept_late), saved, draw)
 

@@ -21,6 +21,7 @@ _AT_ONCE = 32  # so few states stay in the processor's cache, and their memory i
 class Saved(NamedTuple):
     """What says whether a state that has been read from a store is to be saved again."""
 
+    series: int
     clock: int
     """The newest row of the last run."""
     whole_by: int
@@ -140,20 +141,18 @@ def _choose_what_to_keep(task: Task, forecaster: Forecaster, outcome: Outcome) -
     if (saved := task.saved) is None:
         outcome.state = outcome.short_state = forecaster
         return
-    interval = (saved.clock, outcome.clock)
+    interval, size = (saved.clock, outcome.clock), len(saved.short.contents)
     # What has been warned of must not be replayed, and warned of again.
     is_whole_due = task.data is not None and (
         bool(outcome.warnings)
         or max(interval) >= saved.whole_by
-        or is_due(task.name, WHOLE_PERIOD, *interval)
+        or is_due(saved.series, WHOLE_PERIOD, *interval)
     )
     if is_whole_due and saved.is_short:
         outcome.needs_whole = True
     elif is_whole_due:
         outcome.state = outcome.short_state = forecaster
-    elif not (size := len(saved.short.contents)) or is_due(
-        task.name, short_period(size), *interval
-    ):
+    elif not size or is_due(saved.series, short_period(size), *interval):
         outcome.short_state = forecaster
 
 

@@ -4,13 +4,12 @@ There are two forms. The whole state can take data that are as late as `accept_l
 short one cannot, but is a third of the size, and serves the ordinary run.
 """
 
-import zlib
-
 from onlinefc.timebase import DAY, HOUR
 
 WHOLE_PERIOD = 7 * DAY
 # A database writes each byte twice: to its log, and to its place.
 _BYTES_AN_HOUR = 15_000
+_NEIGHBOURS = 32
 _PERIODS = [hours * HOUR for hours in (24, 36, 48, 72, 96)]
 
 
@@ -19,7 +18,10 @@ def short_period(size: int) -> int:
     return next((p for p in _PERIODS if size * HOUR <= _BYTES_AN_HOUR * p), WHOLE_PERIOD)
 
 
-def is_due(name: str, period: int, before: int, now: int) -> bool:
-    """Whether a series' moment falls in (before, now]. The moments of many are spread evenly."""
-    phase = zlib.crc32(name.encode())
+def is_due(series: int, period: int, before: int, now: int) -> bool:
+    """Whether a series' moment falls in (before, now]. The moments of many are spread evenly.
+
+    Neighbours have the same hour of the day, so that they replay the same rows and share that work.
+    """
+    phase = series // _NEIGHBOURS * HOUR + series * DAY
     return (now + phase) // period > (before + phase) // period
