@@ -180,6 +180,17 @@ def test_a_whole_save_goes_on_from_the_last_one_when_readings_lag(tmp_path, monk
         assert_same(table, fleet.fit("a").forecaster.predict(LEVEL), "a")
 
 
+def test_dropping_old_history_does_not_choose_the_model_again(tmp_path):
+    frame = building(450, start="2023-01-01", freq="D")[["load"]]
+    job = write_job(tmp_path, model={"output": "load", "horizons": 2}, keep="30d")
+    for stop in (30, 440, 441, 442):
+        write(frame[:stop], tmp_path / "readings.csv")
+        ofc.run_job(job, "latest")
+    with ofc.open_store(job) as store:
+        assert store.data().index[0] > frame.index[30]
+        assert store.status()["fitted"].item() == frame.index[29]
+
+
 def test_a_dashboard_stops_no_run(tmp_path):
     job = write_job(tmp_path, series="meter")
     write(rows(0, 400), tmp_path / "readings.csv")

@@ -32,6 +32,18 @@ class Plan:
         """In rows."""
         return self.layout.delay.get(name, 0)
 
+    def deadline(self, time: int) -> int:
+        """The last clock at which a change at this time is sure not to be too late."""
+        return time + (self.window - 1) * self.grid.step
+
+    def overdue(self, name: str, newest: int, at: int) -> int:
+        """The seconds from when a variable's newest value fell due to the row of an issue time."""
+        return self.time(self.row(at) - self.delay(name)) - newest
+
+    def oldest_row(self, clock: int) -> int:
+        """The first that a forecaster with this clock can go back to."""
+        return self.row(clock) - self.window
+
     def row(self, time: int) -> int:
         return self.layout.grid.floor_row(time)
 

@@ -14,12 +14,12 @@ from onlinefc.operations.store.series import Entry
 from onlinefc.timebase import DAY, HOUR, MINUTE, describe, to_index
 
 _USUAL_LEAD = 2 * HOUR
+_ENOUGH_TO_CHOOSE = 13 * DAY
 _CLOCKS_DIFFER = 10 * MINUTE
 
 
 def check_age(output: Variable, plan: Plan, at: int | None, limit: int) -> None:
-    due = output.last + plan.delay(output.name) * plan.grid.step
-    if at is not None and plan.time(plan.row(at)) - due > limit:
+    if at is not None and plan.overdue(output.name, output.last, at) > limit:
         newest, wanted = to_index(np.array([output.last, at]), plan.grid.tz)
         raise OnlinefcError(
             f"The data are too old to forecast from {wanted:%Y-%m-%d %H:%M}: the newest "
@@ -51,7 +51,7 @@ def check_present(output: Variable, plan: Plan, now: int) -> None:
 def check_reach(plan: Plan, entry: Entry, at: int | None) -> None:
     """A forecaster can go back only so far, to take a late value or to issue a forecast."""
     assert entry.clock is not None
-    oldest = plan.row(entry.clock) - plan.window
+    oldest = plan.oldest_row(entry.clock)
     if at is not None and plan.row(at) < max(oldest, 0):
         raise OnlinefcError(
             f"The store has moved on, and can issue from {plan.grid.stamp(max(oldest, 0))} on. "
@@ -80,6 +80,14 @@ def check_end(assembly: Assembly, plan: Plan) -> None:
                 name,
             )
             return
+
+
+def has_outgrown(entry: Entry, output: Variable, at: int | None, floor: int) -> bool:
+    """A model that was chosen on a few days is chosen again each time that they double."""
+    if entry.fitted is None or output.first <= floor:  # `keep` has dropped its first days
+        return False
+    then, now = entry.fitted - output.first, min(output.last, at or output.last) - output.first
+    return then < _ENOUGH_TO_CHOOSE and now >= max(2 * then, DAY)
 
 
 def what_changed(old: Plan, new: Plan) -> str:

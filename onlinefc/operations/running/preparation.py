@@ -23,11 +23,10 @@ from onlinefc.operations.store.database import Database
 from onlinefc.operations.store.journals import Journals
 from onlinefc.operations.store.readings import NEVER, SHARED, History, Variable
 from onlinefc.operations.store.series import NO_STATE, Entry, Ledger, StoredState
-from onlinefc.timebase import DAY, HOUR
+from onlinefc.timebase import HOUR
 
 _USUAL_STATE_BYTES = 2**19
 _STATES_AT_ONCE = 32
-_ENOUGH_TO_CHOOSE = 13 * DAY
 _USUAL_MARGIN = 6 * HOUR
 _MOST_COHORTS = 1024
 
@@ -116,6 +115,7 @@ class _Preparer:
 
     def __init__(self, database: Database, run: Run, entries: Sequence[Entry]) -> None:
         self._run, self._ledger, self._history = run, Ledger(database), History(database)
+        self._floor = self._history.floor
         self._unread = deque(entry.id for entry in entries)
         self._shorts: dict[int, StoredState | Forecaster] = {}
         self._setups: dict[object, str] = {}
@@ -175,7 +175,9 @@ class _Preparer:
             checks.check_zoned(present, settings.zoned_sources)
         setup = self._setup(entry, present, at)
         assembled: Assembled | None = None
-        is_due = order.refit or (recipe.searches and _has_outgrown(entry, assembly.output, at))
+        is_due = order.refit or (
+            recipe.searches and checks.has_outgrown(entry, assembly.output, at, self._floor)
+        )
         if plan and entry.clock is not None and setup == entry.setup and not is_due:
             checks.check_age(assembly.output, plan, at, settings.max_age)
             checks.check_reach(plan, entry, at)
@@ -210,7 +212,7 @@ class _Preparer:
         if isinstance(start, StoredState):
             assert entry.clock is not None
             # A replay must not come to find its own rows too late.
-            whole_by = (entry.pending or NEVER) + (plan.window - 1) * plan.grid.step
+            whole_by = plan.deadline(entry.pending or NEVER)
             short = self._short(entry.id)
             saved = Saved(entry.id, entry.clock, whole_by, short or NO_STATE, start is short)
         draw = order.draw if entry.name in order.groups_of else None
@@ -248,7 +250,7 @@ def _is_too_late(entry: Entry) -> bool:
     """Whether the history has changed before the window, which calls for a warning."""
     if entry.pending is None or entry.clock is None or (plan := entry.plan) is None:
         return False
-    return entry.pending < entry.clock - (plan.window - 1) * plan.grid.step
+    return entry.clock > plan.deadline(entry.pending)
 
 
 def _size(order: Order, task: Task) -> float:
@@ -257,11 +259,3 @@ def _size(order: Order, task: Task) -> float:
     if isinstance(task.start, Forecaster):
         return 1
     return max(1, len(task.start.contents) / _USUAL_STATE_BYTES)
-
-
-def _has_outgrown(entry: Entry, output: Variable, at: int | None) -> bool:
-    """A model that was chosen on a few days is chosen again each time that they double."""
-    if entry.fitted is None:
-        return False
-    then, now = entry.fitted - output.first, min(output.last, at or output.last) - output.first
-    return then < _ENOUGH_TO_CHOOSE and now >= max(2 * then, DAY)
