@@ -1,5 +1,7 @@
 """A forecast variable, block by block: at each row, the newest forecast for each horizon."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from onlinefc.arrays import Floats, Ints, State
@@ -36,10 +38,14 @@ class ForecastVariable:
         self.manner = repr((name, tuple(columns), self._delay, self._finer, self._shift))
         """All that sets it apart from another on the same grid, and at the same horizons."""
 
-    def sources(self, records: Records, span: Span) -> tuple[Floats, Runs | None]:
-        """All of the records that `read` looks at."""
-        runs = records.runs if self.name in records.runs.names else None
-        return self._screen.cells(records.table, span) if len(self._leads) else _NO_FLOATS, runs
+    def sources(self, batch: Sequence[Records], span: Span) -> list[list[Floats] | list[Runs]]:
+        """All that `read` looks at in the records of some like series: cells, runs or both."""
+        found: list[list[Floats] | list[Runs]] = []
+        if len(self._leads):
+            found.append([self._screen.cells(records.table, span) for records in batch])
+        if self.name in batch[0].runs.names:
+            found.append([records.runs for records in batch])
+        return found
 
     def read(self, records: Records, span: Span, state: State) -> tuple[Floats, State, Screened]:
         """(rows, horizons), the state for the next block, and what screening found."""

@@ -2,7 +2,8 @@
 
 import hashlib
 from collections.abc import Collection, Iterable, Sequence
-from functools import cached_property
+from functools import cached_property, partial
+from operator import itemgetter
 
 import numpy as np
 
@@ -21,6 +22,7 @@ _TEXT_AS_NUMBER = 'This is text. Use it in factor(…), or compare it, as in mod
 
 _LONGEST_KEY = 80
 _NO_STATE: State = {}
+_COLUMNS = itemgetter(0)
 
 
 class Features:
@@ -74,11 +76,18 @@ class Features:
         self, context: Context, state: State | None = None, *, allow_text: bool = False
     ) -> tuple[list[Columns], State]:
         """The columns of each tree, and the state for the next block."""
-        values, state = self._values(context, state or {}, release=True)
+        columns, (after,) = self.evaluate_batch([context], [state or {}], allow_text)
+        return [x for (x,) in columns], after
+
+    def evaluate_batch(
+        self, contexts: Sequence[Context], states: Sequence[State], allow_text: bool = False
+    ) -> tuple[list[list[Columns]], list[State]]:
+        """For series whose blocks cover the same rows: by tree the columns of each, and states."""
+        values, after = self._values(contexts, states, release=True)
         for position in self._results:
-            if values[position].is_text and not allow_text:
+            if values[position][0].is_text and not allow_text:
                 raise self._steps[position].node.error(_TEXT_AS_NUMBER)
-        return [values[position] for position in self._results], state
+        return [values[position] for position in self._results], after
 
     def widen(
         self, context: Context, state: State, variables: Collection[str]
@@ -88,7 +97,7 @@ class Features:
         Each horizon then needs a state of its own: the shared one, run on to its target.
         Also gives the columns of each tree that will change kind.
         """
-        values, _ = self._values(context, state, release=False)
+        values = [x for (x,) in self._values([context], [state], release=False)[0]]
         widened = dict(state)
         for position, step in enumerate(self._steps):
             transform, key = step.action, self.state_keys.get(position, "")
@@ -111,27 +120,31 @@ class Features:
         ]
         return changing, widened
 
-    def _values(self, context: Context, state: State, release: bool) -> tuple[list[Columns], State]:
-        values: list[Columns] = []
-        after: State = {}
-        shared, variables = context.shared, context.variables
-        shares = is_update(context.start, context.rows)
+    def _values(
+        self, contexts: Sequence[Context], states: Sequence[State], release: bool
+    ) -> tuple[list[list[Columns]], list[State]]:
+        """By step, each series' columns; and each series' state."""
+        values: list[list[Columns]] = []
+        after: list[State] = [{} for _ in contexts]
+        first, no_states = contexts[0], [_NO_STATE] * len(contexts)
+        shares = is_update(first.start, first.rows) and first.shared is contexts[-1].shared
         for step, key, text, finished in self._program:
-            operands = [values[i] for i in step.operands] if step.operands else []
-            before = state.get(key, _NO_STATE)
-            if isinstance(step.action, str) and step.action in variables:
-                result, kept = variables[step.action], before
-            elif shares and text:
-                inputs = [*operands, before]
-                result, kept = reused(shared, text, inputs, _run, step, operands, before, context)
+            if isinstance(name := step.action, str) and name in first.variables:
+                values.append([context.variables[name] for context in contexts])
+                continue
+            befores = [state.get(key, _NO_STATE) for state in states] if key else no_states
+            operands = [values[i] for i in step.operands]
+            work = partial(_run, step, operands, befores, contexts)
+            if shares and text:
+                results = reused(first.shared, text, [*operands, befores], work)
             else:
-                result, kept = _run(step, operands, before, context)
-            values.append(result)
-            if kept:
-                after[key] = kept
-            if release:
-                for position in finished:
-                    values[position] = _NOTHING
+                results = list(map(work, range(len(contexts))))
+            values.append(list(map(_COLUMNS, results)))
+            for own, (_, kept) in zip(after, results, strict=True) if key else ():
+                if kept:
+                    own[key] = kept
+            for position in finished if release else ():
+                values[position] = []
         return values, after
 
 
@@ -166,10 +179,16 @@ def _state_key(node: Node) -> str:
 
 
 def _run(
-    step: Step, operands: list[Columns], state: State, context: Context
+    step: Step,
+    operands: Sequence[Sequence[Columns]],
+    states: Sequence[State],
+    contexts: Sequence[Context],
+    number: int,
 ) -> tuple[Columns, State]:
+    """For one series of a batch."""
     try:
-        return _result(step, operands, state, context)
+        own = list(map(itemgetter(number), operands))
+        return _result(step, own, states[number], contexts[number])
     except OnlinefcError as error:
         raise placed(error, step.node) from None
 

@@ -19,22 +19,32 @@ def is_update(start: int, rows: int) -> bool:
     return start > 0 and rows <= _MOST_ROWS
 
 
-def reused(
-    shared: Shared, key: Hashable, inputs: Sequence[Any], work: Callable[..., Result], *more: Any
-) -> Result:
-    """`work(*more)`, or what it gave for the series before, if that had the same inputs.
+def is_common(values: Sequence[Any]) -> bool:
+    """Whether all the series of a batch hold one object."""
+    return values[0] is values[-1] and (len(values) < 3 or len(set(map(id, values))) == 1)
 
-    The result must follow from the key, the inputs and the times that `shared` is for. Series that
-    are given one result then hold the same arrays, and the next comparison is of addresses.
+
+def reused(
+    shared: Shared, key: Hashable, inputs: Sequence[Sequence[Any]], work: Callable[[int], Result]
+) -> list[Result]:
+    """`work(i)` for each series i of a batch, or the result before it, if that had equal inputs.
+
+    Each of the `inputs` has a value for each series. A result must follow from them, the key and
+    the times that `shared` is for. That keeps the last result for the next batch. Series that are
+    given one result then hold the same arrays, so their next comparison is of addresses.
     """
-    last = shared.get(key)
-    if last is not None and (all(map(is_, inputs, last[0])) or all(map(_same, inputs, last[0]))):
-        result: Result = last[1]
-        return result
-    result = work(*more)
-    if last is not None or len(shared) < _MOST_RESULTS:
-        shared[key] = inputs, result
-    return result
+    last, results, count = shared.get(key), [], len(inputs[0])
+    is_kept = last is not None or len(shared) < _MOST_RESULTS
+    for number, own in enumerate(zip(*inputs, strict=True)):
+        if last is None or not (all(map(is_, own, last[0])) or all(map(_same, own, last[0]))):
+            last = own, work(number)
+        results.append(last[1])
+        if not number and count > 1 and all(map(is_common, inputs)):
+            results *= count
+            break
+    if is_kept:
+        shared[key] = last
+    return results
 
 
 def _same(one: Any, other: Any) -> bool:

@@ -28,6 +28,7 @@ from onlinefc.forecasting.pipeline.variables import Reader
 from onlinefc.forecasting.scores import naive_errors, screened_output
 from onlinefc.forecasting.state.container import write_atomically
 from onlinefc.forecasting.state.encoding import decode_grid, decode_layout, encode_layout
+from onlinefc.forecasting.state.live_state import Update, advanced
 
 __all__ = [
     "LONGEST_STEP",
@@ -55,6 +56,8 @@ __all__ = [
     "RunningTotal",
     "Shift",
     "Thresholds",
+    "Update",
+    "advanced",
     "check_scenario_cells",
     "check_shifted",
     "checked_draw",

@@ -16,8 +16,10 @@ from onlinefc.data import (
     Closed,
     DataOptions,
     ForecastData,
+    Layout,
     Limits,
     Records,
+    Rejected,
     Stretches,
     declared,
     describe_rejected,
@@ -34,7 +36,7 @@ from onlinefc.forecasting.models.definition import ModelDefinition
 from onlinefc.forecasting.pipeline.pipeline import Pipeline
 from onlinefc.forecasting.pipeline.snapshot import Snapshot
 from onlinefc.forecasting.state import container, state_file
-from onlinefc.forecasting.state.live_state import LiveState
+from onlinefc.forecasting.state.live_state import LiveState, Update, advanced
 from onlinefc.timebase import DAY, Duration, Time, rows_covering
 
 logger = logging.getLogger("onlinefc")
@@ -65,7 +67,7 @@ class Forecaster(Predictor):
         window: int,
     ) -> "Forecaster":
         live = LiveState(pipeline, records, (checkpoint,), window, clock, {})
-        return cls(live.advanced(records, checkpoint.row, clock, seen)[0])
+        return cls(advanced([Update(live, records, checkpoint.row, clock, seen)])[0][0])
 
     def __repr__(self) -> str:
         return f"<Forecaster of {self.model.output!r} at {self.time}>"
@@ -130,37 +132,27 @@ class Forecaster(Predictor):
                 pipeline = Pipeline.of(live.pipeline.model, layout, held)
                 live = replace(live, pipeline=pipeline, records=held)
             arrived = read_arrivals(rows, runs, layout, live.records, limits, changed)
-            self._merge(live, arrived, limits, changed)
+            ((self._live, rejected),) = advanced([_merged(live, arrived, limits, changed)])
+            _warn_of(rejected, layout)
+
+    def merged(self, records: Records, *, is_kept: bool = True) -> Update:
+        """The first half of `update`, for records that are past the guards and on the grid.
+
+        `advanced` takes the updates of many forecasters at once, and each then `adopt`s its own.
+        It is quicker for a forecaster that is not kept in memory for the next update.
+        """
+        return _merged(self._live, Arrived(records), _limits(self._live), None, is_kept)
+
+    def adopt(self, live: LiveState, rejected: list[Rejected]) -> None:
+        """What was set aside in the last day is not logged, as `problems` names it."""
+        self._live, layout = live, live.pipeline.layout
+        if rejected:
+            _warn_of([x for x in rejected if not is_recent(x, live.clock, layout)], layout)
 
     def absorb(self, records: Records, *, is_kept: bool = True) -> None:
-        """As `update`, for records that are past the guards, and on this forecaster's grid.
-
-        It is quicker for a forecaster that is not kept in memory for the next update. What
-        was set aside in the last day is not logged, as `problems` names it.
-        """
+        """`merged`, `advanced` and `adopt`, for a batch of one."""
         with self._updating:
-            live = self._live
-            self._merge(live, Arrived(records), _limits(live), None, is_kept, names_recent=False)
-
-    def _merge(
-        self,
-        live: LiveState,
-        arrived: Arrived,
-        limits: Limits,
-        changed: int | None,
-        is_kept: bool = True,
-        names_recent: bool = True,
-    ) -> None:
-        layout, used = live.pipeline.layout, live.pipeline.stream.reader.variables
-        records, affected = merge(live.records, arrived, layout, limits, used)
-        if changed is not None:  # the calendar of a row is read by every forecast for it
-            affected = min(affected, max(0, changed - limits.reach))
-        clock, seen = arrived.records.newest(layout)
-        self._live, rejected = live.advanced(records, affected, clock, seen, is_kept)
-        if not names_recent:  # left to `problems`
-            rejected = [x for x in rejected if not is_recent(x, self._live.clock, layout)]
-        if rejected:
-            logger.warning("%s", describe_rejected(rejected, layout.grid))
+            self.adopt(*advanced([self.merged(records, is_kept=is_kept)])[0])
 
     def outlook(
         self,
@@ -241,6 +233,21 @@ class Forecaster(Predictor):
     def from_bytes(cls, contents: bytes, *, will_absorb: bool = False) -> "Forecaster":
         """`will_absorb` leaves to that call the rows that a stored state must run again."""
         return cls(state_file.decode(contents, catches_up=not will_absorb))
+
+
+def _merged(
+    live: LiveState, arrived: Arrived, limits: Limits, changed: int | None, is_kept: bool = True
+) -> Update:
+    layout, used = live.pipeline.layout, live.pipeline.stream.reader.variables
+    records, affected = merge(live.records, arrived, layout, limits, used)
+    if changed is not None:  # the calendar of a row is read by every forecast for it
+        affected = min(affected, max(0, changed - limits.reach))
+    return Update(live, records, affected, *arrived.records.newest(layout), is_kept)
+
+
+def _warn_of(rejected: list[Rejected], layout: Layout) -> None:
+    if rejected:
+        logger.warning("%s", describe_rejected(rejected, layout.grid))
 
 
 def _limits(live: LiveState, max_gap: int | None = None) -> Limits:

@@ -1,5 +1,7 @@
 """Series whose updates cover the same times share their calendar and their weather."""
 
+from itertools import pairwise
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -8,6 +10,7 @@ import onlinefc as ofc
 from onlinefc.data import Records
 from onlinefc.data.runs import runs_of
 from onlinefc.data.table import Table
+from onlinefc.forecasting import advanced
 from onlinefc.transforms import TRANSFORMS
 
 INPUTS = {
@@ -96,3 +99,33 @@ def test_a_transform_of_the_same_weather_takes_nothing_from_another_series(examp
     for forecaster, frame in zip(forecasters, frames, strict=True):
         wanted = model.fit(frame).forecasts.iloc[-1].to_numpy()
         assert forecaster.predict()["mean"].to_numpy() == pytest.approx(wanted, rel=1e-9)
+
+
+@pytest.mark.parametrize("weather", ["measured", "ahead"])
+def test_a_series_comes_out_the_same_to_the_bit_in_any_batch(weather):
+    times = pd.date_range("2026-01-01", periods=470, freq="h", tz="UTC")
+    rng = np.random.default_rng(4)
+    air = rng.normal(10, 3, len(times))
+    frames = [
+        pd.DataFrame({"y": rng.gamma(90, size=len(times)), "Ta": air}, times) for _ in range(6)
+    ]
+    frames[1]["Ta"] += 1
+    frames[2].iloc[402:420, 0] *= 1000  # set aside, and then replayed
+    frames[3].iloc[401:, 0] *= 1000
+    frames[4].iloc[403:440, 0] = 0
+    frames[5].iloc[400:404] = np.nan
+    model = ofc.ForecastModel("y", {"Ta": "lp(Ta, a1=0.9)", "AR": "AR([0, 1])", "mu": "one()"}, 5)
+    ahead = ["Ta"] if weather == "ahead" else []
+    data = [ofc.ForecastData(frame[:400], known_ahead=ahead) for frame in frames]
+    together, alone = ([model.fit(one).forecaster for one in data] for _ in range(2))
+    for first, stop in pairwise([400, 401, 402, 410, 411, 469, 470]):
+        new = [
+            Records(Table(first, ("y", "Ta"), frame[first:stop].to_numpy().T.copy()))
+            for frame in frames
+        ]
+        updates = [one.merged(records) for one, records in zip(together, new, strict=True)]
+        for one, result in zip(together, advanced(updates), strict=True):
+            one.adopt(*result)
+        for one, other, records in reversed([*zip(together, alone, new, strict=True)]):
+            other.absorb(records)
+            assert one.to_bytes() == other.to_bytes()

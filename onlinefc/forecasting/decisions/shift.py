@@ -71,9 +71,9 @@ class _ShiftingReader(Reader):
         vars(self).update(vars(reader))
         self._issued, self._shift = row, shift
 
-    def read(self, *arguments: Any, **options: Any) -> Any:
-        values = super().read(*arguments, **options)
-        return values._replace(context=self._shifted(values.context, values.state))
+    def read_batch(self, *arguments: Any, **options: Any) -> Any:
+        batch = super().read_batch(*arguments, **options)
+        return [one._replace(context=self._shifted(one.context, one.state)) for one in batch]
 
     def _shifted(self, context: Context, state: State) -> Context:
         variables = dict(context.variables)

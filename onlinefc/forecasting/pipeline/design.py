@@ -6,15 +6,17 @@ after enough of its past to pair each reading with the regressors that forecast 
 
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, field, replace
-from functools import lru_cache
+from functools import lru_cache, partial
 from itertools import pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from onlinefc.arrays import Floats, Ints, State
-from onlinefc.features import is_update, reused
+from onlinefc.features import is_common, is_update, reused
 from onlinefc.transforms import Columns, Context, Kind
+
+_NO_PAST = np.full((), np.nan)
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,21 +40,46 @@ def lay_out(
     columns: Sequence[Columns], context: Context, state: State | None = None, with_past: bool = True
 ) -> tuple[Design, State]:
     """The design of a block, and the past that the next block needs."""
+    return lay_out_batch([[x] for x in columns], [context], [state or {}], with_past)[0]
+
+
+def lay_out_batch(
+    columns: Sequence[Sequence[Columns]],
+    contexts: Sequence[Context],
+    states: Sequence[State],
+    with_past: bool,
+) -> list[tuple[Design, State]]:
+    """For series whose blocks cover the same rows. `columns` has, by tree, those of each."""
+    context, count = contexts[0], len(contexts)
     past, rows = context.reach + context.delay if with_past else 0, context.rows
-    forms = tuple([(x.kind, x.names) for x in columns])
+    forms = tuple([(own[0].kind, own[0].names) for own in columns])
     plan = _plan(forms, past, rows, context.horizons.tobytes())
-    values, after, shares = np.empty(plan.size), {}, is_update(context.start, rows)
-    values[0] = 1.0
-    for x, key, span, shape in zip(columns, plan.keys, plan.spans, plan.shapes, strict=True):
+    values, shares = np.empty((count, plan.size)), is_update(context.start, rows)
+    values[:, 0] = 1.0
+    after: list[State] = [{} for _ in contexts]
+    for own, key, span, shape in zip(columns, plan.keys, plan.spans, plan.shapes, strict=True):
+        blocks = values[:, span].reshape(count, *shape)
         if key is None:
-            values[span] = x.values.ravel()
+            _fill(blocks, [x.values for x in own])
             continue
-        block, before = values[span].reshape(shape), state[key] if state else None
-        block[:, :past] = np.nan if before is None else before
-        block[:, past:] = x.values
-        keep = block[:, rows : rows + past].copy
-        after[key] = reused(context.shared, (key, past), (x, before), keep) if shares else keep()
-    return Design(values, plan.places, plan.strides, plan.names, plan.arrangements), after
+        befores = [state[key] if state else _NO_PAST for state in states]
+        _fill(blocks[:, :, :past], befores)
+        _fill(blocks[:, :, past:], [x.values for x in own])
+        keep = partial(_copy_of, blocks[:, :, rows : rows + past])
+        kept = reused(context.shared if shares else {}, (key, past), (own, befores), keep)
+        for state, array in zip(after, kept, strict=True):
+            state[key] = array
+    layout = plan.places, plan.strides, plan.names, plan.arrangements
+    return [(Design(row, *layout), state) for row, state in zip(values, after, strict=True)]
+
+
+def _fill(blocks: Floats, arrays: list[Floats]) -> None:
+    blocks[:] = arrays[0] if is_common(arrays) else arrays
+
+
+def _copy_of(blocks: Floats, number: int) -> Floats:
+    own: Floats = blocks[number].copy()
+    return own
 
 
 class _Plan(NamedTuple):

@@ -1,13 +1,14 @@
 """Runs records through a model and its calibrator, from any snapshot."""
 
 from collections import deque
+from collections.abc import Sequence
 from typing import ClassVar
 from weakref import WeakValueDictionary
 
 from onlinefc.data import Layout, Records, Rejected
 from onlinefc.errors import OnlinefcError
 from onlinefc.forecasting.models.definition import ModelDefinition
-from onlinefc.forecasting.pipeline.snapshot import Snapshot
+from onlinefc.forecasting.pipeline.snapshot import Position, Snapshot
 from onlinefc.forecasting.pipeline.stream import Stream
 from onlinefc.timebase import DAY, Duration, rows_covering
 
@@ -44,10 +45,17 @@ class Pipeline:
         self, records: Records, snapshot: Snapshot, stop: int
     ) -> tuple[Snapshot, list[Rejected]]:
         """The snapshot before the row `stop`, and what stands as set aside in the rows that ran."""
-        rejected: list[Rejected] = []
-        for block in self.stream.blocks(records, snapshot, stop, calibrator=self.calibrator):
-            snapshot, rejected = block.after, self.stream.revised(rejected, block)
-        return snapshot, rejected
+        return self.run_batch([Position(0, records, snapshot)], stop)[0]
+
+    def run_batch(
+        self, batch: Sequence[Position], stop: int
+    ) -> dict[int, tuple[Snapshot, list[Rejected]]]:
+        """As `run` for series that stand at one row, by their numbers."""
+        found: dict[int, tuple[Snapshot, list[Rejected]]]
+        found = {number: (snapshot, []) for number, _, snapshot in batch}
+        for (number, _, _), block in self.stream.batch_blocks(batch, stop, self.calibrator):
+            found[number] = block.after, self.stream.revised(found[number][1], block)
+        return found
 
 
 def checked_window(accept_late: int | Duration, layout: Layout) -> int:

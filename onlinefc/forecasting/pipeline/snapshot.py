@@ -1,9 +1,10 @@
 """The state between two rows, and a block of rows that leads from one such state to the next."""
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from onlinefc.arrays import State
-from onlinefc.data import Rejected
+from onlinefc.data import Records, Rejected
 from onlinefc.forecasting.pipeline.design import Design
 from onlinefc.forecasting.pipeline.learner import Issued
 from onlinefc.transforms import Context
@@ -24,6 +25,15 @@ class Snapshot:
     def first_needed(self) -> int:
         """The first issue row whose records it takes to run on from here."""
         return (self.anchor or self).row
+
+
+class Position(NamedTuple):
+    """How far one series of a batch has got."""
+
+    number: int
+    """Its place in the batch."""
+    records: Records
+    snapshot: Snapshot
 
 
 @dataclass(frozen=True, eq=False)

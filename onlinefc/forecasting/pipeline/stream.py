@@ -1,9 +1,13 @@
-"""The one path from records to forecasts. A fit and a forecaster both run it, block by block."""
+"""The one path from records to forecasts. A fit and a forecaster both run it, block by block.
+
+Like series go through it as a batch, a stage at a time. A single series is a batch of one.
+"""
 
 import math
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
+from operator import itemgetter, mul
 
 import numpy as np
 
@@ -11,10 +15,10 @@ from onlinefc.arrays import State
 from onlinefc.data import ForecastData, Layout, Reason, Records, Rejected, Span, hindsight_rows
 from onlinefc.forecasting.intervals.calibrator import Calibrator
 from onlinefc.forecasting.models.definition import ModelDefinition
-from onlinefc.forecasting.pipeline.design import lay_out, widen_past
-from onlinefc.forecasting.pipeline.hindsight import Hindsight
+from onlinefc.forecasting.pipeline.design import lay_out_batch, widen_past
+from onlinefc.forecasting.pipeline.hindsight import Blocks, Hindsight
 from onlinefc.forecasting.pipeline.learner import Issued
-from onlinefc.forecasting.pipeline.snapshot import Block, Snapshot
+from onlinefc.forecasting.pipeline.snapshot import Block, Position, Snapshot
 from onlinefc.forecasting.pipeline.variables import BlockValues, Reader
 from onlinefc.transforms import Columns
 
@@ -33,41 +37,48 @@ class Stream:
         self.reader = Reader(layout, records, model.output, model.features.variables, self.horizons)
 
     def blocks(
-        self,
-        records: Records,
-        snapshot: Snapshot,
-        stop: int,
-        explain: bool = False,
-        calibrator: Calibrator | None = None,
+        self, records: Records, snapshot: Snapshot, stop: int, explain: bool = False
     ) -> Iterator[Block]:
         """Run from a snapshot up to the row `stop`. Some blocks may be replays."""
-        hindsight = Hindsight(
-            partial(self.read, records), partial(self.learn, records, calibrator, explain)
-        )
-        lanes, reach = len(self.horizons), int(self.horizons[-1])
+        found = self.batch_blocks([Position(0, records, snapshot)], stop, None, explain)
+        return map(itemgetter(1), found)
+
+    def batch_blocks(
+        self,
+        batch: Sequence[Position],
+        stop: int,
+        calibrator: Calibrator | None,
+        explain: bool = False,
+    ) -> Blocks[None]:
+        """Run series that stand at one row up to the row `stop`, each as it would run alone."""
+        hindsight = Hindsight(self._read, partial(self._learn, calibrator, explain))
+        lanes, reach, start = len(self.horizons), int(self.horizons[-1]), batch[0].snapshot.row
         # Blocks bound the memory: the regressors of one stay well below the size of the tables.
-        tables = (stop - snapshot.row) * (len(records.table.names) + lanes)
+        tables = (stop - start) * (len(batch[0].records.table.names) + lanes)
         cells = min(max(tables // 3, _LEAST_BLOCK_CELLS), _MOST_BLOCK_CELLS)
         least = 2 * reach if self.model.reads_past else reach // 8 + 1
         size = max(_FIRST_BLOCK_CELLS // lanes, least)
-        while left := max(0, stop - snapshot.row):
+        by_row = {start: list(batch)} if start < stop else {}
+        while by_row:
+            batch = by_row.pop(start := min(by_row))
             # Blocks of equal size leave no small one over, and each costs time in Python.
-            rows = math.ceil(left / max(1, round(left / size)))
-            for block in hindsight.advance(snapshot, rows, size):
-                yield block
-            if snapshot.row == 0 and block.after.row < rows:
-                # Transforms check their arguments on the first block, which a ruling cut short.
-                self.model.features.evaluate(self.read(records, snapshot, Span(0, rows)).context)
-            design, snapshot = block.design, block.after
-            if snapshot.row < stop:
-                per_row = sum(len(n) * s for n, s in zip(design.names, design.strides, strict=True))
-                size = max(cells // (per_row + lanes), least)
-            del block, design
+            rows = math.ceil((stop - start) / max(1, round((stop - start) / size)))
+            for position, block in hindsight.advance(batch, rows, size):
+                yield position, block
+                row, design = block.after.row, block.design
+                if row < stop and not block.is_replay:
+                    if start == 0 and row < rows:
+                        # Transforms check their arguments on the first block, which was cut short.
+                        self.model.features.evaluate(self._read([position], Span(0, rows))[0][0])
+                    by_row.setdefault(row, []).append(position._replace(snapshot=block.after))
+                    per_row = sum(map(mul, map(len, design.names), design.strides))
+                    size = max(cells // (per_row + lanes), least)
+                del block, design
 
     def widened(self, records: Records, snapshot: Snapshot) -> State:
         """The state, made ready for variables that were known ahead to have forecasts too."""
-        state = snapshot.state
-        fresh = tuple(name for name in self.reader.both if name not in state.get("widened", {}))
+        state, both = snapshot.state, self.reader.both
+        fresh = both and tuple(name for name in both if name not in state.get("widened", {}))
         if not fresh:
             return state
         context = self.reader.read(records, Span(snapshot.row, 1), state.get("data", {}), fresh)[0]
@@ -75,44 +86,62 @@ class Stream:
         return state | {
             "features": features,
             "past": widen_past(changing, context, state.get("past", {})),
-            "widened": dict.fromkeys(self.reader.both, np.empty(0)),
+            "widened": dict.fromkeys(both, np.empty(0)),
         }
 
-    def read(self, records: Records, snapshot: Snapshot, span: Span) -> BlockValues:
+    def _read(self, batch: Sequence[Position], span: Span) -> list[BlockValues]:
         """The first half of the ordinary step: screen the rows."""
-        return self.reader.read(records, span, snapshot.state.get("data", {}))
+        states = [position.snapshot.state.get("data", {}) for position in batch]
+        return self.reader.read_batch([position.records for position in batch], span, states)
 
-    def learn(
+    def _learn(
         self,
-        records: Records,
         calibrator: Calibrator | None,
         explain: bool,
-        values: BlockValues,
-        snapshot: Snapshot,
-    ) -> Block:
+        batch: Sequence[Position],
+        read: Sequence[BlockValues],
+    ) -> list[Block]:
         """The second half: learn from the rows, and forecast from each."""
-        state, context = self.widened(records, snapshot), values.context
-        columns, features = self.model.features.evaluate(context, state.get("features"))
-        design, past = lay_out(columns, context, state.get("past"), self.model.reads_past)
+        model, contexts = self.model, [values.context for values in read]
+        states = [self.widened(records, snapshot) for _, records, snapshot in batch]
+        befores = [state.get("features", {}) for state in states]
+        columns, features = model.features.evaluate_batch(contexts, befores)
+        befores = [state.get("past", {}) for state in states]
+        designs = lay_out_batch(columns, contexts, befores, model.reads_past)
         del columns
-        issued, learnt = self.model.learn(design, context, state.get("model", {}), explain)
-        issued = self._finished(issued, values, explain)
-        state = state | {"data": values.state, "features": features, "past": past, "model": learnt}
-        if calibrator is not None:
-            assert context.readings is not None
-            before = state.get("intervals", {})
-            _, after = calibrator.track(issued, context.readings, context.start, before)
-            state["intervals"] = after
-        stop, rejected = context.start + context.rows, snapshot.rejected
-        if rejected or values.rejected:
-            oldest = stop - hindsight_rows(self._layout.grid.step)
-            recent = self._due_within(rejected, oldest, context.start) + sorted(values.rejected)
-            rejected = tuple(self._due_within(recent, oldest, math.inf)[-_MOST_REJECTED:])
-        return Block(context, design, issued, values.rejected, Snapshot(stop, state, rejected))
+        learnt = [
+            model.learn(design, context, state.get("model", {}), explain)
+            for (design, _), context, state in zip(designs, contexts, states, strict=True)
+        ]
+        blocks = []
+        for position, values, state, kept, (design, past), (raw, factors) in zip(
+            batch, read, states, features, designs, learnt, strict=True
+        ):
+            context, issued = values.context, self._finished(raw, values, explain)
+            after = state | {"data": values.state, "features": kept, "past": past, "model": factors}
+            if calibrator is not None:
+                assert context.readings is not None
+                before = state.get("intervals", {})
+                tracked = calibrator.track(issued, context.readings, context.start, before)
+                after["intervals"] = tracked[1]
+            standing = self._standing(position.snapshot.rejected, values)
+            snapshot = Snapshot(context.start + context.rows, after, standing)
+            blocks.append(Block(context, design, issued, values.rejected, snapshot))
+        return blocks
+
+    def _standing(self, before: tuple[Rejected, ...], values: BlockValues) -> tuple[Rejected, ...]:
+        """What stands as set aside after a block, as far back as a ruling may reach."""
+        if not before and not values.rejected:
+            return ()
+        start = values.context.start
+        oldest = start + values.context.rows - hindsight_rows(self._layout.grid.step)
+        recent = self._due_within(before, oldest, start) + sorted(values.rejected)
+        return tuple(self._due_within(recent, oldest, math.inf)[-_MOST_REJECTED:])
 
     def revised(self, rejected: list[Rejected], block: Block) -> list[Rejected]:
         """What was set aside before a block, and what the block set aside."""
-        return self._due_within(rejected, -math.inf, block.context.start) + block.rejected
+        earlier = self._due_within(rejected, -math.inf, block.context.start) if rejected else []
+        return earlier + block.rejected
 
     def _due_within(
         self, rejected: Iterable[Rejected], start: float, stop: float

@@ -1,6 +1,6 @@
 """Turns raw records into the variables of a block of rows, as they stood at each issue time."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -25,11 +25,13 @@ from onlinefc.data import (
 from onlinefc.data.screening import findings
 from onlinefc.errors import OnlinefcError, listing, unknown
 from onlinefc.expressions import Node
-from onlinefc.features import is_update, reused
+from onlinefc.features import Shared, is_update, reused
 from onlinefc.forecasting.pipeline.timetable import Timetable
 from onlinefc.timebase import NAMES as CALENDAR_NAMES
 from onlinefc.timebase import OWN_DAY_COLUMNS
 from onlinefc.transforms import Columns, Context, Kind
+
+_NO_STATE: State = {}
 
 
 class BlockValues(NamedTuple):
@@ -47,6 +49,15 @@ class BlockValues(NamedTuple):
     """For each row, the `Reason` why its reading is in doubt, if any may be."""
     lost_forecasts: list[int]
     """The rows, from the block's first, at which an input's newest forecast was set aside."""
+
+
+class _Variable(NamedTuple):
+    """One variable of one series, for a block."""
+
+    columns: Columns
+    screened: Screened
+    state: State | None
+    """After the block, if it is a forecast."""
 
 
 class Reader:
@@ -85,6 +96,7 @@ class Reader:
             elif name not in names and name not in CALENDAR_NAMES:
                 raise node.error(str(unknown("column", name, [*found, *CALENDAR_NAMES])))
         self._screens = {n: self._screen(n) for n in self._plain if n not in layout.text}
+        self._text = [name for name in self._plain if name in layout.text]
         forecast = [variable.name for variable in self._forecasts]
         self.variables = tuple(dict.fromkeys([*self._plain, *forecast]))
         self.both = tuple(name for name in forecast if name in self._plain)
@@ -100,90 +112,94 @@ class Reader:
         self, records: Records, span: Span, state: State, hold_back: tuple[str, ...] = ()
     ) -> BlockValues:
         """The variables in `hold_back` are read as if they had no forecasts."""
-        layout, horizons, (start, rows) = self._layout, self._horizons, span[:2]
-        own_days = records.table.select(self.day_columns) if self.day_columns else None
-        timetable = Timetable(layout, own_days, start, rows, self._manner)
-        shared, shares = timetable.shared, is_update(start, rows)
-        old_plain, old_forecasts = state.get("plain", {}), state.get("forecasts", {})
-        variables: dict[str, Columns] = {}
-        plain: State = {}
-        forecasts: State = {}
-        found: list[Screened] = []
-        lost: list[int] = []
-        for name in self._plain:
-            if (screen := self._screens.get(name)) is None:
-                first = start - layout.due(name)
-                text = records.table.select([name]).between(first, first + rows + self._lead(name))
-                variables[name] = Columns.of(text.values[0], self._kind(name), is_text=True)
-                continue
-            before = old_plain.get(name)
-            if name == self._output or not shares:
-                variables[name], screened = self._read_plain(name, records, span, before)
-            else:
-                key, inputs = (name, screen.due, screen.ahead, span), [before]
-                inputs.append(screen.cells(records.table, span))
-                arguments = self._read_plain, name, records, span, before
-                variables[name], screened = reused(shared, key, inputs, *arguments)
-            plain[name] = screened.state
-            found.append(screened)
-        for variable in self._forecasts:
-            if (name := variable.name) in hold_back:
-                continue
-            old = old_forecasts.get(name, {})
-            if shares:
-                sources = (*variable.sources(records, span), old)
-                read = reused(
-                    shared,
-                    (variable.manner, span),
-                    sources,
-                    _read_forecast,
-                    variable,
-                    records,
-                    span,
-                    old,
-                )
-            else:
-                read = _read_forecast(variable, records, span, old)
-            x, forecasts[name], screened = read
-            found.append(screened)
-            if screened.rejected:
-                first = start - layout.due(name)
-                lost += [r.row - first for r in screened.rejected if r.reason != Reason.RESCALED]
-            if name in variables:
-                known = variables[name].spread(Kind.BY_HORIZON, rows, horizons).values
-                x = Columns(np.where(np.isnan(x.values), known, x.values), Kind.BY_HORIZON)
-            variables[name] = x
-        context = Context(
-            start=start,
-            rows=rows,
-            horizons=horizons,
-            variables=variables,
-            clock=timetable,
-            step=layout.grid.step,
-            readings=variables[self._output].values[0, :, 0],
-            delay=self._delay,
-            labels=records.labels,
-            shared=timetable.shared,
-        )
-        output = found[0]
-        return BlockValues(
-            context,
-            {"plain": plain, "forecasts": forecasts},
-            [item for screened in found for item in screened.rejected],
-            Doubts.joined([screened.doubts for screened in found]),
-            findings.scale_of(output.state),
-            None if output.verdicts is None else output.verdicts.reason,
-            lost,
-        )
+        return self.read_batch([records], span, [state], hold_back)[0]
+
+    def read_batch(
+        self,
+        records: Sequence[Records],
+        span: Span,
+        states: Sequence[State],
+        hold_back: tuple[str, ...] = (),
+    ) -> list[BlockValues]:
+        """The same rows of several series, a variable at a time."""
+        layout, (start, rows), output = self._layout, span[:2], self._output
+        if self.day_columns:
+            own_days = [own.table.select(self.day_columns) for own in records]
+            timetables = [Timetable(layout, days, start, rows, self._manner) for days in own_days]
+        else:
+            timetables = [Timetable(layout, None, start, rows, self._manner)] * len(records)
+        shared = timetables[0].shared if is_update(start, rows) else None
+        plain = [self._read_plain(name, records, span, states, shared) for name in self._screens]
+        wanted = [variable for variable in self._forecasts if variable.name not in hold_back]
+        forecasts = [_read_forecast(one, records, span, states, shared) for one in wanted]
+        names = [*self._screens, *(variable.name for variable in wanted)]
+        batch = []
+        for own, timetable, *found in zip(records, timetables, *plain, *forecasts, strict=True):
+            variables: dict[str, Columns] = {}
+            after: State = {"plain": {}, "forecasts": {}}
+            rejected, doubts, lost = [], [], []
+            for name in self._text:
+                variables[name] = self._read_text(name, own, span)
+            for name, (x, screened, state) in zip(names, found, strict=True):
+                if state is None:
+                    after["plain"][name] = screened.state
+                else:
+                    after["forecasts"][name] = state
+                    x = self._over(x, variables[name]) if name in variables else x
+                if screened.rejected:
+                    rejected += screened.rejected
+                    lost += [] if state is None else self._lost(name, screened, start)
+                variables[name] = x
+                doubts.append(screened.doubts)
+            readings = found[0].screened
+            context = Context(
+                *(start, rows, self._horizons, variables, timetable, layout.grid.step),
+                *(variables[output].values[0, :, 0], self._delay, own.labels, timetable.shared),
+            )
+            reasons = None if readings.verdicts is None else readings.verdicts.reason
+            unit = findings.scale_of(readings.state)
+            batch.append(
+                BlockValues(context, after, rejected, Doubts.joined(doubts), unit, reasons, lost)
+            )
+        return batch
 
     def read_all(self, records: Records) -> Context:
         return self.read(records, Span(0, records.table.stop), {}).context
 
     def _read_plain(
-        self, name: str, records: Records, span: Span, state: Floats | None
-    ) -> tuple[Columns, Screened]:
-        screened = self._screens[name].read(records.table, span, state)
-        return Columns(screened.values[None], self._kind(name)), screened
+        self,
+        name: str,
+        records: Sequence[Records],
+        span: Span,
+        states: Sequence[State],
+        shared: Shared | None,
+    ) -> list[_Variable]:
+        screen, kind = self._screens[name], self._kind(name)
+        befores = [state.get("plain", _NO_STATE).get(name) for state in states]
+
+        def read(number: int) -> _Variable:
+            screened = screen.read(records[number].table, span, befores[number])
+            return _Variable(Columns(screened.values[None], kind), screened, None)
+
+        if shared is None or name == self._output:
+            return list(map(read, range(len(records))))
+        cells = [screen.cells(own.table, span) for own in records]
+        return reused(shared, (name, screen.due, screen.ahead, span), (cells, befores), read)
+
+    def _read_text(self, name: str, records: Records, span: Span) -> Columns:
+        first = span.start - self._layout.due(name)
+        text = records.table.select([name]).between(first, first + span.rows + self._lead(name))
+        return Columns.of(text.values[0], self._kind(name), is_text=True)
+
+    def _over(self, forecast: Columns, known: Columns) -> Columns:
+        """A variable's forecasts, and where it has none, its values that are known ahead."""
+        values = forecast.values
+        others = known.spread(Kind.BY_HORIZON, values.shape[1], self._horizons).values
+        return Columns(np.where(np.isnan(values), others, values), Kind.BY_HORIZON)
+
+    def _lost(self, name: str, screened: Screened, start: int) -> list[int]:
+        first = start - self._layout.due(name)
+        return [x.row - first for x in screened.rejected if x.reason != Reason.RESCALED]
 
     def _kind(self, name: str) -> Kind:
         return Kind.AHEAD if name in self._layout.known_ahead else Kind.OBSERVED
@@ -199,10 +215,23 @@ class Reader:
 
 
 def _read_forecast(
-    variable: ForecastVariable, records: Records, span: Span, state: State
-) -> tuple[Columns, State, Screened]:
-    values, after, screened = variable.read(records, span, state)
-    return Columns(values[None], Kind.BY_HORIZON), after, screened
+    variable: ForecastVariable,
+    records: Sequence[Records],
+    span: Span,
+    states: Sequence[State],
+    shared: Shared | None,
+) -> list[_Variable]:
+    name = variable.name
+    befores = [state.get("forecasts", _NO_STATE).get(name, _NO_STATE) for state in states]
+
+    def read(number: int) -> _Variable:
+        values, after, screened = variable.read(records[number], span, befores[number])
+        return _Variable(Columns(values[None], Kind.BY_HORIZON), screened, after)
+
+    if shared is None:
+        return list(map(read, range(len(records))))
+    inputs = (*variable.sources(records, span), befores)
+    return reused(shared, (variable.manner, span, len(inputs)), inputs, read)
 
 
 def screen_states(state: State) -> dict[str, Floats]:

@@ -1,15 +1,16 @@
 """All that a forecaster holds, as one value that an update replaces whole."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from operator import attrgetter
+from typing import NamedTuple
 
 import numpy as np
 
 from onlinefc.data import Records, Rejected
 from onlinefc.errors import OnlinefcError
 from onlinefc.forecasting.pipeline.pipeline import Pipeline, checkpoint_row
-from onlinefc.forecasting.pipeline.snapshot import Snapshot
+from onlinefc.forecasting.pipeline.snapshot import Position, Snapshot
 from onlinefc.timebase import DAY
 
 MOST_OPEN_ROWS = 200
@@ -82,53 +83,93 @@ class LiveState:
 
     def settled(self) -> "LiveState":
         """With the checkpoint moved on, if an update has left it behind."""
-        return self.advanced(self.records, self.clock + 1, self.clock, {})[0]
+        return advanced([Update(self, self.records, self.clock + 1, self.clock, {})])[0][0]
 
-    def advanced(
-        self,
-        records: Records,
-        first_affected: int,
-        clock: int,
-        seen: Mapping[str, int],
-        is_kept: bool = True,
-    ) -> tuple["LiveState", list[Rejected]]:
-        """The state with these records, and the values that are newly set aside.
 
-        One that is not kept for the next update gets no new snapshot but the last.
-        """
-        pipeline, layout = self.pipeline.for_records(records), self.pipeline.layout
-        clock = max(clock, self.clock)
-        checkpoint, head = self.snapshots[0], self.snapshots[-1]
-        if self.is_short and first_affected < checkpoint.row:
+class Update(NamedTuple):
+    """New records for a state, which has yet to run through them."""
+
+    live: LiveState
+    records: Records
+    first_affected: int
+    """The first issue row that now comes out differently."""
+    clock: int
+    seen: Mapping[str, int]
+    """Both are of what has just come."""
+    is_kept: bool = True
+    """A state that is not kept for the next update gets no new snapshot but the last."""
+
+
+def advanced(updates: Sequence[Update]) -> list[tuple[LiveState, list[Rejected]]]:
+    """Each state with its records, and the values that are newly set aside.
+
+    Series with one pipeline and the same rows to run are a batch.
+    """
+    routes = [_Route(update) for update in updates]
+    while waiting := [(number, route) for number, route in enumerate(routes) if route.stops]:
+        batches: dict[tuple[Pipeline, int, int], list[Position]] = {}
+        for number, route in waiting:
+            start, stop = route.next_leg()
+            position = Position(number, route.update.records, start)
+            batches.setdefault((route.pipeline, start.row, stop), []).append(position)
+        for (pipeline, start_row, stop), batch in batches.items():
+            for number, (snapshot, rejected) in pipeline.run_batch(batch, stop).items():
+                routes[number].reach(start_row, snapshot, rejected)
+    return [route.end() for route in routes]
+
+
+class _Route:
+    """The rows at which an update takes new snapshots, and how far it has got."""
+
+    def __init__(self, update: Update) -> None:
+        live, records, affected, clock, _, is_kept = self.update = update
+        self.pipeline, self._clock = live.pipeline.for_records(records), max(clock, live.clock)
+        checkpoint, head = live.snapshots[0], live.snapshots[-1]
+        if live.is_short and affected < checkpoint.row:
             raise OnlinefcError("These data are too late for a forecaster that has been shortened.")
-        valid = [s for s in self.snapshots if s.row <= first_affected] or [checkpoint]
-        since = valid[-1].row
-        rejected: set[Rejected] = set()
-
-        def reach(row: int) -> Snapshot:
-            start = max([s for s in valid if s.row <= row], key=_ROW)
-            snapshot, found = pipeline.run(records, start, row)
-            valid.append(snapshot)
-            if found and start.row >= since:
-                rejected.update(found)
-            return snapshot
-
+        self._valid = [s for s in live.snapshots if s.row <= affected] or [checkpoint]
+        self._since = self._valid[-1].row
+        self._reached: list[Snapshot] = []
+        self._rejected: list[Rejected] = []
         # The checkpoint moves a day at a time, so that most updates make one pass only.
-        oldest = checkpoint_row(pipeline.stream, clock, self.window)
-        middle = valid[1:]
-        is_behind = (oldest - checkpoint.row) * layout.grid.step >= DAY or len(self.snapshots) == 1
-        if is_kept and is_behind:
-            checkpoint = reach(max(oldest, checkpoint.row))
-            records = records.since(checkpoint.first_needed, layout)
-        worthwhile = max(since, checkpoint.row) + _ROWS_WORTH_A_SNAPSHOT
-        if is_kept and worthwhile <= first_affected < head.row:
-            middle = [reach(first_affected)]
-        middle = [s for s in middle if checkpoint.row < s.row <= self.clock]
-        snapshots = (checkpoint, *middle, reach(clock + 1))
+        first, oldest = (
+            checkpoint.row,
+            checkpoint_row(self.pipeline.stream, self._clock, live.window),
+        )
+        is_behind = (oldest - first) * self.pipeline.layout.grid.step >= DAY
+        self._moves_checkpoint = is_kept and (is_behind or len(live.snapshots) == 1)
+        self.stops: list[int] = []
+        if self._moves_checkpoint:
+            self.stops.append(first := max(oldest, first))
+        if is_kept and max(self._since, first) + _ROWS_WORTH_A_SNAPSHOT <= affected < head.row:
+            self.stops.append(affected)
+        self.stops.append(self._clock + 1)
 
-        newest = dict(self.seen)
-        for name in pipeline.stream.reader.variables:
+    def next_leg(self) -> tuple[Snapshot, int]:
+        """The snapshot to run from, and the row to stop before."""
+        stop = self.stops.pop(0)
+        return max([s for s in self._valid + self._reached if s.row <= stop], key=_ROW), stop
+
+    def reach(self, start: int, snapshot: Snapshot, rejected: list[Rejected]) -> None:
+        self._reached.append(snapshot)
+        if start >= self._since:
+            self._rejected += rejected
+
+    def end(self) -> tuple[LiveState, list[Rejected]]:
+        live, records, _, _, seen, _ = self.update
+        (checkpoint, *middle), (*taken, head) = self._valid, self._reached
+        if self._moves_checkpoint:
+            checkpoint = taken.pop(0)
+            records = records.since(checkpoint.first_needed, self.pipeline.layout)
+        middle = [s for s in taken or middle if checkpoint.row < s.row <= live.clock]
+        newest = dict(live.seen)
+        for name in self.pipeline.stream.reader.variables:
             if name in seen and (name not in newest or seen[name] > newest[name]):
                 newest[name] = seen[name]
-        live = LiveState(pipeline, records, snapshots, self.window, clock, newest, self.is_short)
-        return live, list(rejected.difference(self.after(self.clock).rejected)) if rejected else []
+        snapshots = (checkpoint, *middle, head)
+        after = LiveState(
+            self.pipeline, records, snapshots, live.window, self._clock, newest, live.is_short
+        )
+        if not self._rejected:
+            return after, []
+        return after, list(set(self._rejected).difference(live.after(live.clock).rejected))

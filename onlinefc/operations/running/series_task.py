@@ -1,12 +1,22 @@
 """The work on a batch of series that needs no store: fits or updates, and then forecasts."""
 
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from onlinefc.data import ForecastData, Records
 from onlinefc.errors import OnlinefcError
-from onlinefc.forecasting import DeferredPaths, Draw, Forecaster, Journal, NetworkEnsemble, Outlook
+from onlinefc.forecasting import (
+    DeferredPaths,
+    Draw,
+    Forecaster,
+    Journal,
+    NetworkEnsemble,
+    Outlook,
+    Update,
+    advanced,
+)
 from onlinefc.operations.config.model_choice import Recipe
 from onlinefc.operations.messages import describe_error, held_warnings
 from onlinefc.operations.running.garbage import no_collection
@@ -16,6 +26,7 @@ from onlinefc.operations.store.series import StoredState
 from onlinefc.timebase import as_time
 
 _AT_ONCE = 32  # so few states stay in the processor's cache, and their memory is used again
+_TOGETHER = 32  # more would leave the processor's cache between one stage and the next
 
 
 class Saved(NamedTuple):
@@ -67,33 +78,50 @@ class Outcome:
 def perform(quantiles: Mapping[str, float], tasks: Sequence[Task]) -> list[Outcome]:
     """A series that fails has an error, and does not stop the others."""
     outcomes = [Outcome(journal=task.journal) for task in tasks]
-    starts: dict[int, Recipe | Forecaster] = {}
-    forecasters: dict[int, Forecaster] = {}
-
-    def restore(number: int) -> None:
-        start, data = tasks[number][1:3]
-        starts[number] = restored(start, data) if isinstance(start, StoredState) else start
-
-    def advance(number: int) -> None:
-        task, start = tasks[number], starts.pop(number)
-        if isinstance(start, Recipe):
-            data = task.data
-            assert isinstance(data, ForecastData)
-            start = start.model_for(data).fit(data, accept_late=task.accept_late).forecaster
-        elif isinstance(task.data, Records):
-            start.absorb(task.data, is_kept=start is task.start)
-        forecasters[number] = start
-
-    def finish(number: int) -> None:
-        _finish(tasks[number], forecasters.pop(number), outcomes[number], quantiles)
-
     with no_collection(not any(isinstance(task.start, Recipe) for task in tasks)):
-        for step in (restore, advance, finish):
-            _for_each(step, outcomes)
+        for first in range(0, len(tasks), _TOGETHER):
+            some = slice(first, first + _TOGETHER)
+            _perform_together(quantiles, tasks[some], outcomes[some])
     for task, outcome in zip(tasks, outcomes, strict=True):
         if outcome.error is not None and task.saved and task.saved.is_short:
             outcome.needs_whole = True
     return outcomes
+
+
+def _perform_together(
+    quantiles: Mapping[str, float], tasks: Sequence[Task], outcomes: Sequence[Outcome]
+) -> None:
+    """A stage at a time, each for all the series."""
+    forecasters: dict[int, Forecaster] = {}
+    updates: dict[int, Update] = {}
+
+    def start(number: int) -> None:
+        _, origin, data, _, accept_late, *_ = tasks[number]
+        if isinstance(origin, Recipe):
+            assert isinstance(data, ForecastData)
+            origin = origin.model_for(data).fit(data, accept_late=accept_late).forecaster
+        forecasters[number] = restored(origin, data) if isinstance(origin, StoredState) else origin
+
+    def merge(number: int) -> None:
+        task, forecaster = tasks[number], forecasters[number]
+        if isinstance(task.data, Records):
+            updates[number] = forecaster.merged(task.data, is_kept=forecaster is task.start)
+
+    def adopt(number: int) -> None:
+        if update := updates.pop(number, None):
+            forecasters[number].adopt(*(results.pop(number, None) or advanced([update])[0]))
+
+    def finish(number: int) -> None:
+        _finish(tasks[number], forecasters.pop(number), outcomes[number], quantiles)
+
+    _for_each(start, outcomes)
+    _for_each(merge, outcomes)
+    # A series runs alone within its own journal, or if one of the batch fails.
+    batch, results = [number for number in updates if outcomes[number].journal is None], {}
+    with suppress(Exception):
+        results = dict(zip(batch, advanced([updates[number] for number in batch]), strict=True))
+    _for_each(adopt, outcomes)
+    _for_each(finish, outcomes)
 
 
 def restored(state: StoredState, data: ForecastData | Records | None) -> Forecaster:
