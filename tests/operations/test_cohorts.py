@@ -59,3 +59,24 @@ def test_stamps_that_are_a_little_off_or_at_the_start(tmp_path):
             for name in "ag":
                 data = ofc.ForecastData(frames[name][:stop], stamped="start")
                 assert_same(table, one_fit(data), name)
+
+
+def test_a_series_that_fails_within_its_batch_stops_no_other(monkeypatch):
+    frames = {name: building(372, seed=seed) for seed, name in enumerate("abc")}
+    fleet, learn = ofc.Fleet(ofc.ForecastModel(**MODEL), series="meter"), ofc.ForecastModel.learn
+
+    def failing(model, design, context, *more):
+        if context.readings[-1] == frames["b"]["load"].iloc[-1]:
+            raise ValueError("a plugin's mistake")
+        return learn(model, design, context, *more)
+
+    fleet.update(long_table({name: frame[:-1] for name, frame in frames.items()}))
+    fleet.predict(LEVEL)
+    fleet.update(long_table({name: frame[-1:] for name, frame in frames.items()}))
+    with monkeypatch.context() as patch:
+        patch.setattr(ofc.ForecastModel, "learn", failing)
+        table = fleet.predict(LEVEL)
+    assert fleet.errors == {"b": "ValueError: a plugin's mistake"}
+    for name in "ac":
+        assert_same(table, one_fit(ofc.ForecastData(frames[name])), name)
+    assert_same(fleet.predict(LEVEL), one_fit(ofc.ForecastData(frames["b"])), "b")
