@@ -76,6 +76,11 @@ def unpack(contents: bytes) -> tuple[int, dict[str, Any]]:
     return version, document
 
 
+def outline(contents: bytes) -> bytes:
+    """All that comes before the arrays."""
+    return bytes(contents[: _HEAD.size + _HEAD.unpack_from(contents)[2]])
+
+
 def check_magic(start: bytes) -> None:
     if not start or not MAGIC.startswith(start):
         raise OnlinefcError(f"It is {'not' if start else 'empty, not'} a state file of onlinefc.")
