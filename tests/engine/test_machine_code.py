@@ -26,6 +26,7 @@ def engine(tmp_path):
     (folder.parent / "__init__.py").touch()
     for name in ("__init__.py", "jit.py", "machine_code.py"):
         shutil.copy(Path(onlinefc.engine.__file__).with_name(name), folder)
+    shutil.copy(Path(onlinefc.__file__).with_name("garbage.py"), folder.parent)
     shutil.copytree(Path(onlinefc.engine.__file__).with_name("compiler"), folder / "compiler")
     (folder / "caller.py").write_text(CALLER)
     (folder / "callee.py").write_text(CALLEE.format(3))

@@ -5,7 +5,6 @@ and in the wrapper that Python calls. Here a loop is optimised once, together wi
 """
 
 import functools
-import gc
 from collections.abc import Callable
 from typing import Any
 
@@ -16,6 +15,7 @@ from numba.core.registry import cpu_target
 
 from onlinefc.engine.compiler import calls
 from onlinefc.engine.compiler.lowering import Lower
+from onlinefc.garbage import no_collection
 
 
 class _LoopLibrary(codegen.JITCodeLibrary):  # type: ignore[misc]
@@ -99,13 +99,8 @@ class LoopCompiler(compiler.CompilerBase):  # type: ignore[misc]
     """It knows no closures, comprehensions, generators or `with`."""
 
     def compile_extra(self, function: Callable[..., Any]) -> Any:
-        was_collecting = gc.isenabled()
-        gc.disable()  # millions of objects are made, and they all live until the end
-        try:
+        with no_collection():
             return super().compile_extra(function)
-        finally:
-            if was_collecting:
-                gc.enable()
 
     def define_pipelines(self) -> list[Any]:
         state, passes = self.state, PassManager("onlinefc")

@@ -31,11 +31,11 @@ from onlinefc.data import (
 )
 from onlinefc.data.files import spread
 from onlinefc.errors import OnlinefcError, listing, spelled
+from onlinefc.garbage import no_collection
 from onlinefc.operations.config.series_settings import SINGLE, Settings
 from onlinefc.operations.history.assembly import joined
 from onlinefc.operations.history.long_runs import LongRuns
 from onlinefc.operations.messages import Messages, held_warnings, logger
-from onlinefc.operations.running.garbage import no_collection
 from onlinefc.operations.store.database import Database
 from onlinefc.operations.store.forecasts import Archive
 from onlinefc.operations.store.readings import (

@@ -9,9 +9,9 @@ from contextlib import closing
 from dataclasses import replace
 
 from onlinefc.forecasting import Forecaster
+from onlinefc.garbage import no_collection
 from onlinefc.operations.config.model_choice import Recipe
 from onlinefc.operations.config.series_settings import SINGLE
-from onlinefc.operations.running.garbage import no_collection
 from onlinefc.operations.running.order import Done, Order
 from onlinefc.operations.running.preparation import Prepared, Run, prepare
 from onlinefc.operations.running.series_task import Outcome, perform_and_pack

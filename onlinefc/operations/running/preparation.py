@@ -9,6 +9,7 @@ from typing import NamedTuple
 from onlinefc.data import HEADED_START, ForecastData, Records, stamping
 from onlinefc.errors import OnlinefcError
 from onlinefc.forecasting import Forecaster, Journal
+from onlinefc.garbage import no_collection
 from onlinefc.operations.config.model_choice import Recipe, digest_of
 from onlinefc.operations.config.series_settings import described
 from onlinefc.operations.history.assembly import Assembled, Assembly, SharedRuns
@@ -16,7 +17,6 @@ from onlinefc.operations.history.plan import Plan
 from onlinefc.operations.messages import held_warnings, logger
 from onlinefc.operations.running import checks
 from onlinefc.operations.running.cohort import Cohort
-from onlinefc.operations.running.garbage import no_collection
 from onlinefc.operations.running.order import BATCH, Done, Order
 from onlinefc.operations.running.series_task import Saved, Task
 from onlinefc.operations.store.database import Database

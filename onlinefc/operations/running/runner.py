@@ -8,6 +8,7 @@ from functools import partial
 
 import pandas as pd
 
+from onlinefc.garbage import no_collection
 from onlinefc.operations.config.model_choice import Recipe
 from onlinefc.operations.config.series_settings import Settings
 from onlinefc.operations.groups.membership import save_definition
@@ -16,7 +17,6 @@ from onlinefc.operations.groups.stage import issue_groups
 from onlinefc.operations.history.intake import Intake
 from onlinefc.operations.messages import Messages
 from onlinefc.operations.running.batch import fail, next_batch, record, run_batch, run_batch_at
-from onlinefc.operations.running.garbage import no_collection
 from onlinefc.operations.running.order import BATCH, Done, Order
 from onlinefc.operations.running.preparation import Prepared, Run
 from onlinefc.operations.running.series_task import Outcome, perform, perform_and_pack

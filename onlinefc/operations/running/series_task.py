@@ -17,9 +17,9 @@ from onlinefc.forecasting import (
     Update,
     advanced,
 )
+from onlinefc.garbage import no_collection
 from onlinefc.operations.config.model_choice import Recipe
 from onlinefc.operations.messages import describe_error, held_warnings
-from onlinefc.operations.running.garbage import no_collection
 from onlinefc.operations.store.checkpoints import WHOLE_PERIOD, is_due, short_period
 from onlinefc.operations.store.forecasts import Forecast
 from onlinefc.operations.store.series import StoredState

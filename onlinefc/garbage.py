@@ -7,9 +7,10 @@ from contextlib import contextmanager
 
 @contextmanager
 def no_collection(is_wanted: bool = True) -> Iterator[None]:
-    """For short work that makes many objects and no cycles.
+    """For short work that makes many objects, and leaves little garbage until it ends.
 
     Each full collection visits every forecaster in memory, which took a tenth of a fleet's hour.
+    It took as much of a compile.
     """
     if not is_wanted or not gc.isenabled():
         yield
