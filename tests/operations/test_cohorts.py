@@ -80,3 +80,21 @@ def test_a_series_that_fails_within_its_batch_stops_no_other(monkeypatch):
     for name in "ac":
         assert_same(table, one_fit(ofc.ForecastData(frames[name])), name)
     assert_same(fleet.predict(LEVEL), one_fit(ofc.ForecastData(frames["b"])), "b")
+
+
+@pytest.mark.parametrize("in_memory", [False, True])
+def test_other_first_rows_and_old_gaps_keep_no_series_out(tmp_path, monkeypatch, in_memory):
+    frames = {name: building(460, seed=i)[7 * i :].copy() for i, name in enumerate(NAMES)}
+    for number, frame in enumerate(frames.values()):
+        frame.iloc[-12 - number, 0] = np.nan
+    times = frames["a"].index
+    alone, since = [], Assembly.since
+    monkeypatch.setattr(Assembly, "since", lambda *given: alone.append(1) or since(*given))
+    store = None if in_memory else store_in(tmp_path)
+    with ofc.Fleet(ofc.ForecastModel(**MODEL), series="meter", store=store, n_jobs=1) as fleet:
+        for first, last in [(0, -3), (-2, -2), (-1, -1)]:
+            fleet.update(long_table({n: f[times[first] : times[last]] for n, f in frames.items()}))
+            table = fleet.predict(LEVEL)
+            assert last != -2 or len(alone) == 2
+    for name, frame in frames.items():
+        assert_same(table, one_fit(ofc.ForecastData(frame)), name)

@@ -1,13 +1,13 @@
 """How a series was set up at its last fit."""
 
 import json
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
 from onlinefc.data import DataOptions, Feed, Layout
 from onlinefc.forecasting import decode_grid, decode_layout, encode_layout
-from onlinefc.timebase import Grid, rows_covering
+from onlinefc.timebase import DAY, Grid, rows_covering
 
 
 @dataclass(frozen=True)
@@ -27,6 +27,18 @@ class Plan:
     @cached_property
     def window(self) -> int:
         return rows_covering(self.rules.accept_late, self.grid.step)
+
+    @cached_property
+    def reach_back(self) -> int:
+        """The seconds before the clock that an update may change, and two days to spare."""
+        rows = self.window + max(self.layout.delay.values(), default=0)
+        return rows * self.grid.step + 2 * DAY
+
+    @cached_property
+    def manner(self) -> str:
+        """The same for plans that differ only in the row that they count from."""
+        grid = replace(self.grid, origin=self.grid.origin % self.grid.step)
+        return repr(replace(self, layout=replace(self.layout, grid=grid)))
 
     def delay(self, name: str) -> int:
         """In rows."""

@@ -82,12 +82,17 @@ def check_end(assembly: Assembly, plan: Plan) -> None:
             return
 
 
+def may_outgrow(entry: Entry, first: int) -> bool:
+    """Whether its model was chosen on a few days, if its readings begin at `first`."""
+    return entry.fitted is not None and entry.fitted - first < _ENOUGH_TO_CHOOSE
+
+
 def has_outgrown(entry: Entry, output: Variable, at: int | None, floor: int) -> bool:
     """A model that was chosen on a few days is chosen again each time that they double."""
     if entry.fitted is None or output.first <= floor:  # `keep` has dropped its first days
         return False
     then, now = entry.fitted - output.first, min(output.last, at or output.last) - output.first
-    return then < _ENOUGH_TO_CHOOSE and now >= max(2 * then, DAY)
+    return may_outgrow(entry, output.first) and now >= max(2 * then, DAY)
 
 
 def what_changed(old: Plan, new: Plan) -> str:

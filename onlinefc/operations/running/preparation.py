@@ -1,7 +1,7 @@
 """Reads a batch of series from the store, and makes a task of each."""
 
 from collections import deque
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, field
 from itertools import islice
 from typing import NamedTuple
@@ -16,7 +16,7 @@ from onlinefc.operations.history.assembly import Assembled, Assembly, SharedRuns
 from onlinefc.operations.history.plan import Plan
 from onlinefc.operations.messages import held_warnings, logger
 from onlinefc.operations.running import checks
-from onlinefc.operations.running.cohort import Cohort
+from onlinefc.operations.running.cohort import Cohort, outline_of, raw_cells
 from onlinefc.operations.running.order import BATCH, Done, Order
 from onlinefc.operations.running.series_task import Saved, Task
 from onlinefc.operations.store.database import Database
@@ -28,7 +28,7 @@ from onlinefc.timebase import HOUR
 _USUAL_STATE_BYTES = 2**19
 _STATES_AT_ONCE = 32
 _USUAL_MARGIN = 6 * HOUR
-_MOST_COHORTS = 1024
+_MOST_COHORTS, _MOST_OUTLINES = 1024, 64
 
 
 class Prepared(NamedTuple):
@@ -49,6 +49,14 @@ class _Leader(NamedTuple):
     warnings: list[str]
 
 
+class _Kin(NamedTuple):
+    """Series that are alike but for their raw cells."""
+
+    starts: tuple[int, int]
+    leaders: dict[Hashable, _Leader | None]
+    """By the outline of the cells. None where they make no cohort."""
+
+
 @dataclass(eq=False)
 class Run:
     """One process's part of a run."""
@@ -58,13 +66,12 @@ class Run:
     need_whole: set[str] = field(default_factory=set)
     """The series whose short states would not do."""
     runs: SharedRuns = field(default_factory=dict)
-    leaders: dict[object, _Leader | int] = field(default_factory=dict)
-    """By all that describes a series but its values. Until there is one, a count of such series."""
+    kin: dict[Hashable, _Kin] = field(default_factory=dict)
 
     def forget(self) -> None:
         """What has been read from the history, which another run has changed."""
         self.runs.clear()
-        self.leaders.clear()
+        self.kin.clear()
 
 
 @no_collection()
@@ -129,40 +136,51 @@ class _Preparer:
 
     def prepared(self, entry: Entry, warnings: list[str]) -> Prepared:
         """`warnings` are those held for this series."""
-        run, own = self._run, self._history.variables(entry.id)
-        settings, leaders = run.order.settings, run.leaders
+        run, own, plan = self._run, self._history.variables(entry.id), entry.plan
         short = self._short(entry.id) if entry.name not in run.need_whole else None
-        if entry.name in settings.own_recipes:
+        if plan is None or entry.name in run.order.settings.own_recipes:
             return self._alone(entry, short)[0]
-        rules = settings.own_rules.get(entry.name)
-        key = (
-            *(entry.plan_text, entry.setup, entry.zone, entry.fitted, entry.clock),
-            entry.short_pending if short else entry.pending,
-            _is_too_late(entry) and entry.pending,
-            rules and repr(rules),
-            *[variable[2:] for variable in own],
-        )
-        leader = leaders.get(key, 0)
-        if isinstance(leader, _Leader) and (data := leader.cohort.records_of(self._history, own)):
-            like, start = leader.item, short or self._state(entry.id)
-            warnings += leader.warnings
-            run.done.readings[entry.name] = like.newest
-            task = self._task(entry, like.plan, start, data, like.task.at)
-            return Prepared(entry, like.setup, like.plan, like.held_back, like.newest, task)
+        key = self._kin_key(entry, plan, own, short is not None)
+        if kin := run.kin.get(key):
+            raw = raw_cells(self._history, own, kin.starts)
+            if leader := kin.leaders.get(outline := outline_of(raw)):
+                like, start = leader.item, short or self._state(entry.id)
+                warnings += leader.warnings
+                run.done.readings[entry.name] = like.newest
+                data = leader.cohort.records_of(raw, plan.layout)
+                task = self._task(entry, plan, start, data, like.task.at)
+                return Prepared(entry, like.setup, plan, like.held_back, like.newest, task)
         item, assembled = self._alone(entry, short)
-        if len(leaders) > _MOST_COHORTS:
-            run.forget()
-        if isinstance(leader, int):
-            leaders[key] = leader + 1
-        # A cohort is worth tracing once it has a second series.
-        if leader == 1 and isinstance(assembled.data, Records):
-            cohort = Cohort.of(
-                self._history, own, assembled.data, item.plan.layout, assembled.starts
-            )
-            if cohort is not None:
-                stateless = item._replace(task=item.task._replace(start=NO_STATE))
-                leaders[key] = _Leader(cohort, stateless, warnings.copy())
+        if not isinstance(assembled.data, Records):
+            return item
+        if kin is None:  # a cohort is worth tracing once there is a second series
+            if len(run.kin) >= _MOST_COHORTS:
+                run.forget()
+            run.kin[key] = _Kin(assembled.starts, {})
+        elif outline not in kin.leaders and len(kin.leaders) < _MOST_OUTLINES:
+            cohort = Cohort.of(own, raw, assembled.data, plan.layout)
+            stateless = item._replace(task=item.task._replace(start=NO_STATE))
+            kin.leaders[outline] = cohort and _Leader(cohort, stateless, warnings.copy())
         return item
+
+    def _kin_key(self, entry: Entry, plan: Plan, own: list[Variable], is_short: bool) -> Hashable:
+        """All that the preparation of a series depends on, but for its raw cells."""
+        settings, name = self._run.order.settings, entry.name
+        rules, clock, pending = settings.own_rules.get(name), entry.clock or 0, entry.pending
+        firsts = [variable.first for variable in own]
+        # When it began matters only as long as an update can reach back there.
+        begun = max([plan.grid.origin, *firsts])
+        is_new = clock - begun <= plan.reach_back or (
+            settings.recipe.searches and checks.may_outgrow(entry, begun)
+        )
+        return (
+            (entry.plan_text, entry.fitted, *firsts) if is_new else plan.manner,
+            *(entry.setup, entry.zone, clock, entry.short_pending if is_short else pending),
+            pending is not None and clock > plan.deadline(pending) and pending,
+            rules and repr(rules),
+            settings.own_editions.get(name),
+            *[variable[2:4] + variable[5:] for variable in own],
+        )
 
     def _alone(self, entry: Entry, short: StoredState | None) -> tuple[Prepared, Assembled]:
         order, settings, plan = self._run.order, self._run.order.settings, entry.plan
@@ -244,13 +262,6 @@ class _Preparer:
             self._shorts = dict.fromkeys(wanted, NO_STATE) | self._ledger.states(wanted)
         short = self._shorts[-series]
         return short if isinstance(short, StoredState) and short.contents else None
-
-
-def _is_too_late(entry: Entry) -> bool:
-    """Whether the history has changed before the window, which calls for a warning."""
-    if entry.pending is None or entry.clock is None or (plan := entry.plan) is None:
-        return False
-    return entry.clock > plan.deadline(entry.pending)
 
 
 def _size(order: Order, task: Task) -> float:

@@ -5,13 +5,14 @@ A chunk is rewritten whole, so the more values an hour brings, the shorter is th
 
 import json
 from collections.abc import Iterable, Iterator, Sequence
-from functools import lru_cache
+from functools import lru_cache, reduce
 from itertools import groupby, pairwise
 from operator import itemgetter
 from typing import NamedTuple
 
 import numpy as np
 
+from onlinefc.arrays import Floats
 from onlinefc.data import Runs
 from onlinefc.operations.store.database import Database, checksum
 from onlinefc.timebase import DAY, HOUR
@@ -30,6 +31,12 @@ class Chunk(NamedTuple):
     is_damaged: bool = False
 
 
+class Cells(NamedTuple):
+    names: tuple[str, ...]
+    table: Floats
+    """Rows of the stamp, the valid time and the columns."""
+
+
 class Stretch(NamedTuple):
     """The chunks of a variable that start from `low` to `high`."""
 
@@ -41,6 +48,8 @@ class Stretch(NamedTuple):
 class Chunks:
     """A transaction's buffer of the table."""
 
+    makes_every_change = True
+
     def __init__(self, database: Database) -> None:
         self._database = database
         self._fetched: dict[int, dict[int, Chunk]] = {}
@@ -49,10 +58,12 @@ class Chunks:
         self._unwritten_bytes = 0
 
     def prefetch(self, stretches: Sequence[Stretch]) -> None:
-        """Read stretches that reach to their variables' ends, in place of those read before."""
-        self.flush()
-        self._fetched = self._select(stretches)
-        self._fetched_from = {stretch.variable: stretch.low for stretch in stretches}
+        """Read stretches that reach to their variables' ends, and let go of what is before them."""
+        self._fetch(stretches)
+        for variable, low, _ in stretches:
+            if self._fetched_from[variable] < low:
+                later = {at: chunk for at, chunk in self._fetched[variable].items() if at >= low}
+                self._fetched[variable], self._fetched_from[variable] = later, low
 
     def get(self, stretch: Stretch) -> dict[int, Chunk]:
         """By their start, ascending."""
@@ -65,8 +76,9 @@ class Chunks:
 
     def at(self, variables: Sequence[int], starts: Sequence[int]) -> dict[int, Chunk]:
         """By variable, its chunk at this start, which must be its last."""
-        self.prefetch([Stretch(one, at, at) for one, at in zip(variables, starts, strict=True)])
-        return {one: chunk for one, found in self._fetched.items() for chunk in found.values()}
+        wanted = dict(zip(variables, starts, strict=True))
+        self._fetch([Stretch(one, at, at) for one, at in wanted.items()])
+        return {one: chunk for one, at in wanted.items() if (chunk := self._fetched[one].get(at))}
 
     def put(self, variable: int, start: int, chunk: Chunk) -> None:
         self._unwritten.setdefault(variable, {})[start] = chunk
@@ -77,14 +89,14 @@ class Chunks:
             self.flush()
 
     def delete(self, stretch: Stretch) -> None:
-        self.prefetch([])
+        self._forget()
         self._database.execute_many(
             "DELETE FROM history WHERE week = ? AND variable = ?",
             [(week, stretch.variable) for week in _weeks(stretch)],
         )
 
     def delete_before(self, time: int) -> None:
-        self.prefetch([])
+        self._forget()
         self._database.execute("DELETE FROM history WHERE week < ?", [time // WEEK])
 
     def flush(self) -> None:
@@ -105,6 +117,19 @@ class Chunks:
         self._unwritten, self._unwritten_bytes = {}, 0
         if rows:
             self._database.put("history", "week, variable, start", "checksum, columns, cells", rows)
+
+    def _fetch(self, stretches: Sequence[Stretch]) -> None:
+        if self._database.address is not None:  # it may not fit in memory
+            self._forget()
+        known = self._fetched_from
+        if missing := [one for one in stretches if known.get(one[0], one[1] + 1) > one[1]]:
+            self.flush()
+            self._fetched |= self._select(missing)
+            known |= {stretch.variable: stretch.low for stretch in missing}
+
+    def _forget(self) -> None:
+        self.flush()
+        self._fetched, self._fetched_from = {}, {}
 
     def _select(self, stretches: Sequence[Stretch]) -> dict[int, dict[int, Chunk]]:
         found: dict[int, dict[int, Chunk]] = {stretch.variable: {} for stretch in stretches}
@@ -151,6 +176,13 @@ def appended(old: Chunk | None, new: Chunk) -> Chunk:
     if old.columns == new.columns:
         return Chunk(new.columns, old.cells + new.cells)
     return as_chunk(decoded([old, new]))
+
+
+def joined_cells(chunks: Iterable[Chunk]) -> Cells:
+    """Of ascending chunks."""
+    columns, cells, _ = reduce(appended, chunks, None) or Chunk("[]", b"")
+    names = _from_json(columns)
+    return Cells(names, np.frombuffer(cells, "<f8").reshape(-1, 2 + len(names)))
 
 
 def decoded(chunks: Iterable[Chunk]) -> Runs:

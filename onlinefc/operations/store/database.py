@@ -8,7 +8,7 @@ import zlib
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
-from typing import Any, Protocol, TypeAlias, TypeVar
+from typing import Any, ClassVar, Protocol, TypeAlias, TypeVar
 
 from onlinefc.operations.secrets import Secret
 from onlinefc.operations.store.connection import (
@@ -32,6 +32,9 @@ Address: TypeAlias = Path | Secret
 
 class Buffer(Protocol):
     """Rows that a transaction has read, and changes that it has yet to write."""
+
+    makes_every_change: ClassVar[bool]
+    """Whether nothing else changes its table. In memory it then outlasts the transaction."""
 
     def flush(self) -> None: ...
 
@@ -101,7 +104,7 @@ class Database:
         """
         access: Access = ("write series" if own_series else "write") if write else "read"
         with self._in_use:
-            self._buffers, unwritten, count = {}, self.unwritten, len(self.unwritten)
+            unwritten, count = self.unwritten, len(self.unwritten)
             try:
                 self.connection.begin(access)
                 yield
@@ -109,11 +112,12 @@ class Database:
                     buffer.flush()
                 self.execute("COMMIT")
             except BaseException:
-                self.unwritten = unwritten[:count]
+                self._buffers, self.unwritten = {}, unwritten[:count]
                 self.connection.roll_back()
                 raise
             finally:
-                self._buffers = {}
+                kept = self._buffers.items() if self.address is None else ()
+                self._buffers = {kind: one for kind, one in kept if one.makes_every_change}
 
     def buffer(self, kind: Callable[["Database"], AnyBuffer]) -> AnyBuffer:
         """The transaction's one buffer of this kind, which is flushed before it commits."""

@@ -13,6 +13,7 @@ from onlinefc.data import Runs
 from onlinefc.errors import OnlinefcError
 from onlinefc.operations.store.chunks import (
     WEEK,
+    Cells,
     Chunk,
     Chunks,
     Stretch,
@@ -20,6 +21,7 @@ from onlinefc.operations.store.chunks import (
     as_chunk,
     decoded,
     encoded,
+    joined_cells,
     span_for,
 )
 from onlinefc.operations.store.database import Database, storable
@@ -78,6 +80,11 @@ class History:
         """The values from `start` to `end`, and maybe more. A reading may be a minute off."""
         slack = 0 if variable.kind == RUNS else MINUTE
         return decoded(self._read(variable, start - slack, end + slack).values())
+
+    def cells(self, variable: Variable, start: int) -> Cells:
+        """The values from `start` on, as they are stored."""
+        names, table = joined_cells(self._read(variable, start, NEVER).values())
+        return Cells(names, table[table[:, 0].searchsorted(start) :])
 
     def add(self, variable: Variable, new: Runs) -> int | None:
         """Merge sorted values in. Gives the earliest time that changed, if any did."""

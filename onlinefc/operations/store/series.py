@@ -139,6 +139,8 @@ class Ledger:
 class _Entries:
     """A transaction's buffer of the table `series`."""
 
+    makes_every_change = False
+
     def __init__(self, database: Database) -> None:
         self._database = database
         self.known: dict[str, Entry | None] = {}

@@ -28,6 +28,8 @@ _COLUMNS = ", ".join([*Variable._fields, "span"])
 class Variables:
     """A transaction's buffer of the table."""
 
+    makes_every_change = True
+
     def __init__(self, database: Database) -> None:
         self._database = database
         self._of: dict[int, dict[tuple[str, str], Variable]] = {}
