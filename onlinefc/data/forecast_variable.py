@@ -1,6 +1,8 @@
 """A forecast variable, block by block: at each row, the newest forecast for each horizon."""
 
 from collections.abc import Sequence
+from functools import lru_cache
+from typing import NamedTuple
 
 import numpy as np
 
@@ -10,9 +12,24 @@ from onlinefc.data.records import Records
 from onlinefc.data.runs import Runs
 from onlinefc.data.screening import FORESEEN, Reason, Rejected, Screen, Screened, Span
 from onlinefc.engine.readings.newest_forecast import ADD, AVERAGE, SAMPLE, newest_forecasts
-from onlinefc.timebase import DAY
+from onlinefc.timebase import DAY, Grid
 
-_NO_INTS, _NO_FLOATS = np.empty(0, np.int64), np.empty(0)
+
+class _Points(NamedTuple):
+    """Where the points of some runs stand in a block."""
+
+    issued: Ints
+    rows: Ints
+    """The first that may use each."""
+    positions: Floats
+    """Of their valid times, in rows with fractions."""
+    reach: int
+    """The rows that it takes to hold them."""
+
+
+_NO_FLOATS = np.empty(0)
+_NO_POINTS = _Points(np.empty(0, np.int64), np.empty(0, np.int64), _NO_FLOATS, 0)
+_FEW_POINTS = 2048
 
 
 class ForecastVariable:
@@ -49,18 +66,16 @@ class ForecastVariable:
 
     def read(self, records: Records, span: Span, state: State) -> tuple[Floats, State, Screened]:
         """(rows, horizons), the state for the next block, and what screening found."""
-        run_rows, issued, positions, values = _NO_INTS, _NO_INTS, _NO_FLOATS, _NO_FLOATS
+        points, values = _NO_POINTS, _NO_FLOATS
         rows, old = span.rows, state.get("latest", _NO_FLOATS)
-        size = max(rows + self._reach, len(old))
         if self.name in records.runs.names:
-            screened, runs, run_rows, values = self._with_runs(records, span, state.get("screen"))
-            issued, positions = runs.issued, self._layout.grid.positions(runs.valid) - span.start
-            size = max(size, int(positions.max(initial=0)) + 3)
+            screened, points, values = self._with_runs(records, span, state.get("screen"))
         else:
             screened = self._screen.read(records.table, span, state.get("screen"))
+        issued, run_rows, positions, reach = points
         columns = screened.values
-        latest = np.full(size, np.nan)
-        latest[: len(old)] = old
+        latest = np.empty(max(rows + self._reach, len(old), reach))
+        latest[: len(old)], latest[len(old) :] = old, np.nan
         # With no gap to fill, only the last rows need be written out, for the next block's sake.
         direct = screened.is_complete and not self.absent and not len(issued)
         skip = max(0, rows - self._reach) if direct else 0
@@ -77,31 +92,45 @@ class ForecastVariable:
 
     def _with_runs(
         self, records: Records, span: Span, state: Floats | None
-    ) -> tuple[Screened, Runs, Ints, Floats]:
+    ) -> tuple[Screened, _Points, Floats]:
         """Screen the columns together with the points of the runs that these rows first see.
 
-        Also gives those points, their places among the rows, and their screened values.
+        Also gives those points, and their screened values.
         """
         grid, runs, first = self._layout.grid, records.runs, span.start - self._delay
-        edges = grid.times(first - 1 + np.array([0, span.rows, self._screen.extent(span)]))
-        low, high, judged = np.searchsorted(runs.issued, edges, side="right").tolist()
+        edges = [grid.time(first - 1 + n) for n in (0, span.rows, self._screen.extent(span))]
+        low, high, judged = runs.issued.searchsorted(edges, side="right").tolist()
         low = low if span.start else 0
-        runs = runs.where(slice(low, judged))
-        places = np.maximum(runs.rows(grid) - first, 0)
-        raw = np.ascontiguousarray(runs.values[runs.names.index(self.name)])
-        screened = self._screen.read(records.table, span, state, (places, raw))
+        points = self._points(runs, slice(low, judged), span.start)
+        raw = np.ascontiguousarray(runs.values[runs.names.index(self.name), low:judged])
+        screened = self._screen.read(records.table, span, state, (points.rows, raw))
         if judged > high:
-            seen = slice(high - low)
-            runs, places, raw = runs.where(seen), places[seen], raw[seen]
+            points, raw = self._points(runs, slice(low, high), span.start), raw[: high - low]
         if screened.verdicts is None:
-            return screened, runs, places, raw
+            return screened, points, raw
+        places = points.rows
         values, dropped = screened.verdicts.applied(raw, places)
         reasons = screened.verdicts.reason[places]
         screened.rejected.extend(
             Rejected(first + int(places[i]), self.name, float(raw[i]), Reason(int(reasons[i])))
             for i in np.flatnonzero(dropped)
         )
-        return screened, runs, places, np.where(dropped, np.inf, values)
+        return screened, points, np.where(dropped, np.inf, values)
+
+    def _points(self, runs: Runs, some: slice, start: int) -> _Points:
+        issued, valid = runs.issued[some], runs.valid[some]
+        placed = _placed if len(issued) > _FEW_POINTS else _remembered
+        return placed(self._layout.grid, start, self._delay, issued.tobytes(), valid.tobytes())
+
+
+def _placed(grid: Grid, start: int, delay: int, issued: bytes, valid: bytes) -> _Points:
+    issue_times = np.frombuffer(issued, np.int64).copy()
+    rows = np.maximum(grid.ceil_rows(issue_times) - start + delay, 0)
+    positions = grid.positions(np.frombuffer(valid, np.int64)) - start
+    return _Points(issue_times, rows, positions, int(positions.max(initial=0)) + 3)
+
+
+_remembered = lru_cache(maxsize=128)(_placed)  # the runs of most series have the same stamps
 
 
 def densified(layout: Layout, records: Records, name: str) -> dict[str, Floats]:

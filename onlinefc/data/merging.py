@@ -101,29 +101,25 @@ def _merge_rows(
         is_ahead = any(map(table.names.__contains__, layout.read_ahead))
         first = max(0, fresh.first - limits.reach) if is_ahead else fresh.first
         return Table(table.first, table.names, np.concatenate([table.values, new], axis=1)), first
-    numbers = np.arange(fresh.first, fresh.stop)
-    inside = (numbers >= table.first) & (numbers < table.stop)
-    changed = ~np.isnan(new)
-    old = table.values[:, numbers[inside] - table.first]
-    if is_whole:
-        changed[:, inside] |= ~np.isnan(old)
-    changed[:, inside] &= new[:, inside] != old
-    due = np.array([layout.due(name) for name in table.names]) if layout.delay else np.zeros(1, int)
-    late = changed & ((numbers + due[:, None] < limits.clock - limits.window) | (numbers < 0))
-    if late.any():
-        _warn_late("row(s)", numbers[late.sum(axis=0) > 0], layout, limits)
-        changed &= ~late
-    columns, positions = np.nonzero(changed)
+    old = table.between(fresh.first, fresh.stop).values
+    changed = (new != old) & (((new == new) | (old == old)) if is_whole else new == new)
+    due = [layout.due(name) for name in table.names] if layout.delay else [0] * len(table.names)
+    if fresh.first < max(0, oldest := limits.clock - limits.window):
+        numbers = np.arange(fresh.first, fresh.stop)
+        late = changed & ((numbers + np.array(due)[:, None] < oldest) | (numbers < 0))
+        if late.any():
+            _warn_late("row(s)", numbers[late.any(axis=0)], layout, limits)
+            changed &= ~late
+    columns, positions = changed.nonzero()
     if not len(columns):
         return table, NEVER
-    targets = numbers[positions]
-    merged = table.between(table.first, max(table.stop, int(targets.max()) + 1))
-    merged.values[columns, targets - table.first] = new[columns, positions]
-    first_use = np.broadcast_to(due, len(table.names)).copy()
+    places = positions + (fresh.first - table.first)
+    merged = table.between(table.first, max(table.stop, table.first + int(places.max()) + 1))
+    merged.values[columns, places] = new[changed]
     for name in layout.read_ahead:
         if name in table.names:
-            first_use[table.names.index(name)] = -limits.reach
-    return merged, max(0, int((targets + first_use[columns]).min()))
+            due[table.names.index(name)] = -limits.reach
+    return merged, max(0, table.first + int((places + np.array(due)[columns]).min()))
 
 
 def _check_variables(runs: Runs, held: Records, layout: Layout, used: Collection[str]) -> None:

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field, replace
+from functools import lru_cache
 
 import numpy as np
 
@@ -9,6 +10,8 @@ from onlinefc.data.layout import Layout, variable_of
 from onlinefc.data.rows import Rows
 from onlinefc.data.runs import Runs
 from onlinefc.data.table import Table
+
+_FEW_COLUMNS = 4
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,11 +29,11 @@ class Records:
     def newest(self, layout: Layout, least: int = 0) -> tuple[int, dict[str, int]]:
         """The last row at which a measurement or a forecast falls due, and each variable's last."""
         clock, seen = least, dict[str, int]()
-        longest_delay = max(layout.delay.values()) if layout.delay else 0
-        for column, row in self.table.last_rows().items():
+        lasts, names = self.table.last_rows(), self.table.names
+        if len(lasts) == len(names) > _FEW_COLUMNS and len(set(lasts.values())) == 1:
+            lasts = dict.fromkeys(_without_other_horizons(names), lasts[names[0]])
+        for column, row in lasts.items():
             variable = variable_of(column)
-            if seen.get(variable) == row <= clock - longest_delay:
-                continue  # another horizon of the same forecast
             seen[variable] = max(row, seen.get(variable, row))
             # Text, such as a meter's name, tends to be filled in on the rows of the future too.
             if column not in layout.read_ahead and column not in layout.text:
@@ -80,3 +83,11 @@ class Records:
             runs=self.runs.select(kept(self.runs.names)),
             source=self.source and self.source.with_columns(kept(self.source.names)),
         )
+
+
+@lru_cache(maxsize=64)
+def _without_other_horizons(columns: tuple[str, ...]) -> tuple[str, ...]:
+    """With one column for each forecast variable."""
+    return tuple(
+        {(variable_of(name), variable_of(name) == name): name for name in columns}.values()
+    )

@@ -99,17 +99,15 @@ def is_recent(item: Rejected, row: int, layout: Layout) -> bool:
 def _stale(live: LiveState, row: int) -> Iterator[str]:
     layout, runs = live.pipeline.layout, live.records.runs
     for name, last in live.seen.items():
-        what = f"value of {name!r} is"
+        what = "value of {!r} is"
         # Once runs have taken over, a measured column is history alone.
         if name in runs.names and last <= row:
-            issued = runs.last_issued.get(name)
-            what = f"run of {name!r} is{' over' if issued is None else ''}"
-            if issued is not None:
-                last = layout.grid.ceil_row(issued)
+            if (issued := runs.last_issued.get(name)) is not None:
+                what, last = "run of {!r} is", layout.grid.ceil_row(issued)
             else:
-                last = min(last, live.records.table.first)
+                what, last = "run of {!r} is over", min(last, live.records.table.first)
         if (row - last - layout.due(name)) * layout.grid.step > DAY:
-            yield f"The newest {what} {roughly((row - last) * layout.grid.step)} old."
+            yield f"The newest {what.format(name)} {roughly((row - last) * layout.grid.step)} old."
 
 
 def _flat_or_rescaled(live: LiveState, row: int) -> Iterator[str]:

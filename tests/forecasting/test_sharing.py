@@ -129,3 +129,19 @@ def test_a_series_comes_out_the_same_to_the_bit_in_any_batch(weather):
         for one, other, records in reversed([*zip(together, alone, new, strict=True)]):
             other.absorb(records)
             assert one.to_bytes() == other.to_bytes()
+
+
+def test_a_reading_that_comes_after_its_weather_needs_no_long_replay(monkeypatch):
+    times = pd.date_range("2026-01-01", periods=410, freq="h", tz="UTC")
+    frame = pd.DataFrame(np.random.default_rng(5).gamma(9, size=(410, 2)), times, ["y", "Ta"])
+    model = ofc.ForecastModel("y", {"Ta": "Ta", "AR": "AR([0])", "mu": "one()"}, 3)
+    forecaster, rows, learn = model.fit(frame[:400]).forecaster, [], ofc.ForecastModel.learn
+    wanted = model.fit(frame[:403]).forecaster.predict(80)
+    for row in (400, 401, 402):
+        forecaster.update(frame[row : row + 1][["Ta"]])
+    monkeypatch.setattr(
+        ofc.ForecastModel, "learn", lambda *given: rows.append(given[2].rows) or learn(*given)
+    )
+    forecaster.update(frame[400:403][["y"]])
+    assert rows == [3]
+    pd.testing.assert_frame_equal(forecaster.predict(80), wanted)

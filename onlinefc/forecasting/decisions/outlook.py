@@ -65,10 +65,9 @@ class Outlook:
     @property
     def table(self) -> Floats:
         """(horizons, columns): the horizon, the mean, whether it is degraded, and the quantiles."""
-        values = np.empty((3 + len(self.quantiles), len(self.horizons)))
-        values[0], values[1], values[2] = self.horizons, self.mean, self.degraded
-        values[3:] = self.quantiles
-        return values.T
+        parts = (self.horizons, self.mean, self.degraded, self.quantiles)
+        values: Floats = np.concatenate(parts, axis=None)
+        return values.reshape(-1, len(self.horizons)).T
 
     @property
     def tomorrow(self) -> tuple[pd.Timestamp, pd.Timestamp]:

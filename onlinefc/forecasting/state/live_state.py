@@ -24,7 +24,7 @@ class LiveState:
     records: Records
     snapshots: tuple[Snapshot, ...]
     """Ascending. The first, the checkpoint, is before any row that may yet change, and the last
-    is after the clock's row. One between them is near where the last late data went in."""
+    is after the clock's row. One between them is near where late data went in, or will."""
     window: int
     """How many rows late a value may be."""
     clock: int
@@ -156,7 +156,7 @@ class _Route:
             self._rejected += rejected
 
     def end(self) -> tuple[LiveState, list[Rejected]]:
-        live, records, _, _, seen, _ = self.update
+        live, records, _, _, seen, is_kept = self.update
         (checkpoint, *middle), (*taken, head) = self._valid, self._reached
         if self._moves_checkpoint:
             checkpoint = taken.pop(0)
@@ -170,6 +170,13 @@ class _Route:
         after = LiveState(
             self.pipeline, records, snapshots, live.window, self._clock, newest, live.is_short
         )
+        # A variable that is overdue will come in just after the old head, and need no long replay.
+        old = live.snapshots[-1]
+        may_wait = (
+            is_kept and min(newest.values(), default=0) < self._clock and old is self._valid[-1]
+        )
+        if may_wait and checkpoint.row < old.row <= after.first_open <= self._clock:
+            after = replace(after, snapshots=(checkpoint, old, head))
         if not self._rejected:
             return after, []
         return after, list(set(self._rejected).difference(live.after(live.clock).rejected))

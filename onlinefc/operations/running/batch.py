@@ -64,7 +64,8 @@ def record(
             if outcome.needs_whole or entry.id not in unchanged:
                 again.append(entry.name)
                 continue
-            done.messages.warnings += [(entry.name, text) for text in outcome.warnings]
+            for text in outcome.warnings:
+                done.messages.warnings.append((entry.name, text))
             if forecast is None or outcome.outlook is None or outcome.error is not None:
                 failed.append((entry, str(outcome.error)))
                 continue

@@ -26,7 +26,6 @@ from onlinefc.operations.store.series import StoredState
 from onlinefc.timebase import as_time
 
 _AT_ONCE = 32  # so few states stay in the processor's cache, and their memory is used again
-_TOGETHER = 32  # more would leave the processor's cache between one stage and the next
 
 
 class Saved(NamedTuple):
@@ -79,8 +78,8 @@ def perform(quantiles: Mapping[str, float], tasks: Sequence[Task]) -> list[Outco
     """A series that fails has an error, and does not stop the others."""
     outcomes = [Outcome(journal=task.journal) for task in tasks]
     with no_collection(not any(isinstance(task.start, Recipe) for task in tasks)):
-        for first in range(0, len(tasks), _TOGETHER):
-            some = slice(first, first + _TOGETHER)
+        for first in range(0, len(tasks), _AT_ONCE):
+            some = slice(first, first + _AT_ONCE)
             _perform_together(quantiles, tasks[some], outcomes[some])
     for task, outcome in zip(tasks, outcomes, strict=True):
         if outcome.error is not None and task.saved and task.saved.is_short:
@@ -160,8 +159,10 @@ def _finish(
     levels = list(quantiles.values())
     outlook, outcome.paths = forecaster.deferred_outlook(at, None, levels, task.draw)
     _choose_what_to_keep(task, forecaster, outcome)
-    outcome.warnings += [text for text in forecaster.problems(at) if text not in outcome.warnings]
-    outcome.used = (forecaster.model.output, *forecaster.model.features.variables)
+    if problems := forecaster.problems(at):
+        outcome.warnings += [text for text in problems if text not in outcome.warnings]
+    if isinstance(task.start, Recipe):
+        outcome.used = (forecaster.model.output, *forecaster.model.features.variables)
     outcome.forecast, outcome.outlook = Forecast.of(outlook, quantiles), outlook
 
 
