@@ -30,6 +30,24 @@ class Workload:
             }
         )
 
+    def columns(self, first: int, stop: int) -> pd.DataFrame:
+        """The same forecasts as `runs`."""
+        return pd.DataFrame(
+            {
+                f"{name}.k{k + 1}": values[first:stop, k].round(2)
+                for name, values in self.weather.items()
+                for k in range(HORIZONS)
+            },
+            self.times[first:stop],
+        )
+
+    def own_runs(self, first: int, stop: int) -> pd.DataFrame:
+        """Each series at a temperature of its own."""
+        runs, numbers = self.runs(first, stop), np.arange(len(self.names))
+        owners = numbers.repeat(len(runs))
+        runs = runs.iloc[np.tile(np.arange(len(runs)), len(numbers))]
+        return runs.assign(unique_id=self.names[owners], Ta=runs["Ta"] + owners / len(numbers))
+
     def runs(self, first: int, stop: int) -> pd.DataFrame:
         issued = self.times[first:stop].repeat(HORIZONS)
         leads = pd.to_timedelta(np.tile(np.arange(1, HORIZONS + 1), stop - first), "h")

@@ -1,6 +1,6 @@
 """A fleet's hour, averaged over a day, in memory and as a job. fleet_peer.py has mlforecast's.
 
-    python benchmarks/fleets.py memory 2000
+    python benchmarks/fleets.py memory 2000 [--weather columns|own] [--groups 10]
     python benchmarks/fleets.py job 2000 --model auto [--store postgresql://...] [--jobs 2]
 
 With no arguments, it runs both. What a job writes is counted on Linux.
@@ -29,18 +29,25 @@ MODELS = {"plain": PLAIN, "auto": {"output": "y", "horizons": HORIZONS}}
 
 def in_memory(work: Workload, options: argparse.Namespace) -> tuple[list[float], str]:
     model = ofc.ForecastModel(**PLAIN) if options.model == "plain" else None
-    fleet = ofc.Fleet(model, n_jobs=options.jobs)
-    fleet.update(work.readings(0, work.history), runs=work.runs(0, work.history))
-    fleet.predict(LEVEL)
-    seconds = []
-    for hour in work.hours:
-        readings, runs = work.readings(hour, hour + 1), work.runs(hour, hour + 1)
+    groups = {f"part {i}": work.names[i :: options.groups] for i in range(options.groups)}
+    groups |= {"all": list(groups)} if groups else {}
+    fleet = ofc.Fleet(model, n_jobs=options.jobs, groups=groups)
+
+    def timed(first: int, stop: int) -> float:
+        tables, runs = [work.readings(first, stop)], None
+        if options.weather == "columns":
+            tables.append(work.columns(first, stop))
+        else:
+            runs = (work.own_runs if options.weather == "own" else work.runs)(first, stop)
         start = time.perf_counter()
-        fleet.update(readings, runs=runs)
+        fleet.update(*tables, runs=runs)
         table = fleet.predict(LEVEL)
-        seconds.append(time.perf_counter() - start)
-        assert len(table) == HORIZONS * len(work.names)
-    return seconds, ""
+        assert len(table) == HORIZONS * (len(work.names) + len(groups))
+        return time.perf_counter() - start
+
+    timed(0, work.history)
+    seconds = [timed(hour, hour + 1) for hour in work.hours]
+    return seconds, f"weather: {options.weather}; {len(groups)} groups"
 
 
 def as_a_job(work: Workload, options: argparse.Namespace) -> tuple[list[float], str]:
@@ -97,6 +104,8 @@ def main() -> None:
     parser.add_argument("--model", choices=MODELS, default="plain")
     parser.add_argument("--history", type=int, default=504, help="hours before the first run")
     parser.add_argument("--hours", type=int, default=24)
+    parser.add_argument("--weather", choices=["runs", "columns", "own"], default="runs")
+    parser.add_argument("--groups", type=int, default=0, help="parts, beside a group of them all")
     parser.add_argument("--jobs", type=int)
     parser.add_argument("--store", help="the URL of an empty PostgreSQL database")
     options = parser.parse_args()

@@ -32,8 +32,8 @@ class LongRuns:
         if len(zones) < 2 or self._arrays is None:
             return Runs.none(), 0 * edges
         pairs, names, values = self._arrays
-        pairs, blanks = pairs[rows], np.append(0, (~np.isfinite(values).all(axis=0))[rows].cumsum())
-        are_whole = (np.diff(blanks[edges]) == 0).tolist()
+        blanks = np.append(0, np.count_nonzero(~np.isfinite(values), axis=0)[rows].cumsum())
+        pairs, are_whole = pairs[rows], (np.diff(blanks[edges]) == 0).tolist()
         found = [
             self._order(rows[low:high], pairs[low:high], tz) if is_whole and low < high else None
             for (low, high), is_whole, tz in zip(

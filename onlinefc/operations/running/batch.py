@@ -81,8 +81,8 @@ def record(
                 journals.append((entry.id, item.plan.grid, {r: new[r] for r in new if r >= first}))
             if order.is_stored:
                 forecasts.append((entry, forecast))
-            if (new := _progress(order, item, outcome, forecast)) != entry:
-                progress.append(new)
+            if (moved := _progress(order, item, outcome, forecast)) != entry:
+                progress.append(moved)
             done.show(order, entry.name, forecast, outcome.outlook)
             if groups := order.groups_of.get(entry.name):
                 done.tally.add(groups, entry.name, outcome.outlook, outcome.paths)

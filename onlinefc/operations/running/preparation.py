@@ -160,7 +160,7 @@ class _Preparer:
         elif outline not in kin.leaders and len(kin.leaders) < _MOST_OUTLINES:
             cohort = Cohort.of(own, raw, assembled.data, plan.layout)
             stateless = item._replace(task=item.task._replace(start=NO_STATE))
-            kin.leaders[outline] = cohort and _Leader(cohort, stateless, warnings.copy())
+            kin.leaders[outline] = _Leader(cohort, stateless, [*warnings]) if cohort else None
         return item
 
     def _kin_key(self, entry: Entry, plan: Plan, own: list[Variable], is_short: bool) -> Hashable:

@@ -8,7 +8,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from functools import lru_cache, reduce
 from itertools import groupby, pairwise
 from operator import itemgetter
-from typing import NamedTuple
+from typing import ClassVar, NamedTuple
 
 import numpy as np
 
@@ -48,7 +48,7 @@ class Stretch(NamedTuple):
 class Chunks:
     """A transaction's buffer of the table."""
 
-    makes_every_change = True
+    makes_every_change: ClassVar = True
 
     def __init__(self, database: Database) -> None:
         self._database = database

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from functools import lru_cache
-from typing import NamedTuple
+from typing import ClassVar, NamedTuple
 
 from onlinefc.errors import OnlinefcError
 from onlinefc.forecasting import Forecaster
@@ -139,7 +139,7 @@ class Ledger:
 class _Entries:
     """A transaction's buffer of the table `series`."""
 
-    makes_every_change = False
+    makes_every_change: ClassVar = False
 
     def __init__(self, database: Database) -> None:
         self._database = database

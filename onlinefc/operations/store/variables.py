@@ -1,7 +1,7 @@
 """The table `variables`: what each series has values of, and over what time."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import ClassVar, NamedTuple
 
 from onlinefc.errors import OnlinefcError
 from onlinefc.operations.store.database import Database, storable
@@ -28,7 +28,7 @@ _COLUMNS = ", ".join([*Variable._fields, "span"])
 class Variables:
     """A transaction's buffer of the table."""
 
-    makes_every_change = True
+    makes_every_change: ClassVar = True
 
     def __init__(self, database: Database) -> None:
         self._database = database
