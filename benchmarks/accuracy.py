@@ -20,6 +20,17 @@ PEERS = {"chronos2": "Chronos-2", "lightgbm": "LightGBM", "onlineforecast": "R"}
 VALIDATION_EVERY = 71
 
 
+def pinball(misses: np.ndarray) -> float:
+    """The mean loss of readings less quantiles, as (forecasts, levels)."""
+    return np.maximum(LEVELS * misses, (LEVELS - 1) * misses).mean()
+
+
+def validation_meters() -> dict[str, pd.DataFrame]:
+    table = pd.read_parquet(SHARED / "data" / "corpus" / "validation.parquet")
+    meters = table.set_index("time").groupby("series", observed=True)
+    return {name: frame[["load"]] for name, frame in meters}
+
+
 def score_meter(frame: pd.DataFrame, every: int = EVERY) -> dict[str, float]:
     """Errors relative to the weekly naive forecast, for a table of load and perhaps Ta."""
     weather = [name for name in frame if name == "Ta"]
@@ -43,12 +54,16 @@ def score_meter(frame: pd.DataFrame, every: int = EVERY) -> dict[str, float]:
         return np.mean((errors(fit.quantile(tail)) >= 0) & (errors(fit.quantile(1 - tail)) <= 0))
 
     point, misses = errors(fit.forecasts), np.array([errors(fit.quantile(q)) for q in LEVELS]).T
+    is_covered = (misses[:, 0] >= 0) & (misses[:, -1] <= 0)
+    by_width = is_covered[np.argsort(misses[:, 0] - misses[:, -1], kind="stable")]
     return {
         "pairs": len(actual),
         "RMSE": np.sqrt(np.mean(point**2) / np.mean(naive**2)),
         "MAE": np.abs(point).mean() / np.abs(naive).mean(),
-        "Pinball": np.maximum(LEVELS * misses, (LEVELS - 1) * misses).mean() / np.abs(naive).mean(),
-        "80% cover": coverage(0.1),
+        "Pinball": pinball(misses) / np.abs(naive).mean(),
+        "80% cover": is_covered.mean(),
+        "Calm fifth": by_width[: len(actual) // 5].mean(),
+        "Unsure fifth": by_width[-len(actual) // 5 :].mean(),
         "Bias": point.mean() / actual.mean(),
         "95% cover": coverage(0.025),
         "CPU s": seconds,
@@ -83,13 +98,9 @@ def meters() -> pd.DataFrame:
 def validation() -> pd.DataFrame:
     """Errors over Chronos-2's, for each meter."""
     reference = json.loads((SHARED / "reference" / "validation.json").read_text())["series"]
-    table = pd.read_parquet(SHARED / "data" / "corpus" / "validation.parquet")
     rows = {}
-    for name, frame in table.groupby("series", observed=True):
-        row, peer = (
-            score_meter(frame.set_index("time")[["load"]], VALIDATION_EVERY),
-            reference[name],
-        )
+    for name, frame in validation_meters().items():
+        row, peer = score_meter(frame, VALIDATION_EVERY), reference[name]
         assert row.pop("pairs") == peer["pairs"], "these are not the peer's pairs"
         rows[name] = row | {
             x: row[x] / peer[x.lower()]["chronos2"] for x in ("RMSE", "MAE", "Pinball")

@@ -15,6 +15,7 @@ TOPICS = [
     "operations",
     "fleets",
     "accuracy",
+    "short_history",
     "decisions",
     "portfolio",
     "baselines",

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, replace
 
 import numpy as np
+import pandas as pd
 
 from onlinefc.automatic.experts import ExpertChoices
 from onlinefc.automatic.quick_backtest import Trial
@@ -22,6 +23,7 @@ _GAIN_AHEAD, _GAIN_OBSERVED = 0.003, 0.01
 # The first thermometer is taken unless it makes the errors this many times as large, since a short
 # history may not reach the season in which it matters.
 _FOR_TEMPERATURE = 1.03
+_ECHO = 0.85  # a correlation
 
 
 @dataclass(frozen=True)
@@ -53,12 +55,25 @@ def choose_drivers(trial: Trial, recipe: ExpertChoices) -> ExpertChoices:
         first = adding(min(thermometers, key=lambda candidate: candidate.observed))
         if not trial.error(first) > _FOR_TEMPERATURE * trial.error(recipe):
             recipe = first
-    for candidate in candidates:
-        if candidate.text not in recipe.drivers and len(recipe.drivers) < _MOST_DRIVERS:
-            gain = _GAIN_OBSERVED if candidate.observed else _GAIN_AHEAD
-            if trial.is_better(adding(candidate), recipe, gain):
-                recipe = adding(candidate)
+    ahead = {candidate.text for candidate in candidates if not candidate.observed}
+    for candidate in sorted(candidates, key=lambda candidate: candidate.observed):
+        if candidate.text in recipe.drivers or len(recipe.drivers) == _MOST_DRIVERS:
+            continue
+        if candidate.observed and _echoes(trial, candidate.text, ahead & {*recipe.drivers}):
+            continue
+        gain = _GAIN_OBSERVED if candidate.observed else _GAIN_AHEAD
+        if trial.is_better(adding(candidate), recipe, gain):
+            recipe = adding(candidate)
     return recipe
+
+
+def _echoes(trial: Trial, sensor: str, drivers: Iterable[str]) -> bool:
+    """Whether a sensor measures what one of these drivers foresees.
+
+    The two would share the response, and a `shift` of the forecast would get only its part.
+    """
+    table = pd.DataFrame({text: trial.values(text)[:, 0] for text in (sensor, *drivers)})
+    return bool((table.corr()[sensor][1:].abs() > _ECHO).any())
 
 
 def _shortlist(

@@ -42,6 +42,17 @@ def test_better_weather_gives_better_forecasts():
     assert 2 * forecast < observed < 1.02 * none
 
 
+def test_a_thermometer_takes_none_of_the_response_to_its_forecast():
+    data = ofc.simulate_building(60, seed=2)
+    model = ofc.auto(data, "heatload", 24)
+    assert model.drivers == ("Ta", "I")
+    forecaster = model.fit(data).forecaster
+    rise = forecaster.predict(shift={"Ta": -3})["mean"] - forecaster.predict()["mean"]
+    # The building loses 2.6 kW a degree: three tenths at once, and the rest over 20 hours.
+    felt = 0.3 + 0.7 * (1 - np.exp(-np.arange(1, 25) / 20))
+    assert rise.sum() == pytest.approx(3 * 2.6 * felt.sum(), rel=0.2)
+
+
 def test_drivers_may_be_given_and_short_forecasts_are_passed_over(caplog):
     frame = building(400, horizons=3)
     assert used(ofc.auto(frame, "y", 3, drivers=["Ta", "F^2"])) == {"Ta", "F"}
