@@ -10,6 +10,7 @@ from onlinefc.data.gridding import WarmUp, due_by, has_finer_sums, runs_due_by, 
 from onlinefc.data.guards import Held, are_unlike, check_issue_times, check_same_meter, stored_stray
 from onlinefc.data.infer_step import refined
 from onlinefc.data.inference import infer_layout, stamping, with_stamping
+from onlinefc.data.journal import Journal
 from onlinefc.data.layout import Correction, Feed, Layout, Total, forecast_columns, variable_of
 from onlinefc.data.merging import Arrived, Limits, merge
 from onlinefc.data.observing import (
@@ -65,6 +66,7 @@ __all__ = [
     "ForecastData",
     "ForecastVariable",
     "Held",
+    "Journal",
     "Layout",
     "Limits",
     "Member",

@@ -64,7 +64,7 @@ def merge(
     if len(fresh.runs.issued):
         runs, first = _with_runs(held, fresh.runs, layout, limits, tuple(used))
         affected = min(affected, first)
-    return Records(table, runs, source, held.labels), affected
+    return Records(table, runs, source, held.labels, journal=held.journal), affected
 
 
 def _with_runs(

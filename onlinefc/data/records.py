@@ -6,6 +6,7 @@ from functools import lru_cache
 
 import numpy as np
 
+from onlinefc.data.journal import Journal
 from onlinefc.data.layout import Layout, variable_of
 from onlinefc.data.rows import Rows
 from onlinefc.data.runs import Runs
@@ -25,6 +26,8 @@ class Records:
     labels: Mapping[float, str] = field(default_factory=dict)
     finished: int | None = None
     """The last row that is due, if later ones may hold only the first hours of their day."""
+    journal: Journal | None = None
+    """What a store has kept of earlier work on these values, for the model that did it."""
 
     def newest(self, layout: Layout, least: int = 0) -> tuple[int, dict[str, int]]:
         """The last row at which a measurement or a forecast falls due, and each variable's last."""
@@ -69,6 +72,7 @@ class Records:
             self.table.between(first, max(first, self.table.stop)),
             self.runs.after(before) if first else self.runs,
             source,
+            journal=self.journal,
         )
 
     def select(self, variables: Collection[str]) -> "Records":

@@ -12,7 +12,6 @@ from onlinefc.forecasting.intervals.rank_history import USUAL_DRAW, Draw
 from onlinefc.forecasting.models.base import Model
 from onlinefc.forecasting.models.definition import ModelDefinition
 from onlinefc.forecasting.models.ensemble import Ensemble, Expert
-from onlinefc.forecasting.models.journal import Journal
 from onlinefc.forecasting.models.linear import ForecastModel
 from onlinefc.forecasting.models.model_file import from_dict, from_toml, shared_model
 from onlinefc.forecasting.models.network import LONGEST_STEP, SHORTEST_STEP, NetworkEnsemble
@@ -46,7 +45,6 @@ __all__ = [
     "GroupForecaster",
     "Horizons",
     "HorizonsLike",
-    "Journal",
     "Model",
     "ModelDefinition",
     "NetworkEnsemble",

@@ -16,6 +16,7 @@ from onlinefc.data import (
     Closed,
     DataOptions,
     ForecastData,
+    Journal,
     Layout,
     Limits,
     Records,
@@ -221,18 +222,25 @@ class Forecaster(Predictor):
         """The contents of a state file."""
         return state_file.encode(self._live.settled())
 
-    def stored(self, is_short: bool) -> tuple[bytes, int]:
+    def stored(self, is_short: bool, lateness: int = 0) -> tuple[bytes, int]:
         """A state file for a store, and the first issue row that going on from it may run.
 
-        It ends where the usual late data go in. A short one refuses data that are later.
+        It ends where the usual late data go in. A short one refuses data that are later, unless
+        by `lateness` rows at most.
         """
-        live = self._live.shortened() if is_short else self._live.settled()
+        live = self._live.shortened(lateness) if is_short else self._live.settled()
         return state_file.encode(live, rewound=True), live.snapshots[0].first_needed
 
     @classmethod
-    def from_bytes(cls, contents: bytes, *, will_absorb: bool = False) -> "Forecaster":
-        """`will_absorb` leaves to that call the rows that a stored state must run again."""
-        return cls(state_file.decode(contents, catches_up=not will_absorb))
+    def from_bytes(cls, contents: bytes) -> "Forecaster":
+        return cls(state_file.decode(contents))
+
+    @classmethod
+    def from_store(
+        cls, contents: bytes, journal: Journal | None, will_absorb: bool
+    ) -> "Forecaster":
+        """`will_absorb` leaves to that update the rows that a stored state must run again."""
+        return cls(state_file.decode(contents, not will_absorb, journal))
 
 
 def _merged(

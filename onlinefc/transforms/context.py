@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from onlinefc.arrays import Floats, Ints
+from onlinefc.data import Journal
 from onlinefc.errors import OnlinefcError, unknown
 from onlinefc.timebase import NAMES as CALENDAR_NAMES
 from onlinefc.timebase import Duration, count_rows
@@ -35,6 +36,8 @@ class Context:
     shared: dict[Hashable, Any] = field(default_factory=dict)
     """What has been worked out from the calendar and the horizons alone. Every series whose block
     covers the same times has the same dict."""
+    journal: Journal | None = None
+    """That of the series' records, if they come from a store."""
 
     @property
     def reach(self) -> int:

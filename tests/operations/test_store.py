@@ -31,6 +31,7 @@ import onlinefc as ofc
 from onlinefc.cli import main
 from onlinefc.data.runs import Runs
 from onlinefc.forecasting.pipeline.pipeline import Pipeline
+from onlinefc.forecasting.state import state_file
 from onlinefc.operations.config.job_file import read_job
 from onlinefc.operations.running import batch, runner
 from onlinefc.operations.store.checkpoints import WHOLE_PERIOD, is_due, short_period
@@ -144,12 +145,12 @@ def test_lateness_counts_from_the_newest_row_and_not_from_the_saved_state(tmp_pa
 @pytest.mark.parametrize("late", [0, 3])
 @pytest.mark.parametrize("in_memory", [False, True])
 def test_hourly_runs_and_revised_weather_equal_one_fit(tmp_path, late, in_memory, monkeypatch):
-    def counted(pipeline, records, start, stop, run=Pipeline.run):
-        replayed.append(stop - start.row)
-        return run(pipeline, records, start, stop)
+    def counted(pipeline, batch, stop, run=Pipeline.run_batch):
+        replayed.append(stop - batch[0].snapshot.row)
+        return run(pipeline, batch, stop)
 
     replayed = []
-    monkeypatch.setattr(Pipeline, "run", counted)
+    monkeypatch.setattr(Pipeline, "run_batch", counted)
     frame = FRAMES["a"]
     runs = weather_runs(frame, every=1)
     with fleet_in(None if in_memory else tmp_path, known_ahead=["Ta"]) as fleet:
@@ -166,18 +167,36 @@ def test_hourly_runs_and_revised_weather_equal_one_fit(tmp_path, late, in_memory
 
 
 def test_a_whole_save_goes_on_from_the_last_one_when_readings_lag(tmp_path, monkeypatch):
-    def counted(pipeline, records, start, stop, run=Pipeline.run):
-        replayed.append(stop - start.row)
-        return run(pipeline, records, start, stop)
+    def counted(pipeline, batch, stop, run=Pipeline.run_batch):
+        replayed.append(stop - batch[0].snapshot.row)
+        return run(pipeline, batch, stop)
 
     frame, replayed = building(720), []
     with fleet_in(tmp_path) as fleet:
         for stop in range(400, 720, 20):
             fleet.update(frame[["load"]][: stop - 2].assign(meter="a"), frame[["Ta"]][:stop])
             table = fleet.predict(LEVEL)
-            monkeypatch.setattr(Pipeline, "run", counted)
+            monkeypatch.setattr(Pipeline, "run_batch", counted)
         assert 100 < max(replayed) < 200  # a week, and not the two weeks since the checkpoint
         assert_same(table, fleet.fit("a").forecaster.predict(LEVEL), "a")
+
+
+def test_a_short_state_learns_how_late_revisions_come(tmp_path, monkeypatch):
+    def counted(contents, *others, decode=state_file.decode):
+        live = decode(contents, *others)
+        read[live.is_short] += 1
+        return live
+
+    frame, read = FRAMES["a"], Counter()
+    monkeypatch.setattr(state_file, "decode", counted)
+    with fleet_in(tmp_path) as fleet:
+        for stop in range(400, 430):
+            estimated = frame[:stop].copy()
+            estimated.iloc[-5:, 0] += 1
+            fleet.update(estimated.assign(meter="a"))
+            table = fleet.predict(LEVEL)
+    assert_same(table, one_fit(estimated), "a")
+    assert read[True] == 29 and read[False] <= 4
 
 
 def test_dropping_old_history_does_not_choose_the_model_again(tmp_path):

@@ -4,6 +4,7 @@ from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
+from xxhash import xxh3_64_intdigest
 
 from onlinefc.arrays import Floats, Ints, Singles, State
 from onlinefc.engine.network import tracking as t
@@ -27,6 +28,20 @@ class Briefing(NamedTuple):
 
     def part(self, rows: slice) -> "Briefing":
         return Briefing(self.tracks, self.columns[rows], self.leads[rows], self.notes[rows])
+
+    def digests(self, edition: bytes) -> list[int]:
+        """For each row, of all that the network may read. They do not depend on the block."""
+        tracks, columns, leads, notes = self
+        past, days_off = np.ascontiguousarray(tracks[: t.KEPT_TRACKS].T), tracks[t.OFF]
+        kept, reach = int(columns[0]), int(leads[0, -1])
+        own = np.ascontiguousarray(tracks[:, kept : kept + len(columns)].T)
+        seed, digests = xxh3_64_intdigest(edition + leads[0].tobytes()), []
+        for place, column in enumerate(columns.tolist()):
+            digest = xxh3_64_intdigest(past[place:column], seed)
+            for part in (own[place], days_off[column : column + reach + 1], notes[place]):
+                digest = xxh3_64_intdigest(part, digest)
+            digests.append(digest)
+        return digests
 
 
 def brief(

@@ -15,7 +15,6 @@ from onlinefc.engine.network.layers import LEVELS, MIDDLE, Layers
 from onlinefc.forecasting.models.anchors import Anchors
 from onlinefc.forecasting.models.briefing import Briefing
 from onlinefc.forecasting.models.ensemble import Mixture
-from onlinefc.forecasting.models.journal import IN_USE
 from onlinefc.forecasting.pipeline.learner import Issued
 from onlinefc.transforms import Days
 
@@ -50,11 +49,11 @@ def forecast(
             part = slice(first, min(first + size, stop))
             changes[part] = layers()(features_of(*briefing.part(part)))
 
-    if (journal := IN_USE.get()) is None:
+    if context.journal is None:
         compute(0, rows)
     else:
         edition = weights_name().encode() + engine_digest()
-        journal.fill(changes, briefing, context.start, edition, compute)
+        context.journal.fill(changes, context.start, briefing.digests(edition), compute)
     # For readings that stopped some days ago. A long outage leaves none to train on.
     if (ages := briefing.tracks[t.AGE].take(briefing.columns)).any():
         factors = (1 + ages / max(days.rows, _LEAST_ROWS_TO_AGE)) ** _GROWTH_WITH_AGE

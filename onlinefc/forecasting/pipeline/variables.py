@@ -155,6 +155,7 @@ class Reader:
             context = Context(
                 *(start, rows, self._horizons, variables, timetable, layout.grid.step),
                 *(variables[output].values[0, :, 0], self._delay, own.labels, timetable.shared),
+                own.journal,
             )
             reasons = None if readings.verdicts is None else readings.verdicts.reason
             unit = findings.scale_of(readings.state)

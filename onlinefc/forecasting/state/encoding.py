@@ -10,6 +10,7 @@ from typing import Any, TypeAlias
 from onlinefc.data import (
     Correction,
     Feed,
+    Journal,
     Layout,
     Reason,
     Records,
@@ -101,7 +102,7 @@ def encode_records(records: Records) -> Document:
     }
 
 
-def decode_records(stored: Document) -> Records:
+def decode_records(stored: Document, journal: Journal | None = None) -> Records:
     table, runs, source = stored["table"], stored["runs"], stored["source"]
     return Records(
         table=Table(first=table["first"], names=tuple(table["names"]), values=table["values"]),
@@ -113,6 +114,7 @@ def decode_records(stored: Document) -> Records:
         ),
         source=source
         and Rows(times=source["times"], names=tuple(source["names"]), values=source["values"]),
+        journal=journal,
     )
 
 

@@ -71,9 +71,9 @@ class LiveState:
         before = [snapshot for snapshot in self.snapshots if snapshot.row <= row + 1][-1]
         return self.pipeline.run(self.records, before, row + 1)[0] if before.row <= row else before
 
-    def shortened(self) -> "LiveState":
-        """With only what it takes to run on from `first_open`."""
-        first = self.after(self.first_open - 1)
+    def shortened(self, lateness: int = 0) -> "LiveState":
+        """With only what it takes to run on from `first_open`, or from so many rows back."""
+        first = self.after(max(self.earliest, min(self.first_open, self.clock + 1 - lateness)) - 1)
         held = self.records.runs
         needed = self.records.since(first.first_needed, self.pipeline.layout).runs
         # The newest run of each variable stays, as it tells how old the weather is.

@@ -58,7 +58,7 @@ def _shapes(pipeline: Pipeline, records: Records, with_runs: tuple[str, ...]) ->
     kinds = layout.known_ahead, layout.text, tuple(layout.delay.items()), records.table.names
     known = _of_form(_form(model), tuple(keys), layout.grid.step, kinds, with_runs)
     if not known:
-        records = replace(records, runs=records.runs.select(with_runs))
+        records = replace(records, runs=records.runs.select(with_runs), journal=None)
         first = Snapshot(records.table.first, {})
         after = pipeline.for_records(records).run(records, first, first.row + 1)[0]
         known.append((keys, _described(after.state)))

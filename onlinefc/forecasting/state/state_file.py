@@ -3,6 +3,7 @@
 import operator
 from functools import lru_cache
 
+from onlinefc.data import Journal
 from onlinefc.errors import OnlinefcError
 from onlinefc.forecasting.models.definition import shared_definition
 from onlinefc.forecasting.pipeline.pipeline import Pipeline
@@ -48,13 +49,13 @@ def encode(live: LiveState, rewound: bool = False) -> bytes:
     )
 
 
-def decode(contents: bytes, catches_up: bool = True) -> LiveState:
+def decode(contents: bytes, catches_up: bool = True, journal: Journal | None = None) -> LiveState:
     """One that does not catch up may end before its clock, and is fit only to be advanced."""
     try:
         version, document = container.unpack(contents)
         if version == 1:
             migration.from_format_1(document, shared_definition(document["model"]))
-        records = decode_records(document)
+        records = decode_records(document, journal)
         check_records(records)
         ends = [decode_snapshot(stored) for stored in document["snapshots"]]
         if not (checked := _checked(container.outline(contents), *TRANSFORMS.values())):

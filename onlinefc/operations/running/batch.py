@@ -61,6 +61,8 @@ def record(
             entry, forecast = item.entry, outcome.forecast
             if outcome.needs_whole:
                 run.need_whole.add(entry.name)
+                if outcome.error is not None:
+                    run.refused_short.add(entry.name)
             if outcome.needs_whole or entry.id not in unchanged:
                 again.append(entry.name)
                 continue

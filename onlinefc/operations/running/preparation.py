@@ -6,9 +6,9 @@ from dataclasses import dataclass, field
 from itertools import islice
 from typing import NamedTuple
 
-from onlinefc.data import HEADED_START, ForecastData, Records, stamping
+from onlinefc.data import HEADED_START, ForecastData, Journal, Records, stamping
 from onlinefc.errors import OnlinefcError
-from onlinefc.forecasting import Forecaster, Journal
+from onlinefc.forecasting import Forecaster
 from onlinefc.garbage import no_collection
 from onlinefc.operations.config.model_choice import Recipe, digest_of
 from onlinefc.operations.config.series_settings import described
@@ -28,6 +28,7 @@ from onlinefc.timebase import HOUR
 _USUAL_STATE_BYTES = 2**19
 _STATES_AT_ONCE = 32
 _USUAL_MARGIN = 6 * HOUR
+_MOST_LATENESS = 96  # rows. To go further back costs as much as the whole state does.
 _MOST_COHORTS, _MOST_OUTLINES = 1024, 64
 
 
@@ -65,6 +66,8 @@ class Run:
     done: Done = field(default_factory=Done)
     need_whole: set[str] = field(default_factory=set)
     """The series whose short states would not do."""
+    refused_short: set[str] = field(default_factory=set)
+    """Those of them whose short states failed, as on data that were later than usual."""
     runs: SharedRuns = field(default_factory=dict)
     kin: dict[Hashable, _Kin] = field(default_factory=dict)
 
@@ -233,6 +236,9 @@ class _Preparer:
             whole_by = plan.deadline(entry.pending or NEVER)
             short = self._short(entry.id)
             saved = Saved(entry.id, entry.clock, whole_by, short or NO_STATE, start is short)
+            if entry.name in self._run.refused_short and entry.short_pending is not None:
+                late = plan.row(entry.clock) + 1 - plan.row(entry.short_pending)
+                saved = saved._replace(lateness=late if 0 < late <= _MOST_LATENESS else 0)
         draw = order.draw if entry.name in order.groups_of else None
         return Task(entry.name, start, data, issued, str(plan.rules.accept_late), saved, draw)
 

@@ -5,13 +5,12 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from onlinefc.data import ForecastData, Records
+from onlinefc.data import ForecastData, Journal, Records
 from onlinefc.errors import OnlinefcError
 from onlinefc.forecasting import (
     DeferredPaths,
     Draw,
     Forecaster,
-    Journal,
     NetworkEnsemble,
     Outlook,
     Update,
@@ -39,6 +38,8 @@ class Saved(NamedTuple):
     short: StoredState
     is_short: bool
     """Whether the short state is the one that has been read."""
+    lateness: int = 0
+    """If the short state has just been refused, how many rows late the next one should allow."""
 
 
 class Task(NamedTuple):
@@ -99,7 +100,9 @@ def _perform_together(
         if isinstance(origin, Recipe):
             assert isinstance(data, ForecastData)
             origin = origin.model_for(data).fit(data, accept_late=accept_late).forecaster
-        forecasters[number] = restored(origin, data) if isinstance(origin, StoredState) else origin
+        elif isinstance(origin, StoredState):
+            origin = restored(origin, data, tasks[number].journal)
+        forecasters[number] = origin
 
     def merge(number: int) -> None:
         task, forecaster = tasks[number], forecasters[number]
@@ -115,18 +118,19 @@ def _perform_together(
 
     _for_each(start, outcomes)
     _for_each(merge, outcomes)
-    # A series runs alone within its own journal, or if one of the batch fails.
-    batch, results = [number for number in updates if outcomes[number].journal is None], {}
-    with suppress(Exception):
-        results = dict(zip(batch, advanced([updates[number] for number in batch]), strict=True))
+    results = {}
+    with suppress(Exception):  # if one of them fails, each runs alone
+        results = dict(zip(updates, advanced(list(updates.values())), strict=True))
     _for_each(adopt, outcomes)
     _for_each(finish, outcomes)
 
 
-def restored(state: StoredState, data: ForecastData | Records | None) -> Forecaster:
+def restored(
+    state: StoredState, data: ForecastData | Records | None, journal: Journal | None = None
+) -> Forecaster:
     """If there are data, it must absorb them next."""
     try:
-        return Forecaster.from_bytes(state.contents, will_absorb=data is not None)
+        return Forecaster.from_store(state.contents, journal, data is not None)
     except OnlinefcError as error:
         raise OnlinefcError(f"{error} To fit again from the stored history, use --refit.") from None
 
@@ -136,10 +140,7 @@ def _for_each(step: Callable[[int], None], outcomes: Sequence[Outcome]) -> None:
         for number, outcome in enumerate(outcomes):
             if outcome.error is None:
                 try:
-                    if outcome.journal is None:
-                        step(number)
-                    else:
-                        outcome.journal.call(step, number)
+                    step(number)
                 except Exception as error:  # such as a plugin's
                     outcome.error = describe_error(error)
                 if warnings:
@@ -181,7 +182,7 @@ def _choose_what_to_keep(task: Task, forecaster: Forecaster, outcome: Outcome) -
         outcome.needs_whole = True
     elif is_whole_due:
         outcome.state = outcome.short_state = forecaster
-    elif not size or is_due(saved.series, short_period(size), *interval):
+    elif not size or saved.lateness or is_due(saved.series, short_period(size), *interval):
         outcome.short_state = forecaster
 
 
@@ -201,14 +202,15 @@ def _packed(quantiles: Mapping[str, float], tasks: Sequence[Task]) -> list[Outco
         whole, short = outcome.state, outcome.short_state
         outcome.state = outcome.short_state = None
         if isinstance(whole, Forecaster):
-            outcome.state = _stored(whole, is_short=False)
+            outcome.state = _stored(whole, False, 0)
         if isinstance(short, Forecaster):
-            outcome.short_state = _stored(short, is_short=True)
+            saved = tasks[number].saved
+            outcome.short_state = _stored(short, True, saved.lateness if saved else 0)
 
     _for_each(pack, outcomes)
     return outcomes
 
 
-def _stored(forecaster: Forecaster, is_short: bool) -> StoredState:
-    contents, first = forecaster.stored(is_short)
+def _stored(forecaster: Forecaster, is_short: bool, lateness: int) -> StoredState:
+    contents, first = forecaster.stored(is_short, lateness)
     return StoredState(contents, first if isinstance(forecaster.model, NetworkEnsemble) else None)
