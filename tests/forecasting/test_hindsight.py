@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from oracles import assert_issues_as, building, hours, rmse
 
 import onlinefc as ofc
-from onlinefc.data.screening import OBSERVED, OUTPUT, Screen, Span, hindsight_rows
+from onlinefc.data.screening import OBSERVED, OUTPUT, Screen, Span, findings, hindsight_rows
 from onlinefc.data.table import Table
 
 DAY, AT = 24, 24 * 30 + 7
@@ -339,7 +339,9 @@ def invented(kind, days=40, seed=0):
     sun = np.sin((hour - 6) / 12 * np.pi).clip(0).round(6) * rng.uniform(0.3, 1, days)[day]
     is_open = (hour > 7) & (hour < 18) & (day % 7 < 5)
     office, shop = (20 + 60 * is_open) * noise, 60 * is_open * noise
-    return {"home": home, "solar": sun, "net": home - 3 * sun, "office": office, "shop": shop}[kind]
+    charger = np.where((hour >= 19) & (hour < 22) & (day % 3 > 0), 7, 0.005) * noise
+    loads = {"home": home, "solar": sun, "net": home - 3 * sun, "office": office, "shop": shop}
+    return (loads | {"charger": charger})[kind]
 
 
 def screened(values, step=3600, role=OUTPUT):
@@ -370,6 +372,86 @@ def test_a_unit_may_change_back_in_the_first_week():
     values = clean.copy()
     values[50:120] *= 100
     assert screened(values).values[125:, 0] == pytest.approx(clean[125:])
+
+
+@pytest.mark.parametrize("factor", [1000, 1 / 1000])
+def test_a_unit_that_changes_back_is_followed_from_its_first_row(factor):
+    clean, end = heated(40), AT + 3 * DAY
+    fit = PLAIN.fit(known(altered(clean, "y", slice(AT, end), lambda x: factor * x)))
+    expected = PLAIN.fit(known(clean)).forecasts
+    np.testing.assert_allclose(fit.forecasts[end - DAY : end], factor * expected[end - DAY : end])
+    np.testing.assert_allclose(fit.forecasts[end:], expected[end:])
+
+
+def test_one_reading_in_the_old_unit_does_not_bring_it_back():
+    clean = heated(40)["y"].to_numpy()
+    values = np.r_[clean[:AT], 1000 * clean[AT:]]
+    values[AT + 3 * DAY] /= 1000
+    values[AT + 6 * DAY :] /= 1000
+    assert screened(values[: AT + 6 * DAY + 1]).values[:, 0] == pytest.approx(
+        clean[: AT + 6 * DAY + 1]
+    )
+
+
+@pytest.mark.parametrize("step", [900, 3600])
+@pytest.mark.parametrize("factor", [1000, 100, 60, 10, 1 / 10, 1 / 1000])
+@pytest.mark.parametrize("kind", ["charger", "net", "home", "office"])
+def test_a_unit_is_known_by_the_nights_too(kind, factor, step):
+    clean = invented(kind).repeat(3600 // step)
+    start, day = AT * 3600 // step + 2, 86_400 // step
+    values = np.r_[clean[:start], factor * clean[start:]][: start + 2 * day]
+    assert screened(values, step).values[-day:, 0] == pytest.approx(clean[: len(values)][-day:])
+
+
+@pytest.mark.parametrize("factor", [100, 10, 1 / 100])
+@pytest.mark.parametrize(
+    ("kind", "day"),
+    [("charger", 31), ("net", 4), ("net", 31), ("home", 4), ("home", 31), ("office", 31)],
+)
+def test_a_day_in_another_unit_is_mended(kind, factor, day):
+    clean, rows = invented(kind), slice(day * DAY + 1, day * DAY + 25)
+    values = clean.copy()
+    values[rows] *= factor
+    found = screened(values[: rows.stop + DAY])
+    assert found.values[:, 0] == pytest.approx(clean[: rows.stop + DAY])
+    assert len(found.rejected) == DAY
+
+
+@pytest.mark.parametrize("starts", [True, False])
+def test_heating_that_starts_or_stops_at_once_is_not_called_a_unit(starts):
+    home, rng = invented("home"), np.random.default_rng(5)
+    heat = 5 * rng.lognormal(0, 0.02, len(home)) * ((np.arange(len(home)) >= AT) == starts)
+    frame = pd.DataFrame({"y": home + heat}, hours(len(home)))[: AT + 3 * DAY]
+    fit = ofc.ForecastModel("y", {"mu": "one()", "AR": "AR(0)"}, 1).fit(frame)
+    assert fit.rejected.empty and not any("its unit" in x for x in fit.forecaster.problems())
+
+
+def test_a_day_in_another_unit_does_not_make_that_unit_a_standby():
+    clean = invented("home") + 2
+    values = clean.copy()
+    values[20 * DAY : 21 * DAY] /= 1000
+    values[AT:] /= 1000
+    assert screened(values).values[:, 0] == pytest.approx(clean)
+
+
+def test_a_load_with_two_levels_does_not_flap_between_units():
+    values = invented("home")
+    values[AT : AT + 2 * DAY] /= 4
+    values[AT + 4 * DAY :][np.arange(len(values) - AT - 4 * DAY) % DAY < 8] /= 4
+    assert len(findings.unit_changes(screened(values).verdicts)) == 2
+
+
+def test_daily_zeros_are_doubted_for_a_week():
+    values = invented("home").reshape(-1, DAY).sum(axis=1)
+    values[30:] = 0
+    assert np.isnan(screened(values[:37], 86_400).values[30:]).all()
+    assert (screened(values[:38], 86_400).values[30:] == 0).all()
+
+
+def test_the_lump_of_a_day_without_sun_is_set_aside_with_its_zeros():
+    values, rows = invented("solar"), slice(30 * DAY - 6, 31 * DAY - 7)
+    values[rows] = [0] * 22 + [values[rows].sum() + 2]
+    assert np.isnan(screened(values).values[rows][-8:]).all()
 
 
 def test_a_temperature_near_zero_may_change_its_unit():

@@ -4,16 +4,26 @@ import ctypes
 import math
 from dataclasses import dataclass
 from enum import IntEnum
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
 
 from onlinefc.arrays import Bools, Floats, Ints
-from onlinefc.engine.readings import screening
-from onlinefc.engine.readings.memory import HINDSIGHT_DAYS, HOURS, MEMORY, Record
+from onlinefc.engine.readings import screening, streaks
+from onlinefc.engine.readings.memory import HINDSIGHT_DAYS, HOURS, MEMORY, SLOTS, Record
 
-# The fields of a ctypes record are some thirty times quicker to reach than NumPy's.
-_Memory: Record = np.ctypeslib.as_ctypes_type(MEMORY)  # type: ignore[arg-type]
+
+@cache
+def _as_ctypes(record: Record) -> Record:
+    """Its fields are thirty times quicker to reach than NumPy's, and like ones can be assigned."""
+    if record.names is None:
+        return np.ctypeslib.as_ctypes_type(record)
+    fields = [(name, _as_ctypes(record[name])) for name in record.names]
+    return type("Record", (ctypes.Structure,), {"_fields_": fields})
+
+
+_Memory = _as_ctypes(MEMORY)
 
 
 class Reason(IntEnum):
@@ -45,6 +55,12 @@ class Verdict:
     reason: Reason = Reason.NONE
     factor: float = 1.0
 
+    @property
+    def may_be_rescaled(self) -> bool:
+        """Whether it has values, with nothing against them but their size."""
+        sizes = (Reason.NONE, Reason.ODD, Reason.ABSURD, Reason.OTHER_UNIT)
+        return self.least <= self.greatest and self.reason in sizes
+
     def set_aside(self, reason: Reason) -> None:
         self.low, self.high, self.reason = math.inf, math.inf, reason
 
@@ -72,7 +88,8 @@ class Case:
 
     Attributes:
         day, hindsight: In rows.
-        row, hour, quarter, verdict: Those of the row in hand.
+        row, hour, verdict: Those of the row in hand.
+        may_be_back: Whether its value is like those in the unit that held until lately.
         rulings: For each row that brought one, the first row that it revised.
     """
 
@@ -86,6 +103,7 @@ class Case:
         self.stretch: Record = memory.stretch
         self.earlier: Record = memory.earlier
         self.flat: Record = memory.flat
+        self.watch: Record = memory.watch
         self.unit: Record = memory.unit
         self.day, self.role, self.hindsight = day, role, HINDSIGHT_DAYS * max(day, 1.0)
         self.rulings: dict[int, int] = {}
@@ -95,13 +113,30 @@ class Case:
 
     def turn_to(self, row: int) -> None:
         self.row, self.verdict = row, self._verdict(row)
-        self.hour, self.quarter = screening.time_of_week(row, self.day)
+        self.hour, self.may_be_back = screening.hour_of(row, self.day), False
+        streaks.turn_slot(self.watch, row, self.day)
+
+    def places_since(self, start: float) -> Ints:
+        """Where the ring of recent values has the rows from `start` to the one in hand."""
+        return np.arange(streaks.slot_of(int(start), self.day), int(self.watch.slot) + 1) % SLOTS
 
     def rows_in(self, hours: float, least: int) -> float:
         return max(least, hours * self.day / HOURS)
 
     def learn(self, least: float, x: float) -> None:
-        screening.learn(self.usual, self.row, self.hour, self.quarter, self.day, least, x)
+        screening.learn(self.usual, self.row, self.hour, self.day, least, x)
+
+    def unlearn(self, before: Record) -> None:
+        """Go back to what was usual before some rows."""
+        self.memory.usual = before
+        self.usual.last_row = self.row
+
+    def close_stretch(self) -> None:
+        self.memory.stretch = type(self.stretch)()
+
+    def close_watch(self) -> None:
+        watch = self.watch
+        watch.streak, watch.is_weighed, watch.start, watch.due = 0, 0, math.inf, math.inf
 
     def revise(self, start: float) -> dict[int, Verdict]:
         """Note a ruling on the rows from `start`, and give the verdicts that it may change."""
@@ -111,6 +146,7 @@ class Case:
 
     def read_in(self, start: float, scale: float, offset: float) -> None:
         """Take the rows from `start` on to be in this unit."""
+        self.rulings.setdefault(self.row, self.row)  # the rows of a block share their unit
         self._units.append((self._revisable(start), scale, offset))
 
     def verdicts(self, rows: int) -> Verdicts | None:
@@ -137,7 +173,3 @@ class Case:
         if row not in self._verdicts:
             self._verdicts[row] = Verdict(*self._extremes[:, row - self._first].tolist())
         return self._verdicts[row]
-
-
-def copy_record(source: Record, target: Record) -> None:
-    ctypes.pointer(target)[0] = type(target).from_buffer(source)

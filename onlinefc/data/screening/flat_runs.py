@@ -9,15 +9,15 @@ from onlinefc.engine.readings.screening import LUMP_RATIO, count_repeat, is_far,
 
 # After so many days a flat meter is believed: at zero, as in a shutdown, and at another value.
 _ZERO_DAYS, _STUCK_DAYS = 3.25, 14
-_LEAST_HOURS = 6
+_LEAST_HOURS, _LEAST_ROWS = 6, 7
 
 
 def has_judged(case: Case, x: float) -> bool:
     """Follow the run of equal readings, and give the verdict if it is suspect or has a lump."""
     flat, raw = case.flat, case.verdict.greatest
-    is_lump = raw != flat.value and case.row - case.usual.last_row > 1 and _is_lump(case, x)
+    is_lump = raw != flat.value and _is_lump(case, x)
     if raw != flat.value and flat.suspect_from < math.inf:
-        if flat.is_believed:  # it has ended after all, so the building is as it was
+        if flat.is_believed or (is_lump and not flat.is_withheld):  # it was a fault after all
             _set_aside(case)
             case.verdict.let_in()
         _close(case)
@@ -30,7 +30,9 @@ def has_judged(case: Case, x: float) -> bool:
         return True
     if not (flat.is_withheld or (is_long and _is_now_withheld(case, x))):
         return False
-    if case.row - flat.start < case.rows_in(HOURS * (_STUCK_DAYS if raw else _ZERO_DAYS), 4):
+    if case.row - flat.start < case.rows_in(
+        HOURS * (_STUCK_DAYS if raw else _ZERO_DAYS), _LEAST_ROWS
+    ):
         case.verdict.set_aside(reason_for(case))
     else:
         flat.is_withheld, flat.is_believed = 0, 1
@@ -108,7 +110,10 @@ def _close(case: Case) -> None:
 def _is_lump(case: Case, x: float) -> bool:
     """Whether a reading holds the use of the rows since the last that counted."""
     usual, flat = case.usual, case.flat
-    rows, size = case.row - usual.last_row, abs(x)
+    last = flat.start - 1 if flat.suspect_from < math.inf else usual.last_row
+    rows, size = case.row - last, abs(x)
+    if rows <= 1:
+        return False
     if usual.low < 0:  # what a net meter has missed may add up to anything
         is_the_sum = size < rows * size_of(usual)
     else:

@@ -1,8 +1,7 @@
 """Whether a stretch far above the usual could be a real load, and whether it has come again."""
 
 from onlinefc.data.screening.case import Case
-from onlinefc.data.screening.units import is_register
-from onlinefc.data.screening.usual import size_of, was_idle
+from onlinefc.data.screening.usual import is_register, size_of, was_idle
 from onlinefc.engine.readings.memory import HOURS
 
 TO_ACCEPT = 4

@@ -1,28 +1,21 @@
-"""What later rows show of a stretch. A real load recurs, garbage ends, and a unit lasts."""
+"""What later rows show of a stretch. A real load recurs, and garbage ends."""
 
 import math
 
 from onlinefc.data.screening import recurrence, units
-from onlinefc.data.screening.case import Case, Reason, copy_record
+from onlinefc.data.screening.case import Case, Reason
 from onlinefc.data.screening.recurrence import (
     CREDIBLE_GROWTH,
     RECURRING_GROWTH,
     STANDBY_GROWTH,
     is_credible,
 )
-from onlinefc.data.screening.usual import is_noise, size_of, was_idle, was_young
-from onlinefc.engine.readings.memory import OUTPUT
+from onlinefc.data.screening.usual import is_noise, is_register, size_of, was_idle, was_young
 from onlinefc.engine.readings.screening import TINY_SHARE
 
-_CALM_HOURS, _SLIP_HOURS, _QUIET_HOURS, _LASTING_HOURS, _LONGEST_ODD_HOURS = 3, 6, 20, 36, 72
-_GLARING_HOURS = 27  # enough for a factor of a hundred, which no weather or holiday gives
+_CALM_HOURS, _REST_HOURS, _QUIET_HOURS, _LASTING_HOURS, _LONGEST_ODD_HOURS = 3, 6, 20, 36, 72
 _SEASON_HOURS = 120
-_WILD_RATIO = 1.5
-_LEEWAY, _MOST_LEEWAY = 0.25, 3.0
-
-
-def close(case: Case) -> None:
-    case.memory.stretch = type(case.stretch)()
+_WILD_RATIO, _YOUNG_WILD_RATIO = 1.5, 4.0
 
 
 def expire(case: Case) -> None:
@@ -31,28 +24,23 @@ def expire(case: Case) -> None:
     is_grave = stretch.is_far or stretch.scale or _is_wild(case)
     limit = case.hindsight if is_grave else case.rows_in(_LONGEST_ODD_HOURS, 8)
     if stretch.direction and case.row - stretch.start >= limit:
-        _note_false_alarm(case)
-        close(case)
+        _note_standby(case)
+        case.close_stretch()
 
 
 def after_an_odd_row(case: Case) -> None:
-    stretch, earlier, unit = case.stretch, case.earlier, case.unit
+    stretch, earlier = case.stretch, case.earlier
     if stretch.is_opening:
         if case.row - stretch.start >= case.rows_in(_QUIET_HOURS, 3) and stretch.changes >= 3:
             _drop_opening(case)
-    elif _is_back(case):
-        _adopt(case, unit.old_scale, unit.old_offset)
-    elif _has_lasted(case, _GLARING_HOURS if units.is_large(stretch) else _LASTING_HOURS) and (
-        factor := units.factor_of(case)
-    ):
-        _adopt(case, unit.scale * factor, unit.offset * factor)
     elif (stretch.is_far or _is_wild(case)) and recurrence.has_recurred(case):
         start = earlier.start if case.row - earlier.start <= case.hindsight else stretch.start
         _accept(case, start, max(earlier.size, size_of(stretch)))
-        earlier.runs = 0
-        close(case)
+        earlier.runs, case.watch.has_recurred = 0, 1
+        case.close_stretch()
     elif not stretch.is_withheld and (_has_dawned_again(case) or _is_new_season(case)):
-        close(case)
+        case.watch.has_recurred = 1
+        case.close_stretch()
     elif stretch.is_fall:
         if stretch.is_withheld and _has_lasted(case):
             _accept(case, stretch.start, size_of(stretch))
@@ -64,8 +52,11 @@ def after_an_odd_row(case: Case) -> None:
 
 
 def after_a_converted_row(case: Case) -> None:
-    if _has_lasted(case) or _is_back(case):
-        _adopt(case, case.stretch.scale, case.stretch.offset)
+    stretch, unit = case.stretch, case.unit
+    is_old = stretch.scale == unit.old_scale and stretch.offset == unit.old_offset
+    is_back = is_old and case.row < unit.settled_row
+    if _has_lasted(case) or (is_back and stretch.count >= min(_CALM_HOURS, case.day)):
+        units.adopt(case, stretch.start, case.before, stretch.scale, stretch.offset)
 
 
 def after_a_usual_row(case: Case) -> None:
@@ -86,10 +77,11 @@ def _has_lasted(case: Case, hours: float = _LASTING_HOURS) -> bool:
 def _is_wild(case: Case) -> bool:
     """Whether the stretch has averaged well above the largest value before it."""
     stretch = case.stretch
-    if stretch.direction <= 0 or stretch.count < case.rows_in(_CALM_HOURS, 1) or was_young(case):
+    if stretch.direction <= 0 or stretch.count < case.rows_in(_CALM_HOURS, 1):
         return False
-    ratio = _WILD_RATIO if stretch.count > 1 else 2 * _WILD_RATIO
-    return bool(stretch.x / stretch.count > ratio * size_of(case.before))
+    ratio = _YOUNG_WILD_RATIO if was_young(case) else _WILD_RATIO
+    ratio *= 1 if stretch.count > 1 else 2
+    return bool(stretch.total / stretch.count > ratio * size_of(case.before))
 
 
 def _is_new_season(case: Case) -> bool:
@@ -110,15 +102,6 @@ def _has_dawned_again(case: Case) -> bool:
     return was_young(case) and bool(is_new or is_noise(before) or before.changes < case.day / 2)
 
 
-def _is_back(case: Case) -> bool:
-    return case.stretch.count >= min(_CALM_HOURS, case.day) and units.is_back(case)
-
-
-def _adopt(case: Case, scale: float, offset: float) -> None:
-    units.adopt(case, scale, offset)
-    close(case)
-
-
 def _accept(case: Case, start: float, size: float) -> None:
     """Let in what was set aside from `start` on, if it is of about this size."""
     stretch, usual, unit = case.stretch, case.usual, case.unit
@@ -132,63 +115,42 @@ def _accept(case: Case, start: float, size: float) -> None:
     usual.low, usual.high = min(usual.low, stretch.low), max(usual.high, stretch.high)
     stretch.is_withheld, stretch.is_learnt = 0, 1
     if stretch.direction > 0:
-        case.memory.standby = abs(case.before.mean)
+        case.usual.standby = abs(case.before.mean)
 
 
 def _end(case: Case) -> None:
     """The values are back to normal. If the stretch was garbage, it leaves no trace."""
     stretch = case.stretch
-    is_long = stretch.count >= (2 if stretch.is_fall else case.rows_in(_SLIP_HOURS, 3))
-    factor = units.factor_of(case, has_ended=True) if is_long and not stretch.is_opening else None
-    is_slip = factor is not None
     is_far_out = stretch.is_withheld or 2 * stretch.far_count >= max(2, stretch.count)
     is_far_out = is_far_out or _is_wild(case)
     if size_of(case.before) == 0 and case.usual.last == 0 and not stretch.is_withheld:
         # Zeros give no scale to judge by, so believe a flag, and whatever has lasted.
         has_lasted = stretch.count >= case.rows_in(_LASTING_HOURS, 2)
-        is_far_out = units.is_register(stretch) or not (has_lasted or stretch.x == stretch.count)
-    if stretch.is_fall and not is_slip and stretch.count >= case.rows_in(_CALM_HOURS, 1):
-        _note_false_alarm(case)  # like zeros, it is left out the first time
-    elif stretch.is_fall and not is_slip:
-        is_far_out = False
-        if stretch.is_withheld:
+        is_far_out = is_register(stretch) or not (has_lasted or stretch.total == stretch.count)
+    if stretch.is_fall:
+        # Like zeros, hours of it are left out the first time.
+        _note_standby(case)
+        if stretch.is_withheld and stretch.count < case.rows_in(_CALM_HOURS, 1):
             _accept(case, stretch.start, size_of(stretch))
-    if not (is_slip or is_far_out):
-        _note_false_alarm(case)
-    else:
-        _take_out(case, factor)
-    # Part of a day may look like another unit by chance.
-    is_short = stretch.end - stretch.start < case.rows_in(_QUIET_HOURS, 1)
-    may_recur = not stretch.is_fall and (is_short or not is_slip)
-    if is_far_out and may_recur and is_credible(case, STANDBY_GROWTH):
-        recurrence.remember(case)
-    close(case)
+    elif is_far_out:
+        _take_out(case)
+        if is_credible(case, STANDBY_GROWTH):
+            recurrence.remember(case)
+    case.close_stretch()
 
 
-def _take_out(case: Case, factor: float | None) -> None:
-    """Readings that were a thousand times off are mended, so that they leave no gap."""
-    stretch = case.stretch
-    is_exact = factor and case.role == OUTPUT and round(math.log10(factor), 9) % 3 == 0
-    if not (stretch.is_learnt or is_exact):
-        return
-    for verdict in case.revise(stretch.start).values():
-        if verdict.reason in (Reason.ODD, Reason.ABSURD):
-            is_own = stretch.low <= verdict.least / case.unit.scale <= stretch.high
-            if factor and is_exact and is_own:
-                verdict.let_in(Reason.RESCALED)
-                verdict.factor = factor
-            elif verdict.reason == Reason.ODD:
+def _take_out(case: Case) -> None:
+    if case.stretch.is_learnt:
+        for verdict in case.revise(case.stretch.start).values():
+            if verdict.reason == Reason.ODD:
                 verdict.set_aside(Reason.ABSURD)
-    if stretch.is_learnt:
-        copy_record(case.before, case.usual)
-        case.usual.last_row = case.row
+        case.unlearn(case.before)
 
 
-def _note_false_alarm(case: Case) -> None:
+def _note_standby(case: Case) -> None:
     stretch = case.stretch
-    case.usual.leeway = min(case.usual.leeway + _LEEWAY, _MOST_LEEWAY)
-    if stretch.direction < 0 and stretch.count >= case.rows_in(_SLIP_HOURS, 1):
-        case.memory.standby = stretch.x / stretch.count
+    if stretch.direction < 0 and stretch.count >= case.rows_in(_REST_HOURS, 1):
+        case.usual.standby = stretch.total / stretch.count
 
 
 def _drop_opening(case: Case) -> None:
@@ -203,10 +165,11 @@ def _drop_opening(case: Case) -> None:
     if size <= STANDBY_GROWTH * size_of(stretch):
         earlier.start = earlier.last_start = before.first_row
         earlier.end, earlier.size, earlier.runs, earlier.count = stretch.start, size, 1, 2
-    usual.low, usual.high, usual.mean = stretch.low, stretch.high, stretch.x / stretch.count
+    usual.low, usual.high, usual.mean = stretch.low, stretch.high, stretch.total / stretch.count
     usual.step = usual.largest_step = stretch.steps / stretch.count
     usual.squared_step = usual.variance = 0
     usual.count, usual.changes = stretch.count, stretch.changes
-    for table in (usual.floors, usual.means, usual.ceilings, usual.levels):
+    for table in (usual.floors, usual.means, usual.ceilings):
         table[:] = [math.nan] * len(table)
-    close(case)
+    case.close_watch()
+    case.close_stretch()

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from onlinefc.arrays import Bools, Floats, Ints
-from onlinefc.data.screening import codes, findings, flat_runs, rulings, stretches
+from onlinefc.data.screening import codes, findings, flat_runs, rulings, stretches, watch
 from onlinefc.data.screening.case import FLAT_REASONS, Case, Reason, Verdicts
 from onlinefc.data.screening.rejected import Rejected
 from onlinefc.data.table import Table
@@ -132,7 +132,9 @@ class Screen:
     def _pass(
         self, extremes: Floats, first: int, place: int, stop: int, state: Floats
     ) -> tuple[int, float]:
-        return pass_ordinary(extremes, first, place, stop, self._day, self.role, state)
+        return pass_ordinary(
+            extremes, first, place, stop, self._day, self.role, state.view(memory.MEMORY)
+        )
 
     def _judge(
         self,
@@ -158,7 +160,7 @@ class Screen:
         within = [row - first for row in ruled if first < row < first + rows]
         later = [start for row, start in ruled.items() if row >= first + rows]
         open_from = min([open_from, *later]) + self.due - self.ahead
-        return Doubts(first in ruled, min(within, default=rows), open_from)
+        return Doubts(ruled.get(first, first) < first, min(within, default=rows), open_from)
 
 
 def _judge_row(case: Case) -> None:
@@ -172,7 +174,9 @@ def _judge_row(case: Case) -> None:
         least, x = ((raw - unit.offset) / unit.scale for raw in (verdict.least, verdict.greatest))
         # A user may well hold a forecast of the weather at one value.
         if case.role == memory.FORESEEN or not flat_runs.has_judged(case, x):
+            watch.note(case, x)
             stretches.judge(case, least, x)
+    watch.weigh(case)
 
 
 def hindsight_rows(step: int) -> int:

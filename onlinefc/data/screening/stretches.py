@@ -2,22 +2,30 @@
 
 import math
 
-from onlinefc.data.screening import rulings, units
-from onlinefc.data.screening.case import Case, Reason, copy_record
+from onlinefc.data.screening import rulings, units, watch
+from onlinefc.data.screening.case import Case, Reason
 from onlinefc.data.screening.codes import FULL_SCALE_CODES
 from onlinefc.data.screening.recurrence import TO_ACCEPT
-from onlinefc.data.screening.usual import is_outside, is_smooth, size_of, was_steady, was_young
-from onlinefc.engine.readings.memory import OUTPUT, QUARTERS
+from onlinefc.data.screening.usual import (
+    is_outside,
+    is_smooth,
+    is_standby,
+    size_of,
+    was_steady,
+    was_young,
+)
+from onlinefc.engine.readings.memory import OUTPUT
 from onlinefc.engine.readings.screening import (
     FALLEN_SHARE,
     OPENING_DAYS,
-    RARE_ZEROS,
     TINY_SHARE,
     is_far,
     oddness,
 )
 
 _PAUSE_HOURS = 4
+_STRAY_RATIO = 300.0
+_ABOVE = 1.3
 
 
 def judge(case: Case, least: float, x: float) -> None:
@@ -37,10 +45,11 @@ def _opens(case: Case, least: float, x: float) -> bool:
     elif is_far(usual, least):
         direction = -1
     else:
-        direction = oddness(usual, case.row, case.hour, case.day, case.role, x)
+        direction = oddness(case.memory, case.row, case.hour, case.day, case.role, x)
     if direction == 0:
         return False
     _begin(case, case.row, direction)
+    watch.alert(case, direction)
     if converted:
         stretch.scale, stretch.offset = converted
     elif _is_unproven(case) and abs(x) < TINY_SHARE * size_of(usual) and (x or is_far(usual, x)):
@@ -50,7 +59,7 @@ def _opens(case: Case, least: float, x: float) -> bool:
         is_harmless = case.role != OUTPUT and size_of(usual) == 0
         stretch.is_far = 1
         stretch.is_withheld = not is_harmless or case.verdict.greatest in FULL_SCALE_CODES
-    if was_steady(case) and not was_young(case) and not units.is_standby(case, x):
+    if was_steady(case) and not was_young(case) and not is_standby(usual, x):
         # Until more is known, a meter that all but stops is likelier wrong than the building.
         stretch.is_fall = 0 < x < TINY_SHARE * usual.means[case.hour]
         stretch.is_withheld = stretch.is_withheld or stretch.is_fall
@@ -66,8 +75,8 @@ def _is_unproven(case: Case) -> bool:
 
 def _begin(case: Case, row: float, direction: int) -> None:
     stretch = case.stretch
-    rulings.close(case)
-    copy_record(case.usual, case.before)
+    case.close_stretch()
+    case.memory.before = case.usual
     stretch.direction, stretch.start, stretch.end, stretch.lone_row = direction, row, row, -math.inf
     stretch.low, stretch.high, stretch.last = math.inf, -math.inf, case.usual.last
 
@@ -95,6 +104,7 @@ def _follow(case: Case, least: float, greatest: float) -> None:
     _add(case, x)
     if stretch.is_withheld:
         _withhold(case)
+        watch.alert(case, stretch.direction)
     else:
         case.learn(least, greatest)
         stretch.is_learnt = 1
@@ -116,7 +126,7 @@ def _follow_conversion(case: Case, least: float, x: float) -> None:
         rulings.after_a_converted_row(case)
     else:
         case.usual.last = stretch.last
-        rulings.close(case)
+        case.close_stretch()
         case.learn(least, x)
 
 
@@ -126,8 +136,7 @@ def _is_stray(case: Case, x: float) -> bool:
     if stretch.count == 0 or not is_far(case.usual, x):
         return False
     return (
-        not (stretch.is_withheld and stretch.is_far)
-        or abs(x) > units.STRAY_RATIO * size_of(stretch) > 0
+        not (stretch.is_withheld and stretch.is_far) or abs(x) > _STRAY_RATIO * size_of(stretch) > 0
     )
 
 
@@ -135,10 +144,10 @@ def _belongs(case: Case, x: float) -> bool:
     stretch, before, hour, size = case.stretch, case.before, case.hour, abs(x)
     if stretch.is_opening:
         return 0 < size < TINY_SHARE * size_of(before)
-    if stretch.is_fall or (stretch.direction < 0 and not (stretch.is_far or was_steady(case))):
+    if stretch.direction < 0 and (stretch.is_fall or not stretch.is_far):
         return bool(0 < size < FALLEN_SHARE * before.means[hour])
     if stretch.is_far:
-        is_of_a_size = size * units.STRAY_RATIO > size_of(stretch)
+        is_of_a_size = size * _STRAY_RATIO > size_of(stretch)
         if size_of(before) == 0:  # beside zeros, garbage and the real values are both far
             return is_of_a_size
         if is_far(before, x):
@@ -147,45 +156,23 @@ def _belongs(case: Case, x: float) -> bool:
             return is_of_a_size
         times = 3 if was_steady(case) and not was_young(case) else 30
         return bool(stretch.direction > 0 and size > times * before.ceilings[hour] > 0)
-    expected, times = _expected(case), 2 if was_steady(case) and is_smooth(before, 0.3) else 6
-    if stretch.direction > 0:
-        return bool(size > min(1.3 * before.ceilings[hour], times * expected))
-    return bool(0 < size < max(before.floors[hour] / 1.3, expected / times))
-
-
-def _expected(case: Case) -> float:
-    """The usual magnitude at this hour, on this day of the week."""
-    before = case.before
-    daily = before.means[case.hour]
-    weekly = sum(before.levels[case.quarter % (QUARTERS // 7) :: QUARTERS // 7]) / 7
-    return float(daily * before.levels[case.quarter] / weekly if weekly > 0 else daily)
+    ceiling = before.ceilings[hour]
+    return bool(size > _ABOVE * ceiling and size * size > ceiling * stretch.total / stretch.count)
 
 
 def _add(case: Case, x: float) -> None:
-    stretch, before, size = case.stretch, case.before, abs(x)
-    if stretch.count == 0:
-        stretch.first = x
-    elif x != stretch.last:
+    stretch = case.stretch
+    if stretch.count and x != stretch.last:
         stretch.changes += 1
         stretch.steps += abs(x - stretch.last)
         stretch.rises += x > stretch.last
-    stretch.far_count += is_far(before, x)
+    stretch.far_count += is_far(case.before, x)
     stretch.codes += case.verdict.greatest in FULL_SCALE_CODES
     stretch.breaks += stretch.calm
     stretch.pauses += case.usual.last_row - stretch.end >= case.rows_in(_PAUSE_HOURS, 1)
     stretch.count, stretch.end, stretch.last, stretch.calm = stretch.count + 1, case.row, x, 0
     stretch.low, stretch.high = min(stretch.low, x), max(stretch.high, x)
-    expected, level = before.means[case.hour], before.levels[case.quarter]
-    expected = expected if expected == expected else abs(before.mean)
-    is_level_known = level == level and before.count >= 14 * case.day and before.zeros < RARE_ZEROS
-    stretch.x += size
-    stretch.xx += size * size
-    stretch.xp += size * expected
-    stretch.p += expected
-    stretch.pp += expected * expected
-    level = level if is_level_known else expected
-    stretch.level += level
-    stretch.squared_level += level * level
+    stretch.total += abs(x)
 
 
 def _withhold(case: Case) -> None:

@@ -5,6 +5,7 @@ from onlinefc.engine.readings.memory import HOURS, OUTPUT, Record
 from onlinefc.engine.readings.screening import LEAST_CHANGES, RARE_ZEROS
 
 _NOISY_CORRELATION = 0.35  # from row to row: 0.9 is usual for an office, and 0.6 for a home
+_STANDBY_SLACK = 2.5
 
 
 def size_of(values: Record) -> float:
@@ -24,6 +25,19 @@ def is_noise(usual: Record) -> bool:
 def is_smooth(usual: Record, share: float) -> bool:
     """Whether its mean step is under this share of its level."""
     return bool(usual.step < share * usual.mean)
+
+
+def is_register(stretch: Record) -> bool:
+    """Whether it only ever creeps up, as the total of a meter does."""
+    is_rising = stretch.rises == stretch.changes and stretch.rises >= 2
+    return bool(
+        is_rising and stretch.steps < (0.02 if stretch.rises > 2 else 0.002) * stretch.total
+    )
+
+
+def is_standby(usual: Record, level: float) -> bool:
+    """Whether the load has rested at about this level before."""
+    return bool(usual.standby / _STANDBY_SLACK < level < usual.standby * _STANDBY_SLACK)
 
 
 def was_young(case: Case) -> bool:

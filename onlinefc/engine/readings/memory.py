@@ -15,7 +15,8 @@ Record: TypeAlias = Any
 OUTPUT, OBSERVED, FORESEEN = range(3)
 """The role of a variable."""
 
-HOURS, QUARTERS = 24, 28
+HOURS = 24
+SLOTS = 256  # nearly 11 days: a slot is an hour, or one row if rows are longer
 HINDSIGHT_DAYS = 15  # a fortnightly load comes again within this
 
 
@@ -28,10 +29,9 @@ USUAL = np.dtype(
         *_floats("low high last last_row first_row count changes"),
         # Running means: of the values, their zeros, their steps, and the squares that show noise.
         *_floats("mean zeros step squared_step variance largest_step"),
-        *_floats("leeway"),  # grows with each false alarm, so that a wild load raises few
-        # Magnitudes by hour of the day, and by quarter of each day of the week.
+        *_floats("standby"),  # the level at which the load last rested, far below the usual
+        # Magnitudes by hour of the day.
         *((name, np.float64, HOURS) for name in ("floors", "means", "ceilings")),
-        ("levels", np.float64, QUARTERS),
     ]
 )
 """What the accepted values have been like. `first_row` is that of the first that was not zero."""
@@ -40,9 +40,8 @@ STRETCH = np.dtype(
     [
         *_floats("direction start end count calm breaks pauses lone_row"),
         *_floats("is_far is_fall is_withheld is_learnt is_opening"),
-        *_floats("low high first last changes rises far_count codes steps"),
-        # Sums over its magnitudes x, and over those that were expected by hour (p) and by quarter.
-        *_floats("x xx xp p pp level squared_level"),
+        *_floats("low high last changes rises far_count codes"),
+        *_floats("total steps"),  # sums of magnitudes
         # The change of unit that its first step suggests, if `scale` is not 0.
         *_floats("scale offset"),
     ]
@@ -63,8 +62,23 @@ FLAT = np.dtype(
 """The run of one raw value that the newest reading is part of. `telling` counts its rows at hours
 when the load is always on."""
 
-UNIT = np.dtype(_floats("scale offset old_scale old_offset row"))
-"""A raw value is `scale` × its value + `offset` since `row`. The old pair held before that."""
+WATCH = np.dtype(
+    [
+        # Hours above (+) or below (-) the days before, less those that were not; those that were
+        # glaring; and by how much the steps of a fall have been smaller than half the usual.
+        *_floats("streak glaring shrinkage"),
+        *_floats("start due is_weighed has_recurred"),
+        ("before", USUAL),  # as it was at `start`
+        ("recent", np.float64, SLOTS),  # a ring with the last value of each slot
+        *_floats("slot last"),
+    ]
+)
+"""The look-out for another unit. The rows from `start` on are in doubt, and are weighed at the row
+`due`. Both are infinite while there is no doubt."""
+
+UNIT = np.dtype(_floats("scale offset old_scale old_offset row settled_row"))
+"""A raw value is `scale` × its value + `offset` since `row`. The old pair held before that, and
+is quickly believed again before `settled_row`."""
 
 MEMORY = np.dtype(
     [
@@ -73,8 +87,8 @@ MEMORY = np.dtype(
         ("stretch", STRETCH),
         ("earlier", EARLIER),
         ("flat", FLAT),
+        ("watch", WATCH),
         ("unit", UNIT),
-        ("standby", np.float64),  # the level at which the load last rested, far below the usual
     ]
 )
 SIZE = MEMORY.itemsize // 8
@@ -83,10 +97,11 @@ SIZE = MEMORY.itemsize // 8
 def new_state() -> Floats:
     state = np.zeros(SIZE)
     memory = state.view(MEMORY)[0]
-    for name in ("last", "last_row", "first_row", "floors", "means", "ceilings", "levels"):
+    for name in ("last", "last_row", "first_row", "floors", "means", "ceilings"):
         memory["usual"][name] = np.nan
     memory["usual"]["low"], memory["usual"]["high"] = np.inf, -np.inf
     memory["flat"]["value"] = memory["unit"]["row"] = np.nan
-    memory["flat"]["suspect_from"] = np.inf
-    memory["unit"]["scale"] = 1.0
+    memory["flat"]["suspect_from"] = memory["watch"]["start"] = memory["watch"]["due"] = np.inf
+    memory["watch"]["recent"] = np.nan
+    memory["unit"]["scale"], memory["unit"]["settled_row"] = 1.0, -np.inf
     return state

@@ -24,10 +24,15 @@ from onlinefc.engine.readings.memory import (
     FORESEEN,
     HINDSIGHT_DAYS,
     HOURS,
-    MEMORY,
     OUTPUT,
-    QUARTERS,
     Record,
+)
+from onlinefc.engine.readings.streaks import (
+    keep_watch,
+    largest_before,
+    may_be_back,
+    turn_slot,
+    unlikeness,
 )
 
 HIGHEST_NO_DATA_CODE = -99.0
@@ -41,11 +46,11 @@ OPENING_DAYS = 3
 LEAST_CHANGES = 4
 _LEAST_RANGES, _EARLY_RANGES, _EARLY_GROWTH = 5.0, 1000.0, 500.0
 _NIL = 1e-30  # what decays toward zero itself would reach the slow subnormal numbers
-_ODD_RATIO = 2.5
+_HIGH_RATIO = 1.5
 _ALWAYS_ON = 0.05  # the least that an hour has lately had, as a share of its mean
 _HABIT_DAYS = 400  # a boiler that was off last summer may be off again
-# How much of the past is given up: each day, but each week for the levels.
-_MEAN_RATE, _ENVELOPE_RATE, _LEVEL_RATE = 0.15, 0.03, 0.4
+# How much of the past is given up each day.
+_MEAN_RATE, _ENVELOPE_RATE = 0.15, 0.03
 
 
 @compiled
@@ -97,26 +102,29 @@ def copy_cells(table: Floats, columns: Ints, start: int, out: Floats, extremes: 
 
 @compiled
 def pass_ordinary(
-    extremes: Floats, first: int, place: int, stop: int, day: float, role: int, state: Floats
+    extremes: Floats, first: int, place: int, stop: int, day: float, role: int, state: Record
 ) -> tuple[int, float]:
     """Take the rows from `place` up to `stop` into the state, for as long as they are ordinary.
 
     The place 0 is the row `first`. Gives the place reached, and the first row that a ruling from
     there on may revise, or infinity.
     """
-    memory = state.view(MEMORY)[0]
+    memory = state[0]
     usual, flat, stretch, unit = memory.usual, memory.flat, memory.stretch, memory.unit
     is_calm = stretch.direction == 0 and flat.suspect_from == np.inf
-    while is_calm and place < stop:
+    while is_calm and place < stop and first + place < memory.watch.due:
         row, lowest, raw = first + place, extremes[0, place], extremes[1, place]
+        turn_slot(memory.watch, row, day)
         if lowest <= raw:
             least, x = (lowest - unit.offset) / unit.scale, (raw - unit.offset) / unit.scale
-            hour, quarter = time_of_week(row, day)
+            hour, unlike = hour_of(row, day), unlikeness(memory, row, day, role, x)
+            if may_be_back(unit, row, unlike):
+                break
             if not (usual.low <= least and x <= usual.high):
                 is_code = lowest <= HIGHEST_NO_DATA_CODE and least < usual.low
                 if is_code or is_far(usual, least) or is_far(usual, x):
                     break
-            if oddness(usual, row, hour, day, role, x):
+            if oddness(memory, row, hour, day, role, x):
                 break
             if role != OUTPUT and has_jumped(usual, unit, x):
                 break
@@ -126,9 +134,10 @@ def pass_ordinary(
                 if is_no_habit(memory, row, day, role, raw):
                     break
                 count_repeat(memory, row, hour, day, raw)
-            learn(usual, row, hour, quarter, day, least, x)
+            keep_watch(memory, row, hour, day, unlike, x)
+            learn(usual, row, hour, day, least, x)
         place += 1
-    row, open_from = first + place - 1, flat.suspect_from
+    row, open_from = first + place - 1, min(flat.suspect_from, memory.watch.start)
     if stretch.direction:
         open_from = min(open_from, stretch.start)
     if memory.earlier.runs and row - memory.earlier.start <= HINDSIGHT_DAYS * max(day, 1.0):
@@ -139,26 +148,24 @@ def pass_ordinary(
 
 
 @inlined
-def time_of_week(row: int, day: float) -> tuple[int, int]:
-    """The hour of the day and the quarter-day of the week, counted from the first row."""
-    hours = int((row + 0.01) * (HOURS / max(day, 1.0)))
-    return hours % HOURS, hours // (7 * HOURS // QUARTERS) % QUARTERS
+def hour_of(row: int, day: float) -> int:
+    """The hour of the day, counted from the first row."""
+    return int((row + 0.01) * (HOURS / max(day, 1.0))) % HOURS
 
 
 @inlined
-def learn(
-    usual: Record, row: int, hour: int, quarter: int, day: float, least: float, x: float
-) -> None:
+def learn(usual: Record, row: int, hour: int, day: float, least: float, x: float) -> None:
     """Take in a row whose cells run from `least` to `x`."""
     usual.count += 1
-    rate = max(1 / usual.count, _MEAN_RATE / max(day, 2.0))
+    rate = _MEAN_RATE / max(day, 2.0)
+    if rate * usual.count < 1:
+        rate = 1 / usual.count
     if usual.count > 1:
         step = abs(x - usual.last)
         usual.changes += step > 0
         usual.step += rate * (step - usual.step)
         usual.squared_step += rate * (step * step - usual.squared_step)
         usual.largest_step = max(step, usual.largest_step * (1 - 0.1 * rate))
-    usual.leeway += 0.1 * rate * (_NIL - usual.leeway)
     usual.mean += rate * (x - usual.mean)
     usual.variance += rate * ((x - usual.mean) * (x - usual.mean) - usual.variance)
     usual.zeros += rate * ((1.0 if x == 0 else _NIL) - usual.zeros)
@@ -168,15 +175,12 @@ def learn(
         usual.first_row = row
 
     size, share = abs(x), min(1.0, HOURS / day)
-    floors, means, ceilings, levels = usual.floors, usual.means, usual.ceilings, usual.levels
+    floors, means, ceilings = usual.floors, usual.means, usual.ceilings
     if means[hour] != means[hour]:
         floors[hour] = means[hour] = ceilings[hour] = size
-    if levels[quarter] != levels[quarter]:
-        levels[quarter] = size
     means[hour] += _MEAN_RATE * share * (size - means[hour])
     floors[hour] = min(size, floors[hour] + _ENVELOPE_RATE * share * (size - floors[hour]))
     ceilings[hour] = max(size, ceilings[hour] + _ENVELOPE_RATE * share * (size - ceilings[hour]))
-    levels[quarter] += _LEVEL_RATE * min(1.0, QUARTERS / (7 * day)) * (size - levels[quarter])
 
 
 @inlined
@@ -200,31 +204,17 @@ def has_jumped(usual: Record, unit: Record, x: float) -> bool:
 
 
 @inlined
-def oddness(usual: Record, row: int, hour: int, day: float, role: int, x: float) -> int:
-    """1 or -1 for a value that is strangely large or small for its hour, and else 0."""
-    size, age = abs(x), (row - usual.first_row) / max(day, 1.0)
+def oddness(memory: Record, row: int, hour: int, day: float, role: int, x: float) -> int:
+    """1 for a value well above all before, -1 for one that has all but vanished, and else 0."""
+    usual = memory.usual
+    size, age = abs(x), (row - usual.first_row) * (1 / max(day, 1.0))
     if age <= OPENING_DAYS and 0 < size < TINY_SHARE * max(usual.high, -usual.low):
         return -1
-    # A change of unit is abrupt, unlike a temperature that passes through zero.
-    last, leeway = abs(usual.last), 1 + usual.leeway
-    tiny = (FALLEN_SHARE if role == OUTPUT else TINY_SHARE) * usual.means[hour] / leeway
-    is_gradual = 0 < last < 20 * size
-    if usual.low < 0:  # it may be near zero as the unit changes, but does not stay there
-        is_gradual = (is_gradual or last < 3 * usual.step) and not 0 < last < tiny
-    if 0 < size < tiny and not is_gradual:
-        return -1
-    if age >= 7 and x - usual.high > usual.high - usual.low:
+    if age >= 2 and x > _HIGH_RATIO * largest_before(memory):
         return 1
-    # Weather, solar power and a load that is often off all swing tenfold by nature.
-    if role == OUTPUT and usual.zeros < RARE_ZEROS and usual.low >= 0 and age >= 2:
-        is_new = size > min(2 * last, usual.high)
-        if age >= 7 and size > _ODD_RATIO * leeway * usual.ceilings[hour] and is_new:
-            return 1
-        is_sudden = last - size > _JUMP_RATIO * usual.largest_step
-        least = usual.means[hour] if is_sudden else usual.floors[hour]
-        if 0 < _ODD_RATIO * leeway * size < least and 2 * size < last:
-            return -1
-    return 0
+    is_sudden = 0 < size < min(FALLEN_SHARE * abs(usual.last), TINY_SHARE * usual.means[hour])
+    is_steady = role == OUTPUT and usual.zeros < RARE_ZEROS and usual.low >= 0
+    return -1 if is_sudden and is_steady and age >= 7 else 0
 
 
 @inlined

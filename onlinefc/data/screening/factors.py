@@ -1,0 +1,158 @@
+"""Whether a spell is in another unit or just unusual, and by what factor."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from onlinefc.data.screening.case import Case
+from onlinefc.data.screening.likeness import UNLIKELY, Likeness, Spell, student
+from onlinefc.data.screening.units import FACTORS, LARGE_FACTOR
+from onlinefc.data.screening.usual import is_noise, is_register, is_standby, size_of
+
+
+class _Measure(NamedTuple):
+    shift: float
+    factor: float
+    """One between two units, unless all of those are unlikely."""
+    odds: float
+    """Of those."""
+    is_near: bool
+    """To the likeliest of those."""
+    abruptness: float
+
+
+class Cues(NamedTuple):
+    """What speaks for or against another unit. Times `WEIGHTS`, they add up to its log odds."""
+
+    one: float
+    size: float
+    """The square of the factor's logarithm, up to that of 1,000."""
+    gain: float
+    """For each value."""
+    misfit: float
+    roughness: float
+    """How far its relative steps are from the usual: a new load is smoother or rougher."""
+    abruptness: float
+    """How well its first step shows the factor: the weather takes hours."""
+    roundness: float
+    """How near the factor is to one between two units."""
+    outside: float
+    """The share of its values that lie outside all before."""
+    is_daily: float
+    has_ended: float
+    peak: float
+    """The logarithm of its largest value over the largest before."""
+
+
+WEIGHTS = Cues(
+    one=-2.23,
+    size=0.15,
+    gain=0.77,
+    misfit=-0.49,
+    roughness=-1.66,
+    abruptness=0.38,
+    roundness=0.7,
+    outside=1.19,
+    is_daily=-3.74,
+    has_ended=-1.77,
+    peak=1.13,
+)
+"""From benchmarks/screening_weights.py."""
+_LEAST_VALUES, _LEAST_GAIN, _LEAST_ERROR, _NEAR = 5, 1.5, 0.02, 0.08
+_MOST_MISFIT, _MOST_ROUGHNESS, _COMMON = 0.7, 0.5, 0.3
+_YOUNG_DAYS = 10  # the first may be holidays
+_LARGE_SHIFT = math.log(LARGE_FACTOR)
+_GRAIN = 0.01
+_AROUND = np.arange(-250, 251) * _GRAIN
+_SHIFTS, _SHARES = np.log(list(FACTORS)), np.array(list(FACTORS.values()))
+
+
+def factor_of(case: Case, likeness: Likeness, spell: Spell, has_ended: bool) -> float | None:
+    if _is_natural(case, likeness, spell, has_ended):
+        return None
+    measure = _measured(likeness, spell)
+    # Noise has no pattern to be known by, so nothing but the factor tells a unit from a load.
+    may_be_standby = (spell.shift > 0 or _is_young(case)) and likeness.is_tight
+    if (
+        may_be_standby
+        and is_noise(case.watch.before)
+        and (case.watch.has_recurred or not measure.is_near)
+    ):
+        return None
+    cues = _cues(case, likeness, spell, measure, has_ended)
+    if not is_likely(cues):
+        return None
+    if cues.misfit < _MOST_MISFIT and cues.roughness < _MOST_ROUGHNESS:
+        return measure.factor
+    # It has lost some of the building's shape: a change in use if modest, and garbage if far up.
+    if abs(spell.shift) < _LARGE_SHIFT:
+        return math.exp(measure.shift)
+    is_shapeless = cues.misfit > 3 * _MOST_MISFIT or cues.roughness > 2 * _MOST_ROUGHNESS
+    is_doubtful = is_shapeless or FACTORS.get(measure.factor, 0) < _COMMON
+    return None if spell.shift > 0 and is_doubtful and measure.odds < _COMMON else measure.factor
+
+
+def is_likely(cues: Cues) -> bool:
+    return bool(np.dot(WEIGHTS, cues) > 0)
+
+
+def _is_young(case: Case) -> bool:
+    return bool(case.watch.start - case.watch.before.first_row < _YOUNG_DAYS * case.day)
+
+
+def _is_natural(case: Case, likeness: Likeness, spell: Spell, has_ended: bool) -> bool:
+    """Whether it is too little to go by, or known: a rest, a usual or flat load, a register."""
+    sizes, usual = np.abs(likeness.values_of(spell)), likeness.usual_sizes
+    if len(sizes) < (1 if likeness.is_daily else _LEAST_VALUES) or len(usual) < max(
+        2, likeness.day / 2
+    ):
+        return True
+    if spell.gain < _LEAST_GAIN * len(sizes) or (len(sizes) > 1 and sizes.min() == sizes.max()):
+        return True
+    if spell.shift < 0:
+        is_rest = all(is_standby(case.watch.before, x) for x in (sizes.min(), sizes.max()))
+        return is_rest or (has_ended and sizes.min() >= usual.min())
+    if has_ended and (case.watch.has_recurred or sizes.max() <= usual.max()):
+        return True
+    return is_register(case.stretch) or likeness.is_flat(spell)
+
+
+def _measured(likeness: Likeness, spell: Spell) -> _Measure:
+    """By the level, which may follow the weather, and by the first step, which may be chance."""
+    error, shifts = _LEAST_ERROR + likeness.level_error(spell), spell.shift + _AROUND
+    density, abruptness = student(shifts - spell.shift, error), 0.0
+    jump, jump_error = likeness.first_step(spell)
+    if not math.isnan(jump):
+        jump_error += _LEAST_ERROR
+        density *= student(shifts - jump, jump_error) + 2 * UNLIKELY
+        gradual = float(student(np.array(jump), jump_error)) + 2 * UNLIKELY
+        abruptness = math.log(density.sum() * _GRAIN / gradual)
+    density /= density.sum() * _GRAIN
+    odds = _SHARES * np.interp(_SHIFTS, shifts, density, left=0, right=0)
+    shift, best = float(shifts[density.argmax()]), int(odds.argmax())
+    least = UNLIKELY / 5 if abs(shift) > _LARGE_SHIFT else UNLIKELY
+    factor = list(FACTORS)[best] if odds[best] > least else math.exp(shift)
+    is_near = abs(shift - _SHIFTS[best]) < max(_NEAR, 3 * error)
+    return _Measure(shift, factor, float(odds.sum()), is_near, abruptness)
+
+
+def _cues(case: Case, likeness: Likeness, spell: Spell, measure: _Measure, has_ended: bool) -> Cues:
+    before, values = case.watch.before, likeness.values_of(spell)
+    outside = float(np.mean((values < before.low) | (values > before.high)))
+    peak = math.log(max(np.abs(values).max() / size_of(before), 1))
+    if _is_young(case) and 0 < spell.shift < _LARGE_SHIFT:  # the range is not known yet
+        outside = peak = 0
+    return Cues(
+        one=1,
+        size=min(abs(spell.shift), 7) ** 2,
+        gain=spell.gain / len(values),
+        misfit=min(max(likeness.misfit(spell), 0), 3),
+        roughness=min(abs(likeness.roughness(spell)), 3) if len(values) >= _LEAST_VALUES else 0,
+        abruptness=max(measure.abruptness, -2),
+        roundness=math.log(UNLIKELY + min(measure.odds, 2)),
+        outside=outside,
+        is_daily=likeness.is_daily,
+        has_ended=has_ended,
+        peak=min(peak, 2),
+    )

@@ -1,0 +1,145 @@
+"""Weighs a streak of values that are unlike the days before: are they in another unit?"""
+
+import math
+
+import numpy as np
+
+from onlinefc.arrays import Floats
+from onlinefc.data.screening import units
+from onlinefc.data.screening.case import Case, Reason
+from onlinefc.data.screening.factors import factor_of
+from onlinefc.data.screening.likeness import Likeness, Spell
+from onlinefc.data.screening.usual import is_outside
+from onlinefc.engine.readings import streaks
+from onlinefc.engine.readings.memory import HOURS, OUTPUT, SLOTS
+from onlinefc.engine.readings.streaks import LASTING_HOURS
+
+_EVERY_HOURS, _LONGEST_HOURS, _WHOLE_DAY_HOURS = 9, 44, 20
+_LEAD_SLOTS = 3  # a streak may have begun unnoticed
+_LEAST_SHIFT, _BEYOND_SCALES, _MOST_SHIFT = math.log(2.5), math.log(200), math.log(1e10)
+_ENDED_LOSS, _GOING_LOSS = 6.0, 2.0
+_BACK_GAIN, _OUTSIDE_BACK_GAIN = 8.0, 2.5
+
+
+def note(case: Case, x: float) -> None:
+    """Take in the row's value, before it is judged."""
+    unlike = streaks.unlikeness(case.memory, case.row, case.day, case.role, x)
+    streaks.keep_watch(case.memory, case.row, case.hour, case.day, unlike, x)
+    case.may_be_back = streaks.may_be_back(case.unit, case.row, unlike)
+
+
+def alert(case: Case, direction: float) -> None:
+    """A value that is odd in itself is suspect, whatever the days before were like."""
+    watch = case.watch
+    streaks.open_watch(case.memory, case.row, case.day)
+    watch.streak = direction * max(watch.streak * direction, 2)
+    watch.glaring, watch.shrinkage = watch.glaring + HOURS / case.day, max(watch.shrinkage, 0)
+
+
+def weigh(case: Case) -> None:
+    """Give the ruling, if one is due and the values allow it."""
+    watch = case.watch
+    if watch.start == math.inf or not (case.row >= watch.due or case.may_be_back):
+        return
+    values, count = _recent(case)
+    if case.stretch.is_opening or (watch.streak == 0 and _is_within(values, count)):
+        case.close_watch()
+        return
+    likeness = Likeness(values, count, streaks.slots_a_day(case.day))
+    if _has_changed_back(case, likeness) or case.row < watch.due:
+        return
+    spell = likeness.best_spell()
+    # A temperature that has jumped to another scale is followed as a stretch.
+    least = _BEYOND_SCALES if case.stretch.scale else _LEAST_SHIFT
+    if spell and least < abs(spell.shift) < _MOST_SHIFT and (wait := _rule(case, likeness, spell)):
+        watch.due, watch.is_weighed = case.row + math.ceil(wait), 1
+    else:
+        case.close_watch()
+
+
+def _rule(case: Case, likeness: Likeness, spell: Spell) -> float:
+    """Take the spell out, or adopt its unit. Gives the rows to wait if it is too soon to say."""
+    watch, unit = case.watch, case.unit
+    start, stop = (_row_of(case, likeness, place) for place in (spell.first, spell.stop))
+    lasting, longest = case.rows_in(LASTING_HOURS, 2), case.rows_in(_LONGEST_HOURS, 2)
+    is_overdue = case.row >= min(start + longest, watch.start + 2 * longest)
+    if spell.loss > (_GOING_LOSS if is_overdue or likeness.is_daily else _ENDED_LOSS):
+        if factor := factor_of(case, likeness, spell, has_ended=True):
+            _take_out(case, likeness, spell, factor)
+        return 0
+    has_lasted = min(stop, case.row + 1) - start >= lasting and spell.loss <= _GOING_LOSS
+    if has_lasted and (factor := factor_of(case, likeness, spell, has_ended=False)):
+        units.adopt(case, start, watch.before, unit.scale * factor, unit.offset * factor)
+        return 0
+    wait, left = case.rows_in(_EVERY_HOURS, 1), start + lasting - 1 - case.row
+    return 0 if is_overdue else min(wait, left if left > 0 else wait)
+
+
+def _recent(case: Case) -> tuple[Floats, int]:
+    """The ring in order, and how many slots are in doubt. Garbage before those is left out."""
+    watch, day = case.watch, streaks.slots_a_day(case.day)
+    count = len(case.places_since(watch.start)) + min(_LEAD_SLOTS, day // 8)
+    values = np.roll(watch.recent, -1 - int(watch.slot) % SLOTS)
+    old = values[:-count]
+    old[(old < watch.before.low) | (old > watch.before.high)] = np.nan
+    return values, count
+
+
+def _is_within(values: Floats, count: int) -> bool:
+    """Whether the days before had sizes as large and as small: a quick end to most doubts."""
+    sizes = np.abs(np.where(values == 0, np.nan, values))
+    old, new = sizes[:-count], sizes[-count:]
+    return not ((new > np.fmax.reduce(old)) | (new < np.fmin.reduce(old))).any()
+
+
+def _row_of(case: Case, likeness: Likeness, place: int) -> int:
+    """The first row in doubt from the slot at this place among those compared."""
+    slot = int(case.watch.slot) + 1 - likeness.count + place
+    return math.ceil(max(int(case.watch.start), slot * case.rows_in(1, 1) - 0.01))
+
+
+def _has_changed_back(case: Case, likeness: Likeness) -> bool:
+    """The unit that held until lately needs little evidence: one value, if it is far out."""
+    unit, before = case.unit, case.watch.before
+    if case.row >= unit.settled_row or unit.offset != unit.old_offset:
+        return False
+    shift, x = math.log(unit.old_scale / unit.scale), likeness.newest
+    gains = np.cumsum(likeness.gains(shift)[::-1])
+    is_large = abs(shift) > math.log(units.LARGE_FACTOR)
+    is_far = is_large and not before.low <= x <= before.high
+    if not (is_large or case.role == OUTPUT) or gains.max() < (
+        _OUTSIDE_BACK_GAIN if is_far else _BACK_GAIN
+    ):
+        return False
+    start = _row_of(case, likeness, likeness.count - 1 - int(gains.argmax()))
+    units.adopt(case, start, before, unit.old_scale, unit.old_offset)
+    return True
+
+
+def _take_out(case: Case, likeness: Likeness, spell: Spell, factor: float) -> None:
+    """Readings that were off by a unit's factor are mended, so that they leave no gap."""
+    unit, before, recent = case.unit, case.watch.before, np.asarray(case.watch.recent)
+    places = np.arange(spell.first, spell.stop) + int(case.watch.slot) + 1 - likeness.count
+    edges = (spell.first, spell.first + 1, spell.stop, spell.stop + 1)
+    start, second, stop, end = (_row_of(case, likeness, place) for place in edges)
+    is_mended = case.role == OUTPUT and not likeness.is_daily and factor in units.FACTORS
+    first, last = np.abs(likeness.values_of(spell)[[0, -1]])
+    slack = max(factor, 1 / factor) ** 0.5
+    for row, verdict in case.revise(start).items():
+        x = (verdict.greatest - unit.offset) / unit.scale
+        # A slot is known by its last row, so the one at either end may have rows of both kinds.
+        is_like = 1 / slack < abs(x) / (first if row < second else last) < slack
+        is_own = second - 1 <= row < stop or (row < end - 1 and is_like)
+        if not (is_own and x and verdict.may_be_rescaled):
+            continue
+        if is_mended and not is_outside(before, x / factor):
+            verdict.let_in(Reason.RESCALED)
+            verdict.factor = factor
+        else:
+            verdict.set_aside(Reason.ABSURD)
+    recent[places % SLOTS] /= factor
+    case.unlearn(before)
+    case.close_stretch()
+    # Part of a day may look like another unit by chance, and prove a real load by coming again.
+    if stop - start >= case.rows_in(_WHOLE_DAY_HOURS, 1):
+        case.earlier.runs = 0

@@ -1,0 +1,120 @@
+"""Follows a streak of values that are unlike the days before, until it is worth weighing.
+
+These are pieces of the loop in `screening`. `data.screening.watch` does the weighing.
+"""
+
+import numpy as np
+
+from onlinefc.engine.jit import inlined
+from onlinefc.engine.readings.memory import HOURS, OUTPUT, SLOTS, Record
+
+LASTING_HOURS = 27.0
+NEUTRAL = 1.0
+_LONGEST_HOURS, _STREAK_HOURS, _GLARING_HOURS = 80.0, 6.0, 4.0
+# How many times off a value must be: to count, to be doubted at once, and to be glaring anyway.
+_UNLIKE, _DOUBTED, _VAST = 2.6, 3.0, 30.0
+_INPUT_RISE = 4.0
+_BEYOND_THE_HOUR = 1.7  # a value is glaring if so far from all that its hour has lately had
+
+
+@inlined
+def slots_a_day(day: float) -> int:
+    return int(min(max(day, 1.0), HOURS))
+
+
+@inlined
+def slot_of(row: int, day: float) -> int:
+    return int((row + 0.01) * (HOURS / max(day, HOURS)))
+
+
+@inlined
+def turn_slot(watch: Record, row: int, day: float) -> None:
+    slot = slot_of(row, day)
+    if slot != watch.slot:
+        watch.slot, watch.recent[slot % SLOTS] = slot, np.nan
+
+
+@inlined
+def unlikeness(memory: Record, row: int, day: float, role: int, x: float) -> float:
+    """How many times above (+) or below (-) those of a day and a week ago a value is, if well.
+
+    It is NEUTRAL for one that neither adds to the streak nor speaks against it, and else 0.
+    """
+    watch = memory.watch
+    slot, slots, size = int(watch.slot), slots_a_day(day), abs(x)
+    days = 2 if row - watch.start >= day else 1  # yesterday may be in doubt too
+    yesterday = abs(watch.recent[(slot - days * slots) % SLOTS])
+    last_week = abs(watch.recent[(slot - 7 * slots) % SLOTS])
+    yesterday = yesterday if yesterday > 0 else last_week
+    last_week = last_week if last_week > 0 else yesterday
+    high, low = max(yesterday, last_week), min(yesterday, last_week)
+    if not (size > 0 and low > 0):  # zeros look the same in any unit
+        return NEUTRAL if watch.streak else 0.0
+    if role != OUTPUT:  # beside a temperature near zero, any other is large
+        if size > _INPUT_RISE * high and size > largest_before(memory):
+            return float(size / high)
+        return float(-low / size) if _VAST * size < low else 0.0
+    is_above, is_below = size > _UNLIKE * low, _UNLIKE * size < high
+    if is_above and size > _UNLIKE / 2 * high:
+        return float(size / high)
+    if is_below and _UNLIKE / 2 * size < low:
+        return float(-low / size)
+    return NEUTRAL if watch.streak and (is_above if watch.streak > 0 else is_below) else 0.0
+
+
+@inlined
+def keep_watch(memory: Record, row: int, hour: int, day: float, unlike: float, x: float) -> None:
+    """Take in a value. A glaring streak falls due when it has lasted or ended."""
+    watch, hours = memory.watch, HOURS / day
+    last, watch.last, watch.recent[int(watch.slot) % SLOTS] = watch.last, x, x
+    if (unlike == 0 and watch.streak == 0) or watch.is_weighed:
+        return
+    if abs(unlike) > NEUTRAL:
+        step = hours if unlike > 0 else -hours
+        watch.streak = max(-_STREAK_HOURS, min(watch.streak + step, _STREAK_HOURS))
+    else:
+        fall = min(abs(watch.streak), hours / HOURS if unlike else hours)
+        watch.streak -= fall if watch.streak > 0 else -fall
+    if abs(unlike) > _DOUBTED or abs(watch.streak) > 1:
+        open_watch(memory, row, day)
+    if watch.start == np.inf:
+        return
+    before = watch.before
+    low, high = before.floors[hour] / _BEYOND_THE_HOUR, before.ceilings[hour] * _BEYOND_THE_HOUR
+    if abs(unlike) > (_VAST if low < abs(x) < high else NEUTRAL):
+        watch.glaring += hours
+    # A smaller unit shrinks the steps too, unlike a mild day.
+    if unlike < 0 and watch.streak < 0 and row > watch.start:
+        watch.shrinkage += max(before.step / 2 - abs(x - last), -before.step)
+    will_have_lasted = (row + 2 - watch.start) * hours >= LASTING_HOURS
+    if watch.glaring >= _GLARING_HOURS and watch.shrinkage >= 0:
+        if watch.streak == 0 or will_have_lasted:
+            watch.due, watch.is_weighed = row + 1, 1
+    elif watch.streak == 0:
+        watch.start = watch.due = np.inf
+
+
+@inlined
+def open_watch(memory: Record, row: int, day: float) -> None:
+    watch = memory.watch
+    if watch.start == np.inf:
+        watch.start, watch.due = row, row + max(4.0, _LONGEST_HOURS / HOURS * day)
+        watch.glaring = watch.shrinkage = watch.has_recurred = 0.0
+        watch.before = memory.usual
+
+
+@inlined
+def largest_before(memory: Record) -> float:
+    """The largest magnitude but for the rows in doubt, which may have taken the range along."""
+    if memory.watch.start < np.inf:
+        return float(max(memory.watch.before.high, -memory.watch.before.low))
+    return float(max(memory.usual.high, -memory.usual.low))
+
+
+@inlined
+def may_be_back(unit: Record, row: int, unlike: float) -> bool:
+    """Whether a value is nearer to the unit that held until lately than to the present one."""
+    if unlike == 0 or row >= unit.settled_row:
+        return False
+    back = unit.old_scale / unit.scale
+    return bool(unlike * unlike > (back if unlike > 0 else 1 / back) > 1)
