@@ -113,12 +113,12 @@ class Case:
 
     def turn_to(self, row: int) -> None:
         self.row, self.verdict = row, self._verdict(row)
-        self.hour, self.may_be_back = screening.hour_of(row, self.day), False
-        streaks.turn_slot(self.watch, row, self.day)
+        self.hour, self.may_be_back = streaks.turn_to(self.memory, row, self.day), False
 
     def places_since(self, start: float) -> Ints:
         """Where the ring of recent values has the rows from `start` to the one in hand."""
-        return np.arange(streaks.slot_of(int(start), self.day), int(self.watch.slot) + 1) % SLOTS
+        first = int((start + 0.01) / self.rows_in(1, 1))
+        return np.arange(first, int(self.watch.slot) + 1) % SLOTS
 
     def rows_in(self, hours: float, least: int) -> float:
         return max(least, hours * self.day / HOURS)

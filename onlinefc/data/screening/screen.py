@@ -113,7 +113,9 @@ class Screen:
         case = Case(extremes, first, judged - self.due, self._day, self.role, later)
         if place < rows:
             open_from = self._judge(case, extremes, first, place, rows, later, span.is_tentative)
-            place = rows
+            # Rows that will be read again have been judged only up to their first ruling.
+            is_cut = span.is_tentative and max(case.rulings, default=first) > first
+            place = extent if is_cut else rows
             after = later.copy()
         if place < extent:
             open_from = self._judge(case, extremes, first, place, extent, later, False)

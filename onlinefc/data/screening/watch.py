@@ -23,9 +23,11 @@ _BACK_GAIN, _OUTSIDE_BACK_GAIN = 8.0, 2.5
 
 def note(case: Case, x: float) -> None:
     """Take in the row's value, before it is judged."""
-    unlike = streaks.unlikeness(case.memory, case.row, case.day, case.role, x)
+    unlike = streaks.unlikeness(case.watch, case.row, case.day, case.role, x)
     streaks.keep_watch(case.memory, case.row, case.hour, case.day, unlike, x)
-    case.may_be_back = streaks.may_be_back(case.unit, case.row, unlike)
+    if unlike and case.row < case.unit.settled_row:
+        back = case.unit.old_scale / case.unit.scale
+        case.may_be_back = unlike * unlike > (back if unlike > 0 else 1 / back) > 1
 
 
 def alert(case: Case, direction: float) -> None:
@@ -45,7 +47,7 @@ def weigh(case: Case) -> None:
     if case.stretch.is_opening or (watch.streak == 0 and _is_within(values, count)):
         case.close_watch()
         return
-    likeness = Likeness(values, count, streaks.slots_a_day(case.day))
+    likeness = Likeness(values, count, _slots_a_day(case))
     if _has_changed_back(case, likeness) or case.row < watch.due:
         return
     spell = likeness.best_spell()
@@ -75,9 +77,13 @@ def _rule(case: Case, likeness: Likeness, spell: Spell) -> float:
     return 0 if is_overdue else min(wait, left if left > 0 else wait)
 
 
+def _slots_a_day(case: Case) -> int:
+    return int(min(max(case.day, 1), HOURS))
+
+
 def _recent(case: Case) -> tuple[Floats, int]:
     """The ring in order, and how many slots are in doubt. Garbage before those is left out."""
-    watch, day = case.watch, streaks.slots_a_day(case.day)
+    watch, day = case.watch, _slots_a_day(case)
     count = len(case.places_since(watch.start)) + min(_LEAD_SLOTS, day // 8)
     values = np.roll(watch.recent, -1 - int(watch.slot) % SLOTS)
     old = values[:-count]

@@ -69,6 +69,7 @@ WATCH = np.dtype(
         *_floats("streak glaring shrinkage"),
         *_floats("start due is_weighed has_recurred"),
         ("before", USUAL),  # as it was at `start`
+        *_floats("largest"),  # magnitude before `start`: the rows since may have raised the range
         ("recent", np.float64, SLOTS),  # a ring with the last value of each slot
         *_floats("slot last"),
     ]

@@ -27,13 +27,7 @@ from onlinefc.engine.readings.memory import (
     OUTPUT,
     Record,
 )
-from onlinefc.engine.readings.streaks import (
-    keep_watch,
-    largest_before,
-    may_be_back,
-    turn_slot,
-    unlikeness,
-)
+from onlinefc.engine.readings.streaks import keep_watch, turn_to, unlikeness
 
 HIGHEST_NO_DATA_CODE = -99.0
 TINY_SHARE, FALLEN_SHARE = 0.01, 0.05
@@ -114,11 +108,11 @@ def pass_ordinary(
     is_calm = stretch.direction == 0 and flat.suspect_from == np.inf
     while is_calm and place < stop and first + place < memory.watch.due:
         row, lowest, raw = first + place, extremes[0, place], extremes[1, place]
-        turn_slot(memory.watch, row, day)
+        hour = turn_to(memory, row, day)
         if lowest <= raw:
             least, x = (lowest - unit.offset) / unit.scale, (raw - unit.offset) / unit.scale
-            hour, unlike = hour_of(row, day), unlikeness(memory, row, day, role, x)
-            if may_be_back(unit, row, unlike):
+            unlike = unlikeness(memory.watch, row, day, role, x)
+            if unlike and row < unit.settled_row:
                 break
             if not (usual.low <= least and x <= usual.high):
                 is_code = lowest <= HIGHEST_NO_DATA_CODE and least < usual.low
@@ -145,12 +139,6 @@ def pass_ordinary(
     if stretch.is_opening or row - usual.first_row <= OPENING_DAYS * max(day, 1.0):
         open_from = min(open_from, usual.first_row)
     return place, open_from
-
-
-@inlined
-def hour_of(row: int, day: float) -> int:
-    """The hour of the day, counted from the first row."""
-    return int((row + 0.01) * (HOURS / max(day, 1.0))) % HOURS
 
 
 @inlined
@@ -210,7 +198,7 @@ def oddness(memory: Record, row: int, hour: int, day: float, role: int, x: float
     size, age = abs(x), (row - usual.first_row) * (1 / max(day, 1.0))
     if age <= OPENING_DAYS and 0 < size < TINY_SHARE * max(usual.high, -usual.low):
         return -1
-    if age >= 2 and x > _HIGH_RATIO * largest_before(memory):
+    if age >= 2 and x > _HIGH_RATIO * memory.watch.largest:
         return 1
     is_sudden = 0 < size < min(FALLEN_SHARE * abs(usual.last), TINY_SHARE * usual.means[hour])
     is_steady = role == OUTPUT and usual.zeros < RARE_ZEROS and usual.low >= 0

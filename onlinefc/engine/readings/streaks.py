@@ -18,30 +18,23 @@ _BEYOND_THE_HOUR = 1.7  # a value is glaring if so far from all that its hour ha
 
 
 @inlined
-def slots_a_day(day: float) -> int:
-    return int(min(max(day, 1.0), HOURS))
-
-
-@inlined
-def slot_of(row: int, day: float) -> int:
-    return int((row + 0.01) * (HOURS / max(day, HOURS)))
-
-
-@inlined
-def turn_slot(watch: Record, row: int, day: float) -> None:
-    slot = slot_of(row, day)
+def turn_to(memory: Record, row: int, day: float) -> int:
+    """Move on to a row, and give its hour of the day, counted from the first row."""
+    watch, slot = memory.watch, int((row + 0.01) * (HOURS / max(day, HOURS)))
     if slot != watch.slot:
         watch.slot, watch.recent[slot % SLOTS] = slot, np.nan
+    if watch.start == np.inf:
+        watch.largest = max(memory.usual.high, -memory.usual.low)
+    return int((row + 0.01) * (HOURS / max(day, 1.0))) % HOURS
 
 
 @inlined
-def unlikeness(memory: Record, row: int, day: float, role: int, x: float) -> float:
+def unlikeness(watch: Record, row: int, day: float, role: int, x: float) -> float:
     """How many times above (+) or below (-) those of a day and a week ago a value is, if well.
 
     It is NEUTRAL for one that neither adds to the streak nor speaks against it, and else 0.
     """
-    watch = memory.watch
-    slot, slots, size = int(watch.slot), slots_a_day(day), abs(x)
+    slot, slots, size = int(watch.slot), int(min(max(day, 1.0), HOURS)), abs(x)
     days = 2 if row - watch.start >= day else 1  # yesterday may be in doubt too
     yesterday = abs(watch.recent[(slot - days * slots) % SLOTS])
     last_week = abs(watch.recent[(slot - 7 * slots) % SLOTS])
@@ -51,7 +44,7 @@ def unlikeness(memory: Record, row: int, day: float, role: int, x: float) -> flo
     if not (size > 0 and low > 0):  # zeros look the same in any unit
         return NEUTRAL if watch.streak else 0.0
     if role != OUTPUT:  # beside a temperature near zero, any other is large
-        if size > _INPUT_RISE * high and size > largest_before(memory):
+        if size > _INPUT_RISE * high and size > watch.largest:
             return float(size / high)
         return float(-low / size) if _VAST * size < low else 0.0
     is_above, is_below = size > _UNLIKE * low, _UNLIKE * size < high
@@ -101,20 +94,3 @@ def open_watch(memory: Record, row: int, day: float) -> None:
         watch.start, watch.due = row, row + max(4.0, _LONGEST_HOURS / HOURS * day)
         watch.glaring = watch.shrinkage = watch.has_recurred = 0.0
         watch.before = memory.usual
-
-
-@inlined
-def largest_before(memory: Record) -> float:
-    """The largest magnitude but for the rows in doubt, which may have taken the range along."""
-    if memory.watch.start < np.inf:
-        return float(max(memory.watch.before.high, -memory.watch.before.low))
-    return float(max(memory.usual.high, -memory.usual.low))
-
-
-@inlined
-def may_be_back(unit: Record, row: int, unlike: float) -> bool:
-    """Whether a value is nearer to the unit that held until lately than to the present one."""
-    if unlike == 0 or row >= unit.settled_row:
-        return False
-    back = unit.old_scale / unit.scale
-    return bool(unlike * unlike > (back if unlike > 0 else 1 / back) > 1)
