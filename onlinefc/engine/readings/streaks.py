@@ -5,7 +5,7 @@ These are pieces of the loop in `screening`. `data.screening.watch` does the wei
 
 import numpy as np
 
-from onlinefc.engine.jit import inlined
+from onlinefc.engine.jit import aside, inlined
 from onlinefc.engine.readings.memory import HOURS, OUTPUT, SLOTS, Record
 
 LASTING_HOURS = 27.0
@@ -57,11 +57,18 @@ def unlikeness(watch: Record, row: int, day: float, role: int, x: float) -> floa
 
 @inlined
 def keep_watch(memory: Record, row: int, hour: int, day: float, unlike: float, x: float) -> None:
-    """Take in a value. A glaring streak falls due when it has lasted or ended."""
-    watch, hours = memory.watch, HOURS / day
+    watch = memory.watch
     last, watch.last, watch.recent[int(watch.slot) % SLOTS] = watch.last, x, x
-    if (unlike == 0 and watch.streak == 0) or watch.is_weighed:
-        return
+    if (unlike or watch.streak) and not watch.is_weighed:
+        _follow(memory, row, hour, day, unlike, x, last)
+
+
+@aside
+def _follow(
+    memory: Record, row: int, hour: int, day: float, unlike: float, x: float, last: float
+) -> None:
+    """A glaring streak falls due when it has lasted or ended."""
+    watch, hours = memory.watch, HOURS / day
     if abs(unlike) > NEUTRAL:
         step = hours if unlike > 0 else -hours
         watch.streak = max(-_STREAK_HOURS, min(watch.streak + step, _STREAK_HOURS))
