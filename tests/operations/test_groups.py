@@ -182,7 +182,7 @@ def test_groups_that_cut_across_each_other_hour_after_hour(monkeypatch):
     table, groups = meters("abcdef"), {"x": [*"abc"], "y": [*"adf"], "z": [*"abef"], "all": "*"}
     times = table["time"].unique()
     fleet = fleet_of(table[table["time"] < times[-14]], groups=groups)
-    for time in times[-14:]:  # the order of the paths changes twice in eleven hours
+    for time in times[-14:]:  # the order of the paths changes once in eleven hours
         fleet.update(table[table["time"] == time])
         found = wide(fleet.predict(80), "hi-80")
         for group in groups:

@@ -5,6 +5,8 @@ A rank is a normal score in one byte. A ring holds (samples, lanes) of them.
 
 from typing import Any
 
+import numpy as np
+
 from onlinefc.arrays import Bools, Floats, Ints
 from onlinefc.engine.jit import compiled
 
@@ -81,6 +83,7 @@ def sort(ring: Any, partners: Ints, keys: Any, ends: Any, places: Any) -> None:
         for lane in range(lanes):
             mixed = _OWN_WEIGHT * own[lane] + partner[lane]
             key[lane] = (mixed + (_OWN_WEIGHT + 1) * LARGEST) // _OWN_WEIGHT
+        for lane in range(lanes):
             ends[key[lane], lane] += 1
     for above in range(1, KEYS):
         before, running = ends[above - 1], ends[above]
@@ -89,8 +92,8 @@ def sort(ring: Any, partners: Ints, keys: Any, ends: Any, places: Any) -> None:
     for path in range(count - 1, -1, -1):
         key, place = keys[path], places[path]
         for lane in range(lanes):
-            ends[key[lane], lane] -= 1
-            place[lane] = ends[key[lane], lane]
+            below = np.uint32(ends[key[lane], lane] - 1)
+            ends[key[lane], lane], place[lane] = below, below
 
 
 @compiled

@@ -110,7 +110,8 @@ class Calibrator(ABC):
         unit = state["unit"].item()
         if state["may_be_off"].item():
             quantiles = _with_a_stop(quantiles, levels, state["may_be_off"])
-        return Latest(unit * mean, degraded, self._limited(quantiles, state.get("floor"), unit))
+        quantiles = self._limited(quantiles, state.get("floor"), unit)
+        return Latest(mean if unit == 1 else unit * mean, degraded, quantiles)
 
     def _limited(self, quantiles: Floats, floor: Floats | None, unit: float) -> Floats:
         if unit != 1:

@@ -60,7 +60,7 @@ USUAL_DRAW = Draw()
 class Shuffle(NamedTuple):
     """Which of today's quantiles, at the levels of a draw, each path takes at each horizon."""
 
-    basis: tuple[Draw, float, bytes]
+    basis: tuple[Draw, int, bytes]
     """All that it follows from."""
     places: NDArray[np.uint8 | np.uint32]
     """(paths, horizons)"""
@@ -82,7 +82,9 @@ class RankHistory:
     def __init__(self, grid: Grid, leads: Ints) -> None:
         self._leads, self.first = leads, grid.origin // grid.step
         self.every = max(1, _SAMPLE_SECONDS // grid.step)
-        self._shape, self._reach = (SAMPLES, len(leads)), int(leads[-1])
+        self._shape = (SAMPLES, len(leads))
+        self._pending = -(-int(leads[-1]) // self.every)
+        """How many of the newest samples may still wait for readings."""
 
     def extended(self, ring: Ring | None, ranks: NDArray[np.float32], start: int) -> Ring:
         """A copy of the ring with the ranks (rows, horizons) that fell due from the row `start`."""
@@ -93,18 +95,18 @@ class RankHistory:
         return ring
 
     def shuffle(self, ring: Ring, row: int, draw: Draw, last: Shuffle | None = None) -> Shuffle:
-        """Of the paths that are issued at `row`. It is the `last` for most of the next hours."""
+        """Of the paths that are issued at `row`. It stays the `last` until the next sample."""
         assert ring.shape == self._shape
-        now = self.first + row
-        newest = now // self.every
-        pending = newest - (now - self._reach) // self.every
-        ranks = ring.copy()
-        count = engine.complete(ranks, newest, pending, np.empty(SAMPLES, bool))
-        share = min(1.0, count / _ENOUGH_SAMPLES)
-        basis = (draw, share, ranks.tobytes())
+        newest, pending = (self.first + row) // self.every, self._pending
+        # Only the samples that are no longer pending count, here from the oldest on.
+        first, length = (newest + 1) % SAMPLES, max(0, SAMPLES - pending)
+        settled = (2 * ring.tobytes())[first * ring.shape[1] : (first + length) * ring.shape[1]]
+        basis = (draw, first, settled)
         if last is not None and last.basis == basis:
             return last
-        if share < 1:
+        ranks = ring.copy()
+        count = engine.complete(ranks, newest, pending, np.empty(SAMPLES, bool))
+        if (share := count / _ENOUGH_SAMPLES) < 1:
             ranks = _as_bytes(
                 share**0.5 * ranks / engine.UNITS + (1 - share) ** 0.5 * self._assumed
             )

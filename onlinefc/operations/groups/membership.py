@@ -1,11 +1,12 @@
 """What a store remembers of its groups: their definition, and who was in each total."""
 
-from collections.abc import Callable, Collection, Set
+from collections.abc import Callable, Mapping, Sequence, Set
 from typing import TypeAlias
 
 import numpy as np
 
 from onlinefc.arrays import Floats, Ints
+from onlinefc.operations.config.model_choice import digest_of
 from onlinefc.operations.config.series_settings import Settings
 from onlinefc.operations.groups.definition import EVERY_SERIES, Groups
 from onlinefc.operations.store.database import Database
@@ -29,13 +30,18 @@ def load_definition(database: Database) -> tuple[Groups, int]:
     return {group: frozenset(names) for group, names in note["groups"].items()}, note["max_age"]
 
 
-def note_members(database: Database, group: int, members: Collection[str], issued: int) -> None:
-    """Of a group's newest forecast, by the group's id."""
-    changes = _changes(database, group)
-    present = {name for name, times in changes.items() if len(times) % 2}
-    if moved := present.symmetric_difference(members):
-        after = changes | {name: [*changes.get(name, ()), issued] for name in sorted(moved)}
+def note_members(database: Database, totals: Mapping[int, tuple[Sequence[str], int]]) -> None:
+    """From the members and the issue time of some groups' newest forecasts, by the groups' ids."""
+    digests = database.note("members") or {}  # most runs need read no more than these
+    for group, (members, issued) in totals.items():
+        if digests.get(str(group)) == (digest := digest_of(members)):
+            continue
+        digests[str(group)], changes = digest, _changes(database, group)
+        present = {name for name, times in changes.items() if len(times) % 2}
+        moved = sorted(present.symmetric_difference(members))
+        after = changes | {name: [*changes.get(name, ()), issued] for name in moved}
         database.set_note(f"members of {group}", after)
+    database.set_note("members", digests)
 
 
 def summed_readings(

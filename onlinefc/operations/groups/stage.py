@@ -42,14 +42,15 @@ def _store(
     ledger = Ledger(database)
     for group in sorted(roster.members.keys() - ledger.groups().keys()):
         ledger.add(group, zone, is_group=True)
-    entries, progress = ledger.groups(), []
+    entries, progress, totals = ledger.groups(), [], {}
     for group, members in roster.members.items():
         entry, forecast = entries[group], forecasts.get(group)
         new = entry._replace(error=errors.get(group))
         if forecast and (entry.issued is None or forecast.issued >= entry.issued):
             new = new._replace(issued=forecast.issued)
-            note_members(database, entry.id, members, forecast.issued)
+            totals[entry.id] = members, forecast.issued
         if new != entry:
             progress.append(new)
     ledger.set_progress(progress)
+    note_members(database, totals)
     Archive(database).add((entries[group], forecast) for group, forecast in forecasts.items())

@@ -7,6 +7,7 @@ from collections import deque
 from collections.abc import Sequence
 from contextlib import closing
 from dataclasses import replace
+from operator import itemgetter
 
 from onlinefc.forecasting import Forecaster
 from onlinefc.garbage import no_collection
@@ -51,7 +52,7 @@ def record(
 ) -> list[str]:
     """Gives the series that must be done again, of which nothing is stored."""
     order, done, ledger = run.order, run.done, Ledger(database)
-    progress, fits, forecasts, journals, failed, again = [], [], [], [], [], []
+    progress, fits, forecasts, journals, members, failed, again = [], [], [], [], [], [], []
     states: dict[int, StoredState | Forecaster] = {}
     with database.transaction(own_series=True):
         unchanged = ledger.lock([item.entry for item in batch])
@@ -87,7 +88,9 @@ def record(
                 progress.append(moved)
             done.show(order, entry.name, forecast, outcome.outlook)
             if groups := order.groups_of.get(entry.name):
-                done.tally.add(groups, entry.name, outcome.outlook, outcome.paths)
+                members.append((groups, entry.name, outcome.outlook, outcome.paths))
+        for member in sorted(members, key=itemgetter(0)):  # so that each sum stays in the cache
+            done.tally.add(*member)
         ledger.set_progress(progress)
         ledger.set_fits(fits)
         Archive(database).add(forecasts)
