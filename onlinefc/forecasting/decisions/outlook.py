@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -98,15 +99,12 @@ class Outlook:
         """
         if not len(levels):
             return values[:0]
-        shares = np.asarray(levels)
-        if self.is_group:
-            shares = ((shares * (INDEPENDENT_SAMPLES + 1) - 0.5) / INDEPENDENT_SAMPLES).clip(0, 1)
-        # Several times faster than np.quantile. NaN, where a value has any, is sorted last.
-        ordered = np.sort(values.T)
-        places = (shares * len(values) - 0.5).clip(0, len(values) - 1)
-        low, high = (ordered[..., ends.astype(int)] for ends in (np.floor(places), np.ceil(places)))
-        found = low + places % 1 * (high - low)
-        return np.where(np.isnan(ordered[..., -1:]), np.nan, found).T
+        # Several times faster than np.quantile. A horizon that has NaN has it in every path.
+        below, above, shares = _places(tuple(levels), len(values), self.is_group)
+        ordered = values.T.copy()
+        ordered.sort()
+        low = ordered[..., below]
+        return (low + shares * (ordered[..., above] - low)).T
 
     def chance(self, limits: Thresholds) -> float:
         """The share of the paths that pass a limit."""
@@ -139,6 +137,16 @@ class Outlook:
                 f"The forecast runs from {self.index[0]} to {self.index[-1]}.{needed}"
             )
         return self.only(chosen)
+
+
+@lru_cache(maxsize=16)
+def _places(levels: tuple[float, ...], count: int, is_group: bool) -> tuple[Ints, Ints, Floats]:
+    """For each level, the two of `count` ordered values that it lies between, and how far on."""
+    shares = np.array(levels)
+    if is_group:
+        shares = (shares * (INDEPENDENT_SAMPLES + 1) - 0.5) / INDEPENDENT_SAMPLES
+    places = (shares * count - 0.5).clip(0, count - 1)
+    return np.floor(places).astype(int), np.ceil(places).astype(int), places % 1
 
 
 def row_at(grid: Grid, time: Time) -> int:

@@ -114,7 +114,7 @@ class RunningTotal:
         total = _aligned_sum(list(whole._parts.values()))
         warnings = [*_late_warning(sorted({*late, *behind})), *self._unit_warning()]
         total = replace(total, degraded=total.degraded | bool(warnings), is_group=True)
-        if has_gaps(total.paths):
+        if has_gaps(total.paths[:1]):
             warnings.append(
                 "A member is too new to have intervals, so the total has only its mean."
             )
@@ -150,7 +150,7 @@ class RunningTotal:
         paths: DeferredPaths | None = None,
     ) -> None:
         if (part := self._parts.get(timing)) is None:
-            self._parts[timing] = _own_part(names, outlook.with_paths(paths))
+            self._parts[timing] = _own_part(names, outlook, paths)
         else:
             part.names.extend(names)
             _add_to(part.outlook, outlook, paths)
@@ -173,8 +173,9 @@ def _late_warning(members: Sequence[str]) -> list[str]:
     return [text.format(quoted(members))] if members else []
 
 
-def _own_part(names: list[str], outlook: Outlook) -> _Part:
-    mean, degraded, paths = outlook.mean.copy(), outlook.degraded.copy(), outlook.paths.copy()
+def _own_part(names: list[str], outlook: Outlook, deferred: DeferredPaths | None = None) -> _Part:
+    paths = outlook.paths.copy() if deferred is None else outlook.with_paths(deferred).paths
+    mean, degraded = outlook.mean.copy(), outlook.degraded.copy()
     return _Part([*names], replace(outlook, mean=mean, degraded=degraded, paths=paths))
 
 

@@ -66,6 +66,10 @@ class Tally:
         """Leave one sum for each group."""
         for groups in [groups for groups in self._sums if len(groups) > 1]:
             running = self._sums.pop(groups)
+            heir = next((group for group in groups if (group,) not in self._sums), None)
             for group in groups:
-                self._sums[group,].merge(running)
+                if group != heir:
+                    self._sums[group,].merge(running)
+            if heir is not None:  # it needs no copy
+                self._sums[heir,] = running
         self._most = len(self._sums) + _MOST_SHARED_SUMS
