@@ -37,9 +37,9 @@ class Briefing(NamedTuple):
         own = np.ascontiguousarray(tracks[:, kept : kept + len(columns)].T)
         seed, digests = xxh3_64_intdigest(edition + leads[0].tobytes()), []
         for place, column in enumerate(columns.tolist()):
-            digest = xxh3_64_intdigest(past[place:column], seed)
+            digest = xxh3_64_intdigest(past[place:column].data, seed)
             for part in (own[place], days_off[column : column + reach + 1], notes[place]):
-                digest = xxh3_64_intdigest(part, digest)
+                digest = xxh3_64_intdigest(part.data, digest)
             digests.append(digest)
         return digests
 

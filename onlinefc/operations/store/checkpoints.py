@@ -9,7 +9,7 @@ from onlinefc.timebase import DAY, HOUR
 WHOLE_PERIOD = 7 * DAY
 # A database writes each byte twice: to its log, and to its place.
 _BYTES_AN_HOUR = 15_000
-_NEIGHBOURS = 32
+_NEIGHBOURS, _APART = 32, 7 * HOUR  # seven hours apart, a few moments already go round the clock
 _PERIODS = [hours * HOUR for hours in (24, 36, 48, 72, 96)]
 
 
@@ -23,5 +23,5 @@ def is_due(series: int, period: int, before: int, now: int) -> bool:
 
     Neighbours have the same hour of the day, so that they replay the same rows and share that work.
     """
-    phase = series // _NEIGHBOURS * HOUR + series * DAY
+    phase = series // _NEIGHBOURS * _APART + series * DAY
     return (now + phase) // period > (before + phase) // period
