@@ -15,6 +15,7 @@ TOPICS = [
     "operations",
     "fleets",
     "accuracy",
+    "screening",
     "short_history",
     "decisions",
     "portfolio",

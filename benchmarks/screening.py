@@ -26,6 +26,7 @@ from onlinefc.data.screening import findings
 
 DAYS = 60
 INVENTED = ("house", "rough house", "office", "solar", "net", "heat", "charger")
+UNSEEN = "unseen"
 ROWS_A_DAY = {"15min": 96, "1h": 24, "1D": 1}
 BURST_LIMIT, UNIT_LIMIT = 1.15, 1.3
 
@@ -60,9 +61,20 @@ def real_meters() -> dict[str, pd.DataFrame]:
     return {p.stem: pd.read_csv(p, parse_dates=["time"], index_col="time") for p in paths}
 
 
+@cache
+def unseen_meters() -> list[pd.DataFrame]:
+    """The half of the Cambridge corpus that no rule or weight was chosen on."""
+    table = pd.read_parquet(SHARED / "data" / "corpus" / "cambridge.parquet")
+    every = [x.set_index("time")[["load", "Ta"]] for _, x in table.groupby("series", observed=True)]
+    return every[1::2]
+
+
 def real(name: str, rng: np.random.Generator) -> pd.DataFrame:
     """A stretch with no long outage of its own, in which a fault could not be seen."""
-    frame = real_meters()[name]
+    if name == UNSEEN:
+        frame = unseen_meters()[rng.integers(len(unseen_meters()))].astype(float)
+    else:
+        frame = real_meters()[name]
     first = int(rng.integers(len(frame) - DAYS * 24))
     part = frame[first : first + DAYS * 24].interpolate(limit_direction="both")
     return part if (part["load"] == 0).sum() < 24 else real(name, rng)
@@ -157,7 +169,7 @@ def flat(kind: str, trial: Trial) -> Outcome:
 
 
 def heating(starts: bool, trial: Trial) -> Outcome:
-    """A heater of eight times the load is no change of unit, or is followed as well as one."""
+    """A heater of eight times the load may be followed, but is not called a change of unit."""
     row, load = trial.row(14, 30, 45), trial.load
     cold = (trial.clean["Ta"].quantile(0.9) + 5 - trial.clean["Ta"].to_numpy()).clip(0)
     heat = 8 * np.abs(load).mean() * cold / cold.mean() * trial.rng.lognormal(0, 0.1, len(load))
@@ -194,7 +206,8 @@ GROUPS = ("Invented", "Real", "Invented, daily", "Real, daily")
 
 def trials(fault: str, seed: int, repeats: int, is_auto: bool) -> Iterator[tuple[str, Trial]]:
     meters = [(kind, step) for kind in INVENTED for step in ROWS_A_DAY]
-    meters += [(name, step) for name in real_meters() for step in ("1h", "1h", "1D")]
+    meters += [(name, step) for name in real_meters() for step in ("1h", "1D")]
+    meters += [(UNSEEN, "1h")] * 12 + [(UNSEEN, "1D")] * 2
     for place, (name, step) in enumerate(meters * repeats):
         rng = np.random.default_rng([seed, place, zlib.crc32(fault.encode())])
         frame = invented(name, step, rng) if name in INVENTED else real(name, rng)

@@ -61,6 +61,7 @@ WEIGHTS = Cues(
 """From benchmarks/screening_weights.py."""
 _LEAST_VALUES, _LEAST_GAIN, _LEAST_ERROR, _NEAR = 5, 1.5, 0.02, 0.08
 _MOST_MISFIT, _MOST_ROUGHNESS, _COMMON = 0.7, 0.5, 0.3
+_LONG_SPELL = 20
 _YOUNG_DAYS = 10  # the first may be holidays
 _LARGE_SHIFT = math.log(LARGE_FACTOR)
 _GRAIN = 0.01
@@ -113,7 +114,8 @@ def _is_natural(case: Case, likeness: Likeness, spell: Spell, has_ended: bool) -
     if spell.shift < 0:
         is_rest = all(is_standby(case.watch.before, x) for x in (sizes.min(), sizes.max()))
         return is_rest or (has_ended and sizes.min() >= usual.min())
-    if has_ended and (case.watch.has_recurred or sizes.max() <= usual.max()):
+    is_brief = len(sizes) < _LONG_SPELL or spell.shift < _LARGE_SHIFT
+    if has_ended and is_brief and (case.watch.has_recurred or sizes.max() <= usual.max()):
         return True
     return is_register(case.stretch) or likeness.is_flat(spell)
 

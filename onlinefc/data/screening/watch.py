@@ -44,7 +44,8 @@ def weigh(case: Case) -> None:
     if watch.start == math.inf or not (case.row >= watch.due or case.may_be_back):
         return
     values, count = _recent(case)
-    if case.stretch.is_opening or (watch.streak == 0 and _is_within(values, count)):
+    was_brief = watch.streak == 0 and watch.glaring < _WHOLE_DAY_HOURS
+    if case.stretch.is_opening or (was_brief and _is_within(values, count)):
         case.close_watch()
         return
     likeness = Likeness(values, count, _slots_a_day(case))
