@@ -26,7 +26,7 @@ from onlinefc.operations import questions
 from onlinefc.operations.config.model_choice import Recipe
 from onlinefc.operations.config.series_settings import Settings, retention
 from onlinefc.operations.fleet_comparison import compare_models
-from onlinefc.operations.groups.definition import Groups, checked_groups
+from onlinefc.operations.groups.definition import Groups, checked_groups, with_unread
 from onlinefc.operations.groups.roster import Roster
 from onlinefc.operations.history.assembly import Assembly
 from onlinefc.operations.history.intake import Delivery, Intake
@@ -124,6 +124,8 @@ class Fleet(Store):
         shared = [getattr(rules, key) for key in declared]
         self._declaring = [n for n in own if [getattr(own[n], key) for key in declared] != shared]
         self._refused: list[tuple[str, str]] = []
+        self._unread: dict[str, str] = {}
+        """Why a series has no rows at all. A group of every series lacks it until it has."""
         self.errors: dict[str, str] = {}
         self._last_run: _Run | None = None
         super().__init__(open_database(None if store is None else address_of(store)))
@@ -153,6 +155,8 @@ class Fleet(Store):
                 intake = Intake(self._database, self._settings, messages, gap)
                 for delivery in deliveries:
                     intake.take(delivery)
+                refused = self._unread | dict(messages.errors) if self._settings.groups else {}
+                self._unread = {n: why for n, why in refused.items() if not self._ledger.entry(n)}
             self._refused += messages.errors
             self._last_run = None
             self._tell(messages)
@@ -178,7 +182,7 @@ class Fleet(Store):
             question = replace(questions.forecasts(columns), shift=shift, tomorrow=tomorrow)
             return self._ask(question, at, refit)
         with self._database.turn():
-            messages, self._refused = Messages(self._refused), []
+            messages = self._refusals()
             issuer = Issuer(
                 self._database, self._settings, messages, columns, at, refit, tomorrow=tomorrow
             )
@@ -223,14 +227,19 @@ class Fleet(Store):
 
     @property
     def _definition(self) -> tuple[Groups, int]:
-        return self._settings.groups, self._settings.max_age
+        return with_unread(self._settings.groups, self._unread.keys()), self._settings.max_age
+
+    def _refusals(self) -> Messages:
+        """For a run: those since the last run, and those that still stand."""
+        errors, self._refused = [*self._refused, *self._unread.items()], []
+        return Messages(list(dict.fromkeys(errors)))
 
     def _ask(self, question: questions.Question, at: Time, refit: bool = False) -> pd.DataFrame:
         """Bring each series up to date if need be, and store no forecast."""
         with self._database.turn():
             run = self._last_run
             if run is None or refit or at == NOW or repr(at) != repr(run.at):
-                messages, self._refused = Messages(self._refused), []
+                messages = self._refusals()
                 issuer = Issuer(
                     self._database, self._settings, messages, {}, at, refit, is_stored=False
                 )

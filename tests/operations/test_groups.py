@@ -212,6 +212,25 @@ def test_a_total_that_would_lack_a_member_is_refused(odd, cause):
         fleet.forecaster("lacking").predict_total()
 
 
+def test_a_new_series_that_is_refused_holds_up_the_total_until_it_has_rows():
+    fleet, new = fleet_of(meters("a"), groups={"all": "*"}), meters("b")
+    fleet.update(new.assign(time=new["time"].mask(new.index == 0, pd.Timestamp(0, tz="UTC"))))
+    for _ in range(2):
+        assert set(fleet.predict(80)["unique_id"]) == {"a"} and "lack 'b'" in fleet.errors["all"]
+    assert set(fleet.scenarios(3).index.levels[0]) == {"a"}
+    with pytest.raises(ofc.OnlinefcError, match="lack 'b'"):
+        fleet.forecaster("all")
+    fleet.update(new)
+    assert set(fleet.predict(80)["unique_id"]) == {"a", "b", "all"} and not fleet.errors
+
+
+def test_a_total_names_the_member_that_has_no_intervals_yet(caplog):
+    fleet = fleet_of(meters("a"), meters("b")[-20:], groups={"all": "*"})
+    for ask in (lambda: wide(fleet.predict(80), "hi-80")["all"], lambda: fleet.scenarios(3)):
+        caplog.clear()
+        assert np.isnan(ask().to_numpy()).any() and "as 'b' has no intervals" in caplog.text
+
+
 def test_a_series_cannot_hide_behind_the_name_of_a_group():
     fleet = fleet_of(meters("ab"), groups={"c": ["a", "b"], "all": "*"})
     fleet.predict()

@@ -64,6 +64,7 @@ class RunningTotal:
     def __init__(self) -> None:
         self._parts: dict[_Timing, _Part] = {}
         self._too_new: list[str] = []
+        self._without_intervals: list[str] = []
         self.newest: dict[str, int] = {}
         """By member, when its newest reading fell due."""
         self._units: dict[str, float] = {}
@@ -74,15 +75,19 @@ class RunningTotal:
         self.newest[name] = grid.time(outlook.newest_due)
         if outlook.unit != 1:
             self._units[name] = outlook.unit
-        if has_gaps(outlook.mean):
-            self._too_new.append(name)
-            return
+        spread = outlook.quantiles if len(outlook.quantiles) else outlook.paths
+        if has_gaps(spread[0] if len(spread) else outlook.mean):
+            if has_gaps(outlook.mean):
+                self._too_new.append(name)
+                return
+            self._without_intervals.append(name)
         horizons = outlook.horizons.tobytes()
         timing = _Timing(grid.time(outlook.row), grid.step, outlook.days_back, grid.tz, horizons)
         self._add(timing, [name], outlook, paths)
 
     def merge(self, other: "RunningTotal") -> None:
         self._too_new += other._too_new
+        self._without_intervals += other._without_intervals
         self.newest |= other.newest
         self._units |= other._units
         for timing, part in other._parts.items():
@@ -114,9 +119,9 @@ class RunningTotal:
         total = _aligned_sum(list(whole._parts.values()))
         warnings = [*_late_warning(sorted({*late, *behind})), *self._unit_warning()]
         total = replace(total, degraded=total.degraded | bool(warnings), is_group=True)
-        if has_gaps(total.paths[:1]):
+        if names := sorted(self._without_intervals):
             warnings.append(
-                "A member is too new to have intervals, so the total has only its mean."
+                f"The total has only its mean, as {quoted(names)} has no intervals yet."
             )
         return GroupTotal(
             replace(total, quantiles=total.quantiles_of(total.paths, levels)), warnings

@@ -1,7 +1,7 @@
 """Which series each group holds."""
 
 import unicodedata
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Set
 from graphlib import CycleError, TopologicalSorter
 from pathlib import Path
 from typing import Any, TypeAlias
@@ -37,6 +37,14 @@ def checked_groups(given: Any) -> Groups:
             f"A group cannot hold itself, or have the name of a member: {circle}."
         ) from None
     return dict(sorted(groups.items()))
+
+
+def with_unread(groups: Groups, unread: Set[str]) -> Groups:
+    """Every series includes those that have no entry, as their first rows could not be read."""
+    return {
+        group: names.union(unread) if EVERY_SERIES in names else names
+        for group, names in groups.items()
+    }
 
 
 def read_groups(path: Path) -> Groups:

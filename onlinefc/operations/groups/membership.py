@@ -8,7 +8,7 @@ import numpy as np
 from onlinefc.arrays import Floats, Ints
 from onlinefc.operations.config.model_choice import digest_of
 from onlinefc.operations.config.series_settings import Settings
-from onlinefc.operations.groups.definition import EVERY_SERIES, Groups
+from onlinefc.operations.groups.definition import Groups, with_unread
 from onlinefc.operations.store.database import Database
 
 _Changes: TypeAlias = dict[str, list[int]]
@@ -16,11 +16,7 @@ _Changes: TypeAlias = dict[str, list[int]]
 
 
 def save_definition(database: Database, groups: Groups, max_age: int, unread: Set[str]) -> None:
-    """`unread` are the series that have no entry, as their first rows could not be read."""
-    written = {
-        group: sorted(names | unread if EVERY_SERIES in names else names)
-        for group, names in groups.items()
-    }
+    written = {group: sorted(names) for group, names in with_unread(groups, unread).items()}
     database.set_note("groups", {"groups": written, "max_age": max_age} if groups else None)
 
 
