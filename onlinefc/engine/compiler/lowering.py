@@ -78,7 +78,8 @@ class Lower(lowering.Lower):  # type: ignore[misc]
     def lower_binop(self, result: Any, expression: Any, function: Any) -> Any:
         signature, operands = self.fndesc.calltypes[expression], (expression.lhs, expression.rhs)
         kind, typing = signature.return_type, self.context.typing_context
-        if function is operator.pow and expression.static_rhs == 2 and kind in types.real_domain:
+        is_two = self.typeof(expression.rhs.name) == types.literal(2)
+        if function is operator.pow and is_two and kind in types.real_domain:
             function, signature, operands = operator.mul, kind(kind, kind), operands[:1] * 2
         values = [self._value_as(*pair) for pair in zip(operands, signature.args, strict=True)]
         callee = typing.resolve_value_type(function)
