@@ -132,10 +132,8 @@ class _Route:
         self._reached: list[Snapshot] = []
         self._rejected: list[Rejected] = []
         # The checkpoint moves a day at a time, so that most updates make one pass only.
-        first, oldest = (
-            checkpoint.row,
-            checkpoint_row(self.pipeline.stream, self._clock, live.window),
-        )
+        first = checkpoint.row
+        oldest = checkpoint_row(self.pipeline.stream, self._clock, live.window)
         is_behind = (oldest - first) * self.pipeline.layout.grid.step >= DAY
         self._moves_checkpoint = is_kept and (is_behind or len(live.snapshots) == 1)
         self.stops: list[int] = []

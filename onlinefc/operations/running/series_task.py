@@ -79,13 +79,20 @@ def perform(quantiles: Mapping[str, float], tasks: Sequence[Task]) -> list[Outco
     """A series that fails has an error, and does not stop the others."""
     outcomes = [Outcome(journal=task.journal) for task in tasks]
     with no_collection(not any(isinstance(task.start, Recipe) for task in tasks)):
+        order = sorted(range(len(tasks)), key=lambda number: _likeness(tasks[number]))
         for first in range(0, len(tasks), _AT_ONCE):
-            some = slice(first, first + _AT_ONCE)
-            _perform_together(quantiles, tasks[some], outcomes[some])
+            some = order[first : first + _AT_ONCE]
+            _perform_together(quantiles, [tasks[i] for i in some], [outcomes[i] for i in some])
     for task, outcome in zip(tasks, outcomes, strict=True):
         if outcome.error is not None and task.saved and task.saved.is_short:
             outcome.needs_whole = True
     return outcomes
+
+
+def _likeness(task: Task) -> tuple[int, int]:
+    """Sorts next to each other the series that go on from one row, under the same weather."""
+    data = task.data
+    return (data.table.first, id(data.runs)) if isinstance(data, Records) else (0, 0)
 
 
 def _perform_together(
