@@ -125,13 +125,15 @@ def _store(typing: Any, array: Any, index: Any, value: Any) -> Any:
 
 
 def _prefetch(typing: Any, array: Any, index: Any) -> Any:
-    """Say that `array[index]` will soon be read. The index may be past the end."""
+    """Say that `array[index : index + WIDTH]` will soon be used. It may be past the end."""
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        address = builder.bitcast(_address(context, builder, array, *arguments), cgutils.voidptr_t)
+        first = _address(context, builder, array, *arguments)
         kind = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, _INDEX, _INDEX, _INDEX])
         function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
-        builder.call(function, [address, _INDEX(0), _INDEX(3), _INDEX(1)])
+        for lane in (0, 8):  # a line of the cache holds eight
+            address = builder.bitcast(cgutils.gep(builder, first, lane), cgutils.voidptr_t)
+            builder.call(function, [address, _INDEX(0), _INDEX(3), _INDEX(1)])
         return context.get_dummy_value()
 
     return types.none(array, types.int64), generate

@@ -44,6 +44,5 @@ def fetch(values: Floats, source: Ints, row: int, j: int, tense: int) -> Any:
     if pattern == _CONSECUTIVE:
         # All regressors share this one load, so the processor cannot foresee its addresses.
         prefetch(values, first + 3 * stride)
-        prefetch(values, first + 3 * stride + W - 1)
         return load(values, first)
     return gather(values, row * stride, source, at)
