@@ -7,7 +7,7 @@ import numpy as np
 from onlinefc.arrays import Floats, Ints
 from onlinefc.engine.jit import compiled, inlined
 from onlinefc.engine.lanes import WIDTH as W
-from onlinefc.engine.lanes import gather, load, prefetch, splat
+from onlinefc.engine.lanes import gather, load, splat
 
 PAST, PRESENT = range(2)
 """The regressors that forecast a row's reading, and those that the row forecasts from."""
@@ -42,7 +42,5 @@ def fetch(values: Floats, source: Ints, row: int, j: int, tense: int) -> Any:
     if pattern == _SAME:
         return splat(values[np.uint64(first)])
     if pattern == _CONSECUTIVE:
-        # All regressors share this one load, so the processor cannot foresee its addresses.
-        prefetch(values, first + 3 * stride)
         return load(values, first)
     return gather(values, row * stride, source, at)
