@@ -135,7 +135,7 @@ class Screen:
         self, extremes: Floats, first: int, place: int, stop: int, state: Floats
     ) -> tuple[int, float]:
         return pass_ordinary(
-            extremes, first, place, stop, self._day, self.role, state.view(memory.MEMORY)
+            extremes, first, place, stop, self._day, self.role, np.frombuffer(state, memory.MEMORY)
         )
 
     def _judge(
