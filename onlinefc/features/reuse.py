@@ -11,7 +11,13 @@ from onlinefc.transforms import Columns
 Result = TypeVar("Result")
 Shared: TypeAlias = dict[Hashable, Any]
 
-_MOST_ROWS, _MOST_RESULTS = 128, 512
+_MOST_ROWS, _MOST_RESULTS = 128, 256
+
+_kept: dict[Hashable, tuple[tuple[Any, ...], Any, Shared | None]] = {}
+"""Inputs, their result, and the times that they are for, which are held so that their id is theirs.
+
+One bound is for all times, as an input that is part of a loaded state keeps all of it in memory.
+"""
 
 
 def is_update(start: int, rows: int) -> bool:
@@ -25,25 +31,30 @@ def is_common(values: Sequence[Any]) -> bool:
 
 
 def reused(
-    shared: Shared, key: Hashable, inputs: Sequence[Sequence[Any]], work: Callable[[int], Result]
+    shared: Shared | None,
+    key: Hashable,
+    inputs: Sequence[Sequence[Any]],
+    work: Callable[[int], Result],
 ) -> list[Result]:
     """`work(i)` for each series i of a batch, or the result before it, if that had equal inputs.
 
     Each of the `inputs` has a value for each series. A result must follow from them, the key and
-    the times that `shared` is for. That keeps the last result for the next batch. Series that are
+    the times that `shared` is for. With None, nothing is kept for the next batch. Series that are
     given one result then hold the same arrays, so their next comparison is of addresses.
     """
-    last, results, count = shared.get(key), [], len(inputs[0])
-    is_kept = last is not None or len(shared) < _MOST_RESULTS
+    key = id(shared), key
+    last, results, count = _kept.get(key), [], len(inputs[0])
     for number, own in enumerate(zip(*inputs, strict=True)):
         if last is None or not (all(map(is_, own, last[0])) or all(map(_same, own, last[0]))):
-            last = own, work(number)
+            last = own, work(number), shared
         results.append(last[1])
         if not number and count > 1 and all(map(is_common, inputs)):
             results *= count
             break
-    if is_kept:
-        shared[key] = last
+    if shared is not None and last is not None:
+        if len(_kept) >= _MOST_RESULTS:
+            _kept.clear()
+        _kept[key] = last
     return results
 
 

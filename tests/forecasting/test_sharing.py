@@ -1,5 +1,7 @@
 """Series whose updates cover the same times share their calendar and their weather."""
 
+import gc
+import weakref
 from itertools import pairwise
 
 import numpy as np
@@ -10,6 +12,7 @@ import onlinefc as ofc
 from onlinefc.data import Records
 from onlinefc.data.runs import runs_of
 from onlinefc.data.table import Table
+from onlinefc.features import reuse
 from onlinefc.forecasting import advanced
 from onlinefc.transforms import TRANSFORMS
 
@@ -145,3 +148,19 @@ def test_a_reading_that_comes_after_its_weather_needs_no_long_replay(monkeypatch
     forecaster.update(frame[400:403][["y"]])
     assert rows == [3]
     pd.testing.assert_frame_equal(forecaster.predict(80), wanted)
+
+
+def test_what_is_kept_for_the_next_series_does_not_grow_with_the_hours(monkeypatch):
+    """Each array of a loaded state is a view, which keeps the whole state in memory."""
+    monkeypatch.setattr(reuse, "_MOST_RESULTS", 12)
+    times = pd.date_range("2026-01-01", periods=130, freq="h", tz="UTC")
+    frame = pd.DataFrame(np.random.default_rng(6).gamma(9, size=(130, 2)), times, ["y", "Ta"])
+    model = ofc.ForecastModel("y", {"Ta": "lp(Ta, a1=0.9)", "mu": "one()"}, 3)
+    contents, blocks = model.fit(frame[:100]).forecaster.to_bytes(), []
+    for row in range(100, 130):
+        forecaster = ofc.Forecaster.from_bytes(contents)
+        blocks.append(weakref.ref(forecaster._live.records.table.values.base))
+        forecaster.update(frame[row : row + 1])
+        contents = forecaster.to_bytes()
+    gc.collect()
+    assert sum(block() is not None for block in blocks) <= 6

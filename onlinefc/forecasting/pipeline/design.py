@@ -66,7 +66,7 @@ def lay_out_batch(
         _fill(blocks[:, :, :past], befores)
         _fill(blocks[:, :, past:], [x.values for x in own])
         keep = partial(_copy_of, blocks[:, :, rows : rows + past])
-        kept = reused(context.shared if shares else {}, (key, past), (own, befores), keep)
+        kept = reused(context.shared if shares else None, (key, past), (own, befores), keep)
         for state, array in zip(after, kept, strict=True):
             state[key] = array
     layout = plan.places, plan.strides, plan.names, plan.arrangements
