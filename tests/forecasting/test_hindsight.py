@@ -434,6 +434,12 @@ def test_a_day_in_another_unit_does_not_make_that_unit_a_standby():
     assert screened(values).values[:, 0] == pytest.approx(clean)
 
 
+def test_three_days_of_daily_garbage_are_no_unit():
+    values = invented("home").reshape(-1, DAY).sum(axis=1)
+    values[30:33] = 4.1e5, 3.2e5, 5.3e5
+    assert np.flatnonzero(np.isnan(screened(values, 86_400).values)).tolist() == [30, 31, 32]
+
+
 def test_a_load_with_two_levels_does_not_flap_between_units():
     values = invented("home")
     values[AT : AT + 2 * DAY] /= 4

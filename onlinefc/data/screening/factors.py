@@ -46,16 +46,16 @@ class Cues(NamedTuple):
 
 
 WEIGHTS = Cues(
-    one=-2.23,
-    size=0.15,
-    gain=0.77,
-    misfit=-0.49,
-    roughness=-1.66,
-    abruptness=0.38,
-    roundness=0.7,
-    outside=1.19,
-    is_daily=-3.74,
-    has_ended=-1.77,
+    one=-2.0,
+    size=0.14,
+    gain=0.75,
+    misfit=-0.44,
+    roughness=-2.16,
+    abruptness=0.42,
+    roundness=0.69,
+    outside=1.18,
+    is_daily=-3.96,
+    has_ended=-1.8,
     peak=1.13,
 )
 """From benchmarks/screening_weights.py."""
@@ -84,14 +84,14 @@ def factor_of(case: Case, likeness: Likeness, spell: Spell, has_ended: bool) -> 
     cues = _cues(case, likeness, spell, measure, has_ended)
     if not is_likely(cues):
         return None
-    if cues.misfit < _MOST_MISFIT and cues.roughness < _MOST_ROUGHNESS:
+    has_shape = cues.misfit < _MOST_MISFIT and cues.roughness < _MOST_ROUGHNESS
+    if abs(spell.shift) < _LARGE_SHIFT:  # without the building's shape, it is a change in use
+        return measure.factor if has_shape else math.exp(measure.shift)
+    if spell.shift < 0 or measure.odds >= _COMMON or (has_shape and not likeness.is_daily):
         return measure.factor
-    # It has lost some of the building's shape: a change in use if modest, and garbage if far up.
-    if abs(spell.shift) < _LARGE_SHIFT:
-        return math.exp(measure.shift)
+    # Garbage may be of any size, so such a rise needs a common factor.
     is_shapeless = cues.misfit > 3 * _MOST_MISFIT or cues.roughness > 2 * _MOST_ROUGHNESS
-    is_doubtful = is_shapeless or FACTORS.get(measure.factor, 0) < _COMMON
-    return None if spell.shift > 0 and is_doubtful and measure.odds < _COMMON else measure.factor
+    return None if is_shapeless or FACTORS.get(measure.factor, 0) < _COMMON else measure.factor
 
 
 def is_likely(cues: Cues) -> bool:
@@ -117,7 +117,9 @@ def _is_natural(case: Case, likeness: Likeness, spell: Spell, has_ended: bool) -
     is_brief = len(sizes) < _LONG_SPELL or spell.shift < _LARGE_SHIFT
     if has_ended and is_brief and (case.watch.has_recurred or sizes.max() <= usual.max()):
         return True
-    return is_register(case.stretch) or likeness.is_flat(spell)
+    is_left_on = likeness.is_flat(spell) and likeness.misfit(spell) > _MOST_MISFIT
+    is_negative = likeness.values_of(spell).max() < 0 <= case.watch.before.low
+    return is_left_on or is_negative or is_register(case.stretch)
 
 
 def _measured(likeness: Likeness, spell: Spell) -> _Measure:

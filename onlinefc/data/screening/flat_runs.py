@@ -110,7 +110,8 @@ def _close(case: Case) -> None:
 def _is_lump(case: Case, x: float) -> bool:
     """Whether a reading holds the use of the rows since the last that counted."""
     usual, flat = case.usual, case.flat
-    last = flat.start - 1 if flat.suspect_from < math.inf else usual.last_row
+    is_learnt = flat.suspect_from < math.inf and not (flat.is_withheld or flat.is_believed)
+    last = flat.start - 1 if is_learnt else usual.last_row
     rows, size = case.row - last, abs(x)
     if rows <= 1:
         return False

@@ -1,6 +1,6 @@
 """How like the days before some values are, as they stand and divided by a factor.
 
-Each value is compared, as a logarithm, with those at about its hour on the earlier days. So a
+The logarithm of each size is compared with those at about its hour on the earlier days. So a
 factor must fit the nights as well as the days, and a holiday is as likely as a weekend.
 """
 
@@ -13,7 +13,6 @@ import numpy as np
 from onlinefc.arrays import Floats, Ints
 from onlinefc.engine.readings.memory import SLOTS
 
-_OTHER_SIGN = 1e4  # added to the logarithm of a negative value, so that no factor bridges the sign
 UNLIKELY = 0.01  # the density of a value that is like no other
 _LEAST_WIDTH, _TIGHT, _MOST_WIDTH = 0.03, 0.15, 0.4
 _MOST_DAYS, _SAME_WEEKDAY, _NEXT_HOUR = 28, 3.0, 0.3
@@ -43,11 +42,11 @@ class Likeness:
     """
 
     def __init__(self, values: Floats, count: int, day: int) -> None:
-        logs = np.log(np.abs(np.where(values == 0, np.nan, values))) + _OTHER_SIGN * (values < 0)
+        logs = np.log(np.abs(np.where(values == 0, np.nan, values)))
         self.day, self.count, self.is_daily, self.newest = day, count, day < 6, float(values[-1])
         self._values, self._logs, self._begin = values, logs, len(logs) - count
         old = logs[:-count][-_MOST_DAYS * day :]
-        self._changes = _of_one_sign(old[day:] - old[:-day]).clip(-1, 1)
+        self._changes = (old[day:] - old[:-day]).clip(-1, 1)
         self._width = min(max(_median(np.abs(self._changes)) / 2, _LEAST_WIDTH), _MOST_WIDTH)
         self.is_tight = not self.is_daily and self._width < _TIGHT
         self._gaps, self._weights = self._neighbours(np.arange(self._begin, len(logs)))
@@ -61,7 +60,7 @@ class Likeness:
         """Among the shifts near that of the newest strange values."""
         is_strange = (self._unshifted < math.log(10 * UNLIKELY)) & self._weights.any(axis=1)
         newest = np.flatnonzero(is_strange)[-max(2, self.day // 2) :]
-        guess = _median(_of_one_sign(self._gaps[newest][self._weights[newest] > 0]))
+        guess = _median(self._gaps[newest][self._weights[newest] > 0])
         if not abs(guess) > math.log(1.5):
             return None
         shifts = guess + _SHIFTS
@@ -97,8 +96,8 @@ class Likeness:
     def is_flat(self, spell: Spell) -> bool:
         """Whether a day or more of it varies far less than any of a week of days before."""
         own = np.log(np.abs(self.values_of(spell)))
-        days = np.abs(self._values[self._begin % self.day : self._begin]).reshape(-1, self.day)
-        spreads = np.log(days[(days > 0).all(axis=1)]).std(axis=1)
+        days = self._logs[self._begin % self.day : self._begin].reshape(-1, self.day)
+        spreads = days[~np.isnan(days).any(axis=1)].std(axis=1)
         return len(own) >= self.day and len(spreads) >= 7 and 3 * own.std() < spreads.min()
 
     def level_error(self, spell: Spell) -> float:
@@ -124,7 +123,7 @@ class Likeness:
 
     @cached_property
     def _steps(self) -> Floats:
-        return _of_one_sign(np.diff(self._logs, prepend=np.nan))
+        return np.diff(self._logs, prepend=np.nan)
 
     def _part(self, array: Floats, spell: Spell) -> Floats:
         return array[self._begin + spell.first : self._begin + spell.stop]
@@ -153,10 +152,6 @@ class Likeness:
     def _log_density(self, gaps: Floats, weights: Floats, shifts: Floats) -> Floats:
         near = student(gaps[:, :, None] - shifts, self._width)
         return np.log((weights[:, None] @ near)[:, 0] + UNLIKELY)
-
-
-def _of_one_sign(changes: Floats) -> Floats:
-    return np.where(np.abs(changes) < _OTHER_SIGN / 2, changes, np.nan)
 
 
 def _mean(values: Floats, default: float) -> float:

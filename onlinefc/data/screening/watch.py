@@ -12,13 +12,14 @@ from onlinefc.data.screening.likeness import Likeness, Spell
 from onlinefc.data.screening.usual import is_outside
 from onlinefc.engine.readings import streaks
 from onlinefc.engine.readings.memory import HOURS, OUTPUT, SLOTS
+from onlinefc.engine.readings.screening import is_far
 from onlinefc.engine.readings.streaks import LASTING_HOURS
 
 _EVERY_HOURS, _LONGEST_HOURS, _WHOLE_DAY_HOURS = 9, 44, 20
 _LEAD_SLOTS = 3  # a streak may have begun unnoticed
-_LEAST_SHIFT, _BEYOND_SCALES, _MOST_SHIFT = math.log(2.5), math.log(200), math.log(1e10)
+_LEAST_SHIFT, _VAST_SHIFT, _MOST_SHIFT = math.log(2.5), math.log(200), math.log(1e10)
 _ENDED_LOSS, _GOING_LOSS = 6.0, 2.0
-_BACK_GAIN, _OUTSIDE_BACK_GAIN = 8.0, 2.5
+_BACK_GAIN, _PLAIN_BACK_GAIN = 8.0, 2.5
 
 
 def note(case: Case, x: float) -> None:
@@ -53,7 +54,7 @@ def weigh(case: Case) -> None:
         return
     spell = likeness.best_spell()
     # A temperature that has jumped to another scale is followed as a stretch.
-    least = _BEYOND_SCALES if case.stretch.scale else _LEAST_SHIFT
+    least = _VAST_SHIFT if case.stretch.scale else _LEAST_SHIFT
     if spell and least < abs(spell.shift) < _MOST_SHIFT and (wait := _rule(case, likeness, spell)):
         watch.due, watch.is_weighed = case.row + math.ceil(wait), 1
     else:
@@ -113,9 +114,9 @@ def _has_changed_back(case: Case, likeness: Likeness) -> bool:
     shift, x = math.log(unit.old_scale / unit.scale), likeness.newest
     gains = np.cumsum(likeness.gains(shift)[::-1])
     is_large = abs(shift) > math.log(units.LARGE_FACTOR)
-    is_far = is_large and not before.low <= x <= before.high
+    is_plain = abs(shift) > _VAST_SHIFT or (is_large and not before.low <= x <= before.high)
     if not (is_large or case.role == OUTPUT) or gains.max() < (
-        _OUTSIDE_BACK_GAIN if is_far else _BACK_GAIN
+        _PLAIN_BACK_GAIN if is_plain else _BACK_GAIN
     ):
         return False
     start = _row_of(case, likeness, likeness.count - 1 - int(gains.argmax()))
@@ -132,14 +133,14 @@ def _take_out(case: Case, likeness: Likeness, spell: Spell, factor: float) -> No
     is_mended = case.role == OUTPUT and not likeness.is_daily and factor in units.FACTORS
     first, last = np.abs(likeness.values_of(spell)[[0, -1]])
     slack = max(factor, 1 / factor) ** 0.5
-    for row, verdict in case.revise(start).items():
+    for row, verdict in case.revise(case.watch.start).items():
         x = (verdict.greatest - unit.offset) / unit.scale
         # A slot is known by its last row, so the one at either end may have rows of both kinds.
         is_like = 1 / slack < abs(x) / (first if row < second else last) < slack
-        is_own = second - 1 <= row < stop or (row < end - 1 and is_like)
-        if not (is_own and x and verdict.may_be_rescaled):
+        is_own = second - 1 <= row < stop or (start <= row < end - 1 and is_like)
+        if not (x and verdict.may_be_rescaled and (is_own or is_far(before, x))):
             continue
-        if is_mended and not is_outside(before, x / factor):
+        if is_own and is_mended and not is_outside(before, x / factor):
             verdict.let_in(Reason.RESCALED)
             verdict.factor = factor
         else:
