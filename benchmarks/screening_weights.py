@@ -41,7 +41,7 @@ def faults(loads: list[np.ndarray], rng: np.random.Generator) -> Iterator[factor
         first = rng.integers(len(load) - 24 * (days + 3))
         values = load[first:].copy() if day == 24 else daily(load[first:])
         start, has_ended = days * day + rng.integers(day), rng.random() < 1 / 3
-        stop = start + (max(1, day * rng.choice([6, 12, 24]) // 24) if has_ended else 2 * day)
+        stop = start + (day if has_ended else 2 * day)
         values = values[: stop + (day if has_ended else 0)]
         natural = len(cues_of(values[:start], day))
         values[start:stop] *= rng.choice(FACTORS) ** rng.choice([1.0, -1.0])

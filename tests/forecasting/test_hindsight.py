@@ -492,6 +492,11 @@ def test_an_office_that_triples_on_a_friday_loses_no_reading():
 
 
 HONEST = {
+    "the first weekend at a quarter": lambda: invented("office"),
+    "a holiday": lambda: np.r_[
+        invented("home")[:AT], np.random.default_rng(1).normal(0.1, 0.008, AT)
+    ],
+    "new solar panels": lambda: invented("home") - 3 * invented("solar") * (ROW > AT),
     "the first weekend at zero": lambda: invented("shop"),
     "the first weekend on standby": lambda: invented("shop") + 0.2,
     "a first Friday": lambda: (invented("shop") * 100 / 60 + invented("office")[0] / 20)[4 * DAY :],

@@ -46,22 +46,21 @@ class Cues(NamedTuple):
 
 
 WEIGHTS = Cues(
-    one=-2.0,
-    size=0.14,
-    gain=0.75,
-    misfit=-0.44,
-    roughness=-2.16,
+    one=-1.58,
+    size=0.16,
+    gain=0.73,
+    misfit=-0.59,
+    roughness=-2.38,
     abruptness=0.42,
-    roundness=0.69,
-    outside=1.18,
-    is_daily=-3.96,
-    has_ended=-1.8,
-    peak=1.13,
+    roundness=0.78,
+    outside=1.28,
+    is_daily=-4.65,
+    has_ended=-1.38,
+    peak=1.12,
 )
 """From benchmarks/screening_weights.py."""
-_LEAST_VALUES, _LEAST_GAIN, _LEAST_ERROR, _NEAR = 5, 1.5, 0.02, 0.08
+_LEAST_VALUES, _LEAST_GAIN, _LEAST_ERROR, _NEAR = 5, 1.7, 0.02, 0.08
 _MOST_MISFIT, _MOST_ROUGHNESS, _COMMON = 0.7, 0.5, 0.3
-_LONG_SPELL = 20
 _YOUNG_DAYS = 10  # the first may be holidays
 _LARGE_SHIFT = math.log(LARGE_FACTOR)
 _GRAIN = 0.01
@@ -103,7 +102,7 @@ def _is_young(case: Case) -> bool:
 
 
 def _is_natural(case: Case, likeness: Likeness, spell: Spell, has_ended: bool) -> bool:
-    """Whether it is too little to go by, or known: a rest, a usual or flat load, a register."""
+    """Whether it is too little to go by, or known: a rest, a closure, a load, a register."""
     sizes, usual = np.abs(likeness.values_of(spell)), likeness.usual_sizes
     if len(sizes) < (1 if likeness.is_daily else _LEAST_VALUES) or len(usual) < max(
         2, likeness.day / 2
@@ -111,11 +110,14 @@ def _is_natural(case: Case, likeness: Likeness, spell: Spell, has_ended: bool) -
         return True
     if spell.gain < _LEAST_GAIN * len(sizes) or (len(sizes) > 1 and sizes.min() == sizes.max()):
         return True
+    is_modest = abs(spell.shift) < _LARGE_SHIFT
     if spell.shift < 0:
+        if is_modest and _is_young(case) and (has_ended or likeness.is_daily):  # a first weekend
+            return True
         is_rest = all(is_standby(case.watch.before, x) for x in (sizes.min(), sizes.max()))
-        return is_rest or (has_ended and sizes.min() >= usual.min())
-    is_brief = len(sizes) < _LONG_SPELL or spell.shift < _LARGE_SHIFT
-    if has_ended and is_brief and (case.watch.has_recurred or sizes.max() <= usual.max()):
+        is_closed = is_modest and likeness.is_flat(spell)
+        return is_rest or is_closed or (has_ended and sizes.min() >= usual.min())
+    if has_ended and is_modest and sizes.max() <= usual.max():
         return True
     is_left_on = likeness.is_flat(spell) and likeness.misfit(spell) > _MOST_MISFIT
     is_negative = likeness.values_of(spell).max() < 0 <= case.watch.before.low

@@ -16,6 +16,7 @@ from onlinefc.engine.readings.memory import SLOTS
 UNLIKELY = 0.01  # the density of a value that is like no other
 _LEAST_WIDTH, _TIGHT, _MOST_WIDTH = 0.03, 0.15, 0.4
 _MOST_DAYS, _SAME_WEEKDAY, _NEXT_HOUR = 28, 3.0, 0.3
+_FLATTER = 2.5
 _LARGEST_STEP = 0.7  # a larger one is a load that switches, and says nothing of the noise
 _SHIFTS = np.linspace(-1.2, 1.2, 25)
 
@@ -94,11 +95,18 @@ class Likeness:
         return sizes[sizes > 0]
 
     def is_flat(self, spell: Spell) -> bool:
-        """Whether a day or more of it varies far less than any of a week of days before."""
-        own = np.log(np.abs(self.values_of(spell)))
-        days = self._logs[self._begin % self.day : self._begin].reshape(-1, self.day)
-        spreads = days[~np.isnan(days).any(axis=1)].std(axis=1)
-        return len(own) >= self.day and len(spreads) >= 7 and 3 * own.std() < spreads.min()
+        """Whether it varies far less than the same hours did a week before, or else a day."""
+        first = self._begin + spell.first - 7 * self.day
+        if first < 0 or np.isnan(self._logs[first]):
+            first += 6 * self.day
+        own = self._part(self._logs, spell)
+        earlier = self._logs[first : first + len(own)]
+        both = ~np.isnan(own + earlier)
+        return (
+            not self.is_daily
+            and 2 * both.sum() > self.day
+            and _FLATTER * own[both].std() < earlier[both].std()
+        )
 
     def level_error(self, spell: Spell) -> float:
         """How far off its shift may be, as the level changes from day to day."""

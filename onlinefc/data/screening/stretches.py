@@ -156,8 +156,7 @@ def _belongs(case: Case, x: float) -> bool:
             return is_of_a_size
         times = 3 if was_steady(case) and not was_young(case) else 30
         return bool(stretch.direction > 0 and size > times * before.ceilings[hour] > 0)
-    ceiling = before.ceilings[hour]
-    return bool(size > _ABOVE * ceiling and size * size > ceiling * stretch.total / stretch.count)
+    return bool(size > max(_ABOVE * before.ceilings[hour], FALLEN_SHARE * size_of(stretch)))
 
 
 def _add(case: Case, x: float) -> None:

@@ -4,7 +4,6 @@ import math
 
 import numpy as np
 
-from onlinefc.arrays import Floats
 from onlinefc.data.screening import units
 from onlinefc.data.screening.case import Case, Reason
 from onlinefc.data.screening.factors import factor_of
@@ -44,12 +43,10 @@ def weigh(case: Case) -> None:
     watch = case.watch
     if watch.start == math.inf or not (case.row >= watch.due or case.may_be_back):
         return
-    values, count = _recent(case)
-    was_brief = watch.streak == 0 and watch.glaring < _WHOLE_DAY_HOURS
-    if case.stretch.is_opening or (was_brief and _is_within(values, count)):
+    if case.stretch.is_opening:
         case.close_watch()
         return
-    likeness = Likeness(values, count, _slots_a_day(case))
+    likeness = _likeness(case)
     if _has_changed_back(case, likeness) or case.row < watch.due:
         return
     spell = likeness.best_spell()
@@ -68,7 +65,9 @@ def _rule(case: Case, likeness: Likeness, spell: Spell) -> float:
     lasting, longest = case.rows_in(LASTING_HOURS, 2), case.rows_in(_LONGEST_HOURS, 2)
     is_overdue = case.row >= min(start + longest, watch.start + 2 * longest)
     if spell.loss > (_GOING_LOSS if is_overdue or likeness.is_daily else _ENDED_LOSS):
-        if factor := factor_of(case, likeness, spell, has_ended=True):
+        # Part of a day shows no shape, so it is left to be judged as a stretch.
+        is_long = stop - start >= case.rows_in(_WHOLE_DAY_HOURS, 1)
+        if is_long and (factor := factor_of(case, likeness, spell, has_ended=True)):
             _take_out(case, likeness, spell, factor)
         return 0
     has_lasted = min(stop, case.row + 1) - start >= lasting and spell.loss <= _GOING_LOSS
@@ -79,25 +78,14 @@ def _rule(case: Case, likeness: Likeness, spell: Spell) -> float:
     return 0 if is_overdue else min(wait, left if left > 0 else wait)
 
 
-def _slots_a_day(case: Case) -> int:
-    return int(min(max(case.day, 1), HOURS))
-
-
-def _recent(case: Case) -> tuple[Floats, int]:
-    """The ring in order, and how many slots are in doubt. Garbage before those is left out."""
-    watch, day = case.watch, _slots_a_day(case)
+def _likeness(case: Case) -> Likeness:
+    """Of the slots in doubt. What was set aside before them is nothing to be like."""
+    watch, day = case.watch, int(min(max(case.day, 1), HOURS))
     count = len(case.places_since(watch.start)) + min(_LEAD_SLOTS, day // 8)
     values = np.roll(watch.recent, -1 - int(watch.slot) % SLOTS)
     old = values[:-count]
     old[(old < watch.before.low) | (old > watch.before.high)] = np.nan
-    return values, count
-
-
-def _is_within(values: Floats, count: int) -> bool:
-    """Whether the days before had sizes as large and as small: a quick end to most doubts."""
-    sizes = np.abs(np.where(values == 0, np.nan, values))
-    old, new = sizes[:-count], sizes[-count:]
-    return not ((new > np.fmax.reduce(old)) | (new < np.fmin.reduce(old))).any()
+    return Likeness(values, count, day)
 
 
 def _row_of(case: Case, likeness: Likeness, place: int) -> int:
@@ -148,6 +136,4 @@ def _take_out(case: Case, likeness: Likeness, spell: Spell, factor: float) -> No
     recent[places % SLOTS] /= factor
     case.unlearn(before)
     case.close_stretch()
-    # Part of a day may look like another unit by chance, and prove a real load by coming again.
-    if stop - start >= case.rows_in(_WHOLE_DAY_HOURS, 1):
-        case.earlier.runs = 0
+    case.earlier.runs = 0

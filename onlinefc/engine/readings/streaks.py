@@ -67,7 +67,7 @@ def keep_watch(memory: Record, row: int, hour: int, day: float, unlike: float, x
 def _follow(
     memory: Record, row: int, hour: int, day: float, unlike: float, x: float, last: float
 ) -> None:
-    """A glaring streak falls due when it has lasted or ended."""
+    """A glaring streak falls due when it has lasted."""
     watch, hours = memory.watch, HOURS / day
     if abs(unlike) > NEUTRAL:
         step = hours if unlike > 0 else -hours
@@ -87,9 +87,8 @@ def _follow(
     if unlike < 0 and watch.streak < 0 and row > watch.start:
         watch.shrinkage += max(before.step / 2 - abs(x - last), -before.step)
     will_have_lasted = (row + 2 - watch.start) * hours >= LASTING_HOURS
-    if watch.glaring >= _GLARING_HOURS and watch.shrinkage >= 0:
-        if watch.streak == 0 or will_have_lasted:
-            watch.due, watch.is_weighed = row + 1, 1
+    if will_have_lasted and watch.glaring >= _GLARING_HOURS and watch.shrinkage >= 0:
+        watch.due, watch.is_weighed = row + 1, 1
     elif watch.streak == 0:
         watch.start = watch.due = np.inf
 
