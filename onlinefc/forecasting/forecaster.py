@@ -67,7 +67,8 @@ class Forecaster(Predictor):
         seen: Mapping[str, int],
         window: int,
     ) -> "Forecaster":
-        live = LiveState(pipeline, records, (checkpoint,), window, clock, {})
+        used = {name: seen[name] for name in pipeline.stream.reader.variables if name in seen}
+        live = LiveState(pipeline, records, (checkpoint,), window, clock, used)
         return cls(advanced([Update(live, records, checkpoint.row, clock, seen)])[0][0])
 
     def __repr__(self) -> str:

@@ -135,12 +135,15 @@ class _Route:
         first = checkpoint.row
         oldest = checkpoint_row(self.pipeline.stream, self._clock, live.window)
         is_behind = (oldest - first) * self.pipeline.layout.grid.step >= DAY
-        self._moves_checkpoint = is_kept and (is_behind or len(live.snapshots) == 1)
+        is_new = len(live.snapshots) == 1
+        self._moves_checkpoint = is_kept and (is_behind or is_new)
         self.stops: list[int] = []
         if self._moves_checkpoint:
             self.stops.append(first := max(oldest, first))
-        if is_kept and max(self._since, first) + _ROWS_WORTH_A_SNAPSHOT <= affected < head.row:
-            self.stops.append(affected)
+        # The next update is likely to go in where this one does.
+        middle, last = (live.first_open, clock) if is_new else (affected, head.row - 1)
+        if is_kept and max(self._since, first) + _ROWS_WORTH_A_SNAPSHOT <= middle <= last:
+            self.stops.append(middle)
         self.stops.append(self._clock + 1)
 
     def next_leg(self) -> tuple[Snapshot, int]:
