@@ -130,6 +130,32 @@ def test_the_command_forks_its_workers_with_no_store_open(tmp_path, is_deadly):
     assert_same(table, one_fit(frames["d"]), "d")
 
 
+HALF_SENT = """
+import os, signal, sys, multiprocessing.connection as c
+from functools import partial
+from onlinefc.operations.running import workers
+
+def work(batch):
+    if batch == [1]:
+        def half(connection, data, send=c.Connection._send):
+            send(connection, bytes(data)[: max(4, len(data) // 2)])
+            os.kill(os.getpid(), signal.SIGKILL)
+        c.Connection._send = half
+    return batch[0]
+
+workers.start_early(2, 10**6, may_fork=sys.argv[1] == "forked")
+found = workers.Workers(2, 3).map([[0], [1], [2]], work, partial(partial, work))
+print(sorted(found))
+"""
+
+
+@pytest.mark.parametrize("start", ["forked", "new"])
+def test_a_worker_that_dies_halfway_through_its_result_does_not_hang_the_run(start):
+    line = [sys.executable, "-c", HALF_SENT, start]
+    result = subprocess.run(line, capture_output=True, text=True, timeout=100)
+    assert (result.stdout, result.stderr) == ("[([0], 0), ([1], None), ([2], 2)]\n", "")
+
+
 def test_a_worker_words_options_as_its_parent_does():
     with worded_for(Interface({"tz": ("--tz",)})):
         results = list(workers.Workers(2, 1).map([[1]], sum, lambda _: partial(spelled, "tz")))

@@ -3,6 +3,7 @@
 import atexit
 import gc
 import os
+import signal
 import sys
 import threading
 import time
@@ -37,6 +38,7 @@ _BATCHES_AHEAD = 2
 _MOST_DEATHS_IN_A_ROW = 24
 _SECONDS_TO_CONNECT = 10
 _SECONDS_IDLE = 300
+_SECONDS_BETWEEN_LOOKS = 0.5
 _THREAD_LIMITS = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS")
 
 _idle: dict[tuple[int, int], Any] = {}
@@ -114,27 +116,17 @@ def start_early(n_jobs: int | None, series: int, may_fork: bool = False) -> bool
     if (count := _effective(n_jobs or -1)) == 1:
         return False
     count -= n_jobs is None
-    pool = _idle[os.getpid(), count] = _Copies(count) if forks else _executor(count)
+    pool = _idle[os.getpid(), count] = _copies(count) if forks else _executor(count)
     with suppress(BrokenExecutor):
         pool.submit(int)
     return True
 
 
-class _Copies(ProcessPoolExecutor):
+def _copies(count: int) -> ProcessPoolExecutor:
     """Workers that are forked at the first task. Unlike loky's, they are never replaced later."""
-
-    def __init__(self, count: int) -> None:
-        _load_engine()
-        gc.freeze()  # or a collection would have every page copied
-        super().__init__(count, get_context("fork"), _set_up, (os.getpid(),))
-
-    def shutdown(
-        self, wait: bool = True, *, cancel_futures: bool = False, kill_workers: bool = False
-    ) -> None:
-        if kill_workers:
-            for worker in list((self._processes or {}).values()):
-                worker.kill()
-        super().shutdown(wait, cancel_futures=cancel_futures)
+    _load_engine()
+    gc.freeze()  # or a collection would have every page copied
+    return ProcessPoolExecutor(count, get_context("fork"), _set_up, (os.getpid(),))
 
 
 class _Pool(ABC, Generic[Item, Result]):
@@ -197,16 +189,18 @@ class _Processes(_Pool[Item, Result]):
                     except BrokenExecutor:
                         self._lost.append(batch)
                     if is_full:
-                        wait(running, return_when=FIRST_COMPLETED)
+                        _wait_for_one(running, pool)
                 yield from self._finished(running)
                 if self._lost:
                     break
             while running:
-                wait(running, return_when=FIRST_COMPLETED)
+                _wait_for_one(running, pool)
                 yield from self._finished(running)
         finally:
-            if pool is not None and (running or self._lost):  # none may outlast the run
-                pool.shutdown(kill_workers=True)
+            if running:  # none may outlast the run
+                _stop(pool)
+            if pool is not None and (running or self._lost):
+                pool.shutdown()
             elif pool is not None:
                 _idle[os.getpid(), count] = pool
 
@@ -301,6 +295,19 @@ def _executor(count: int) -> Any:
     )
 
 
+def _wait_for_one(futures: Iterable[Future[Any]], pool: Any) -> None:
+    while not wait(futures, _SECONDS_BETWEEN_LOOKS, FIRST_COMPLETED).done:
+        if any(worker.exitcode for worker in list(pool._processes.values())):
+            _stop(pool)
+
+
+def _stop(pool: Any) -> None:
+    """A pool that has half of a result waits for the rest until all have let go of its pipe."""
+    pool._result_queue._writer.close()
+    for worker in list(pool._processes.values()):
+        worker.terminate()
+
+
 def _set_up(parent: int) -> None:
     """Of a worker, which would otherwise outlive a parent that is killed."""
     from threadpoolctl import threadpool_limits
@@ -310,6 +317,7 @@ def _set_up(parent: int) -> None:
             time.sleep(0.2)
         os._exit(1)
 
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is for the parent to act on
     threading.Thread(target=watch, daemon=True).start()
     atexit.register(os._exit, 0)  # its parent waits, and need not wait for modules to be unloaded
     threadpool_limits(1)
