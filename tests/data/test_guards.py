@@ -21,6 +21,11 @@ def today(use):
     return use.groupby((use.index - pd.Timedelta("1s")).date).cumsum()
 
 
+def this_week(use, ending):
+    begun = use.index.tz_localize(None) - pd.Timedelta("1s")
+    return use.groupby(begun.to_period(ending)).cumsum()
+
+
 def for_a_model(load, **options):
     return as_data(ofc.ForecastData(load.rename("load"), **options), "load").to_frame()["load"]
 
@@ -34,6 +39,7 @@ COUNTERS = {
     "rollovers": RISING % 3000,
     "a flickering digit": 9000 + SUN.cumsum() - 0.01 * (NOISE > 0.7),
     "yield today": today(SUN),
+    "use this week": this_week(LOAD, "W-SUN"),
     "use this month": pd.Series(LOAD[:120].to_numpy(), DAYS).groupby(DAYS.month).cumsum(),
 }
 HONEST = {
@@ -56,6 +62,29 @@ def test_an_undeclared_counter_is_refused(name):
 @pytest.mark.parametrize("name", HONEST)
 def test_an_honest_load_is_kept(name):
     assert for_a_model(HONEST[name]).dropna().tolist() == HONEST[name].tolist()
+
+
+@pytest.mark.parametrize("ending", ["W-SAT", "W-SUN"])
+@pytest.mark.parametrize("tz", ["UTC", "America/New_York"])
+def test_a_counter_that_restarts_each_week_loses_no_interval(ending, tz):
+    load = LOAD.tz_convert(tz)
+    counter = this_week(load, ending)
+    use = for_a_model(counter, counters=["load"])[load.index[1] :]
+    assert use.tolist() == pytest.approx(load[1:].tolist())
+    model = ofc.ForecastModel("load", {"AR": "AR([0])", "mu": "one()"}, 2)
+    whole, live = (
+        model.fit(ofc.ForecastData(rows, counters=["load"])).forecaster
+        for rows in (counter, counter[:140])
+    )
+    for row in range(140, len(counter)):
+        live.update(counter[row : row + 1])
+    pd.testing.assert_frame_equal(live.predict(), whole.predict())
+
+
+def test_a_meter_that_is_replaced_as_a_week_begins_has_no_use_made_up():
+    counter = (10**6 + LOAD.cumsum()).mask(HOURS > "2026-01-12 00:00Z", LOAD[168:].cumsum() - 30)
+    use = for_a_model(counter, counters=["load"])[HOURS[1] :]
+    assert use.index[use.isna()].tolist() == [HOURS[168]]
 
 
 def test_a_counter_that_sleeps_at_night_counts_nothing_then():

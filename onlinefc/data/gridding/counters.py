@@ -37,7 +37,7 @@ def _midnights(times: Ints, tz: str) -> tuple[Ints, Bools]:
 def counter_use(times: Ints, readings: Floats, edges: Ints, tz: str, is_daily: bool) -> Floats:
     """The rise of a counter from each edge to the next. The times ascend, and are in seconds.
 
-    `is_daily` says that it restarts each day. Any other may restart as a month begins.
+    `is_daily` says that it restarts each day. Any other may restart as a week or month begins.
     """
     if len(times) < 2:
         return np.full(len(edges) - 1, np.nan)
@@ -46,7 +46,7 @@ def counter_use(times: Ints, readings: Floats, edges: Ints, tz: str, is_daily: b
     if is_daily:
         times, readings = _unbroken(times, readings, *_daily_restarts(times, readings, tz))
     elif (readings[1:] < readings[:-1] / 2).any():
-        times, readings = _unbroken(times, readings, *_monthly_restarts(times, readings, tz))
+        times, readings = _unbroken(times, readings, *_rare_restarts(times, readings, tz))
     sound = ~glitches(readings)
     times, readings = times[sound], readings[sound]
     rises, lengths = np.diff(readings), np.diff(times)
@@ -67,17 +67,29 @@ def counter_use(times: Ints, readings: Floats, edges: Ints, tz: str, is_daily: b
     return use.round(digits - (2 if is_daily else 0))
 
 
-def _monthly_restarts(times: Ints, readings: Floats, tz: str) -> tuple[Bools, Ints, bool]:
-    """As `_daily_restarts`. A fall counts if no more than the usual use has been added since."""
+def _rare_restarts(times: Ints, readings: Floats, tz: str) -> tuple[Bools, Ints, bool]:
+    """As `_daily_restarts`. A fall counts if no more than the usual use has been added since.
+
+    As a week begins, it must also be from about a week's use, unlike that of a replaced meter.
+    """
     before, after = times[:-1], times[1:]
-    months = to_wall(after + _CLOCKS_DIFFER, tz).astype("datetime64[s]").astype("datetime64[M]")
-    begun = from_wall(months.astype("datetime64[s]").astype(np.int64), tz)
+    days = (to_wall(after + _CLOCKS_DIFFER, tz) // DAY).astype("datetime64[D]")
+    weeks = np.busday_offset(days, 0, "backward", weekmask="Sun Mon")
+    month, week = (
+        from_wall(first.astype("datetime64[s]").astype(np.int64), tz)
+        for first in (days.astype("datetime64[M]"), weeks)
+    )
+    is_monthly = month >= before - _CLOCKS_DIFFER
+    begun = np.where(is_monthly, month, week)
     falls = (begun >= before - _CLOCKS_DIFFER) & (readings[1:] < readings[:-1] / 2)
+    falls &= is_monthly | (week < before + DAY // 2)  # or it may have been the day before
     falls &= readings[_resumed(readings)] < readings[:-1]
     rates = np.diff(readings) / (after - before)
     for place in np.flatnonzero(falls):
-        fastest = rates[max(0, place - 24) : place].max(initial=0)
-        falls[place] = 0 <= readings[place + 1] <= 5 * fastest * (after[place] - before[place])
+        most = 5 * rates[max(0, place - 24) : place].max(initial=0)
+        falls[place] = 0 <= readings[place + 1] <= most * (after[place] - before[place]) and (
+            is_monthly[place] or readings[place] <= most * 7 * DAY
+        )
     return falls, begun.clip(before, after), False
 
 
