@@ -447,6 +447,23 @@ def test_a_load_with_two_levels_does_not_flap_between_units():
     assert len(findings.unit_changes(screened(values).verdicts)) == 2
 
 
+@pytest.mark.parametrize("kind", ["idle", "fading"])
+def test_the_zeros_of_heating_that_has_wound_down_are_believed(kind):
+    values = invented("home")
+    if kind == "idle":
+        values[28 * DAY :] = np.random.default_rng(1).normal(0.04, 0.004, 12 * DAY)
+    else:
+        values = np.where(ROW % DAY == 7, 20 * 0.9 ** (ROW / DAY), 0) * values
+    values[30 * DAY : 38 * DAY] = 0
+    assert not np.isnan(screened(values).values[30 * DAY :]).any()
+
+
+def test_sunlight_is_ordinary_after_its_first_days():
+    sun = 600 * invented("solar")
+    doubts = [screened(sun[: day * DAY + 13], role=OBSERVED).doubts for day in range(5, 30)]
+    assert all(doubt.open_from > day * DAY for day, doubt in enumerate(doubts, 5))
+
+
 def test_daily_zeros_are_doubted_for_a_week():
     values = invented("home").reshape(-1, DAY).sum(axis=1)
     values[30:] = 0

@@ -2,14 +2,23 @@
 
 import math
 
+import numpy as np
+
 from onlinefc.data.screening.case import Case, Reason
 from onlinefc.data.screening.usual import size_of
 from onlinefc.engine.readings.memory import HOURS, OUTPUT
-from onlinefc.engine.readings.screening import LUMP_RATIO, count_repeat, is_far, is_no_habit
+from onlinefc.engine.readings.screening import (
+    LUMP_RATIO,
+    RARE_ZEROS,
+    count_repeat,
+    is_far,
+    is_no_habit,
+)
 
 # After so many days a flat meter is believed: at zero, as in a shutdown, and at another value.
 _ZERO_DAYS, _STUCK_DAYS = 3.25, 14
 _LEAST_HOURS, _LEAST_ROWS = 6, 7
+_IDLE_SHARE, _FADED_SHARE = 0.05, 0.4
 
 
 def has_judged(case: Case, x: float) -> bool:
@@ -69,6 +78,9 @@ def _is_now_withheld(case: Case, x: float) -> bool:
         is_stuck = flat.count >= max(3 * flat.longest[1], case.rows_in(_LEAST_HOURS, 3))
     if not may_be_stuck:
         return False
+    if flat.value == 0 and flat.suspect_from == math.inf and _has_wound_down(case):
+        _make_habit(case, max(case.day, 2))
+        return False
     flat.suspect_from = min(flat.suspect_from, case.row)
     if is_stuck and _has_recurred(case):
         _make_habit(case, max(flat.count, flat.earlier_count))
@@ -77,6 +89,18 @@ def _is_now_withheld(case: Case, x: float) -> bool:
         flat.is_withheld = 1
         _set_aside(case)
     return bool(flat.is_withheld)
+
+
+def _has_wound_down(case: Case) -> bool:
+    """Whether the load had all but stopped before its zeros, as heating does in spring."""
+    recent, day = np.abs(case.watch.recent), max(case.day, 1)
+    yesterday, week = (
+        np.fmax.reduce(recent[case.places_since(case.flat.start - days * day)][:-1], initial=0)
+        for days in (1, 7)
+    )
+    is_idle = 0 < yesterday < _IDLE_SHARE * week
+    is_fading = case.usual.zeros > RARE_ZEROS and 0 < week < _FADED_SHARE * size_of(case.usual)
+    return bool(is_idle or is_fading)
 
 
 def _has_recurred(case: Case) -> bool:

@@ -100,3 +100,4 @@ def open_watch(memory: Record, row: int, day: float) -> None:
         watch.start, watch.due = row, row + max(4.0, _LONGEST_HOURS / HOURS * day)
         watch.glaring = watch.shrinkage = watch.has_recurred = 0.0
         watch.before = memory.usual
+        watch.largest = max(memory.usual.high, -memory.usual.low)
