@@ -451,7 +451,7 @@ def test_a_load_with_two_levels_does_not_flap_between_units():
 def test_the_zeros_of_heating_that_has_wound_down_are_believed(kind):
     values = invented("home")
     if kind == "idle":
-        values[28 * DAY :] = np.random.default_rng(1).normal(0.04, 0.004, 12 * DAY)
+        values[27 * DAY :] = np.random.default_rng(1).normal(0.04, 0.004, 13 * DAY)
     else:
         values = np.where(ROW % DAY == 7, 20 * 0.9 ** (ROW / DAY), 0) * values
     values[30 * DAY : 38 * DAY] = 0

@@ -94,11 +94,11 @@ def _is_now_withheld(case: Case, x: float) -> bool:
 def _has_wound_down(case: Case) -> bool:
     """Whether the load had all but stopped before its zeros, as heating does in spring."""
     recent, day = np.abs(case.watch.recent), max(case.day, 1)
-    yesterday, week = (
+    lately, week = (
         np.fmax.reduce(recent[case.places_since(case.flat.start - days * day)][:-1], initial=0)
-        for days in (1, 7)
+        for days in (2, 7)
     )
-    is_idle = 0 < yesterday < _IDLE_SHARE * week
+    is_idle = 0 < lately < _IDLE_SHARE * week
     is_fading = case.usual.zeros > RARE_ZEROS and 0 < week < _FADED_SHARE * size_of(case.usual)
     return bool(is_idle or is_fading)
 
