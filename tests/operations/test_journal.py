@@ -7,7 +7,9 @@ from operations.jobs import LEVEL, assert_same, building, weather_runs
 from operations.stores import sql, store_in
 
 import onlinefc as ofc
+from onlinefc.engine.network.features import features_of
 from onlinefc.forecasting.models import pretrained
+from onlinefc.forecasting.models.briefing import Briefing
 
 pytestmark = pytest.mark.usefixtures("each_store")
 FRAME = building(1100)
@@ -97,6 +99,36 @@ def test_a_damaged_journal_changes_nothing(tmp_path, damage):
         sql(tmp_path, damage)
         table = hourly(fleet, FRAME, [406])
     assert_same(table, MODEL.fit(FRAME[:406]).forecaster.predict(LEVEL), "a")
+
+
+def test_new_weights_are_not_answered_from_the_journal(tmp_path, monkeypatch, computed):
+    with fleet_in(tmp_path) as fleet:
+        hourly(fleet, FRAME, range(400, 406))
+        monkeypatch.setattr(pretrained, "weights_name", lambda: "others")
+        computed.clear()
+        hourly(fleet, FRAME, [406])
+    assert sum(computed) == 6
+
+
+def test_a_seal_covers_all_that_the_network_reads(monkeypatch):
+    briefings = []
+    monkeypatch.setattr(Briefing, "part", lambda own, _: briefings.append(own) or own)
+    monkeypatch.setattr(pretrained, "_FORECASTS_AT_ONCE", 10**6)
+    MODEL.fit(FRAME)
+    briefing = briefings[-1]
+    row = len(briefing.columns) // 2
+    column, told = briefing.columns[row], [part[row : row + 1] for part in briefing[1:]]
+
+    def seen(tracks):
+        return [part.tobytes() for part in features_of(tracks, *told)]
+
+    features, seal = seen(briefing.tracks), briefing.digests(b"")[row]
+    for track in range(len(briefing.tracks)):
+        for columns in (slice(row), slice(row, column), column, slice(column + 1, None)):
+            tracks = briefing.tracks.copy()
+            tracks[track, columns] += 1
+            is_read = seen(tracks) != features
+            assert not is_read or briefing._replace(tracks=tracks).digests(b"")[row] != seal
 
 
 def test_old_entries_are_dropped(tmp_path):

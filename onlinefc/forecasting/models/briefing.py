@@ -32,13 +32,14 @@ class Briefing(NamedTuple):
     def digests(self, edition: bytes) -> list[int]:
         """For each row, of all that the network may read. They do not depend on the block."""
         tracks, columns, leads, notes = self
-        past, days_off = np.ascontiguousarray(tracks[: t.KEPT_TRACKS].T), tracks[t.OFF]
+        past = np.ascontiguousarray(tracks[: t.KEPT_TRACKS].T)
         kept, reach = int(columns[0]), int(leads[0, -1])
-        own = np.ascontiguousarray(tracks[:, kept : kept + len(columns)].T)
+        own = np.ascontiguousarray(tracks[:, kept:].T)
+        calendar = own.take((t.OFF, t.HOUR, t.WEEKDAY, t.SEASON), axis=1)
         seed, digests = xxh3_64_intdigest(edition + leads[0].tobytes()), []
         for place, column in enumerate(columns.tolist()):
             digest = xxh3_64_intdigest(past[place:column].data, seed)
-            for part in (own[place], days_off[column : column + reach + 1], notes[place]):
+            for part in (own[place], calendar[place : place + reach + 1], notes[place]):
                 digest = xxh3_64_intdigest(part.data, digest)
             digests.append(digest)
         return digests

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from typing import TypeVar
 
 from onlinefc.errors import OnlinefcError
 from onlinefc.forecasting import USUAL_DRAW, Draw, Outlook
@@ -10,6 +11,8 @@ from onlinefc.operations.groups.tally import Tally
 from onlinefc.operations.messages import Messages
 from onlinefc.operations.store.forecasts import Forecast
 from onlinefc.timebase import TOMORROW, Time, moment
+
+Value = TypeVar("Value")
 
 NOW, LATEST = "now", "latest"
 # A batch bounds the memory, and the work that a crash undoes. Its size counts updates.
@@ -58,13 +61,17 @@ class Order:
     def only(self, names: Sequence[str]) -> "Order":
         """Small enough to send with a batch."""
         settings, wanted = self.settings, [SINGLE, *names]
+
+        def theirs(by_name: Mapping[str, Value]) -> dict[str, Value]:
+            return {name: by_name[name] for name in wanted if name in by_name}
+
         settings = replace(
             settings,
-            own_rules={n: settings.own_rules[n] for n in wanted if n in settings.own_rules},
-            own_recipes={n: settings.own_recipes[n] for n in wanted if n in settings.own_recipes},
+            own_rules=theirs(settings.own_rules),
+            own_recipes=theirs(settings.own_recipes),
+            own_editions=theirs(settings.own_editions),
         )
-        refused = {name: self.refused[name] for name in wanted if name in self.refused}
-        groups_of = {name: self.groups_of[name] for name in names if name in self.groups_of}
+        refused, groups_of = theirs(self.refused), theirs(self.groups_of)
         return replace(self, settings=settings, refused=refused, groups_of=groups_of)
 
 
