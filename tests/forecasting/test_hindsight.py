@@ -447,6 +447,12 @@ def test_a_load_with_two_levels_does_not_flap_between_units():
     assert len(findings.unit_changes(screened(values).verdicts)) == 2
 
 
+def test_plant_that_runs_on_weekdays_is_no_new_unit_each_monday():
+    values = np.tile(invented("home")[: 28 * DAY], 3)
+    values[AT:][np.arange(len(values) - AT) % (7 * DAY) < 5 * DAY] *= 10
+    assert len(findings.unit_changes(screened(values).verdicts)) <= 2
+
+
 @pytest.mark.parametrize("kind", ["idle", "fading"])
 def test_the_zeros_of_heating_that_has_wound_down_are_believed(kind):
     values = invented("home")

@@ -110,7 +110,9 @@ def _is_natural(case: Case, likeness: Likeness, spell: Spell, has_ended: bool) -
         return True
     if spell.gain < _LEAST_GAIN * len(sizes) or (len(sizes) > 1 and sizes.min() == sizes.max()):
         return True
-    is_modest = abs(spell.shift) < _LARGE_SHIFT
+    is_modest, unit = abs(spell.shift) < _LARGE_SHIFT, case.unit
+    if is_modest and unit.old_scale and unit.settled_row <= case.row < unit.row + case.hindsight:
+        return True  # it has just changed and changed back, so it is a load with two levels
     if spell.shift < 0:
         if is_modest and _is_young(case) and (has_ended or likeness.is_daily):  # a first weekend
             return True
