@@ -453,6 +453,14 @@ def test_plant_that_runs_on_weekdays_is_no_new_unit_each_monday():
     assert len(findings.unit_changes(screened(values).verdicts)) <= 2
 
 
+@pytest.mark.parametrize("share", [0.25, 0.1])
+def test_dull_days_are_no_unit_for_panels(share):
+    values = np.sin(np.arange(40 * DAY) * np.pi / 12).round(9).clip(0)
+    values *= np.random.default_rng(0).uniform(0.9, 1, len(values))
+    values[30 * DAY : 33 * DAY] *= share
+    assert screened(values).verdicts is None
+
+
 @pytest.mark.parametrize("kind", ["idle", "fading"])
 def test_the_zeros_of_heating_that_has_wound_down_are_believed(kind):
     values = invented("home")

@@ -62,7 +62,7 @@ WEIGHTS = Cues(
 _LEAST_VALUES, _LEAST_GAIN, _LEAST_ERROR, _NEAR = 5, 1.7, 0.02, 0.08
 _MOST_MISFIT, _MOST_ROUGHNESS, _COMMON = 0.7, 0.5, 0.3
 _YOUNG_DAYS = 10  # the first may be holidays
-_LARGE_SHIFT = math.log(LARGE_FACTOR)
+_DULL_SHIFT, _LARGE_SHIFT, VAST_SHIFT = math.log(20), math.log(LARGE_FACTOR), math.log(200)
 _GRAIN = 0.01
 _AROUND = np.arange(-250, 251) * _GRAIN
 _SHIFTS, _SHARES = np.log(list(FACTORS)), np.array(list(FACTORS.values()))
@@ -111,8 +111,11 @@ def _is_natural(case: Case, likeness: Likeness, spell: Spell, has_ended: bool) -
     if spell.gain < _LEAST_GAIN * len(sizes) or (len(sizes) > 1 and sizes.min() == sizes.max()):
         return True
     is_modest, unit = abs(spell.shift) < _LARGE_SHIFT, case.unit
-    if is_modest and unit.old_scale and unit.settled_row <= case.row < unit.row + case.hindsight:
-        return True  # it has just changed and changed back, so it is a load with two levels
+    has_just_returned = unit.old_scale and unit.settled_row <= case.row < unit.row + case.hindsight
+    if has_just_returned and abs(spell.shift) < VAST_SHIFT:  # it is a load with two levels
+        return True
+    if -_DULL_SHIFT < spell.shift < 0 and likeness.is_off_at_night:  # panels under cloud or snow
+        return True
     if spell.shift < 0:
         if is_modest and _is_young(case) and (has_ended or likeness.is_daily):  # a first weekend
             return True

@@ -53,6 +53,11 @@ class Likeness:
         self._gaps, self._weights = self._neighbours(np.arange(self._begin, len(logs)))
         self._unshifted = self._likelihoods(np.zeros(1))[:, 0]
 
+    @property
+    def is_off_at_night(self) -> bool:
+        """Whether a quarter of the earlier values are zero, which no factor changes."""
+        return bool(np.mean(self._values[: self._begin] == 0) > 0.25)
+
     def gains(self, shift: float) -> Floats:
         """For each value, the logarithm of how much likelier a shift makes it."""
         return self._likelihoods(np.array([shift]))[:, 0] - self._unshifted

@@ -6,7 +6,7 @@ import numpy as np
 
 from onlinefc.data.screening import units
 from onlinefc.data.screening.case import Case, Reason
-from onlinefc.data.screening.factors import factor_of
+from onlinefc.data.screening.factors import VAST_SHIFT, factor_of
 from onlinefc.data.screening.likeness import Likeness, Spell
 from onlinefc.data.screening.usual import is_outside
 from onlinefc.engine.readings import streaks
@@ -16,7 +16,7 @@ from onlinefc.engine.readings.streaks import LASTING_HOURS
 
 _EVERY_HOURS, _LONGEST_HOURS, _WHOLE_DAY_HOURS = 9, 44, 20
 _LEAD_SLOTS = 3  # a streak may have begun unnoticed
-_LEAST_SHIFT, _VAST_SHIFT, _MOST_SHIFT = math.log(2.5), math.log(200), math.log(1e10)
+_LEAST_SHIFT, _MOST_SHIFT = math.log(2.5), math.log(1e10)
 _ENDED_LOSS, _GOING_LOSS = 6.0, 2.0
 _BACK_GAIN, _PLAIN_BACK_GAIN = 8.0, 2.5
 
@@ -51,7 +51,7 @@ def weigh(case: Case) -> None:
         return
     spell = likeness.best_spell()
     # A temperature that has jumped to another scale is followed as a stretch.
-    least = _VAST_SHIFT if case.stretch.scale else _LEAST_SHIFT
+    least = VAST_SHIFT if case.stretch.scale else _LEAST_SHIFT
     if spell and least < abs(spell.shift) < _MOST_SHIFT and (wait := _rule(case, likeness, spell)):
         watch.due, watch.is_weighed = case.row + math.ceil(wait), 1
     else:
@@ -102,7 +102,7 @@ def _has_changed_back(case: Case, likeness: Likeness) -> bool:
     shift, x = math.log(unit.old_scale / unit.scale), likeness.newest
     gains = np.cumsum(likeness.gains(shift)[::-1])
     is_large = abs(shift) > math.log(units.LARGE_FACTOR)
-    is_plain = abs(shift) > _VAST_SHIFT or (is_large and not before.low <= x <= before.high)
+    is_plain = abs(shift) > VAST_SHIFT or (is_large and not before.low <= x <= before.high)
     if not (is_large or case.role == OUTPUT) or gains.max() < (
         _PLAIN_BACK_GAIN if is_plain else _BACK_GAIN
     ):
