@@ -19,4 +19,4 @@ np.empty(16 << 20, np.uint8)
 
 
 def has_gaps(values: Floats) -> bool:
-    return np.count_nonzero(np.isnan(values)) > 0  # `any` takes thrice as long on a few values
+    return bool(np.count_nonzero(np.isnan(values)))  # `any` takes thrice as long on a few values
