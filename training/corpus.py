@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from training import faults, loads
+from training.upsets import taking_turns, upset
 from training.world import World
 
 _HELD_OUT_ONE_IN = 5
@@ -42,11 +43,16 @@ class Corpus:
 
         w = World(rng, rows.index[0], days, per_hour, finer(rows["Ta"]))
         w.days_off, load = (5, 6), rows["load"].to_numpy()
-        if w.chance(0.4 if are_homes else 0.25):
-            others = [y for name in names for y in meters[name] if y.index[0] == year.index[0]]
-            for i in rng.integers(len(others), size=w.pick([1, 1, 2, 4, 12])):
-                other = others[i]["load"].to_numpy()[first : first + 24 * days]
+        others = [y for name in names for y in meters[name] if y.index[0] == year.index[0]]
+
+        def another():
+            return w.pick(others)["load"].to_numpy()[first : first + 24 * days]
+
+        if w.chance(0.4 if are_homes else 0.35):
+            for other in [another() for _ in range(w.pick([1, 1, 1, 2, 4, 12]))]:
                 load = load + other * w.between(0.3, 2) * (load.std() or 1) / (other.std() or 1)
+        elif per_hour == 1 and w.chance(0.12):
+            load = taking_turns(w, load, another())
         elif not are_homes and (load == 0).mean() < 0.1 and w.chance(0.6):
             load = np.where(load == 0, np.nan, load)  # the publisher wrote 0 for no reading
         if are_homes and w.chance(0.35):
@@ -63,8 +69,9 @@ class Corpus:
             load = load * (1 + cooling)
         if w.chance(0.4):
             load = np.roll(load, rng.integers(-3, 4) * per_hour)
-        if w.chance(0.15) and not np.isnan(load).any():
-            load = faults.as_metered(w, load)
+        if not np.isnan(load).any():
+            load = upset(w, load, 0.35)
+            load = faults.as_metered(w, load) if w.chance(0.15) else load
         return w, load
 
 

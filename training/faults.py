@@ -11,8 +11,6 @@ def as_metered(w, load):
         load = load * np.roll(factors[regime][w.day], rng.integers(24 * w.per_hour))
     if w.chance(0.15):  # the building keeps summer time, and the logger does not
         load = np.where(w.season > 0, np.roll(load, -w.per_hour), load)
-    if w.chance(0.1):
-        load = load + (rng.random(w.rows) < w.between(3e-4, 5e-3)) * rng.exponential(size, w.rows)
     if w.chance(0.25):
         unit = size * w.between(0.01, 1.5)
         counted = np.diff(np.floor(load.cumsum() / unit), prepend=0)

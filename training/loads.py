@@ -5,6 +5,8 @@ Variety matters more than realism: the network must learn to read a meter, not t
 
 import numpy as np
 
+from training.upsets import taking_turns, upset
+
 
 def schedule(w):
     """From 0 to about 1: opening hours that differ by weekday, change, and are loosely kept."""
@@ -303,12 +305,14 @@ KINDS = {
 def any_load(w):
     kind = w.pick(list(KINDS), list(KINDS.values()))
     load = kind(w)
+    if w.chance(0.18):
+        load = taking_turns(w, load, kind(w))
     if w.chance(0.12):
         other = w.pick(list(KINDS), list(KINDS.values()))(w)
         load = load + other * w.between(0.2, 2) * load.std() / (other.std() or 1)
     if kind in (building, homes) and w.chance(0.15):
         load = behind_panels(w, load)
-    return load
+    return upset(w, load, {solar: 0.25, chargers: 0.4, textbook: 0.3}.get(kind, 1))
 
 
 def behind_panels(w, load):

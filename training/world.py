@@ -54,6 +54,13 @@ class World:
         ends = lengths.cumsum() - self.rng.random() * lengths[0].sum()
         return np.searchsorted(ends, self.time) % 2 == 1
 
+    def uneven_spells(self, off_hours, on_hours):
+        """Like `spells`, but most are short, and the longer one has lasted the longer it will."""
+        count, spread = int(3 * self.time[-1] / (off_hours + on_hours)) + 8, self.between(0.7, 1.6)
+        lengths = self.rng.lognormal(-(spread**2) / 3, spread, (count, 2)) * [off_hours, on_hours]
+        ends = lengths.cumsum() - self.rng.random() * lengths[0].sum()
+        return np.searchsorted(ends, self.time) % 2 == 1
+
     def regimes(self, days):
         """The number of each row's regime, from 0. One lasts so many days on average."""
         return np.cumsum(self.rng.random(self.days) < 1 / days)
