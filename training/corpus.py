@@ -9,7 +9,7 @@ from training import faults, loads
 from training.upsets import taking_turns, upset
 from training.world import World
 
-_HELD_OUT_ONE_IN = 5
+HELD_OUT_ONE_IN = 5
 
 
 class Corpus:
@@ -30,7 +30,7 @@ class Corpus:
 
     def draw(self, rng, days, per_hour, held_out):
         """A world and its load: a meter as it is, or changed, or summed with others."""
-        are_homes = rng.random() < 0.15
+        are_homes = rng.random() < 0.1
         names, meters = self.names(held_out, are_homes), self.homes if are_homes else self.meters
         years = meters[rng.choice(names)]
         year = years[rng.integers(len(years))]
@@ -48,14 +48,14 @@ class Corpus:
         def another():
             return w.pick(others)["load"].to_numpy()[first : first + 24 * days]
 
-        if w.chance(0.4 if are_homes else 0.35):
+        if w.chance(0.55 if are_homes else 0.35):
             for other in [another() for _ in range(w.pick([1, 1, 1, 2, 4, 12]))]:
                 load = load + other * w.between(0.3, 2) * (load.std() or 1) / (other.std() or 1)
         elif per_hour == 1 and w.chance(0.12):
             load = taking_turns(w, load, another())
         elif not are_homes and (load == 0).mean() < 0.1 and w.chance(0.6):
             load = np.where(load == 0, np.nan, load)  # the publisher wrote 0 for no reading
-        if are_homes and w.chance(0.35):
+        if are_homes and w.chance(0.2):
             panels = rows["pv"].to_numpy() / rows["pv"].max() * load.mean() * w.between(1, 5)
             load = w.pick([panels, panels, load - panels, (load - panels).clip(0)])
         load = finer(load)
@@ -77,4 +77,4 @@ class Corpus:
 
 def is_held_out(meter):
     building = meter if meter.startswith("home") else meter.split("_")[0]
-    return zlib.crc32(building.encode()) % _HELD_OUT_ONE_IN == 0
+    return zlib.crc32(building.encode()) % HELD_OUT_ONE_IN == 0

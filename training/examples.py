@@ -1,6 +1,7 @@
 """Runs meters through the product's own experts, and keeps some forecasts to learn from."""
 
 import logging
+from collections import deque
 from typing import NamedTuple
 
 import numpy as np
@@ -16,8 +17,11 @@ from training.world import World
 
 LANES = 6
 """The targets that are kept of an issue row."""
-_MEASURED_SHARE, _HELD_OUT_SHARE = 0.45, 0.2
-_ROWS_KEPT, _LEAST_KEPT, _EARLY_DAYS = 0.2, 400, 21
+SET = 600
+"""The series in a set. Only the newest few sets are in memory."""
+_SETS_KEPT, _FIRST_SETS, _LAST_SET_AT = 5, 3, 0.88
+_MEASURED_SHARE = 0.32
+_ROWS_KEPT, _LEAST_KEPT, _EARLY_DAYS = 0.35, 600, 21
 
 
 class Examples(NamedTuple):
@@ -27,16 +31,34 @@ class Examples(NamedTuple):
     sizes: np.ndarray
     """(rows, 2): the mean absolute and the root mean square error of the series' mixture."""
     series: np.ndarray
-    """(rows, 4): its number, whether it is measured, whether it is held out, and its use."""
+    """(rows, 3): its number, whether it is measured, and its use."""
 
 
-def make(corpus: Corpus, count, seed):
+def batches(make_set, sets, steps, size, rng):
+    """For each step, a set and some of its rows. Sets keep coming, so none is learnt by heart."""
+    kept, made = deque(maxlen=_SETS_KEPT), 0
+    for step in range(steps):
+        due = _FIRST_SETS + (sets - _FIRST_SETS) * step / (_LAST_SET_AT * steps)
+        while made < min(due, sets):
+            kept.append(make_set(made))
+            made += 1
+        examples = kept[rng.integers(len(kept))]
+        yield examples, np.sort(rng.integers(len(examples.series), size=size))
+
+
+def make(corpus: Corpus, seed, held_out_share, number):
+    """The set of that number. Of its measured meters, that share is of the held-out buildings."""
+    numbers = range(number * SET, (number + 1) * SET)
+    return _joined(_by_series(corpus, seed, held_out_share, numbers))
+
+
+def _by_series(corpus, seed, held_out_share, numbers):
     logging.getLogger("onlinefc").setLevel(logging.ERROR)
-    for number in range(count):
+    for number in numbers:
         rng = np.random.default_rng([seed, number])
         shares = np.array([use.share for use in USES])
         kind = rng.choice(len(USES), p=shares / shares.sum())
-        use, held_out = USES[kind], rng.random() < _HELD_OUT_SHARE
+        use, held_out = USES[kind], rng.random() < held_out_share
         days, per_hour = rng.integers(*use.days), max(1, 60 // use.minutes)
         if measured := rng.random() < _MEASURED_SHARE / per_hour:
             world, load = corpus.draw(rng, days, per_hour, held_out)
@@ -44,12 +66,12 @@ def make(corpus: Corpus, count, seed):
             world = World(rng, np.datetime64("2015-01-01") + rng.integers(2500), days, per_hour)
             load = faults.as_metered(world, loads.any_load(world))
         if np.isnan(load).mean() < 0.5 and np.nanstd(load) > 0:
-            data, model = set_up(world, load / np.nanstd(load), use, measured)
-            if examples := _sample(rng, data, model, (number, measured, held_out, kind)):
+            data, model = set_up(world, (load / np.nanstd(load)).round(5), use, measured)
+            if examples := _sample(rng, data, model, (number, measured, kind)):
                 yield examples
 
 
-def joined(parts):
+def _joined(parts):
     """One set, with the tracks end to end. Each part is let go once it is copied."""
     parts, start = [[x.briefing.tracks.T, *x.briefing[1:], *x[1:]] for x in parts], 0
     for tracks, columns, *_ in parts:
@@ -73,7 +95,7 @@ def _sample(rng, data, model, series):
     readings = due[np.arange(context.rows)[:, None] + leads]
     errors = np.abs(readings - mixture.issued.mean)
     usable = ~np.isnan(errors).all(axis=1) & (tracks[t.SCALE, columns] > 0)
-    if usable.sum() < 50 or np.nanmean(errors) < 1e-4:
+    if usable.sum() < 50 or not 1e-4 < np.nanmean(errors) < 10:
         return None
     early = np.arange(context.rows) < _EARLY_DAYS * tracks[t.DAY, columns]
     share = max(_ROWS_KEPT, _LEAST_KEPT / context.rows) * (1 + 0.3 * early)

@@ -8,11 +8,12 @@ from onlinefc.engine.network import tracking as t
 from onlinefc.engine.network.features import features_of
 from onlinefc.engine.network.layers import LEVELS
 
-_ROWS, _RATE, _DECAY = 384, 0.002, 0.05
+ROWS, _RATE, _DECAY = 640, 0.002, 0.06
 _LEVELS = torch.tensor(LEVELS)
 # The tails have small losses, and would otherwise be learnt last.
 _LEVEL_WEIGHTS = torch.tensor([2.0 if min(level, 1 - level) < 0.1 else 1.0 for level in LEVELS])
 _MEAN_WEIGHT = 0.25
+_KEPT_EVERY, _KEPT_FROM = 2000, 0.3
 _WORST = 12.0  # in root mean square errors. Past this, the mean's loss grows in a straight line.
 
 
@@ -33,8 +34,11 @@ def pinball(errors):
     return errors * (_LEVELS - (errors < 0).float())
 
 
-def fit(network, examples, rows, steps, rng):
-    """Muon for the inner matrices and AdamW for the rest, at a rate that falls to zero."""
+def fit(network, batches, steps):
+    """Muon for the inner matrices and AdamW for the rest, at a rate that falls to zero.
+
+    The weights end as a mean of those along the way, as each leans to the sets of its time.
+    """
     inner = [p for n, p in network.named_parameters() if p.ndim == 2 and "head" not in n]
     rest = [p for p in network.parameters() if not any(p is q for q in inner)]
     optimizers = (
@@ -42,35 +46,38 @@ def fit(network, examples, rows, steps, rng):
         torch.optim.AdamW(rest, 0.3 * _RATE, (0.9, 0.99), weight_decay=0, fused=True),
     )
     schedules = [
-        torch.optim.lr_scheduler.LambdaLR(o, lambda i: min((i + 1) / 50, 1, 1.3 * (1 - i / steps)))
+        torch.optim.lr_scheduler.LambdaLR(o, lambda i: min((i + 1) / 100, 1, 1.3 * (1 - i / steps)))
         for o in optimizers
     ]
-    total = 0.0
-    for step in range(1, steps + 1):
-        batch = np.sort(rows[rng.integers(len(rows), size=_ROWS)])
+    total, kept = 0.0, []
+    for step, (examples, batch) in enumerate(batches, 1):
         of_mean, of_quantiles, _, sizes = errors_of(network, examples, batch)
         loss = ((pinball(of_quantiles) * _LEVEL_WEIGHTS).mean(dim=1) / sizes[:, 0]).mean()
         of_mean = of_mean / sizes[:, 1]
         loss += _MEAN_WEIGHT * torch.nn.functional.huber_loss(of_mean, 0 * of_mean, delta=_WORST)
         network.zero_grad()
         loss.backward()
-        torch.nn.utils.clip_grad_norm_(network.parameters(), 0.3)
+        torch.nn.utils.clip_grad_norm_(network.parameters(), 0.3, error_if_nonfinite=True)
         for stepper in (*optimizers, *schedules):
             stepper.step()
         total += loss.item()
         if step % 2000 == 0:
             print(f"Step {step:,} of {steps:,}: loss {total / 2000:.4f}", flush=True)
             total = 0.0
+        if step == steps or (step % _KEPT_EVERY == _KEPT_EVERY // 4 and step > _KEPT_FROM * steps):
+            kept.append([p.detach().clone() for p in network.parameters()])
+    for p, *values in zip(network.parameters(), *kept, strict=True):
+        p.data = torch.stack(values).mean(dim=0)
 
 
 @torch.no_grad()
-def scores(network, examples, rows):
+def scores(network, examples):
     """For each series: RMSE over the mixture's, and pinball loss over the mixture's MAE."""
-    parts = []
-    for batch in np.array_split(rows, len(rows) // _ROWS + 1):
+    parts, rows = [], np.arange(len(examples.series))
+    for batch in np.array_split(rows, len(rows) // ROWS + 1):
         of_mean, of_quantiles, of_mixture, _ = errors_of(network, examples, batch)
         losses = of_mean**2, of_mixture**2, pinball(of_quantiles)[:, 2:-2].mean(1), of_mixture.abs()
         parts.append(torch.stack(losses, dim=1).view(len(batch), -1, 4).sum(dim=1).numpy())
-    keys = pd.DataFrame(examples.series[rows], columns=["series", "measured", "held_out", "use"])
+    keys = pd.DataFrame(examples.series, columns=["series", "measured", "use"])
     sums = pd.DataFrame(np.concatenate(parts)).groupby([keys[name] for name in keys]).sum()
     return pd.DataFrame({"rmse": np.sqrt(sums[0] / sums[1]), "pinball": sums[2] / sums[3]})

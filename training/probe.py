@@ -15,7 +15,7 @@ _ROWS, _BEFORE, _AFTER = 12, 1400, 25
 def write_probe(network, examples):
     """They are of the first synthetic hourly meter with a temperature and a long history."""
     tracks, columns, _, notes = examples.briefing
-    _, measured, _, use = examples.series.T
+    _, measured, use = examples.series.T
     suits = (measured == 0) & (use == 0) & (tracks[t.HISTORY, columns] > _BEFORE)
     suits &= ~np.isnan(notes[:, 0, t.TARGET_DRIVER])
     tracks, columns, leads, notes = examples.briefing.part(np.flatnonzero(suits)[:_ROWS])

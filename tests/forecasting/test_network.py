@@ -59,7 +59,8 @@ def test_training_can_make_its_examples(shared, monkeypatch, caplog):
     caplog.set_level("WARNING", "onlinefc")  # which puts back the level that training sets
     monkeypatch.syspath_prepend(Path(__file__).parents[2])
     examples = importlib.import_module("training.examples")
-    made = examples.joined(examples.make(examples.Corpus(shared / "data" / "corpus"), 12, 0))
+    monkeypatch.setattr(examples, "SET", 12)
+    made = examples.make(examples.Corpus(shared / "data" / "corpus"), 0, 0.2, 0)
     assert set(made.series[:, 1]) == {0, 1}
     assert all(np.isfinite(x).all() for x in features_of(*made.briefing.part(slice(0, None, 9))))
 
@@ -91,6 +92,14 @@ def test_panels_yield_nothing_at_night():
     night = table["target"].dt.hour.isin([22, 23, 0, 1, 2])
     assert (table.loc[night, "lo-80"] == 0).mean() > 0.99
     assert table.loc[night, "hi-80"].mean() < 0.003
+
+
+def test_a_cycle_that_ignores_the_clock_is_followed():
+    """A pump runs for 5 hours in every 17, so no past day at the same time foretells it."""
+    frame = pd.DataFrame({"y": np.random.default_rng(0).normal(10, 0.1, 2000)}, hours(2000))
+    frame["y"] += 4.0 * (np.arange(2000) % 17 < 5)
+    fit = fitted(frame, 12)
+    assert fit.residuals[1000:].std(axis=0).mean() < 0.5 * frame["y"].std()
 
 
 def test_coverage_holds_in_calm_and_in_unsure_hours():

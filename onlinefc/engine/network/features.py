@@ -11,21 +11,17 @@ import numpy as np
 from onlinefc.arrays import Ints, Singles
 from onlinefc.engine.jit import aside, compiled, inlined
 from onlinefc.engine.network import past_days as p
+from onlinefc.engine.network import precedents as c
 from onlinefc.engine.network import tracking as t
-from onlinefc.engine.network.past_days import CHANGES, PAST_DAYS, SUMMARIES, summarise
-from onlinefc.engine.network.tracking import at, rows_back
+from onlinefc.engine.network.past_days import CHANGES, SUMMARIES, summarise
+from onlinefc.engine.network.precedents import PAST_DAYS, PRECEDENTS
+from onlinefc.engine.network.tracking import at
 
 _OWN_FEATURES, _OWN_OPTIONS = 103, 22  # of a target, before the summaries of its past days
-ROW_FEATURES, TARGET_FEATURES, DAY_FEATURES = 130, _OWN_FEATURES + SUMMARIES, 28
-_IN_A_ROW = 21
-"""The newest 21 days with a reading at the target's time, and 3 earlier ones of its weekday."""
+ROW_FEATURES, TARGET_FEATURES, DAY_FEATURES = 130, _OWN_FEATURES + SUMMARIES, 31
 OPTIONS, DAY_OPTIONS = _OWN_OPTIONS + CHANGES, 4
-"""The first so many features of a target and of a past day are changes that may be copied."""
+"""The first so many features of a target and of a precedent are changes that may be copied."""
 
-# What is known of a past day at the issue row. The gaps are today's lead over that day.
-_BACK, _GAP, _QUICK_GAP, _DAY_GAP, _QUICK_APART, _DAY_APART, _SHAPE_APART, _RATIO = range(8)
-_HABIT_APART, _DAYS, _COMPARED = range(8, 11)
-_HABIT_DAYS = 14
 _WINDOW_DAYS, _WINDOW_ROWS = (0.25, 1.0, 7.0), (3.0, 7.0, 28.0)  # the longer counts
 _LARGEST_OPTION = 300.0
 
@@ -48,23 +44,24 @@ def features_of(tracks: Singles, columns: Ints, leads: Ints, notes: Singles) -> 
     rows, lanes = leads.shape
     row = np.empty((rows, ROW_FEATURES), np.float32)
     target = np.empty((rows, lanes, TARGET_FEATURES), np.float32)
-    days = np.empty((rows, lanes, PAST_DAYS, DAY_FEATURES), np.float32)
+    days = np.empty((rows, lanes, PRECEDENTS, DAY_FEATURES), np.float32)
     options = np.empty((rows, lanes, OPTIONS), np.float32)
-    day_options = np.empty((rows, lanes, DAY_OPTIONS, PAST_DAYS), np.float32)
-    ranges, compared = np.empty((3, 3), np.float32), np.empty((PAST_DAYS, _COMPARED), np.float32)
+    day_options = np.empty((rows, lanes, DAY_OPTIONS, PRECEDENTS), np.float32)
+    ranges, compared = np.empty((3, 3), np.float32), np.empty((PRECEDENTS, c.COMPARED), np.float32)
+    distances = np.empty(c.SEARCHED, np.float32)
     features = Features(row, target, days, options, day_options)
-    _describe(tracks, columns, leads, notes, ranges, compared, *features)
-    _squash(days.reshape(-1))
+    _describe(tracks, columns, leads, notes, ranges, distances, compared, *features)
+    squash(days.reshape(-1))
     summaries = np.empty((rows, lanes, SUMMARIES), np.float32)
     summarise(
-        days.reshape(-1, PAST_DAYS, DAY_FEATURES),
-        day_options.reshape(-1, DAY_OPTIONS, PAST_DAYS),
+        days.reshape(-1, PRECEDENTS, DAY_FEATURES),
+        day_options.reshape(-1, DAY_OPTIONS, PRECEDENTS),
         np.empty((2, PAST_DAYS), np.float32),
         summaries.reshape(-1, SUMMARIES),
     )
     target[..., _OWN_FEATURES:], options[..., _OWN_OPTIONS:] = summaries, summaries[..., :CHANGES]
-    _squash(row.reshape(-1))
-    _squash(target.reshape(-1))
+    squash(row.reshape(-1))
+    squash(target.reshape(-1))
     return features
 
 
@@ -75,6 +72,7 @@ def _describe(
     leads: Ints,
     notes: Singles,
     ranges: Singles,
+    distances: Singles,
     compared: Singles,
     rows: Singles,
     targets: Singles,
@@ -91,19 +89,19 @@ def _describe(
             lead, note = leads[row, lane], notes[row, lane]
             if nearest * day < lead:
                 nearest = int(np.ceil(lead / day))
-                _compare_days(tracks, now, nearest, day, compared)
+                c.find(tracks, now, nearest, day, distances, compared)
             target, days = targets[row, lane], all_days[row, lane]
             _describe_target(tracks, now, lead, day, per_scale, note, ranges, compared, target)
             _describe_days(tracks, now, lead, day, per_scale, note, compared, days)
             for j in range(_OWN_OPTIONS):
                 options[row, lane, j] = _option(target[j])
-            for past in range(PAST_DAYS):
+            for past in range(PRECEDENTS):
                 for j in range(DAY_OPTIONS):
                     day_options[row, lane, j, past] = _option(days[past, j])
 
 
 @compiled
-def _squash(values: Singles) -> None:
+def squash(values: Singles) -> None:
     """Shrink large values to about their fourth root, in place."""
     one = np.float32(1)
     for i in range(len(values)):
@@ -193,41 +191,6 @@ def _describe_row(
 
 
 @aside
-def _compare_days(tracks: Singles, now: int, nearest: int, day: float, compared: Singles) -> None:
-    """How like today each past day was at this time, and how well its lag has lately held."""
-    readings = tracks[t.READING]
-    known = min(int(tracks[t.HISTORY, now]), int(t.DAYS_KEPT * day))
-    quick, whole = max(2, int(day / 6)), max(4, int(day + 0.5))
-    stride = max(1, int(day / 4.7))  # it goes round the clock
-    for past in range(PAST_DAYS):
-        days = nearest + past
-        if past >= _IN_A_ROW:
-            days = ((nearest + _IN_A_ROW - 1) // 7 + 1 + past - _IN_A_ROW) * 7
-        back, own = rows_back(tracks, now, days, day), compared[past]
-        for j in range(_COMPARED):
-            own[j] = np.nan
-        own[_BACK], own[_DAYS] = back, days
-        count = min(whole, known - back)
-        if count <= 0:
-            continue
-        gaps = apart = squares = then = 0.0
-        for i in range(count):
-            gap = readings[now - i] - readings[now - i - back]
-            gaps, apart, squares = gaps + gap, apart + abs(gap), squares + float(gap) * gap
-            then += readings[now - i - back]
-            if i < quick:
-                own[_QUICK_GAP], own[_QUICK_APART] = gaps / (i + 1), apart / (i + 1)
-        own[_GAP] = readings[now] - readings[now - back]
-        own[_DAY_GAP], own[_DAY_APART] = gaps / count, apart / count
-        own[_SHAPE_APART] = np.sqrt(max(squares / count - (gaps / count) ** 2, 0.0))
-        own[_RATIO] = min(max(gaps / then, -1.0), 2.0) if then > 0 else 0.0
-        apart, count = 0.0, 0
-        for i in range(0, min(int(_HABIT_DAYS * day), known - back), stride):
-            apart, count = apart + abs(readings[now - i] - readings[now - i - back]), count + 1
-        own[_HABIT_APART] = apart / count
-
-
-@aside
 def _describe_target(
     tracks: Singles,
     now: int,
@@ -240,8 +203,8 @@ def _describe_target(
     out: Singles,
 ) -> None:
     mixed, then, near = note[t.MIXTURE], now + lead, max(1, int(day / 24))
-    week = -int(compared[0, _DAYS]) % 7
-    daily, weekly = int(compared[0, _BACK]) - lead, int(compared[week, _BACK]) - lead
+    week = -int(compared[0, c.DAYS]) % 7
+    daily, weekly = int(compared[0, c.BACK]) - lead, int(compared[week, c.BACK]) - lead
     smooth, slope = note[t.TARGET_SMOOTH], tracks[t.DRIVER_SLOPE, now]
     driver, per_change = note[t.TARGET_DRIVER], 1 / tracks[t.DRIVER_SCALE, now]
     since_now = smooth - tracks[t.SMOOTH_DRIVER, now]
@@ -261,7 +224,7 @@ def _describe_target(
             out[i + side] = at(tracks, t.READING, now, back + (side - 1) * near, day) - mixed
         out[i + 3] = at(tracks, t.DAY_ERROR, now, back, day)
         out[i + 4] = at(tracks, t.SHORT_ERROR, now, back, day)
-        out[i + 5] = compared[week * j, _GAP]
+        out[i + 5] = compared[week * j, c.GAP]
     out[34], out[35] = -mixed, tracks[t.LONG_MEAN, now] - mixed
     out[36], out[37] = slope * since_now, slope * change
     for j in range(4):
@@ -320,28 +283,29 @@ def _describe_days(
     readings, side = tracks[t.READING], near * t.DRIVER_NEIGHBOUR
     earlier = tracks[t.DRIVER, now + lead - side] if lead <= side else note[t.EARLIER_DRIVER]
     rise = note[t.TARGET_DRIVER] - earlier
-    for past in range(PAST_DAYS):
+    per_day, nearest = 1 / day, int(compared[0, c.DAYS])
+    for past in range(PRECEDENTS):
         own, out = compared[past], days[past]
-        back = int(own[_BACK])
+        back = int(own[c.BACK])
         if back - lead >= known:
             for j in range(DAY_FEATURES):
                 out[j] = 0.0
             continue
-        # The columns of that day's target and issue rows. Too old an issue row is marked by NaN.
+        # The columns of its target and issue rows. Too old an issue row is marked by NaN.
         then, issue = min(now + lead - back, now), now - min(back, known)
         unknown = 0.0 if back < known else np.nan
         reading = readings[then]
         out[0] = reading - mixed
-        out[1] = reading - mixed + own[_GAP]
-        out[2] = reading - mixed + reading * own[_RATIO]
+        out[1] = reading - mixed + own[c.GAP]
+        out[2] = reading - mixed + reading * own[c.RATIO]
         out[3], out[4] = tracks[t.DAY_ERROR, then], tracks[t.SHORT_ERROR, then]
         out[5] = readings[then - near] - reading
         out[6] = readings[min(then + near, now)] - reading
         out[7] = (readings[then - 2 * near] + readings[min(then + 2 * near, now)]) / 2 - reading
         out[8] = tracks[t.DAY_ERROR, issue] + unknown
-        out[p.GAP], out[p.QUICK_GAP], out[p.DAY_GAP] = own[_GAP], own[_QUICK_GAP], own[_DAY_GAP]
-        out[p.QUICK_APART], out[p.DAY_APART] = own[_QUICK_APART], own[_DAY_APART]
-        out[14], out[15] = own[_SHAPE_APART], own[_HABIT_APART]
+        out[p.GAP], out[p.QUICK_GAP], out[p.DAY_GAP] = own[c.GAP], own[c.QUICK_GAP], own[c.DAY_GAP]
+        out[p.QUICK_APART], out[p.DAY_APART] = own[c.QUICK_APART], own[c.DAY_APART]
+        out[14], out[15] = own[c.SHAPE_APART], own[c.HABIT_APART]
         warmer = note[t.TARGET_SMOOTH] - tracks[t.SMOOTH_DRIVER, then]
         out[16] = warmer * tracks[t.DRIVER_SLOPE, now]
         for j in range(17):
@@ -352,8 +316,13 @@ def _describe_days(
         out[19] += unknown
         out[p.SAME_TYPE] = 1.5 * (tracks[t.OFF, then] == tracks[t.OFF, now + lead])
         out[21] = (tracks[t.OFF, issue] == tracks[t.OFF, now]) + unknown
-        out[p.SAME_WEEKDAY] = 1.5 * (int(own[_DAYS]) % 7 == 0)
-        out[p.RECENCY], out[p.PRESENT] = 6 / (past + 2), tracks[t.PRESENT, then]
+        days_back = back * per_day
+        whole_days = int(days_back + 0.5)
+        out[p.SAME_WEEKDAY] = 1.5 * (whole_days % 7 == 0)
+        out[p.RECENCY] = 6 / (whole_days + 2 - min(nearest, whole_days))
+        out[p.PRESENT] = tracks[t.PRESENT, then]
         out[25] = reading == 0
         out[26] = (rise - tracks[t.DRIVER, then] + tracks[t.DRIVER, then - side]) * per_change
         out[p.SUNNIER] = out[p.WARMER] - out[p.WARMER_LATELY]
+        out[28], out[29] = PAST_DAYS <= past < c.BY_MANY, past >= c.BY_MANY
+        out[30] = 3 * abs(days_back - whole_days)

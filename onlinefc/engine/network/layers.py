@@ -1,6 +1,6 @@
 """The network, from features to a mean and quantiles. `training/network.py` is its twin.
 
-One part reads the issue row, and another each target. The target then looks at the past days, by
+One part reads the issue row, and another each target. The target then looks at its precedents, by
 attention. Its median and its mean are gated sums of changes that it may copy, so that they can be
 large, and the other quantiles are positive steps from the median.
 """
@@ -11,15 +11,15 @@ import numpy as np
 
 from onlinefc.arrays import Singles
 from onlinefc.engine.jit import summing
-from onlinefc.engine.network.features import DAY_OPTIONS, OPTIONS, Features
-from onlinefc.engine.network.past_days import PAST_DAYS
+from onlinefc.engine.network.features import DAY_OPTIONS, OPTIONS, Features, squash
+from onlinefc.engine.network.precedents import PRECEDENTS
 from onlinefc.engine.network.products import COLUMNS, multiply
 
 HEADS, KEY = 4, COLUMNS
 LEVELS = (0.005, 0.025, 0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 0.975, 0.995)
 MIDDLE = LEVELS.index(0.5)
 GATES = OPTIONS + HEADS * DAY_OPTIONS + 1
-GATE_SIZE = 0.1
+GATE_SIZE, SCATTER_SIZE = 0.1, 3.0
 LEAST_SQUARE = 1e-3
 LOG_STEPS = (-12.0, 6.0)
 
@@ -46,27 +46,33 @@ class Layers:
         rows, lanes, _ = features.target.shape
         count, layer = rows * lanes, self._layer
         row = layer("row_out", layer("row_inner", layer("row", features.row, 0.0), 0.0))
-        hidden = layer("target", features.target, start=row)
-        keys = layer("day", features.days, 0.0).reshape(count, PAST_DAYS, KEY)
+        hidden = self._block(0, layer("target", features.target, start=row))
+        keys = layer("day", features.days, 0.0).reshape(count, PRECEDENTS, KEY)
         queries = layer("query", _normed(hidden, 0.0)).reshape(count, HEADS, KEY)
 
-        shares = np.empty((count, HEADS, PAST_DAYS), np.float32)
+        shares = np.empty((count, HEADS, PRECEDENTS), np.float32)
         _score(queries, keys, shares)
         np.exp(shares, out=shares)
         options = np.empty((count, GATES), np.float32)
         options[:, :OPTIONS], options[:, -1] = features.options.reshape(count, -1), 1
-        _share_out(shares, features.day_options.reshape(count, DAY_OPTIONS, -1), options)
+        found = np.empty((count, 2 * HEADS * DAY_OPTIONS), np.float32)
+        _share_out(shares, features.day_options.reshape(count, DAY_OPTIONS, -1), options, found)
+        squash(found.reshape(-1))
         multiply(shares, keys, _NOTHING, HEADS, -np.inf, pooled := queries)
 
         hidden = layer("pooled", pooled.reshape(count, -1), start=hidden)
-        for block in range(self._blocks):
-            inner = layer(f"up.{block}", _normed(hidden), 0.0)
-            hidden = layer(f"down.{block}", inner, start=hidden)
+        hidden = layer("found", found, start=hidden)
+        for block in range(1, self._blocks):
+            hidden = self._block(block, hidden)
         head, out = layer("head", _normed(hidden)), np.empty((count, 1 + len(LEVELS)), np.float32)
         steps = head[:, 2 * GATES : 2 * GATES + _STEPS]
         steps = np.minimum(np.maximum(steps, LOG_STEPS[0]), LOG_STEPS[1])
         _read_out(head, options, np.exp(steps), out)
         return out.reshape(rows, lanes, -1)
+
+    def _block(self, number: int, hidden: Singles) -> Singles:
+        inner = self._layer(f"up.{number}", _normed(hidden), 0.0)
+        return self._layer(f"down.{number}", inner, start=hidden)
 
     def _layer(
         self, name: str, x: Singles, lowest: float = -np.inf, start: Singles | None = None
@@ -105,7 +111,7 @@ def _norm(x: Singles, lowest: float, out: Singles) -> None:
 
 @summing
 def _score(queries: Singles, keys: Singles, out: Singles) -> None:
-    """How well each past day suits each head, less the best day's score."""
+    """How well each precedent suits each head, less the best one's score."""
     for i in range(len(out)):
         for past in range(keys.shape[1]):
             a = b = c = d = np.float32(0)  # the four heads share each load of a key
@@ -116,28 +122,35 @@ def _score(queries: Singles, keys: Singles, out: Singles) -> None:
             out[i, 0, past], out[i, 1, past], out[i, 2, past], out[i, 3, past] = a, b, c, d
         for head in range(out.shape[1]):
             best = out[i, head, 0]
-            for past in range(PAST_DAYS):
+            for past in range(PRECEDENTS):
                 best = max(best, out[i, head, past])
-            for past in range(PAST_DAYS):
+            for past in range(PRECEDENTS):
                 out[i, head, past] = max(out[i, head, past] - best, _LEAST_SCORE)
 
 
 @summing
-def _share_out(shares: Singles, day_options: Singles, options: Singles) -> None:
-    """Scale each head's shares to a sum of 1, and add its means of the days' options."""
+def _share_out(shares: Singles, day_options: Singles, options: Singles, found: Singles) -> None:
+    """Scale each head's shares to a sum of 1, and add its means of the precedents' options.
+
+    `found` gets those means, and then the mean distances from them.
+    """
     for i in range(len(shares)):
         for head in range(HEADS):
             total = np.float32(0)
-            for past in range(PAST_DAYS):
+            for past in range(PRECEDENTS):
                 total += shares[i, head, past]
             each = np.float32(1) / total
-            for past in range(PAST_DAYS):
+            for past in range(PRECEDENTS):
                 shares[i, head, past] *= each
             for j in range(DAY_OPTIONS):
-                total = np.float32(0)
-                for past in range(PAST_DAYS):
-                    total += shares[i, head, past] * day_options[i, j, past]
-                options[i, OPTIONS + head * DAY_OPTIONS + j] = total
+                mean = scatter = np.float32(0)
+                for past in range(PRECEDENTS):
+                    mean += shares[i, head, past] * day_options[i, j, past]
+                for past in range(PRECEDENTS):
+                    scatter += shares[i, head, past] * abs(day_options[i, j, past] - mean)
+                place = head * DAY_OPTIONS + j
+                options[i, OPTIONS + place] = found[i, place] = mean
+                found[i, HEADS * DAY_OPTIONS + place] = SCATTER_SIZE * scatter
 
 
 @summing

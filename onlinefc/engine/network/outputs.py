@@ -6,13 +6,12 @@ from onlinefc.arrays import Floats, Ints, Singles
 from onlinefc.engine.jit import aside, compiled
 from onlinefc.engine.network.layers import LEVELS
 
-_LEVELS, _LOW_95, _HIGH_95 = len(LEVELS), LEVELS.index(0.025), LEVELS.index(0.975)
+_LEVELS, _HIGH_95 = len(LEVELS), LEVELS.index(0.975)
 _NEAR_ZERO = 0.02  # in scales
 
 # An anchor's discounted sums: of hours; of the network's errors, their sizes and the sizes of its
 # means; and, in scales, of its squared changes and of their products with the mixture's errors.
-# The last two are the same for leaps: the part of a change that is past one scale.
-_HOURS, _ERROR, _SIZE, _LEVEL, _CHANGES, _AGREEMENT, _LEAPS, _LEAP_AGREEMENT, _SUMS = range(9)
+_HOURS, _ERROR, _SIZE, _LEVEL, _CHANGES, _AGREEMENT, _SUMS = range(7)
 # What waits for a reading.
 _MEAN, _MIXTURE, _CHANGE, _SCALE, _WAITING = range(5)
 
@@ -20,8 +19,6 @@ _MEMORY_HOURS, _REPAYING_HOURS = 8000.0, 500.0
 _TOLERATED_BIAS = 0.012  # of the level. To chase less would only add noise.
 _MOST_REPAID = 0.2  # of the mean absolute error
 _TRUST_HOURS, _FIRST_TRUST, _ENOUGH_TRUST = 2000.0, 10.0, 0.7
-# Training saw few events that call for a leap, so each meter must show that they pay.
-_STEP_SHARE, _FIRST_LEAP_SHARE, _FIRST_LEAPS = 0.8, 0.2, 100.0
 
 
 def new_state(anchors: int, longest_lead: int) -> tuple[Floats, Floats]:
@@ -62,13 +59,7 @@ def finish(
             trust = (total[_AGREEMENT] + _FIRST_TRUST) / (total[_CHANGES] + _FIRST_TRUST)
             back = (1 - min(max(trust / _ENOUGH_TRUST, 0.0), 1.0)) * (mixed - centre)
             own_change = centre - mixed
-            step = min(max(own_change + back, -scale), scale)
-            share = total[_LEAP_AGREEMENT] + _FIRST_LEAP_SHARE * _FIRST_LEAPS
-            share = min(max(share / (total[_LEAPS] + _FIRST_LEAPS), 0.0), 1.0)
-            hedged = mixed + _STEP_SHARE * step + share * (own_change + back - step)
-            low = min(centre, mixed + scale * change[1 + _LOW_95]) + back
-            high = max(centre, mixed + scale * change[1 + _HIGH_95]) + back
-            centre = min(max(hedged, low), high)
+            centre += back
             excess = abs(total[_ERROR]) - _TOLERATED_BIAS * total[_LEVEL]
             if excess > 0:
                 excess = min(excess * total[_HOURS] / _REPAYING_HOURS, _MOST_REPAID * total[_SIZE])
@@ -102,8 +93,3 @@ def _learn(reading: float, issued: Floats, pace: float, sums: Floats) -> None:
     agreement = change * min(max((reading - issued[_MIXTURE]) / scale, -30.0), 30.0)
     sums[_CHANGES] = kept * sums[_CHANGES] + weight * change * change
     sums[_AGREEMENT] = kept * sums[_AGREEMENT] + weight * agreement
-    step = min(max(change, -1.0), 1.0)
-    leap, left = change - step, (reading - issued[_MIXTURE]) / scale - step
-    weight = min(pace, 1.0) / (1 + leap * leap / 25)
-    sums[_LEAPS] = kept * sums[_LEAPS] + weight * leap * leap
-    sums[_LEAP_AGREEMENT] = kept * sums[_LEAP_AGREEMENT] + weight * leap * left

@@ -4,8 +4,7 @@ import numpy as np
 
 from onlinefc.arrays import Singles
 from onlinefc.engine.jit import summing
-
-PAST_DAYS = 24
+from onlinefc.engine.network.precedents import PAST_DAYS
 
 # The features of a past day that are read here. A gap is today's lead over that day.
 GAP, QUICK_GAP, DAY_GAP, QUICK_APART, DAY_APART = range(9, 14)
@@ -25,11 +24,11 @@ _TINY, _FAR = np.float32(1e-6), np.float32(1e4)
 def summarise(days: Singles, values: Singles, weights: Singles, out: Singles) -> None:
     """`values` (targets, any, days) begins with the readings, raw and moved to today's level.
 
-    `weights` (2, days) is room to work in.
+    `weights` (2, past days) is room to work in.
     """
     for i in range(len(out)):
         # One weighting goes by the calendar, and the other also by how like today a day was.
-        for past in range(days.shape[1]):
+        for past in range(weights.shape[1]):
             weight = days[i, past, PRESENT] * (0.3 + days[i, past, RECENCY])
             weight *= (0.02 + days[i, past, SAME_TYPE]) * (1 + days[i, past, SAME_WEEKDAY])
             apart = 0.3 + days[i, past, QUICK_APART] + days[i, past, DAY_APART]
@@ -41,7 +40,7 @@ def summarise(days: Singles, values: Singles, weights: Singles, out: Singles) ->
             for past in range(PAST_DAYS):
                 weights[kind, past] /= total
             low = middle = high = _FAR
-            for past in range(days.shape[1]):
+            for past in range(weights.shape[1]):
                 value, below = values[i, kind, past], np.float32(0)
                 for other in range(PAST_DAYS):
                     weight = weights[kind, other]
@@ -61,7 +60,7 @@ def summarise(days: Singles, values: Singles, weights: Singles, out: Singles) ->
         out[i, 6] = mean
         for j in range(len(_REGRESSORS)):
             x = xx = xy = np.float32(0)
-            for past in range(days.shape[1]):
+            for past in range(weights.shape[1]):
                 value = days[i, past, _REGRESSORS[j]]
                 weighted = weights[0, past] * value
                 x, xx = x + weighted, xx + weighted * value

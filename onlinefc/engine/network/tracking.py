@@ -100,7 +100,7 @@ def follow(
             own, note = nearest[lane], notes[t, lane]
             value = note[TARGET_DRIVER]
             if value == value:
-                smooth = value + smoothing ** (leads[lane] - before) * (smooth - value)
+                smooth = value + smoothing ** np.float32(leads[lane] - before) * (smooth - value)
                 before = leads[lane]
             note[TARGET_SMOOTH] = smooth
             for j in range(QUICK_SIZE, NOTES):
