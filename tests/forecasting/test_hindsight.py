@@ -453,6 +453,14 @@ def test_plant_that_runs_on_weekdays_is_no_new_unit_each_monday():
     assert len(findings.unit_changes(screened(values).verdicts)) <= 2
 
 
+def test_a_load_that_fades_over_hours_has_not_changed_its_unit():
+    values = 2 + np.sin(np.arange(40 * DAY) * np.pi / 12)
+    values *= np.random.default_rng(0).lognormal(0, 0.03, len(values))
+    values[AT:] *= 0.01 ** np.minimum(np.arange(len(values) - AT) / 30, 1)
+    verdicts = screened(values).verdicts
+    assert verdicts is None or not findings.unit_changes(verdicts)
+
+
 @pytest.mark.parametrize("share", [0.25, 0.1])
 def test_dull_days_are_no_unit_for_panels(share):
     values = np.sin(np.arange(40 * DAY) * np.pi / 12).round(9).clip(0)

@@ -61,6 +61,7 @@ WEIGHTS = Cues(
 """From benchmarks/screening_weights.py."""
 _LEAST_VALUES, _LEAST_GAIN, _LEAST_ERROR, _NEAR = 5, 1.7, 0.02, 0.08
 _MOST_MISFIT, _MOST_ROUGHNESS, _COMMON = 0.7, 0.5, 0.3
+_GRADUAL = 0.15  # of the shift
 _YOUNG_DAYS = 10  # the first may be holidays
 _DULL_SHIFT, _LARGE_SHIFT, VAST_SHIFT = math.log(20), math.log(LARGE_FACTOR), math.log(200)
 _GRAIN = 0.01
@@ -115,6 +116,11 @@ def _is_natural(case: Case, likeness: Likeness, spell: Spell, has_ended: bool) -
     if has_just_returned and abs(spell.shift) < VAST_SHIFT:  # it is a load with two levels
         return True
     if -_DULL_SHIFT < spell.shift < 0 and likeness.is_off_at_night:  # panels under cloud or snow
+        return True
+    # A unit changes from one row to the next. A net load's steps say little, as it passes zero.
+    jump, error = likeness.first_step(spell)
+    is_gradual = jump / spell.shift < _GRADUAL and error < _GRADUAL * abs(spell.shift)
+    if is_gradual and not has_ended and case.watch.before.low >= 0:
         return True
     if spell.shift < 0:
         if is_modest and _is_young(case) and (has_ended or likeness.is_daily):  # a first weekend
