@@ -18,7 +18,7 @@ HISTORY, EVERY = 2 * WEEK, 347  # the origins go round the clock and the week
 def with_auto(history: pd.DataFrame) -> np.ndarray:
     """(horizons, the mean and then the quantiles)."""
     forecaster = ofc.auto(history, "load", HORIZONS).fit(history).forecaster
-    return forecaster.predict(quantiles=LEVELS).drop(columns="degraded").to_numpy()
+    return forecaster.predict(quantiles=LEVELS).filter(regex="^(mean|q-)").to_numpy()
 
 
 def score_meter(frame: pd.DataFrame, peer: Chronos2Pipeline) -> dict[str, float]:
