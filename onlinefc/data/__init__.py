@@ -7,7 +7,14 @@ from onlinefc.data.dataset import ForecastData, as_data
 from onlinefc.data.declaring import declared
 from onlinefc.data.forecast_variable import ForecastVariable
 from onlinefc.data.gridding import WarmUp, due_by, has_finer_sums, runs_due_by, to_grid
-from onlinefc.data.guards import Held, are_unlike, check_issue_times, check_same_meter, stored_stray
+from onlinefc.data.guards import (
+    Held,
+    are_unlike,
+    check_issue_times,
+    check_same_meter,
+    stored_stray,
+    warn_of_registers,
+)
 from onlinefc.data.infer_step import refined
 from onlinefc.data.inference import infer_layout, stamping, with_stamping
 from onlinefc.data.journal import Journal
@@ -126,6 +133,7 @@ __all__ = [
     "stored_stray",
     "to_grid",
     "variable_of",
+    "warn_of_registers",
     "with_stamping",
     "words_of",
     "zone_of_column",

@@ -9,7 +9,13 @@ import numpy as np
 import pandas as pd
 
 from onlinefc.arrays import Bools, Floats
-from onlinefc.data import ForecastData, describe_rejected, rejected_frame, screened_readings
+from onlinefc.data import (
+    ForecastData,
+    describe_rejected,
+    rejected_frame,
+    screened_readings,
+    warn_of_registers,
+)
 from onlinefc.data.screening import findings
 from onlinefc.errors import OnlinefcError, in_python, listing
 from onlinefc.forecasting import scores
@@ -58,6 +64,7 @@ class Fit:
             self._rejected[:0] = output.rejected
             changes = findings.unit_changes(output.verdicts) if output.verdicts else []
         self._scored = scores.scored_rows(data, self._readings, score_period)
+        warn_of_registers(records.table, model.output)
         if self._rejected:
             said = describe_rejected(self._rejected, layout.grid)
             logger.warning("%s%s", said, in_python(" See fit.rejected."))

@@ -183,3 +183,14 @@ def test_a_reading_from_next_week_is_refused():
 def test_a_remark_may_say_that_stamps_are_starts(above, below, shift):
     text = f"{above}time,load\n{below}{LOAD.to_csv(header=False)}"
     assert ofc.read_csv(io.StringIO(text)).index[0] == HOURS[shift]
+
+
+def test_a_register_alone_is_told_from_a_meter_with_gaps(caplog):
+    by_day = (HOURS.hour >= 7) & (HOURS.hour < 22)
+    frame = pd.DataFrame({"day": LOAD.where(by_day), "night": LOAD.mask(by_day), "Ta": NOISE})
+    model = ofc.ForecastModel("night", {"mu": "one()"}, 2)
+    model.fit(frame[["night", "Ta"]])
+    model.replace(output="load").fit(ofc.ForecastData(frame, combine={"load": ["day", "night"]}))
+    assert "take turns" not in caplog.text
+    model.fit(frame)
+    assert "'night' and 'day' take turns" in caplog.text and "combine=" in caplog.text
