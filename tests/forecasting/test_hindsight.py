@@ -229,6 +229,17 @@ def test_zeros_in_doubt_may_be_a_shutdown_and_after_78_hours_are_one(model):
     assert (fit.forecaster.scenarios(200, at=at) == 0).mean(axis=None) == pytest.approx(0.45, 0.05)
 
 
+@pytest.mark.parametrize(
+    ("hours_lost", "has_lump", "doubted"), [(40, False, 24), (40, True, 78), (12, False, 78)]
+)
+def test_a_meter_that_has_stopped_for_days_before_is_believed_sooner(hours_lost, has_lump, doubted):
+    values, rows = invented("home"), slice(20 * DAY, 20 * DAY + hours_lost)
+    values[rows.stop] += values[rows].sum() if has_lump else 0
+    values[rows] = values[AT:] = 0
+    assert np.isnan(screened(values[: AT + doubted]).values[AT:]).all()
+    assert (screened(values[: AT + doubted + 1]).values[AT:] == 0).all()
+
+
 def test_zeros_that_become_a_habit_are_believed():
     frame = heated()
     frame.loc[(np.arange(len(frame)) > AT) & (frame.index.hour < 5), "y"] = 0
@@ -512,8 +523,9 @@ def test_one_daily_reading_ten_times_too_high_is_taken_out():
     assert np.flatnonzero(np.isnan(screened(values, 86_400).values)).tolist() == [30]
 
 
-def test_three_equal_daily_readings_are_a_stuck_meter():
-    values = invented("home").reshape(-1, DAY).sum(axis=1)
+@pytest.mark.parametrize("days", [11, 40])
+def test_three_equal_daily_readings_are_a_stuck_meter(days):
+    values = invented("home", days).reshape(-1, DAY).sum(axis=1)
     values[-3:] = 17.5
     assert np.isnan(screened(values, 86_400).values[-1, 0])
 

@@ -15,9 +15,10 @@ from onlinefc.engine.readings.screening import (
     is_no_habit,
 )
 
-# After so many days a flat meter is believed: at zero, as in a shutdown, and at another value.
-_ZERO_DAYS, _STUCK_DAYS = 3.25, 14
-_LEAST_HOURS, _LEAST_ROWS = 6, 7
+# After so many hours and rows a flat meter is believed. Of real runs of zeros that outlast a day,
+# nine in ten go on; but until one has ended with no lump, it may be a portal that pads a weekend.
+_STUCK, _FIRST_STOP, _NEXT_STOP = (14 * HOURS, 7), (78, 7), (HOURS, 2)
+_LEAST_HOURS = 6
 _IDLE_SHARE, _FADED_SHARE = 0.05, 0.4
 
 
@@ -29,6 +30,8 @@ def has_judged(case: Case, x: float) -> bool:
         if flat.is_believed or (is_lump and not flat.is_withheld):  # it was a fault after all
             _set_aside(case)
             case.verdict.let_in()
+        if flat.value == 0 and flat.count > case.rows_in(*_NEXT_STOP):
+            flat.has_stopped = not is_lump
         _close(case)
     is_long = is_no_habit(case.memory, case.row, case.day, case.role, raw)
     count_repeat(case.memory, case.row, case.hour, case.day, raw)
@@ -39,9 +42,8 @@ def has_judged(case: Case, x: float) -> bool:
         return True
     if not (flat.is_withheld or (is_long and _is_now_withheld(case, x))):
         return False
-    if case.row - flat.start < case.rows_in(
-        HOURS * (_STUCK_DAYS if raw else _ZERO_DAYS), _LEAST_ROWS
-    ):
+    patience = _STUCK if raw else _NEXT_STOP if flat.has_stopped else _FIRST_STOP
+    if case.row - flat.start < case.rows_in(*patience):
         case.verdict.set_aside(reason_for(case))
     else:
         flat.is_withheld, flat.is_believed = 0, 1

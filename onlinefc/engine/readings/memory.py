@@ -54,13 +54,13 @@ EARLIER = np.dtype(_floats("start last_start end size runs count on_time"))
 FLAT = np.dtype(
     [
         *_floats("value start count telling suspect_from is_withheld is_believed"),
-        *_floats("earlier_start earlier_count earlier_runs"),
+        *_floats("earlier_start earlier_count earlier_runs has_stopped"),
         # The longest run that was accepted, and its row: of zeros, and of any other value.
         *((name, np.float64, 2) for name in ("longest", "longest_row")),
     ]
 )
 """The run of one raw value that the newest reading is part of. `telling` counts its rows at hours
-when the load is always on."""
+when the load is always on. `has_stopped` if the last zeros of over a day ended with no lump."""
 
 WATCH = np.dtype(
     [

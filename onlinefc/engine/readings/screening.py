@@ -215,7 +215,7 @@ def is_no_habit(memory: Record, row: int, day: float, role: int, raw: float) -> 
         return False
     # Until a week has been seen, zeros, or a rest like each night's, may be a weekend.
     days = 7 if raw == 0 or longest >= max(day / 4, 2.0) else OPENING_DAYS
-    is_known = row - count - memory.usual.first_row >= max(days * day, 14.0)
+    is_known = row - count - memory.usual.first_row >= days * max(day, 2.0)
     return bool(is_known and (raw != 0 or role == OUTPUT))
 
 
