@@ -8,12 +8,13 @@ from onlinefc.data.declaring import declared
 from onlinefc.data.forecast_variable import ForecastVariable
 from onlinefc.data.gridding import WarmUp, due_by, has_finer_sums, runs_due_by, to_grid
 from onlinefc.data.guards import (
+    NEARBY,
     Held,
-    are_unlike,
     check_issue_times,
+    check_not_register,
+    check_revises,
     check_same_meter,
     stored_stray,
-    warn_of_registers,
 )
 from onlinefc.data.infer_step import refined
 from onlinefc.data.inference import infer_layout, stamping, with_stamping
@@ -62,6 +63,7 @@ __all__ = [
     "FORESEEN",
     "HEADED_START",
     "INTERVAL",
+    "NEARBY",
     "OBSERVED",
     "OUTPUT",
     "Arrived",
@@ -92,10 +94,11 @@ __all__ = [
     "Total",
     "Totals",
     "WarmUp",
-    "are_unlike",
     "as_data",
     "cells_of",
     "check_issue_times",
+    "check_not_register",
+    "check_revises",
     "check_same_meter",
     "checked_stamped",
     "code_of",
@@ -133,7 +136,6 @@ __all__ = [
     "stored_stray",
     "to_grid",
     "variable_of",
-    "warn_of_registers",
     "with_stamping",
     "words_of",
     "zone_of_column",

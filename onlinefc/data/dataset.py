@@ -13,7 +13,7 @@ from onlinefc.arrays import Floats
 from onlinefc.data.corrections import Stretches
 from onlinefc.data.forecast_variable import densified
 from onlinefc.data.gridding import to_grid
-from onlinefc.data.guards import check_not_counter, check_span
+from onlinefc.data.guards import check_not_counter, check_not_register, check_span
 from onlinefc.data.infer_step import own_grid
 from onlinefc.data.inference import infer_layout
 from onlinefc.data.layout import Layout, forecast_columns, variable_of
@@ -230,6 +230,7 @@ def as_data(data: ForecastData | pd.DataFrame, output: str | None = None) -> For
     # An input may stand until its next value is due, but a reading must not be learnt twice.
     data = _on_step_of(output, data).with_gaps(data.layout.with_parts([output]))
     table, layout = data.records.table, data.layout
+    check_not_register(output, table, layout)
     if output not in layout.counters:
         times = np.arange(len(data)) * layout.grid.step
         check_not_counter(output, times, table.values[table.names.index(output)])

@@ -5,9 +5,15 @@ from dataclasses import replace
 
 import numpy as np
 
+from onlinefc.arrays import Bools
 from onlinefc.data.corrections import corrections_of
 from onlinefc.data.feeds import with_feeds
-from onlinefc.data.guards import check_not_only_counters, check_one_meter, check_one_step
+from onlinefc.data.guards import (
+    check_not_only_counters,
+    check_one_meter,
+    check_one_step,
+    take_turns,
+)
 from onlinefc.data.infer_step import choose_grids
 from onlinefc.data.layout import Layout, Total, variable_of
 from onlinefc.data.observing import HEADED_START, INTERVAL, Observations
@@ -17,6 +23,7 @@ from onlinefc.errors import OnlinefcError, listing, spelled, unknown
 from onlinefc.timebase import DAY, Grid, closures, commonest_step, rows_covering
 
 MAX_DELAY = 20_000
+_MOST_OUTAGES = 3
 
 
 def infer_layout(
@@ -120,8 +127,17 @@ def _total(name: str, rows: Rows, options: DataOptions) -> Total:
     is_counted = name in _with_totals(options.counters, options)
     if len(steps) > 1 and not is_counted and (present.sum(axis=0) > 1).mean() > 0.02:
         raise _not_alike(name, parts)
-    run_together = present.size > 0 and present.all(axis=0).mean() > 0.8
-    return Total(name, parts, needs_all=bool(counters or run_together))
+    needed = [part for i, part in enumerate(parts) if counters or _always_counts(i, present)]
+    return Total(name, parts, tuple(needed))
+
+
+def _always_counts(part: int, present: Bools) -> bool:
+    """Whether a part's blanks are gaps: not another's turn, its nights, or before its time."""
+    own, others = present[part], np.delete(present, part, axis=0)
+    if not own.any() or any(take_turns(own, other) for other in others if other.any()):
+        return False
+    has_outages = own[[0, -1]].all() and np.count_nonzero(np.diff(own)) <= _MOST_OUTAGES * 2
+    return bool(others.any() and (own.mean() > 0.8 or has_outages))
 
 
 def _not_alike(name: str, parts: Iterable[str]) -> OnlinefcError:

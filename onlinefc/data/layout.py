@@ -43,8 +43,8 @@ class Total(NamedTuple):
 
     name: str
     parts: tuple[str, ...]
-    needs_all: bool
-    """False if the parts take turns, so that one with no value counts as 0."""
+    needed: tuple[str, ...]
+    """The parts without which it is missing. Any other counts as 0 where it has no value."""
 
 
 @dataclass(frozen=True)
@@ -121,11 +121,12 @@ class Layout:
         return max(oldest, self.grid.floor_row(time - (0 if self.is_plain else self.longest_step)))
 
     def with_parts(self, variables: Iterable[str]) -> list[str]:
-        """Some variables, and the columns that any totals among them add up."""
+        """Some variables, and the parts of each total that is among them or may fill one in."""
         names = list(variables)
-        return names + [
-            part for total in self.totals if total.name in names for part in total.parts
-        ]
+        for total in self.totals:
+            if {total.name, *total.parts}.difference(total.needed).intersection(names):
+                names += [part for part in total.parts if part not in names]
+        return names
 
     def kept_for(self, variables: Iterable[str]) -> list[str]:
         """What a forecaster keeps: the variables, their parts, and the name of their meter."""

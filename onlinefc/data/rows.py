@@ -51,6 +51,13 @@ class Rows:
         """Of sorted rows, those from one time up to and including another."""
         return self.where(slice(*np.searchsorted(self.times, [start, end + 1])))
 
+    def at(self, times: Ints) -> "Rows":
+        """Of sorted rows, those at these sorted times, with missing values where there is none."""
+        _, wanted, own = np.intersect1d(times, self.times, True, return_indices=True)
+        values = np.full((len(self.names), len(times)), np.nan)
+        values[:, wanted] = self.values[:, own]
+        return Rows(times, self.names, values, self.labels)
+
     def filled(self, names: Sequence[str] | None = None) -> Bools:
         """Whether each row has a value, in these columns or in any."""
         values = self.values if names is None else self.with_columns(names).values

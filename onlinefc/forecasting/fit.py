@@ -14,7 +14,6 @@ from onlinefc.data import (
     describe_rejected,
     rejected_frame,
     screened_readings,
-    warn_of_registers,
 )
 from onlinefc.data.screening import findings
 from onlinefc.errors import OnlinefcError, in_python, listing
@@ -64,7 +63,6 @@ class Fit:
             self._rejected[:0] = output.rejected
             changes = findings.unit_changes(output.verdicts) if output.verdicts else []
         self._scored = scores.scored_rows(data, self._readings, score_period)
-        warn_of_registers(records.table, model.output)
         if self._rejected:
             said = describe_rejected(self._rejected, layout.grid)
             logger.warning("%s%s", said, in_python(" See fit.rejected."))

@@ -185,12 +185,81 @@ def test_a_remark_may_say_that_stamps_are_starts(above, below, shift):
     assert ofc.read_csv(io.StringIO(text)).index[0] == HOURS[shift]
 
 
-def test_a_register_alone_is_told_from_a_meter_with_gaps(caplog):
-    by_day = (HOURS.hour >= 7) & (HOURS.hour < 22)
-    frame = pd.DataFrame({"day": LOAD.where(by_day), "night": LOAD.mask(by_day), "Ta": NOISE})
-    model = ofc.ForecastModel("night", {"mu": "one()"}, 2)
-    model.fit(frame[["night", "Ta"]])
-    model.replace(output="load").fit(ofc.ForecastData(frame, combine={"load": ["day", "night"]}))
-    assert "take turns" not in caplog.text
-    model.fit(frame)
-    assert "'night' and 'day' take turns" in caplog.text and "combine=" in caplog.text
+BY_DAY = (HOURS.hour >= 7) & (HOURS.hour < 22)
+REGISTERS = pd.DataFrame({"day": LOAD.where(BY_DAY), "night": LOAD.mask(BY_DAY), "Ta": NOISE})
+
+
+def test_a_register_alone_is_refused_and_counts_nothing_at_rest_once_combined():
+    model = ofc.ForecastModel("night", {"hour": "factor(tday)"}, 24)
+    with pytest.raises(ofc.OnlinefcError, match=r"'night' and 'day' take turns.*combine="):
+        model.fit(REGISTERS)
+    combine = {"load": ["day", "night"]}
+    live = model.fit(ofc.ForecastData(REGISTERS[:200], combine=combine)).forecaster
+    live = ofc.Forecaster.from_bytes(live.to_bytes())
+    for row in range(200, 240):
+        live.update(REGISTERS[row : row + 1])
+    pd.testing.assert_frame_equal(
+        live.predict(), model.fit(REGISTERS.fillna(0)).forecaster.predict()
+    )
+
+
+@pytest.mark.parametrize(
+    "beside", [NOISE, np.where(BY_DAY, np.nan, 1), np.where(BY_DAY, None, "x")]
+)
+def test_a_meter_with_gaps_is_no_register(beside):
+    table = REGISTERS[["day"]].assign(beside=beside)
+    assert as_data(table, "day").to_frame()["day"].equals(table["day"])
+
+
+@pytest.mark.parametrize(
+    ("blank", "is_gap"),
+    [
+        (np.abs(np.arange(240) - 100) < 50, True),
+        (np.arange(240) < 100, False),
+        (~BY_DAY, False),
+        (NOISE > 1.5, True),
+    ],
+    ids=["an outage", "a new meter", "asleep at night", "gaps"],
+)
+def test_a_sum_is_missing_where_a_part_has_a_gap(blank, is_gap):
+    table = REGISTERS.assign(pump=(LOAD / 3).mask(blank))
+    data = ofc.ForecastData(table, combine={"load": ["day", "night", "pump"]})
+    expected = LOAD + (table["pump"] if is_gap else table["pump"].fillna(0))
+    np.testing.assert_allclose(data.to_frame()["load"], expected)
+
+
+def mistyped(rows, hours, load=LOAD):
+    shifts = pd.Series(0, range(len(load)))
+    shifts[rows] = hours
+    return load.set_axis(load.index + pd.to_timedelta(shifts.to_numpy(), "h"))
+
+
+@pytest.mark.parametrize("order", [1, -1])
+@pytest.mark.parametrize(
+    ("rows", "hours"),
+    [([100], -10), ([100], 24), ([100], -24), ([1], 12), ([238], -48), (range(96, 120), -24)],
+)
+def test_a_mistyped_stamp_does_not_revise_another_row(rows, hours, order):
+    with pytest.raises(ofc.OnlinefcError, match="is missing"):
+        ofc.ForecastData(mistyped(list(rows), hours)[::order])
+
+
+def test_a_mistyped_day_is_refused_in_daily_rows_and_at_the_head_of_an_update():
+    days = pd.Series(LOAD[:120].to_numpy(), DAYS.tz_localize(None))
+    with pytest.raises(ofc.OnlinefcError, match="2026-03-29 00:00:00.01:00 is missing"):
+        ofc.ForecastData(mistyped([83], -240, days), tz="Europe/Paris")
+    live = ofc.ForecastModel("load", {"mu": "one()"}, 2).fit(LOAD[:200]).forecaster
+    with pytest.raises(ofc.OnlinefcError, match="is missing"):
+        live.update(mistyped([200], -72)[200:202])
+    live.update(mistyped([200], -7)[200:202])  # a revision, and then a gap
+
+
+def test_late_and_repeated_rows_beside_a_gap_are_kept():
+    for row in (70, 94):
+        rows = [*range(70), *range(71, 100), 70, *range(100, 110), row, *range(111, 240)]
+        assert (
+            ofc.ForecastData(LOAD.iloc[rows])
+            .to_frame()["load"]
+            .dropna()
+            .equals(LOAD.drop(HOURS[110]))
+        )

@@ -69,7 +69,8 @@ def test_two_columns_of_one_name_are_renamed_apart(tmp_path):
     frame.iloc[100:110, 1] = float("nan")
     for name in frame:
         write(frame[name].rename("value"), tmp_path / f"{name}.csv")
-    latest(write_job(tmp_path, data=["load.csv", "Ta.csv"], model={"output": "value"}))
+    with pytest.raises(ofc.OnlinefcError, match="a column of its own"):
+        latest(write_job(tmp_path, data=["load.csv", "Ta.csv"], model={"output": "value"}))
     files = [{"path": f"{name}.csv", "rename": {"value": name}} for name in frame]
     assert_same(latest(write_job(tmp_path, data=files)), one_fit(frame))
 

@@ -96,19 +96,110 @@ def test_short_exports_under_new_names_leave_a_correction_standing(tmp_path):
     assert stored(job, "a") == stored(job, "b") == frame["load"].tolist()
 
 
-@pytest.mark.parametrize("rows", [slice(40, 41), slice(24, 48), slice(60)])
-def test_old_rows_that_are_delivered_again_do_win(tmp_path, rows):
+@pytest.mark.parametrize("spelling", SPELLINGS)
+def test_fresh_exports_leave_a_correction_standing(tmp_path, caplog, spelling):
+    job, wrong, right = corrected(tmp_path, SPELLINGS["plain"])
+    for rows in (59, 60):
+        (tmp_path / f"export{rows}.csv").write_bytes(SPELLINGS[spelling](wrong[:rows]))
+        assert stored(job) == right[:rows]
+    assert caplog.text.count("1 value(s) of 'load'") == 1
+
+
+def test_a_correction_outlasts_other_columns_and_reading_all_again(tmp_path):
+    job, wrong, right = corrected(tmp_path, SPELLINGS["plain"])
+    wrong.iloc[40, 1] += 1
+    write(wrong[:58], tmp_path / "a.csv")
+    assert stored(job) == right[:58]
+    (tmp_path / "fix.csv").unlink()
+    write(wrong.assign(wind=wrong["Ta"]), tmp_path / "a.csv")
+    assert stored(write_job(tmp_path, data="a*.csv", decimal=".", model=SIMPLE)) == right
+
+
+def test_an_export_may_revise_a_corrected_value(tmp_path):
     job, wrong, _ = corrected(tmp_path, SPELLINGS["plain"])
-    write(wrong[rows], tmp_path / "again.csv")
-    assert stored(job)[:58] == wrong["load"][:58].tolist()
+    wrong.iloc[40, 0] += 1
+    write(wrong, tmp_path / "b.csv")
+    assert stored(job) == wrong["load"].tolist()
 
 
-@pytest.mark.parametrize(("factor", "is_told"), [(0.2, True), (1.05, False)])
-def test_a_file_that_may_be_another_meter_s_is_pointed_out(tmp_path, caplog, factor, is_told):
-    write(building(60), tmp_path / "a.csv")
-    write(building(60, seed=1) * factor, tmp_path / "b.csv")
-    stored(write_job(tmp_path, data="*.csv", model=SIMPLE))
-    assert ("b.csv: 60 values of 'load'" in caplog.text) == is_told
+def test_an_older_export_that_is_packed_does_not_bring_its_estimates_back(tmp_path):
+    frame, job = building(60), write_job(tmp_path, data="*.csv*", model=SIMPLE)
+    early = frame[:50].assign(load=[*frame["load"][:30], *[40.0] * 20])
+    write(early, tmp_path / "a.csv")
+    write(frame, tmp_path / "b.csv")
+    stored(job)
+    write(early, tmp_path / "a.csv.gz")
+    assert stored(job) == frame["load"].tolist()
+
+
+@pytest.mark.parametrize("name", ["fix.csv", "again.csv"])
+def test_a_correction_can_be_taken_back(tmp_path, name):
+    job, wrong, _ = corrected(tmp_path, SPELLINGS["plain"])
+    write(wrong[slice(24, 48) if name == "fix.csv" else slice(40, 41)], tmp_path / name)
+    assert stored(job) == wrong["load"][:58].tolist()
+
+
+METER, OTHER = building(240)[["load"]], building(240, seed=1)[["load"]]
+LATER_FILES = {
+    "another meter": (OTHER * 1.3, False),
+    "a day of another register": (OTHER[-24:] / 5, False),
+    "a register that stands still": (OTHER[-24:] * 0, False),
+    "a new factor": (METER * 40, True),
+    "slight revisions": (METER + OTHER / 50, True),
+    "marked revisions": ((OTHER[-24:] / 5).assign(status="corrected"), True),
+    "an export with a revised day": (pd.concat([METER[:-24], OTHER[-24:] / 5]), True),
+}
+
+
+@pytest.mark.parametrize("kind", LATER_FILES)
+def test_a_later_file_is_a_revision_or_is_refused(tmp_path, kind):
+    (later, is_revision), job = LATER_FILES[kind], write_job(tmp_path, data="*.csv", model=SIMPLE)
+    write(METER.assign(status="measured") if is_revision else METER, tmp_path / "a.csv")
+    stored(job)
+    for version in (later, later[::-1]):
+        write(version, tmp_path / "b.csv")
+        errors = ofc.run_job(job, "latest").errors
+        assert not errors if is_revision else "`combine`" in errors[0]
+    (tmp_path / "b.csv").unlink()
+    expected = later.combine_first(METER) if is_revision else METER
+    assert stored(job) == pytest.approx(expected["load"].tolist())
+
+
+def test_a_second_register_may_not_be_appended_but_an_edit_is_taken(tmp_path):
+    job, path = write_job(tmp_path, model=SIMPLE), tmp_path / "readings.csv"
+    write(METER, path)
+    stored(job)
+    write(pd.concat([METER, OTHER[-20:] / 5]), path)
+    for _ in range(2):
+        assert "several series" in ofc.run_job(job, "latest").errors[0]
+    write(edited := pd.concat([METER[:-20], OTHER[-20:] / 5]), path)
+    assert stored(job) == pytest.approx(edited["load"].tolist())
+
+
+def test_a_register_that_joins_later_is_refused_until_it_is_combined(tmp_path):
+    is_night = (METER.index >= METER.index[150]) & ~METER.index.hour.isin(range(7, 22))
+    frame = pd.DataFrame({"load": METER["load"].mask(is_night), "night": METER["load"][is_night]})
+    job, errors = write_job(tmp_path, model=SIMPLE), []
+    for rows in range(150, 241, 10):
+        write(frame[:rows].dropna(axis=1, how="all"), tmp_path / "readings.csv")
+        errors = ofc.run_job(job, "latest").errors
+    assert "'load' and 'night' take turns" in errors[0]
+    job = write_job(tmp_path, model=SIMPLE, combine={"all": ["load", "night"]})
+    assert stored(job) == frame["load"].fillna(0).tolist()
+
+
+@pytest.mark.parametrize("data", ["a.csv", "{series}.csv"])
+@pytest.mark.parametrize("hours", [10, 24, 120])
+def test_a_mistyped_line_is_refused_once_the_next_has_come(tmp_path, hours, data):
+    job = write_job(tmp_path, data=data, model=SIMPLE)
+    stamps = METER.index.where(METER.index != METER.index[200], METER.index[200 - hours])
+    for rows in (200, 201, 202, 203):
+        write(METER.set_axis(stamps)[:rows], tmp_path / "a.csv")
+        write(OTHER[:rows], tmp_path / "b.csv")
+        errors = ofc.run_job(job, "latest").errors
+        assert rows < 202 or f"where {METER.index[200]} is missing" in errors[0]
+    write(METER, tmp_path / "a.csv")
+    assert stored(job, "a" if "{" in data else None) == METER["load"].tolist()
 
 
 def test_exports_that_revise_and_take_it_back(tmp_path):

@@ -11,15 +11,18 @@ from onlinefc.data.table import Table
 
 
 def with_total(rows: Rows, total: Total, layout: Layout) -> Rows:
+    """With the sum as a column, and 0 for each part that rests while another counts."""
     parts = rows.with_columns(total.parts).values
-    missing = np.isnan(parts)
-    unknown = missing.any(axis=0) if total.needs_all else missing.all(axis=0)
+    is_lacking = np.isnan(rows.with_columns(total.needed).values).any(axis=0)
+    may_rest = ~np.isin(total.parts, total.needed)[:, None] & rows.filled(total.parts) & ~is_lacking
     # A register that is excluded has not taken a rest, so the sum is not known either.
     withdrawn = [c for c in layout.corrections if c.factor is None]
-    marks = corrected(Rows(rows.times, total.parts, np.zeros(parts.shape)), withdrawn).values
-    summed = np.where(unknown, np.nan, np.nansum(parts, axis=0) + marks.sum(axis=0))
-    summed = corrected(Rows(rows.times, (total.name,), summed[None]), layout.corrections).values
-    return replace(rows, names=(*rows.names, total.name), values=np.vstack([rows.values, summed]))
+    zeros = corrected(Rows(rows.times, total.parts, np.zeros(parts.shape)), withdrawn).values
+    parts = np.where(np.isnan(parts) & may_rest, zeros, parts)
+    summed = corrected(Rows(rows.times, (total.name,), parts.sum(axis=0)[None]), layout.corrections)
+    columns = dict(zip(rows.names, rows.values, strict=True))
+    columns |= zip((*total.parts, total.name), [*parts, *summed.values], strict=True)
+    return replace(rows, names=tuple(columns), values=np.array(list(columns.values())))
 
 
 def with_totals_of_counters(table: Table, layout: Layout) -> Table:

@@ -1,35 +1,43 @@
-"""Tells of an output that is one of a meter's registers, such as that of the night tariff."""
-
-import logging
+"""Columns that take turns, as the day and night registers of a meter do."""
 
 import numpy as np
 
+from onlinefc.arrays import Bools
+from onlinefc.data.column_names import marks_revisions
+from onlinefc.data.layout import Layout
 from onlinefc.data.table import Table
-from onlinefc.errors import spelled
+from onlinefc.errors import SeveralSeriesError, spelled
 
-logger = logging.getLogger("onlinefc")
-
-_LEAST_TURNS, _MOST_OVERLAP, _LEAST_FILLED = 6, 0.15, 0.2
-_SAMPLE = 100  # rows, which rule out most columns
+_MOST_OVERLAP = 0.2  # a row that was gathered from finer ones may have both
+_LEAST_TURNS, _LEAST_FILLED = 4, 0.2
 
 
-def warn_of_registers(table: Table, output: str) -> None:
-    """Another register has values where the output has none, again and again, and only there."""
-    is_blank = np.isnan(table.values[table.names.index(output)])
-    if np.count_nonzero(np.diff(is_blank)) < _LEAST_TURNS:
+def take_turns(one: Bools, other: Bools) -> bool:
+    """Whether two columns, given as where each has a value, seldom have one in the same row."""
+    return bool((one & other).sum() <= _MOST_OVERLAP * min(one.sum(), other.sum()))
+
+
+def check_not_register(output: str, table: Table, layout: Layout) -> None:
+    """Refuse an output whose blanks are another's turns, as it would be forecast to count on."""
+    is_read = ~np.isnan(table.values[table.names.index(output)])
+    if np.count_nonzero(np.diff(is_read)) < _LEAST_TURNS:
         return
-    read = np.flatnonzero(~is_blank)
-    sample = np.abs(table.values[:, read[:: len(read) // _SAMPLE + 1]]) > 0
-    for column in np.flatnonzero(sample.mean(axis=1) < 0.5):
-        name, is_counting = table.names[column], np.abs(table.values[column]) > 0
-        instead = np.count_nonzero(is_counting & is_blank)
-        # A row that was gathered from finer ones may have both.
-        together = np.count_nonzero(is_counting & ~is_blank)
-        is_often = np.count_nonzero(np.diff(is_counting & is_blank)) >= _LEAST_TURNS
-        if is_often and instead > max(_LEAST_FILLED * is_blank.sum(), together / _MOST_OVERLAP):
-            logger.warning(
-                "%r and %r take turns, as a meter's registers do. %r is forecast as if it always "
-                "counted, so forecast their sum, with %s.",
-                *(output, name, output, spelled("combine")),
+    for name, cells in zip(table.names, table.values, strict=True):
+        has_value = ~np.isnan(cells)
+        instead = has_value & ~is_read
+        if (
+            take_turns(is_read, has_value)
+            and np.count_nonzero(np.diff(instead)) >= _LEAST_TURNS
+            and instead.sum() > _LEAST_FILLED * (~is_read).sum()
+            # A remark or a flag may stand beside each missing reading.
+            and name not in (*layout.text, *layout.read_ahead)
+            and not marks_revisions(name, ())
+            and not np.isin(cells[has_value], (0, 1)).all()
+        ):
+            raise SeveralSeriesError(
+                f"{output!r} and {name!r} take turns, as a meter's registers do. Add them up with "
+                f"{spelled('combine')}, and then forecast the sum, or either part. If {name!r} "
+                "is no register, leave it out.",
+                option="combine",
+                column=name,
             )
-            return

@@ -19,7 +19,8 @@ logger = logging.getLogger("onlinefc")
 # Fewer repeated times than this may well be a few readings, each with its revision.
 _MANY_REPEATS = 24
 _SOME_REPEATS = 12
-_NEARBY = 14 * DAY
+NEARBY = 14 * DAY
+"""How far the rows reach by which those that share a time are judged."""
 
 
 def _several_series(
@@ -57,7 +58,7 @@ def one_row_for_each_time(
     apart = _telling_column(rows, is_twin, is_most, is_unlike)
     at_own_stamps = len(np.unique(written[is_twin])) - count
     in_pairs = np.count_nonzero((np.diff(rows.times) == 0) & is_twin[1:])
-    is_marked = any(marks_revisions(name, _labels(rows, name)) for name in rows.names)
+    is_marked = _is_marked(rows.where(is_twin))
     first = to_index(times[differ][:1], tz)[0]
     if (
         is_most
@@ -90,6 +91,13 @@ def _labels(rows: Rows, name: str) -> list[str]:
     return list(rows.labels.get(name, {}).values())
 
 
+def _is_marked(twins: Rows) -> bool:
+    """Whether a column of qualities or versions tells apart most of the rows that share a time."""
+    names = [name for name in twins.names if marks_revisions(name, _labels(twins, name))]
+    marks = np.nan_to_num(twins.with_columns(names).values, nan=-np.inf)
+    return bool(last_of_each(twins.times, marks)[2].mean() > 0.5)
+
+
 def are_unlike(earlier: Floats, later: Floats) -> bool:
     """Whether two sets of values for the same times differ by more than revisions do.
 
@@ -117,7 +125,7 @@ def _leave_the_pattern(rows: Rows, is_twin: Bools) -> bool:
     twins = rows.where(is_twin)
     times, firsts, _ = last_of_each(twins.times[::-1], twins.values[:, ::-1])
     nearby = rows.where(
-        ~is_twin & (rows.times > times[0] - _NEARBY) & (rows.times < times[-1] + _NEARBY)
+        ~is_twin & (rows.times > times[0] - NEARBY) & (rows.times < times[-1] + NEARBY)
     )
     hours, own_hours = nearby.times // HOUR % 24, times // HOUR % 24
     columns = zip(nearby.values, firsts, twins.sorted().values, strict=True)
@@ -189,6 +197,39 @@ def check_same_meter(new: Rows, old: Rows, tz: str) -> None:
         if name in new.labels and may_name_meter(name) and other.any():
             first = to_index(times[other][:1], tz)[0]
             raise _several_series(f"There is a row for {first} already", name)
+
+
+def check_revises(new: Rows, held: Rows, readings: Sequence[str], tz: str) -> None:
+    """Refuse a later file whose readings are another meter's, and no revision of those held."""
+    for name in readings:
+        own, old = new.only([name]), held.only([name])
+        later, earlier = own.values[0], old.at(own.times).values[0]
+        differ = np.abs(later - earlier) > 0
+        is_same_meter = np.count_nonzero((later == earlier) & (later != 0)) > differ.sum() / 10
+        times, earlier, later = own.times[differ], earlier[differ], later[differ]
+        if len(times) < _SOME_REPEATS or is_same_meter or _follow(earlier, later):
+            continue
+        both = held.followed_by(new)
+        is_twin = np.isin(both.times, times)
+        is_most = len(times) >= max(_MANY_REPEATS, len(old.times) / 2) and np.ptp(earlier) > 0
+        is_most &= np.abs(later - earlier).sum() > np.abs(earlier).sum() / 10
+        if not _is_marked(both.where(is_twin)) and (
+            is_most or _leave_the_pattern(both.with_columns([name]), is_twin)
+        ):
+            first, last = to_index(times[[0, -1]], tz)
+            raise SeveralSeriesError(
+                f"{len(times):,} values of {name!r}, from {first} to {last}, are unlike those that "
+                "came for the same times, so there seem to be several series. Give each meter or "
+                f"register a series or a column of its own, which {spelled('combine')} can add "
+                "up. If they are revisions, say so in a column `status`, such as with `corrected`.",
+                column=name,
+            )
+
+
+def _follow(earlier: Floats, later: Floats) -> bool:
+    """Whether the later values move as the earlier do, as after a new factor or calibration."""
+    old, new = np.diff(earlier), np.diff(later)
+    return bool(abs(old @ new) > 0.99 * np.linalg.norm(old) * np.linalg.norm(new))
 
 
 def warn_of_rivals(rows: Rows, grid: Grid, held: Held) -> None:

@@ -10,14 +10,15 @@ from onlinefc.arrays import Ints
 from onlinefc.data.corrections import corrected, corrections_of
 from onlinefc.data.guards.held import LONGEST_LEAP, Held
 from onlinefc.data.options import DataOptions
-from onlinefc.data.rows import Rows
+from onlinefc.data.rows import Rows, last_of_each
 from onlinefc.errors import StrayStampError, in_python
-from onlinefc.timebase import DAY, HOUR, seconds, to_index, to_wall
+from onlinefc.timebase import DAY, HOUR, commonest_step, seconds, to_index, to_wall
 
 MAX_GAP_DAYS = 5 * 366
 _LONE_GAP_DAYS = 360
 _MISTYPED_MONTH = 27 * DAY
 _LONGEST_LEAP_AHEAD = 180 * DAY
+_MOST_EXAMINED = 100
 
 
 def check_strays(
@@ -31,18 +32,37 @@ def check_strays(
     longest = max(DAY, min(LONGEST_LEAP, seconds(options.accept_late)))
     _check_leaps(rows.times[measured], tz, held, longest, False)
     if held.max_gap is None:
-        _check_in_place(rows.times[measured], tz)
+        _check_in_place(rows.where(measured), tz, held)
         _check_last(rows.times[measured], tz, held)
 
 
-def _check_in_place(arrived: Ints, tz: str) -> None:
-    """Refuse a stamp from days away that stands in the very place of a row that is missing."""
-    gaps = np.diff(arrived)
-    step, there, back = gaps[:-2], gaps[1:-1], gaps[2:]
-    is_far = np.abs(there) > np.maximum(2 * DAY, 4 * np.abs(step))
-    for place in np.flatnonzero(is_far & (there + back == 2 * step) & (step != 0)):
-        written, meant = arrived[place + 2], arrived[place + 1] + step[place]
-        if meant not in arrived:
+def _check_in_place(rows: Rows, tz: str, held: Held) -> None:
+    """Refuse rows from another time that stand in the very place of as many that are missing."""
+    arrived = rows.times if held.newest is None else np.append(held.newest, rows.times)
+    gaps, skipped = np.diff(arrived), len(arrived) - len(rows.times)
+    usual = held.layout.feed().grid if held.layout else None
+    step = (usual.step if usual else commonest_step(arrived)) or 0
+    step = -step if np.count_nonzero(gaps < 0) > len(gaps) / 2 + 1 else step
+    if (backward := np.count_nonzero(gaps * step < 0)) > 2 + len(gaps) / 10:
+        return  # shuffled
+    (odd,) = np.nonzero(np.abs(gaps - step) > min(HOUR, abs(step) / 2))
+    shifts = gaps[odd] - step
+    is_back = np.abs(shifts[:-1] + shifts[1:]) <= min(HOUR, abs(step) / 4)
+    (places,) = np.nonzero(is_back & (np.abs(shifts[:-1]) > max(abs(step), HOUR)))
+    # Among many late rows, or after the revisions that open a delivery, one may so stand by chance.
+    is_orderly = 2 * len(places) >= backward
+    for place in places[:_MOST_EXAMINED]:
+        first, last, shift = odd[place] + 1, odd[place + 1], abs(shifts[place])
+        written, meant = arrived[first], arrived[first - 1] + step
+        is_whole_days = np.diff(to_wall(np.array([written, meant]), tz))[0] % DAY == 0
+        is_likely = (is_whole_days and abs(step) < DAY) or (is_orderly and first > skipped)
+        if not is_likely or meant in arrived or len(held.rows(meant, meant).times):
+            continue
+        own = rows.where(slice(first - skipped, last + 1 - skipped))
+        both = held.rows(own.times.min(), own.times.max()).with_columns(rows.names)
+        both = both.followed_by(rows.where(np.isin(rows.times, own.times)))
+        is_alone = len(both.times) == len(own.times)
+        if last_of_each(both.times, both.values)[2].any() or (is_alone and shift > 2 * DAY):
             stamp, missing = to_index(np.array([written, meant]), tz)
             raise StrayStampError(
                 f"The stamp {stamp} is too far in the {'future' if written > meant else 'past'}: "

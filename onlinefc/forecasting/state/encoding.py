@@ -54,7 +54,7 @@ def encode_layout(layout: Layout) -> Document:
         },
         "counters": layout.counters,
         "corrections": [[c.column, c.start, c.end, c.factor] for c in layout.corrections],
-        "totals": [[total.name, total.parts, total.needs_all] for total in layout.totals],
+        "totals": [[total.name, total.parts, total.needed] for total in layout.totals],
     }
 
 
@@ -82,7 +82,8 @@ def decode_layout(stored: Document) -> Layout:
         counters=tuple(stored.get("counters", ())),
         corrections=tuple(Correction(*fields) for fields in stored.get("corrections", ())),
         totals=tuple(
-            Total(name, tuple(parts), rule) for name, parts, rule in stored.get("totals", ())
+            Total(name, tuple(parts), tuple(needed))
+            for name, parts, needed in stored.get("totals", ())
         ),
     )
 

@@ -17,6 +17,7 @@ from onlinefc.data import (
     Rows,
     Runs,
     WarmUp,
+    check_not_register,
     corrected_runs,
     due_by,
     has_finer_sums,
@@ -37,8 +38,9 @@ from onlinefc.operations.store.readings import (
     History,
     Variable,
 )
-from onlinefc.timebase import to_index
+from onlinefc.timebase import DAY, to_index
 
+_NEWCOMER = 7 * DAY
 SharedRuns: TypeAlias = dict[object, tuple[Runs, int | None]]
 """The runs that belong to all series, as far as they have been read. All get the same object."""
 
@@ -124,6 +126,7 @@ class Assembly:
         if not set(rows.names) <= set(layout.columns) or has_finer_sums(rows, layout):
             return None
         records, last = self._to_grid(rows, layout, first, clock, at)
+        self._check_newcomers(layout, plan.time(clock))
         records, waiting = due_by(records, layout, last)
         first_issue = max(pending, plan.time(oldest))
         if shared is None or any(variable.series != SHARED for variable in self.runs.values()):
@@ -137,6 +140,16 @@ class Assembly:
         data = None if is_empty else replace(records, runs=corrected_runs(runs, layout))
         start = min([first_issue, *(time for _, time in starts)])
         return Assembled(data, plan, _earliest(waiting, later), (start, first_issue))
+
+    def _check_newcomers(self, layout: Layout, now: int) -> None:
+        """A second register has taken no turns yet when its first value brings on a refit."""
+        begun = max(variable.first for variable in self._stored)
+        if begun > max(self.output.first + DAY, now - _NEWCOMER):
+            rows = joined(self._history, [(variable, begun) for variable in self._stored])
+            table = to_grid(rows, layout).table
+            if self._output in table.names:
+                table = table.select([n for n in table.names if n not in self._rules.ignore])
+                check_not_register(self._output, table, layout)
 
     def readings(self, plan: Plan, start: int = EARLIEST) -> "pd.Series[float]":
         """The output on its grid from a time on, without what a fit would not score."""

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, contextmanager, suppress
 from dataclasses import dataclass, field
 from functools import partial
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -12,15 +12,16 @@ import pandas as pd
 from onlinefc.arrays import Bools, Ints
 from onlinefc.data import (
     HEADED_START,
+    NEARBY,
     DataOptions,
     Held,
     Layout,
     Member,
     Rows,
     Runs,
-    are_unlike,
     cells_of,
     check_issue_times,
+    check_revises,
     check_same_meter,
     in_utc,
     observe_panel,
@@ -35,6 +36,7 @@ from onlinefc.garbage import no_collection
 from onlinefc.operations.config.series_settings import SINGLE, Settings
 from onlinefc.operations.history.assembly import joined
 from onlinefc.operations.history.long_runs import LongRuns
+from onlinefc.operations.history.replaced import Revision
 from onlinefc.operations.messages import Messages, held_warnings, logger
 from onlinefc.operations.store.database import Database
 from onlinefc.operations.store.forecasts import Archive
@@ -52,7 +54,6 @@ from onlinefc.operations.store.series import Entry, Ledger
 from onlinefc.timebase import DAY, OWN_DAY_COLUMNS, name_of, to_index, to_seconds
 
 _MOST_LABELS = 1000
-_MANY_REVISIONS = 24
 
 
 @dataclass(frozen=True, eq=False)
@@ -75,6 +76,10 @@ class Delivery:
     run_columns: tuple[str, str] | None = None
     damaged: Mapping[str, str] = field(default_factory=dict)
     """By series, why some of its rows could not be read."""
+    progress: Mapping[str | None, Mapping[str, Any]] = field(default_factory=dict)
+    """That of its `Parcel`, which has the "lineage" of a file or a query."""
+    is_edit: bool = False
+    """Whether it no longer has the rows that it gave for these times."""
 
 
 class _Recipient(NamedTuple):
@@ -344,13 +349,25 @@ class Intake:
                 "It holds the output, but does not say of which series. Check `series`. "
                 f"Found: {listing(delivery.frame.columns)}."
             )
-        if rows.labels and len(rows.times):
+        stored = [variable for variable in to.known.values() if variable.kind != RUNS]
+        last = max((v.last for v in stored if v.name in rows.names), default=-NEVER)
+        revision = None
+        if len(rows.times) and rows.times[0] <= last and (rows.labels or delivery.progress):
             start, end = rows.times[[0, -1]].tolist()
-            plain = [(variable, start) for variable in to.known.values() if variable.kind != RUNS]
-            check_same_meter(rows, joined(self._history, plain, end), member.tz)
-        self._store(
-            _by_variable(rows), to, delivery, getattr(delivery.frame.index, "tz", None) is None
-        )
+            held = joined(self._history, [(v, start - NEARBY) for v in stored], end + NEARBY)
+            check_same_meter(rows, held, member.tz)
+            progress = delivery.progress.get(to.name, delivery.progress.get(None, {}))
+            if lineage := progress.get("lineage"):
+                _warn_of_blanks(rows, held, stored, delivery, member.tz)
+                ahead = (*member.options.known_ahead, *OWN_DAY_COLUMNS)
+                revision = Revision(self._history, stored, rows, held, lineage, ahead)
+                rows = revision.fresh
+                if not delivery.is_edit:
+                    check_revises(rows, held, member.options.columns_of(member.output), member.tz)
+        is_naive = getattr(delivery.frame.index, "tz", None) is None
+        self._store(_by_variable(rows), to, delivery, is_naive)
+        if revision:
+            revision.note(member.tz)
         if len(rows.times) and member.held.is_far_ahead_of(int(rows.times[-1])):
             self._drop_stray(self._recipient(to.name, delivery.tz))
 
@@ -367,10 +384,6 @@ class Intake:
         owner, checked = entry.id if entry else SHARED, []
         for key, values in parts.items():
             old, blank = to.known.get(key), np.isnan(values.values).all(axis=0)
-            if old and delivery.label and key[1] == NUMBERS and old.source == delivery.source:
-                self._warn_of_blanks(old, values.issued[blank], to.member.tz)
-            if old and delivery.label and key == (to.member.output, NUMBERS):
-                self._warn_if_unlike(old, values, to.member.tz)
             keep = ~blank & (values.issued >= self._floor)
             values = values if keep.all() else values.where(keep)
             if len(values.issued):
@@ -390,33 +403,6 @@ class Intake:
         if times := [change for change in changes if change is not None]:
             self._ledger.mark_pending(owner, min(times))
 
-    def _warn_of_blanks(self, variable: Variable, blanks: Ints, tz: str) -> None:
-        """A blank erases nothing, which is not what whoever cleaned the file will expect."""
-        if not len(blanks) or blanks[0] > variable.last:
-            return
-        held = self._history.load(variable, int(blanks[0]), int(blanks[-1]))
-        if len(times := np.intersect1d(blanks, held.issued)):
-            logger.warning(
-                "%d value(s) of %r, from %s to %s, are blank now, but stay in the store and in the "
-                "forecast. To withdraw them, declare the stretch in %s.",
-                *(len(times), variable.name, *to_index(times[[0, -1]], tz), spelled("exclude")),
-            )
-
-    def _warn_if_unlike(self, variable: Variable, new: Runs, tz: str) -> None:
-        """A second meter's file passes for a revision, and only its owner can tell which it is."""
-        if np.searchsorted(new.issued, variable.last, "right") < _MANY_REVISIONS:
-            return
-        held = self._history.load(variable, int(new.issued[0]), int(new.issued[-1]))
-        times, ours, theirs = np.intersect1d(new.issued, held.issued, return_indices=True)
-        before, after = held.values[:1, theirs].ravel(), new.values[0, ours]
-        differ = np.abs(after - before) > 0
-        if differ.sum() >= _MANY_REVISIONS and are_unlike(before[differ], after[differ]):
-            logger.warning(
-                "%d values of %r, from %s to %s, replace very different ones. If they are of "
-                "another meter or register, give it a series or a column of its own.",
-                *(differ.sum(), variable.name, *to_index(times[differ][[0, -1]], tz)),
-            )
-
     def _drop_stray(self, to: _Recipient) -> None:
         """Release 0.1.0 stored a row with a mistyped month, and then forecast from it for good."""
         if (time := stored_stray(to.member.held)) is None:
@@ -432,6 +418,20 @@ class Intake:
                 self._ledger.set_fits([(entry.id, "", entry.plan_text)])
                 issued = Archive(self._database).withdraw(entry.id, time)
                 self._ledger.set_progress([entry._replace(issued=issued, pending=None)])
+
+
+def _warn_of_blanks(
+    new: Rows, held: Rows, stored: list[Variable], delivery: Delivery, tz: str
+) -> None:
+    """A blank erases nothing, which is not what whoever cleaned the file will expect."""
+    own = [v.name for v in stored if v.kind == NUMBERS and v.source == delivery.source]
+    for name in filter(new.names.__contains__, own):
+        if len(times := np.intersect1d(new.times[~new.filled([name])], held.only([name]).times)):
+            logger.warning(
+                "%d value(s) of %r, from %s to %s, are blank now, but stay in the store and in the "
+                "forecast. To withdraw them, declare the stretch in %s.",
+                *(len(times), name, *to_index(times[[0, -1]], tz), spelled("exclude")),
+            )
 
 
 def _zone_of(delivery: Delivery) -> str:

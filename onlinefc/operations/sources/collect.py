@@ -1,7 +1,6 @@
 """Fetches from a job's sources, and takes what they deliver into the store."""
 
-import time
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -100,13 +99,6 @@ def _batches(fetched: Iterable[Fetched], most_cells: float) -> Iterator[tuple[li
     yield batch, True
 
 
-def _note_arrival(rows: RowHashes, progress: Mapping[str | None, Progress]) -> None:
-    newest = pd.Series(rows.times).groupby(rows.lineages).max().to_dict()
-    for own in progress.values():
-        if (last := newest.get(own["lineage"])) is not None and last != own.get("newest"):
-            own.update(newest=last, arrived=time.time())
-
-
 class _Receiver:
     """Takes the new rows of one batch, inside its transaction."""
 
@@ -127,16 +119,17 @@ class _Receiver:
         self._delivered.save(self._history.floor)
 
     def _take(self, entry: SourceEntry, parcel: Parcel) -> None:
-        delivery, progress, forerunners = parcel
+        delivery, progress, is_appended = parcel
         rows = None
         if len(delivery.frame) and "lineage" in next(iter(progress.values())):
             rows = RowHashes.of(parcel)
-            new = self._delivered.are_new(rows)
-            if forerunners is not None and new.any():
-                _note_arrival(rows, progress)
-                restated = self._delivered.are_restated(rows, forerunners)
-                self._delivered.add(rows.where(restated))
-                new &= ~restated
+            new, is_edited = self._delivered.compare(rows)
+            is_edit = is_edited.any() and not is_appended and pd.Index(rows.keys).is_unique
+            delivery = replace(delivery, progress=progress, is_edit=bool(is_edit))
+            if is_appended and is_edited.any() and not entry.series_column:
+                doubted = set(rows.lineages[is_edited].tolist())
+                for own in progress.values():
+                    own["in_doubt"] = own["lineage"] in doubted
             if not (needed := self._needed(new, rows, entry, delivery)).all():
                 rows, delivery = rows.where(needed), replace(delivery, frame=delivery.frame[needed])
             if not needed.any() and not delivery.damaged:
@@ -169,6 +162,9 @@ class _Receiver:
             return np.isin(rows.times, rows.times[new])
         # Of two rows for one time the later wins, and the order tells the autumn hours apart.
         needed = pd.Index(rows.keys).isin(rows.keys[new])
+        if not delivery.series_column:  # the rows beside one of them show if it is mistyped
+            twins = needed & pd.Index(rows.keys).duplicated(keep=False)
+            needed |= np.append(twins[1:], False) | np.append(False, twins[:-1])
         in_doubt = stamps_in_doubt(delivery.frame.index[new], entry, self._settings)
         for stamp in np.unique(rows.times[new][in_doubt]):
             needed |= np.abs(rows.times - stamp) <= 2 * HOUR

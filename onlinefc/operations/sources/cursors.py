@@ -33,7 +33,7 @@ class Cursors:
         if cursor is None:
             return {"parts": {name: {} for name in self._order}}
         if from_the_start or not self._has_same_skip:
-            return {**cursor, "parts": {name: {} for name in cursor["parts"]}, "gone": {}}
+            return {**cursor, "parts": {name: {} for name in cursor["parts"]}}
         options = entry.key.removeprefix(entry.name)
         alike = (held for key, held in self._held.items() if key.endswith(options))
         others = (held["parts"] for held in alike if held is not cursor)

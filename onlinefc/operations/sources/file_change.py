@@ -49,8 +49,8 @@ class FileChange:
 
     @property
     def is_retried(self) -> bool:
-        """Whether some of its old rows were refused, so that it must be read from the top."""
-        return bool(self.origin and self.origin.get("retry"))
+        """Whether old rows were refused or are in doubt, so that it must be read from the top."""
+        return bool(self.origin and (self.origin.get("retry") or self.origin.get("in_doubt")))
 
     @property
     def header(self) -> bytes:

@@ -17,16 +17,13 @@ from onlinefc.operations.sources.protocol import Cursor, Notice, Parcel, Progres
 from onlinefc.operations.sources.repeats import new_lineage
 
 _FILES_AT_A_TIME = 4000
-_MOST_GONE = 3
-_LINEAGE = ("lineage", "newest", "arrived")
 
 
 @dataclass(frozen=True)
 class FileSource:
     """Its cursor has "parts" by path, and by series the "records" of how its files are written.
 
-    "unended" lists the series whose files lack a last line end. "gone" has, by series, the last few
-    files that were removed or replaced, as they may come back in another form.
+    "unended" lists the series whose files lack a last line end.
     """
 
     entry: SourceEntry
@@ -74,18 +71,11 @@ class _Scan:
         self._parts = following["parts"] = {n: old for n, old in known.items() if n in files}
         self._versions: dict[str, dict[int, dict[str, Progress]]] = defaultdict(dict)
         self._name_of: dict[str, str] = {}
-        self._gone = following["gone"] = dict(cursor.get("gone", {}))
-        self._earlier = defaultdict(list, {name: [*gone] for name, gone in self._gone.items()})
         for name, old in [*cursor.get("elsewhere", {}).items(), *known.items()]:
-            if "newest" in old:
-                self._earlier[old["series"]].append(old)
             if old.get("digest"):
                 self._name_of[old["digest"]] = name
                 series = files.get(name) or old.get("series", SINGLE)
                 self._versions[series].setdefault(old["size"], {})[old["digest"]] = old
-        for name, old in known.items():
-            if name not in files:
-                self._note_gone(old)
         self.failures: list[tuple[Notice, object]] = []
         """Each file's error, with its series' record at the time."""
 
@@ -113,8 +103,6 @@ class _Scan:
             if change is None:
                 continue
             origin = change.origin or {}
-            if not origin:
-                self._note_gone(self._known.get(name, {}))
             if origin.get("size") == change.size and not origin.get("retry"):
                 self._parts[name] = {**origin, "mark": change.mark}
             else:
@@ -145,7 +133,7 @@ class _Scan:
         for delivery, warnings in reader.read(change, change.size - len(unfinished)):
             self._records[series] = reader.record
             yield from (Notice(SINGLE, text, progress=progress) for text in warnings)
-            yield Parcel(delivery, {None: progress}, self._forerunners({name: progress}))
+            yield Parcel(delivery, {None: progress}, bool(change.start))
         if not unfinished and not NOT_LINES.search(change.head):
             unended.discard(series)
             if not change.tail.endswith(b"\n"):
@@ -177,9 +165,10 @@ class _Scan:
             if len(lines_of) > 1 and (
                 delivery := self._reader(first).read_together(changes[first].header, by_series)
             ):
+                is_appended = all(changes[name].start for name in lines_of)
                 progress = {name: self._progress(name, changes.pop(name)) for name in lines_of}
                 of_series = {files[name]: own for name, own in progress.items()}
-                yield Parcel(delivery, of_series, self._forerunners(progress))
+                yield Parcel(delivery, of_series, is_appended)
                 for name, own in progress.items():
                     self._arrived(name, own)
 
@@ -193,7 +182,6 @@ class _Scan:
         """A renamed file goes on from where it was under its old name."""
         old = change.origin or self._known.get(name, {})
         return {
-            **{key: old[key] for key in _LINEAGE if key in old},
             "series": self._files[name] or SINGLE,
             "size": change.size,
             "mark": change.mark,
@@ -201,17 +189,6 @@ class _Scan:
             "lineage": old.get("lineage") or new_lineage(),
             "warned": old.get("warned", []),
         }
-
-    def _note_gone(self, old: Progress) -> None:
-        if "newest" in old:
-            series, kept = old["series"], {key: old[key] for key in _LINEAGE}
-            others = [gone for gone in self._gone.get(series, ()) if gone != kept]
-            self._gone[series] = [*others, kept][-_MOST_GONE:]
-            self._earlier[series].append(kept | {"has_left": True})
-
-    def _forerunners(self, progress: dict[str, Progress]) -> dict[int, list[Progress]]:
-        new = [own for own in progress.values() if "newest" not in own]
-        return {own["lineage"]: self._earlier[own["series"]] for own in new}
 
     def _arrived(self, name: str, progress: Progress) -> None:
         self._parts.pop(name, None)

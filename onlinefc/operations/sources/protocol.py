@@ -1,6 +1,6 @@
 """What a job asks of a source, be it files, a query or a weather service."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from typing import Any, NamedTuple, Protocol
 
 from onlinefc.operations.history.intake import Delivery
@@ -19,7 +19,7 @@ Progress = dict[str, Any]
 
 The source sets "lineage": of the rows with one lineage, those that came before are left out.
 The job sets "retry" if rows were refused, and "warned" to digests of the warnings that it gave.
-Of a file, it also notes the "newest" stamp, and when that "arrived".
+It sets "in_doubt" if a file ends in a revision, which may yet turn out to be a mistyped stamp.
 """
 
 
@@ -29,8 +29,8 @@ class Parcel(NamedTuple):
     delivery: Delivery
     progress: Mapping[str | None, Progress]
     """By series, or under None for all the rows."""
-    forerunners: Mapping[int, Sequence[Progress]] | None = None
-    """Only of files. By the lineage of each that is new, those that it may take over from."""
+    is_appended: bool = False
+    """Whether its rows stand below others of their file."""
 
 
 class Notice(NamedTuple):

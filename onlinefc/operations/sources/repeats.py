@@ -7,17 +7,16 @@ import base64
 import secrets
 import zlib
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Iterator
+from dataclasses import dataclass
 from functools import cached_property
-from operator import itemgetter
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
 from onlinefc.arrays import Bools, Ints
-from onlinefc.operations.sources.protocol import Parcel, Progress
+from onlinefc.operations.sources.protocol import Parcel
 from onlinefc.operations.store.database import Database
 from onlinefc.operations.store.readings import WEEK
 from onlinefc.timebase import to_seconds
@@ -26,9 +25,7 @@ Hashes = NDArray[np.uint64]
 
 # A note holds one week of some lineages, so that one long file need not load those of all.
 _SHARDS = 16
-_KEY_BITS, _ALL_BITS = np.uint64(0xFFFFFFFF << 32), np.uint64(2**64 - 1)
-_LEAST_IN_COMMON = 12
-_MOST_COMPARED = 8
+_KEY_BITS = np.uint64(0xFFFFFFFF << 32)
 
 
 def new_lineage() -> int:
@@ -74,7 +71,7 @@ class RowHashes:
     def keys(self) -> Hashes:
         return _mixed(self.places ^ self.lineages.view(np.uint64)) & _KEY_BITS
 
-    @property
+    @cached_property
     def hashes(self) -> Hashes:
         return self.keys | (self.values & ~_KEY_BITS)
 
@@ -84,10 +81,10 @@ class RowHashes:
         )
 
     def by_bucket(self) -> Iterator[tuple[int, Ints]]:
-        return _groups(self.times // WEEK * _SHARDS + self.lineages % _SHARDS)
-
-    def by_lineage(self) -> Iterator[tuple[int, Ints]]:
-        return _groups(self.lineages)
+        buckets = self.times // WEEK * _SHARDS + self.lineages % _SHARDS
+        order = np.argsort(buckets, kind="stable")
+        distinct, starts = np.unique(buckets[order], return_index=True)
+        return zip(distinct.tolist(), np.split(order, starts[1:]), strict=False)
 
 
 class DeliveredRows:
@@ -98,36 +95,16 @@ class DeliveredRows:
         self._loaded: dict[int, Hashes] = {}
         self._added: dict[int, list[Hashes]] = defaultdict(list)
 
-    def are_new(self, rows: RowHashes) -> Bools:
-        return ~self._holds(rows, _ALL_BITS)
-
-    def are_restated(self, rows: RowHashes, forerunners: Mapping[int, Sequence[Progress]]) -> Bools:
-        """The rows that a new file has in common with the file that it takes over from.
-
-        That is the one with which it shares most times, if it ends alike, as a packed copy does,
-        or if that one "has_left" just now. Any other is a new delivery, whose rows all count.
-        """
-        restated = np.zeros(len(rows.times), dtype=bool)
-        for lineage, own in rows.by_lineage() if forerunners else ():
-            if len(own) < _LEAST_IN_COMMON or lineage not in forerunners:
-                continue
-            new, most = rows.where(own), _LEAST_IN_COMMON
-            first, last = new.times.min(), new.times.max()
-            reached = [old for old in forerunners[lineage] if first <= old["newest"] <= last]
-            for old in sorted(reached, key=itemgetter("arrived"))[-_MOST_COMPARED:]:
-                as_old = replace(new, lineages=np.full(len(own), old["lineage"]))
-                if (common := int(self._holds(as_old, _KEY_BITS).sum())) >= most:
-                    takes_over = old["newest"] == last or "has_left" in old
-                    most, restated[own] = common, self._holds(as_old, _ALL_BITS) & takes_over
-        return restated
-
-    def _holds(self, rows: RowHashes, bits: np.uint64) -> Bools:
-        found, wanted = np.zeros(len(rows.times), dtype=bool), rows.hashes & bits
+    def compare(self, rows: RowHashes) -> tuple[Bools, Bools]:
+        """Which rows their lineage has not given like this, and which it has given otherwise."""
+        given = ~rows.keys
         for bucket, own in rows.by_bucket():
             if len(held := self._load(bucket)):
-                nearest = held.take(held.searchsorted(wanted[own]), mode="clip")
-                found[own] = nearest & bits == wanted[own]
-        return found
+                at = held.searchsorted(rows.hashes[own])
+                above, below = held.take(at, mode="clip"), held.take(at - 1, mode="clip")
+                given[own] = np.where(above & _KEY_BITS == rows.keys[own], above, below)
+        new = given != rows.hashes
+        return new, new & (given & _KEY_BITS == rows.keys)
 
     def add(self, rows: RowHashes) -> None:
         hashes = rows.hashes
@@ -156,12 +133,6 @@ class DeliveredRows:
             written = self._database.note(f"rows {bucket}") or ""
             self._loaded[bucket] = np.frombuffer(base64.b64decode(written), "<u8")
         return self._loaded[bucket]
-
-
-def _groups(codes: Ints) -> Iterator[tuple[int, Ints]]:
-    order = np.argsort(codes, kind="stable")
-    distinct, starts = np.unique(codes[order], return_index=True)
-    return zip(distinct.tolist(), np.split(order, starts[1:]), strict=False)
 
 
 def _hashed(cells: pd.Series) -> Hashes:

@@ -34,6 +34,8 @@ SHARED = 0
 """In place of a series' id, for what belongs to all of them."""
 EARLIEST, NEVER = -(2**40), 2**40
 NUMBERS, TEXT, RUNS = "numbers", "text", "runs"
+REPLACED = "replaced"
+"""The kind of the record, beside a variable, of the values that it once had."""
 
 
 class DamagedHistory(OnlinefcError):
@@ -51,11 +53,12 @@ class History:
 
     def variables(self, series: int | None = None) -> list[Variable]:
         """Those of one series, or of all."""
-        return self._variables.of_all() if series is None else self._variables.of(series)
+        found = self._variables.of_all() if series is None else self._variables.of(series)
+        return [variable for variable in found if variable.kind != REPLACED]
 
     def variables_by_key(self, series: int) -> dict[tuple[str, str], Variable]:
         """By name and kind."""
-        return self._variables.by_key(series).copy()
+        return {(variable.name, variable.kind): variable for variable in self.variables(series)}
 
     def read_variables(self, series: Sequence[int]) -> None:
         """Of many series together, for the questions that follow."""
@@ -72,7 +75,7 @@ class History:
             [
                 _stretch(v, variables, min(v.last, start - (0 if v.kind == RUNS else margin)))
                 for series, start in starts.items()
-                for v in variables.by_key(series).values()
+                for v in self.variables(series)
             ]
         )
 
@@ -166,9 +169,10 @@ class History:
         self.add(self._variables.find(renamed) or renamed, replace(values, names=names))
 
     def forget(self, variable: Variable) -> None:
-        if stored := self._variables.find(variable):
-            self._chunks.delete(_stretch(stored, self._variables, EARLIEST))
-            self._variables.delete(stored)
+        for kind in (variable.kind, REPLACED):
+            if stored := self._variables.find(variable._replace(kind=kind)):
+                self._chunks.delete(_stretch(stored, self._variables, EARLIEST))
+                self._variables.delete(stored)
 
     @property
     def floor(self) -> int:
