@@ -4,11 +4,39 @@ import os
 import subprocess
 import sys
 
+import numba
 import numpy as np
 import pytest
 
+from onlinefc.engine import lanes
+from onlinefc.engine.compiler.pipeline import LoopCompiler
 from onlinefc.engine.readings.screening import copy_cells
 from onlinefc.engine.scoring import squared_errors
+
+
+@lanes.lanewise
+def bounded(table, row, x, limit) -> tuple[lanes.Lanes, lanes.Lanes]:
+    old = lanes.load(table, row * lanes.WIDTH)
+    lanes.store(table, (row + 1) * lanes.WIDTH, 1.0 / lanes.root(lanes.magnitude(old)))
+    return lanes.smaller(2.0 - old * x, limit), lanes.if_number(old, x / 4.0, 7.0)
+
+
+def test_a_lanewise_function_works_on_each_lane():
+    @numba.njit(pipeline_class=LoopCompiler)
+    def loop(table, singles, places):
+        first, second = bounded(table, 1, lanes.gather(singles, 2, places, 0), 2.5)
+        lanes.store(table, 0, first)
+        lanes.scatter(singles, 2, places, 0, second)
+        return lanes.any_nan(lanes.load(table, lanes.WIDTH)), lanes.any_reach(first, 3.0)
+
+    rng = np.random.default_rng(0)
+    for gap in range(lanes.WIDTH + 1):
+        table, singles = rng.normal(size=(3, lanes.WIDTH)), rng.normal(size=14).astype(np.float32)
+        table[1, gap : gap + 1], places = np.nan, rng.permutation(lanes.WIDTH)
+        old, x = table[1].copy(), singles[2 + places]
+        assert loop(table, singles, places) == (gap < lanes.WIDTH, False)
+        np.testing.assert_allclose(table, [np.fmin(2 - old * x, 2.5), old, np.abs(old) ** -0.5])
+        np.testing.assert_equal(singles[2 + places], np.where(np.isnan(old), 7, x / 4))
 
 
 @pytest.mark.parametrize("width", [1, 12, 29])

@@ -4,24 +4,22 @@ A pack's state is flat: a slot after another, each with a number for every lane.
 nothing to learn is given NaN, which leaves its state as it is.
 """
 
-from typing import Any, TypeAlias
-
 import numpy as np
 
 from onlinefc.arrays import Floats
 from onlinefc.engine.jit import inlined
 from onlinefc.engine.lanes import (
     WIDTH,
+    Lanes,
     if_above,
     if_number,
+    lanewise,
     larger,
     load,
     magnitude,
     smaller,
     store,
 )
-
-Lanes: TypeAlias = Any
 
 # The first slots of the state.
 COUNT, DROPOUT, TYPICAL, _QUICK, _RECENT, _LONG = range(6)
@@ -42,23 +40,23 @@ def prepare(state: Floats) -> None:
     state[:, [_FLOOR, _LOWEST, _HIGHEST]] = np.nan
 
 
-@inlined
+@lanewise
 def get(state: Floats, slot: int) -> Lanes:
     return load(state, slot * WIDTH)
 
 
-@inlined
+@lanewise
 def put(state: Floats, slot: int, value: Lanes) -> None:
     store(state, slot * WIDTH, value)
 
 
-@inlined
+@lanewise
 def put_numbers(state: Floats, slot: int, value: Lanes) -> None:
     """Only in the lanes where the value is not NaN."""
     put(state, slot, if_number(value, value, get(state, slot)))
 
 
-@inlined
+@lanewise
 def approach(state: Floats, slot: int, value: Lanes, rate: Lanes) -> None:
     """One step of a running mean."""
     old = get(state, slot)
@@ -83,7 +81,7 @@ def follow_level(state: Floats, reading: float, error: Lanes, scale: Lanes, pace
     put(state, _HIGHEST, if_above(lasted, 0.0, highest, high))
 
 
-@inlined
+@lanewise
 def room(state: Floats, mean: Lanes, scale: Lanes) -> tuple[Lanes, Lanes]:
     """How far down and up the middle quantiles may go.
 
@@ -93,7 +91,7 @@ def room(state: Floats, mean: Lanes, scale: Lanes) -> tuple[Lanes, Lanes]:
     return larger(0.0, below) + 0.7 * scale, larger(0.0, above) + scale
 
 
-@inlined
+@lanewise
 def learn_scale(state: Floats, size: Lanes, base: Lanes, hour: int, pace: float) -> None:
     """From the size of an error, and the scale that it was issued with before its hour's factor."""
     even, factor, quick = 1.0 / get(state, COUNT), get(state, HOURS + hour), get(state, _QUICK)
@@ -110,7 +108,7 @@ def learn_scale(state: Floats, size: Lanes, base: Lanes, hour: int, pace: float)
     approach(state, HOURS + hour, ratio, larger(1.0 / (count + 2.0), _HOUR_RATE * pace))
 
 
-@inlined
+@lanewise
 def base_scale(state: Floats, mean: Lanes, pace: float) -> Lanes:
     """Errors are larger after large errors, and for a forecast that is high or far from now."""
     rate = larger(1.0 / (get(state, COUNT) + 1.0), _RECENT_RATE * pace)
@@ -123,7 +121,6 @@ def base_scale(state: Floats, mean: Lanes, pace: float) -> Lanes:
     return (slow + get(state, _QUICK)) * (1 / 7)
 
 
-@inlined
 def _ratio(state: Floats, slot: int, value: Lanes, rate: Lanes) -> Lanes:
     """A value over its running mean, or 1 if it is missing."""
     approach(state, slot, value, rate)

@@ -16,7 +16,6 @@ from onlinefc.engine.intervals.error_scale import (
     HOURS,
     SLOTS,
     TYPICAL,
-    Lanes,
     approach,
     base_scale,
     follow_level,
@@ -28,10 +27,12 @@ from onlinefc.engine.intervals.error_scale import (
 from onlinefc.engine.jit import aside, compiled, inlined
 from onlinefc.engine.lanes import (
     WIDTH,
+    Lanes,
     any_above,
     gather,
     if_above,
     if_number,
+    lanewise,
     larger,
     magnitude,
     root,
@@ -241,7 +242,7 @@ def _learn_quantiles(
     return if_above(pace_here, 0.0, score + width * past / magnitude(past - short), np.nan)
 
 
-@inlined
+@lanewise
 def _inside(state: Floats, low: int, value: Lanes, high: int) -> Lanes:
     inside = if_above(value, get(state, _QUANTILES + high), 0.0, if_number(value, 1.0, 0.0))
     return if_above(get(state, _QUANTILES + low), value, 0.0, inside)

@@ -13,7 +13,16 @@ import numpy as np
 from onlinefc.arrays import Floats
 from onlinefc.engine.jit import aside, inlined
 from onlinefc.engine.lanes import SPACING as S
-from onlinefc.engine.lanes import any_above, if_above, if_number, larger, load, magnitude, store
+from onlinefc.engine.lanes import (
+    any_above,
+    if_above,
+    if_number,
+    lanewise,
+    larger,
+    load,
+    magnitude,
+    store,
+)
 
 # A state is (slots, lanes): these, then some for each regressor, then U column by column.
 COUNT, SQUARES, SCALE, FADE, _REGRESSORS = range(5)
@@ -74,32 +83,43 @@ def held(j: int, slot: int) -> int:
 
 @inlined
 def rotate_slightly(
-    factor: Floats, column: int, scratch: Floats, start: int, stop: int, x: Any, z: Any
+    factor: Floats, column: int, scratch: Floats, stop: int, x: Any, z: Any
 ) -> tuple[Any, Any]:
-    """`rotate` with less work. It loses digits if a cosine is small."""
-    for i in range(start, stop):
-        x, z = _turn(factor, column + i * S, _rotation(scratch, i), x, z)
+    """`rotate` from the first regressor, with less work. It loses digits if a cosine is small."""
+    for i in range(stop):
+        x, z = _turn_one(factor, column, scratch, i, x, z)
     return x, z
 
 
-@inlined
-def rotate_pair(
-    factor: Floats, column: int, scratch: Floats, j: int, first: Any, second: Any
+@lanewise
+def _turn_one(
+    factor: Floats, column: int, scratch: Floats, i: int, x: Any, z: Any
 ) -> tuple[Any, Any]:
-    """`rotate_slightly` up to j for the columns j and j + 1, with one load of each rotation."""
-    for i in range(j):
-        rotation = _rotation(scratch, i)
-        first = _turn(factor, column + i * S, rotation, first[0], first[1])
-        second = _turn(factor, column + (j + i) * S, rotation, second[0], second[1])
-    return first, second
+    return _turn(factor, column + i * S, _rotation(scratch, i), x, z)
 
 
-@inlined
+@lanewise
+def turn_pair(
+    factor: Floats,
+    column: int,
+    scratch: Floats,
+    j: int,
+    i: int,
+    x: Any,
+    z: Any,
+    next_x: Any,
+    next_z: Any,
+) -> tuple[Any, Any, Any, Any]:
+    """Pass the columns j and j + 1 through regressor i's slight rotation, which is loaded once."""
+    rotation = _rotation(scratch, i)
+    first = _turn(factor, column + i * S, rotation, x, z)
+    return *first, *_turn(factor, column + (j + i) * S, rotation, next_x, next_z)
+
+
 def _rotation(scratch: Floats, i: int) -> tuple[Any, Any, Any]:
     return load(scratch, held(i, LEFT)), load(scratch, held(i, SIN)), load(scratch, held(i, STEP))
 
 
-@inlined
 def _turn(factor: Floats, at: int, rotation: Any, x: Any, z: Any) -> tuple[Any, Any]:
     left, sin, step = rotation
     old = load(factor, at)
@@ -118,12 +138,18 @@ def rotate(
     x is being learnt and z is being forecast from: one pass over U serves both.
     """
     for i in range(start, stop):
-        old = load(factor, column + i * S)
-        new = load(scratch, held(i, COS)) * old + load(scratch, held(i, SIN)) * x
-        store(factor, column + i * S, new)
-        x = x - load(scratch, held(i, LEFT)) * old
-        z = z - load(scratch, held(i, STEP)) * new
+        x, z = _turn_fully(factor, column, scratch, i, x, z)
     return x, z
+
+
+@lanewise
+def _turn_fully(
+    factor: Floats, column: int, scratch: Floats, i: int, x: Any, z: Any
+) -> tuple[Any, Any]:
+    old = load(factor, column + i * S)
+    new = load(scratch, held(i, COS)) * old + load(scratch, held(i, SIN)) * x
+    store(factor, column + i * S, new)
+    return x - load(scratch, held(i, LEFT)) * old, z - load(scratch, held(i, STEP)) * new
 
 
 @inlined
@@ -134,7 +160,7 @@ def substitute(factor: Floats, column: int, scratch: Floats, stop: int, x: Any) 
     return x
 
 
-@inlined
+@lanewise
 def pivot(factor: Floats, scratch: Floats, j: int, left: Any, step: Any, weight: Any) -> Any:
     """Make regressor j's rotation, but for the cosine. Gives the weight that the row has left."""
     d = load(factor, own(j, D))
@@ -147,7 +173,24 @@ def pivot(factor: Floats, scratch: Floats, j: int, left: Any, step: Any, weight:
     return share * d
 
 
-@inlined
+@lanewise
+def pivot_and_turn(
+    factor: Floats,
+    column: int,
+    scratch: Floats,
+    j: int,
+    left: Any,
+    step: Any,
+    weight: Any,
+    x: Any,
+    z: Any,
+) -> tuple[Any, Any, Any]:
+    """`pivot`, and the next column's turn by that rotation while it is in the registers."""
+    weight = pivot(factor, scratch, j, left, step, weight)
+    return weight, *_turn_one(factor, column, scratch, j, x, z)
+
+
+@lanewise
 def guarded_pivot(factor: Floats, scratch: Floats, j: int, left: Any, weight: Any) -> Any:
     # What is left of a copy of other inputs is rounding error, with nothing to learn from.
     noise = load(factor, own(j, _SIZE)) * _COLLINEAR
@@ -181,7 +224,7 @@ def remove(factor: Floats, scratch: Floats, p: int, gone: int, chosen: Any) -> N
             store(factor, SQUARES * S, load(factor, SQUARES * S) + weight * x * x)
 
 
-@inlined
+@lanewise
 def is_noise(factor: Floats, j: int) -> Any:
     """1 where all that regressor j has learnt is rounding error, and so its coefficient is huge."""
     d, noise = load(factor, own(j, D)), load(factor, own(j, _SIZE)) * _NOISE
@@ -204,7 +247,7 @@ def note_size(factor: Floats, j: int, x: Any) -> None:
         store(factor, own(j, _SIZE), larger(magnitude(x), size))
 
 
-@inlined
+@lanewise
 def forget(factor: Floats, j: int, x: Any, discount: Any, due: Any) -> bool:
     """Discount the past of regressor j, but only so far while that regressor stands still.
 
@@ -223,4 +266,4 @@ def forget(factor: Floats, j: int, x: Any, discount: Any, due: Any) -> bool:
     store(factor, own(j, D), larger(d, top * _DORMANT_FLOOR))
     least = size * _NEARLY_COLLINEAR
     store(factor, own(j, QUIET), if_above(d, least * least, top, 0.0))
-    return bool(any_above(least * least, d))
+    return any_above(least * least, d)

@@ -12,11 +12,12 @@ from onlinefc.engine.jit import aside, compiled, inlined
 from onlinefc.engine.lanes import SPACING as S
 from onlinefc.engine.lanes import WIDTH as W
 from onlinefc.engine.lanes import (
-    all_below,
     any_above,
     any_nan,
+    any_reach,
     if_above,
     if_number,
+    lanewise,
     larger,
     load,
     magnitude,
@@ -96,7 +97,8 @@ def run(
 
             row = values, source, t, readings[t]
             if robust is not None:  # compiled away for a plain fit
-                weight = _huber_weight(factor, p, _error(factor, scratch, p, row), robust, weight)
+                error = _error(factor, scratch, p, row)
+                weight = _huber_weight(factor, 2.0 * p, error, robust, weight)
             forecast = _sweep(factor, scratch, p, needed, row, weight / fade, any_nan(total))
             degraded = False
             if any_nan(forecast):
@@ -161,43 +163,47 @@ def _sweep(
     x, z = _entries(row, p, 0)
     # On most rows no guard can act. Leaving them out until one might saves a third of the time.
     unguarded = 0
-    while not has_gap and j == unguarded < needed - 1 and _is_quiet(factor, j, x, z):
+    while not has_gap and j == unguarded < needed - 1 and not _is_loud(factor, j, x, z):
         weight = factors.pivot(factor, scratch, j, x, z, weight)
         j, column = j + 1, column + j * S
-        first, second = _entries(row, p, j), _entries(row, p, j + 1)
-        (left, step), (x, z) = factors.rotate_pair(factor, column, scratch, j, first, second)
+        (left, step), (x, z) = _entries(row, p, j), _entries(row, p, j + 1)
+        for i in range(j):
+            left, step, x, z = factors.turn_pair(factor, column, scratch, j, i, left, step, x, z)
         column, unguarded = column + j * S, j
-        if _is_quiet(factor, j, left, step):
-            weight = factors.pivot(factor, scratch, j, left, step, weight)
-            x, z = factors.rotate_slightly(factor, column, scratch, j, j + 1, x, z)
-            unguarded += 1
-        else:
-            weight = _guarded_pivot(factor, scratch, j, first[0], left, step, weight, j < needed)
+        if _is_loud(factor, j, left, step):
+            weight = _guarded_pivot(factor, scratch, j, row, left, step, weight, j < needed)
             x, z = factors.rotate(factor, column, scratch, j, j + 1, x, z)
+        else:
+            weight, x, z = factors.pivot_and_turn(
+                factor, column, scratch, j, left, step, weight, x, z
+            )
+            unguarded += 1
         j += 1
     while j < p:
-        entry = _entries(row, p, j)[0]
-        weight = _guarded_pivot(factor, scratch, j, entry, x, z, weight, j < needed)
+        weight = _guarded_pivot(factor, scratch, j, row, x, z, weight, j < needed)
         j, column = j + 1, column + j * S
         x, z = _entries(row, p, j)
         x = if_number(x, x, 0.0)
-        x, z = factors.rotate_slightly(factor, column, scratch, 0, unguarded, x, z)
+        x, z = factors.rotate_slightly(factor, column, scratch, unguarded, x, z)
         x, z = factors.rotate(factor, column, scratch, unguarded, j, x, z)
     store(factor, SQUARES * S, load(factor, SQUARES * S) + weight * x * x)
     return 0.0 - z
 
 
-@inlined
-def _is_quiet(factor: Floats, j: int, x: Any, z: Any) -> bool:
-    return bool(all_below(x * x + z * z, load(factor, own(j, QUIET))))
+@lanewise
+def _is_loud(factor: Floats, j: int, x: Any, z: Any) -> bool:
+    """Whether a guard might act on what is left of two rows."""
+    size = magnitude(x) + magnitude(z)
+    return any_reach(size * size, load(factor, own(j, QUIET)))
 
 
 @inlined
 def _guarded_pivot(
-    factor: Floats, scratch: Floats, j: int, entry: Any, x: Any, z: Any, weight: Any, is_used: bool
+    factor: Floats, scratch: Floats, j: int, row: Any, x: Any, z: Any, weight: Any, is_used: bool
 ) -> Any:
-    """Regressor j's rotation and step, from its entry and from what is left of both rows."""
-    factors.note_size(factor, j, entry)
+    """Regressor j's rotation and step, from what is left of both rows."""
+    values, source, t, _ = row
+    factors.note_size(factor, j, fetch(values, source, t, j, PAST))
     weight = factors.guarded_pivot(factor, scratch, j, x, weight)
     store(scratch, held(j, STEP), factors.familiar(factor, j, z) if is_used else splat(0.0))
     return weight
@@ -221,10 +227,10 @@ def _error(factor: Floats, scratch: Floats, p: int, row: Any) -> Any:
     return load(scratch, held(p, LEFT))
 
 
-@inlined
-def _huber_weight(factor: Floats, p: int, error: Any, robust: float, weight: Any) -> Any:
-    # The errors of a fit that is barely determined say nothing of the scale.
-    settled = load(factor, COUNT * S) - 2.0 * p
+@lanewise
+def _huber_weight(factor: Floats, least: float, error: Any, robust: float, weight: Any) -> Any:
+    # The errors of the `least` first rows, while the fit is barely determined, show no scale.
+    settled = load(factor, COUNT * S) - least
     size, old, counted = magnitude(error), load(factor, SCALE * S), weight * settled
     scale = if_above(counted, 0.0, old + larger(1.0 / settled, _SCALE_RATE) * (size - old), old)
     store(factor, SCALE * S, scale)
