@@ -92,6 +92,16 @@ def may_name_meter(name: str) -> bool:
     return is_weak or names_meter(name)
 
 
+def unit_named(name: str) -> str | None:
+    """The unit of energy or power that a name ends in.
+
+    >>> unit_named("Heat (kWh)"), unit_named("pump_W"), unit_named("flow")
+    ('kwh', 'w', None)
+    """
+    found = re.search(r"(?<![a-z])([kmg]?wh?|[mg]j)\W*$", name.lower())
+    return found[1] if found else None
+
+
 def names_counter(name: str) -> bool:
     return bool(_COUNTER.search(_spaced(name)))
 

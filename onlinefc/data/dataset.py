@@ -17,12 +17,12 @@ from onlinefc.data.guards import check_not_counter, check_not_register, check_sp
 from onlinefc.data.infer_step import own_grid
 from onlinefc.data.inference import infer_layout
 from onlinefc.data.layout import Layout, forecast_columns, variable_of
-from onlinefc.data.observing import Observations, observe
+from onlinefc.data.observing import Observations, as_frame, observe
 from onlinefc.data.options import Closed, DataOptions, Stamped, Totals
 from onlinefc.data.records import Records
 from onlinefc.data.runs import Runs, runs_of
 from onlinefc.errors import OnlinefcError, listing
-from onlinefc.timebase import Duration, Time, attach_calendar, describe, period_mask
+from onlinefc.timebase import Duration, Time, attach_calendar, calendar_of, describe, period_mask
 
 logger = logging.getLogger("onlinefc")
 
@@ -224,7 +224,10 @@ class ForecastData:
 
 def as_data(data: ForecastData | pd.DataFrame, output: str | None = None) -> ForecastData:
     """The data as a model of `output` takes them: on its step, and with its gaps left as gaps."""
-    data = data if isinstance(data, ForecastData) else ForecastData(data)
+    if not isinstance(data, ForecastData):
+        days = calendar_of(frame := as_frame(data))
+        closed = np.array(days.closed, "datetime64[D]")
+        data = ForecastData(frame, country=days.country, closed=closed)
     if output is None or output not in data.records.table.names or output in data.layout.text:
         return data
     # An input may stand until its next value is due, but a reading must not be learnt twice.

@@ -5,8 +5,9 @@ from dataclasses import replace
 import numpy as np
 
 from onlinefc.arrays import Ints
+from onlinefc.data.corrections import corrected
 from onlinefc.data.gridding import hold_of, restarts_daily
-from onlinefc.data.guards import check_not_coarser
+from onlinefc.data.guards import check_not_coarser, check_rises
 from onlinefc.data.infer_step import own_grid
 from onlinefc.data.layout import Feed, Layout, forecast_columns, variable_of
 from onlinefc.data.observing import Observations
@@ -71,6 +72,7 @@ def _feed_of_counter(name: str, rows: Rows, layout: Layout) -> Feed:
         raise OnlinefcError(f"The counter {name!r} holds text. Name a column of numbers.")
     snaps = not layout.resampled and not len(layout.grid.misfits(rows.times))
     is_daily = restarts_daily(rows.times, rows.values[0], layout.grid.tz)
+    check_rises(name, corrected(rows, layout.corrections).only(None).values[0])
     return Feed(layout.grid if snaps else None, restarts_daily=is_daily)
 
 

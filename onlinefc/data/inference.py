@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from onlinefc.arrays import Bools
+from onlinefc.data.column_names import unit_named
 from onlinefc.data.corrections import corrections_of
 from onlinefc.data.feeds import with_feeds
 from onlinefc.data.guards import (
@@ -127,7 +128,16 @@ def _total(name: str, rows: Rows, options: DataOptions) -> Total:
     is_counted = name in _with_totals(options.counters, options)
     if len(steps) > 1 and not is_counted and (present.sum(axis=0) > 1).mean() > 0.02:
         raise _not_alike(name, parts)
-    needed = [part for i, part in enumerate(parts) if counters or _always_counts(i, present)]
+    if len({*map(unit_named, parts)} - {None}) > 1 and options.rescale.keys().isdisjoint(parts):
+        raise OnlinefcError(
+            f"{name!r} cannot add up {listing(map(repr, parts))}, whose units differ. Bring them "
+            f"to one with {spelled('rescale')}.",
+            option="combine",
+            column=name,
+        )
+    # Counters that are merely read at different moments change places at every row.
+    alternate = is_counted and np.count_nonzero(np.diff(present[0])) > present.shape[1] / 3
+    needed = [part for i, part in enumerate(parts) if alternate or _always_counts(i, present)]
     return Total(name, parts, tuple(needed))
 
 

@@ -20,6 +20,7 @@ from onlinefc.errors import OnlinefcError, named_twice
 from onlinefc.timebase import (
     DAY,
     MINUTE,
+    calendar_of,
     from_wall,
     is_skipped_or_repeated,
     name_of,
@@ -87,6 +88,8 @@ def observe(
     rows, grids = guarded(rows, zone, options, held, None)
     if layout is None and stamped is None and says_start(time or frame.index.name):
         stamped = HEADED_START
+    elif layout is None and not (stamped or options.stamped) and calendar_of(frame).days_back:
+        stamped = INTERVAL  # the daily rows of `to_frame`
     said = dict.fromkeys(map(variable_of, rows.names), stamped) if stamped else {}
     return Observations(rows, zone, time, said, grids)
 

@@ -8,9 +8,10 @@ import pandas as pd
 
 from onlinefc.arrays import Bools, Floats, Ints
 from onlinefc.data.table import Table
-from onlinefc.data.text import read_column
+from onlinefc.data.text import day_flags, read_column
 from onlinefc.engine.readings.screening import copy_finite
 from onlinefc.errors import OnlinefcError, named_twice
+from onlinefc.timebase import OWN_DAY_COLUMNS
 
 
 @dataclass(frozen=True, eq=False)
@@ -122,7 +123,11 @@ def cells_of(
     plain = sorted(set(range(len(names))) - set(odd))
     values[plain] = _copy(frame.take(plain, axis=1), np.empty((len(plain), len(frame))))
     for i in odd:
-        values[i], found = read_column(frame.iloc[:, i], is_text.get(names[i]))
+        column, found = frame.iloc[:, i], None
+        if names[i] in OWN_DAY_COLUMNS and column.dtype.kind == "O" and not is_text.get(names[i]):
+            values[i] = day_flags(column, names[i])
+        else:
+            values[i], found = read_column(column, is_text.get(names[i]))
         if found is not None:
             labels[names[i]] = found
     return Rows(np.empty(0, np.int64), tuple(names), values, labels)

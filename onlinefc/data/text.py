@@ -9,11 +9,35 @@ import numpy as np
 import pandas as pd
 
 from onlinefc.arrays import Floats
+from onlinefc.errors import OnlinefcError
 
 logger = logging.getLogger("onlinefc")
 
 _SETTINGS = {"off", "on", "auto", "manual", "standby", "eco", "boost", "low", "high", "min", "max"}
 _SETTINGS |= {"aus", "ein", "hand", "fra", "til", "av", "uit", "arrêt"}
+
+
+TRUTHS = {"true": 1.0, "on": 1.0, "yes": 1.0, "false": 0.0, "off": 0.0, "no": 0.0}
+_DAY_MARKS = TRUTHS | dict.fromkeys(("y", "t", "x", "ja", "oui", "si", "wahr"), 1.0)
+_DAY_MARKS |= dict.fromkeys(("n", "f", "-", "nein", "nej", "nee", "non", "falsch"), 0.0)
+_DAY_MARKS |= dict.fromkeys(("none", "no holiday", "not a holiday"), 0.0) | {"": np.nan}
+
+
+def day_flags(column: "pd.Series[Any]", name: str) -> Floats:
+    """A `holiday` or `workday` column of words as 0 and 1. A holiday may be given by its name."""
+    positions, found = pd.factorize(column)
+    words = [str(word).strip().lower() for word in found]
+    numbers = pd.to_numeric(pd.Series(words, words, object), errors="coerce").dropna()
+    marks = _DAY_MARKS | numbers.to_dict()
+    names = [word for word in words if word not in marks]
+    # Where every row has some name, one of them means an ordinary day.
+    if names and (name != "holiday" or (len(names) == len(words) and positions.min() >= 0)):
+        raise OnlinefcError(
+            f"The column {name!r} says which days are off, so it takes 0 and 1, or yes and no, "
+            f"and not {names[0]!r}. Recode it, or give it another name.",
+            column=name,
+        )
+    return np.array([*(marks.get(word, 1.0) for word in words), np.nan])[positions]
 
 
 def are_settings(words: Iterable[str], numbers: Iterable[float]) -> bool:

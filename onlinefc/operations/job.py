@@ -52,6 +52,8 @@ class Job:
     weather: WeatherSettings | None = None
     metrics: Path | None = None
     """The file that each run's figures replace."""
+    lists: frozenset[Path] = frozenset()
+    """Its files of closures and groups."""
 
     def run(
         self,
@@ -100,7 +102,7 @@ class Job:
     def check_out(self, out: Path, option: str = "out") -> None:
         """Refuse a file for the forecasts that cannot be written, or that the job needs."""
         read = [source.folder / name for source in self._files for name in source.files()]
-        others = [self.store, self.metrics if option == "out" else None]
+        others = [*self.lists, self.store, self.metrics if option == "out" else None]
         check_out(out, [*read, *(path for path in others if isinstance(path, Path))], option)
 
     def forecast(self, at: Time, n_jobs: int | None = None) -> JobResult:

@@ -41,6 +41,10 @@ def check_out(out: Path, needed: Iterable[Path] = (), option: str = "out") -> No
         raise OnlinefcError(
             f"Cannot write {out}. Name a plain file in a folder that exists.", option=option
         )
+    if out.name == "-" or out.suffix.lower() in (".xlsx", ".xls", ".parquet", ".gz", ".zip"):
+        raise OnlinefcError(
+            f"{spelled(option)} is a plain text file, so it cannot be {out.name}.", option=option
+        )
     if is_needed or out.suffix.lower() == ".toml":
         raise OnlinefcError(
             f"{out} is one of the job's own files, or matches its paths. Name another with "

@@ -20,9 +20,9 @@ def calendar_of(frame: pd.DataFrame) -> Calendar:
         return Calendar()
     country, closed, days_back, first = frame.attrs[_KEY]
     times = frame.index
-    # The user has moved the rows to the start of their days.
+    # The user has moved the rows to the start of their days, or to a zone further west.
     if days_back and isinstance(times, pd.DatetimeIndex):
         first = pd.Timestamp(first) if times.tz else pd.Timestamp(first).tz_localize(None)
-        if (times <= first - pd.Timedelta(hours=22)).any():
+        if (times <= first - pd.Timedelta(hours=22)).any() or (times.hour >= 12).all():
             days_back = 0
     return Calendar(country, tuple((begin, end) for begin, end in closed), days_back)

@@ -263,3 +263,76 @@ def test_late_and_repeated_rows_beside_a_gap_are_kept():
             .dropna()
             .equals(LOAD.drop(HOURS[110]))
         )
+
+
+@pytest.mark.parametrize("readings", [LOAD, -RISING, 9000 + (LOAD - 38).cumsum()], ids=range(3))
+def test_a_declared_counter_that_often_falls_is_refused(readings):
+    with pytest.raises(ofc.OnlinefcError, match="a counter only rises"):
+        for_a_model(readings, counters=["load"])
+
+
+def test_a_counter_that_counts_down_may_be_rescaled():
+    use = for_a_model(-RISING, counters=["load"], rescale={"load": [(None, None, -1)]})
+    np.testing.assert_allclose(use[1:], LOAD[1:])
+
+
+@pytest.mark.parametrize("counters", [["load"], ["day", "night"]])
+@pytest.mark.parametrize("is_first", [BY_DAY, np.arange(240) < 100], ids=["tariffs", "replaced"])
+def test_counters_that_are_listed_only_in_their_turns_smear_no_load(counters, is_first):
+    turns = {"day": is_first, "night": ~is_first}
+    table = pd.DataFrame({name: (LOAD * on).cumsum()[on] for name, on in turns.items()})
+    options = {"combine": {"load": list(turns)}, "counters": counters}
+    np.testing.assert_allclose(
+        ofc.ForecastData(table, **options).to_frame()["load"][101:], LOAD[101:]
+    )
+    model = ofc.ForecastModel("load", {"AR": "AR([0])", "mu": "one()"}, 2)
+    whole, live = (
+        model.fit(ofc.ForecastData(t, **options)).forecaster for t in (table, table[:200])
+    )
+    for row in range(200, 240):
+        live.update(table[row : row + 1])
+    pd.testing.assert_frame_equal(live.predict(), whole.predict())
+
+
+def test_parts_in_different_units_are_added_up_only_once_rescaled():
+    table = pd.DataFrame({"a (kWh)": LOAD, "b (Wh)": 1000 * LOAD})
+    combine = {"load": list(table)}
+    with pytest.raises(ofc.OnlinefcError, match="units differ"):
+        ofc.ForecastData(table, combine=combine)
+    data = ofc.ForecastData(table, combine=combine, rescale={"b (Wh)": [(None, None, 0.001)]})
+    np.testing.assert_allclose(data.to_frame()["load"], 2 * LOAD)
+
+
+def test_rows_of_daily_totals_do_not_revise_midnight():
+    lines = ["time,load"]
+    for day, rows in LOAD.groupby((HOURS - pd.Timedelta("1s")).date):
+        lines += [*(f"{time:%F %R},{value}" for time, value in rows.items()), f"{day},{rows.sum()}"]
+    assert ofc.read_csv(io.StringIO("\n".join(lines))).to_frame()["load"].tolist() == LOAD.tolist()
+
+
+def test_a_clock_of_twelve_hours_is_named():
+    with pytest.raises(ofc.OnlinefcError, match="AM and PM"):
+        ofc.read_csv(io.StringIO(LOAD.to_csv(date_format="%F %I:%M", index_label="time")))
+
+
+@pytest.mark.parametrize(
+    ("name", "marked", "usual"),
+    [("holiday", "Yes", "no"), ("holiday", "Founder's Day", ""), ("workday", "N", "Y")],
+)
+def test_days_off_may_be_given_in_words(name, marked, usual):
+    is_off = HOURS.day == 7
+    table = LOAD.to_frame().assign(**{name: np.where(is_off, marked, usual)})
+    flags = ofc.ForecastData(table).to_frame()[name].fillna(0)
+    assert flags.tolist() == (is_off if name == "holiday" else ~is_off).tolist()
+    with pytest.raises(ofc.OnlinefcError, match="takes 0 and 1"):
+        ofc.ForecastData(table.assign(**{name: np.where(is_off, "shut", "open")}))
+
+
+def test_the_frame_of_daily_data_keeps_its_calendar():
+    load = LOAD + 50 * ((HOURS - pd.Timedelta("1s")).day_of_week < 5)
+    data = ofc.ForecastData(load.tz_localize(None), tz="CET", step="1d", closed=["2026-01-16"])
+    model = ofc.ForecastModel("load", {"work": "workday", "mu": "one()"}, 3)
+    frame = data.to_frame()
+    pd.testing.assert_frame_equal(*(model.fit(d).forecaster.predict() for d in (data, frame)))
+    fits = [ofc.lm("load ~ workday", d).r2 for d in (data, frame.tz_convert("UTC"))]
+    assert fits[0] == pytest.approx(fits[1])

@@ -176,6 +176,57 @@ def test_a_second_register_may_not_be_appended_but_an_edit_is_taken(tmp_path):
     assert stored(job) == pytest.approx(edited["load"].tolist())
 
 
+def test_a_job_that_is_pointed_elsewhere_takes_the_new_readings(tmp_path):
+    write(METER.assign(gas=OTHER["load"] / 3), tmp_path / "readings.csv")
+    write(OTHER * 2, tmp_path / "other.csv")
+    swapped = {"rename": {"load": "power", "gas": "load"}}
+    for keys, load in [
+        ({}, METER),
+        (swapped, OTHER / 3),
+        ({}, METER),
+        ({"data": "other.csv"}, OTHER * 2),
+    ]:
+        job = write_job(tmp_path, model=SIMPLE, **keys)
+        assert stored(job) == pytest.approx(load["load"].tolist())
+
+
+def test_rows_that_are_deleted_are_told_of_once(tmp_path, caplog):
+    job, gaps = write_job(tmp_path, model=SIMPLE), METER.index[[5, 50, 51]]
+    for rows in (METER[:200].drop(gaps[0]), METER[:210].drop(gaps), METER[::-1].drop(gaps)):
+        write(rows, tmp_path / "readings.csv")
+        found = stored(job)
+    assert found[6:] == METER["load"][6:].tolist()
+    (warning,) = caplog.messages
+    assert "2 value(s)" in warning and "`exclude`" in warning
+
+
+def test_closures_are_neither_read_as_data_nor_overwritten(tmp_path):
+    write(METER, tmp_path / "a.csv")
+    (tmp_path / "closures.csv").write_text("first,last\n2025-10-20,2025-10-21\n")
+    keys = {"data": "*.csv", "closed": "closures.csv", "model": SIMPLE}
+    assert stored(write_job(tmp_path, **keys)) == METER["load"].tolist()
+    for out in ("closures.csv", "forecast.xlsx", "-"):
+        with pytest.raises(ofc.OnlinefcError, match="`out`"):
+            stored(write_job(tmp_path, out=out, **keys))
+
+
+def test_mistakes_in_names_are_told(tmp_path, caplog):
+    write(building(60), tmp_path / "a.csv")
+    with pytest.raises(ofc.OnlinefcError, match="two columns the name 'load'"):
+        stored(write_job(tmp_path, data="*.csv", model=SIMPLE, rename={"Ta": "load"}))
+    job = write_job(tmp_path, data="*.csv", model=SIMPLE, rename={"Energy": "load"})
+    write(building(70)[60:].rename(columns={"load": "Load"}), tmp_path / "b.csv")
+    stored(job)
+    assert "names 'Energy'" in caplog.text and "'Load' begins where 'load' ends" in caplog.text
+
+
+def test_a_title_holds_later_files_to_its_unit(tmp_path):
+    (tmp_path / "a.csv").write_text("Energy in kWh\n" + text_of(METER[:200]))
+    stored(job := write_job(tmp_path, data="*.csv", model=SIMPLE))
+    (tmp_path / "b.csv").write_text("Energy in Wh\n" + text_of(METER[200:] * 1000))
+    assert "mixes units" in ofc.run_job(job, "latest").errors[0]
+
+
 def test_a_register_that_joins_later_is_refused_until_it_is_combined(tmp_path):
     is_night = (METER.index >= METER.index[150]) & ~METER.index.hour.isin(range(7, 22))
     frame = pd.DataFrame({"load": METER["load"].mask(is_night), "night": METER["load"][is_night]})

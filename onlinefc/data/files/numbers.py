@@ -14,8 +14,8 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from onlinefc.arrays import Floats, Ints
-from onlinefc.data.files.vocabulary import CURRENCY, PLACEHOLDER, TRUTHS, UNIT
-from onlinefc.data.text import are_settings
+from onlinefc.data.files.vocabulary import CURRENCY, PLACEHOLDER, UNIT
+from onlinefc.data.text import TRUTHS, are_settings
 from onlinefc.errors import OnlinefcError, spelled
 
 _WRITTEN = re.compile(

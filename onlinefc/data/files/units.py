@@ -16,6 +16,7 @@ _UNIT_NAME = r"\w*(?:enhed|enhet|einheit|eenheid)|units?|uom|unit[eéaà]|unidad
 _STATED = re.compile(
     rf"[# ]*(?:\w+ )?(?:{_UNIT_NAME})(?: (?:of|de|di) \w+)?[ :=;,]+(.+)", re.IGNORECASE
 )
+_TITLE = re.compile(r"\D+(?: in | ?[(\[])([kMG]?Wh|[MG]J)[)\]]?")
 _QUANTITIES = (
     r"[kmg]?(?:wh|j|cal)|(?:k|mm?)?btu|therm",
     r"[kmg]?w",
@@ -47,7 +48,8 @@ def held_units(
             by_row[name] = column
     found = [(name, unit) for name, unit in cells.units.items() if name in columns]
     for row in cells.preamble:
-        if stated := _STATED.fullmatch(" ".join(filter(None, row))):
+        line = " ".join(filter(None, row))
+        if stated := _STATED.fullmatch(line) or _TITLE.fullmatch(line):
             found = [(_TABLE, stated[1]), *(pair for pair in found if pair[0] != _TABLE)]
     for name, column in by_row.items():
         found += _by_owner(name, column, [columns[label] for label in labels])

@@ -53,7 +53,6 @@ _UNITS_IN_WORDS = {
     "^therms$": "therm",
 }
 
-TRUTHS = {"true": 1.0, "on": 1.0, "yes": 1.0, "false": 0.0, "off": 0.0, "no": 0.0}
 BLANKS = ("", "NA", "NaN", "nan", "null", "NULL", "None")
 PLACEHOLDER = re.compile(
     r"#.*|[-–—?*.]+|n[./]?[avd]\.?|nan|null|none|nil|missing|no data|err(or)?|unavailable|unknown"

@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from onlinefc.data.corrections import corrected
-from onlinefc.data.gridding.totals import with_total
+from onlinefc.data.gridding.totals import with_counters_at_rest, with_total
 from onlinefc.data.infer_step import refined, without_lone_rows
 from onlinefc.data.layout import Feed, Layout, forecast_columns, variable_of
 from onlinefc.data.rows import Rows, last_of_each
@@ -14,6 +14,7 @@ from onlinefc.data.rows import Rows, last_of_each
 
 def by_feed(rows: Rows, layout: Layout) -> Iterator[tuple[Feed, Rows]]:
     """The columns that come alike, stamped at their end, corrected, and with their totals."""
+    rows = with_counters_at_rest(rows, layout)
     groups: dict[tuple[Feed, str | None], list[str]] = {}
     for name in rows.names:
         feed = layout.feed(variable_of(name))

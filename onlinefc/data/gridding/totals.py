@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 
 from onlinefc.data.corrections import corrected
 from onlinefc.data.layout import Layout, Total
@@ -23,6 +24,17 @@ def with_total(rows: Rows, total: Total, layout: Layout) -> Rows:
     columns = dict(zip(rows.names, rows.values, strict=True))
     columns |= zip((*total.parts, total.name), [*parts, *summed.values], strict=True)
     return replace(rows, names=tuple(columns), values=np.array(list(columns.values())))
+
+
+def with_counters_at_rest(rows: Rows, layout: Layout) -> Rows:
+    """A register that is listed only in its turns stands still between them."""
+    for total in (total for total in layout.totals if total.name in layout.counters):
+        is_read, values = rows.filled(total.parts), rows.values.copy()
+        for part in set(total.parts).difference(total.needed).intersection(rows.names):
+            own = values[rows.names.index(part)]
+            own[is_read] = pd.Series(own[is_read]).ffill().to_numpy()
+        rows = replace(rows, values=values)
+    return rows
 
 
 def with_totals_of_counters(table: Table, layout: Layout) -> Table:

@@ -12,7 +12,11 @@ from onlinefc.data.guards.repeats import (
     check_same_meter,
 )
 from onlinefc.data.guards.stray_stamps import check_issue_times, check_span, stored_stray
-from onlinefc.data.guards.undeclared_counters import check_not_counter, check_not_only_counters
+from onlinefc.data.guards.undeclared_counters import (
+    check_not_counter,
+    check_not_only_counters,
+    check_rises,
+)
 
 __all__ = [
     "NEARBY",
@@ -26,6 +30,7 @@ __all__ = [
     "check_one_meter",
     "check_one_step",
     "check_revises",
+    "check_rises",
     "check_same_meter",
     "check_span",
     "guarded",

@@ -67,10 +67,14 @@ def one_row_for_each_time(
         or (not is_marked and in_pairs >= _MANY_REPEATS and is_unlike)
     ):
         dated = f" If the time of day has a column of its own, name it too in {spelled('time')}."
+        if set(to_index(times, tz).hour) == set(range(1, 13)):
+            dated = " If its clock has 12 hours, export it again with AM and PM."
+        elif first != first.normalize():
+            dated = ""
         raise _several_series(
             f"{'Most' if is_most else f'{count:,}'} times have more than one row, such as {first}",
             apart,
-            dated if not apart and first == first.normalize() else "",
+            "" if apart else dated,
         )
     if (
         not is_marked

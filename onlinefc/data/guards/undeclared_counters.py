@@ -96,3 +96,20 @@ def _is_even(times: Ints, values: Floats) -> bool:
         return False  # a register that shows only whole units
     paces = (rises, rises / np.diff(times)[changes > 0])
     return any(np.mean(np.abs(pace / np.median(pace) - 1) > 1e-3) <= 0.2 for pace in paces)
+
+
+def check_rises(name: str, readings: Floats) -> None:
+    """Refuse a declared counter that often falls, as each fall would pass for a reset."""
+    changes = np.diff(readings)
+    sizes = np.abs(changes[changes != 0])
+    # A restart is a fall to near zero, and a flickering last digit is a very small one.
+    falls = changes < -np.median(sizes if len(sizes) else 0) / 10
+    falls &= np.abs(readings[1:]) > np.abs(readings[:-1]) / 2
+    if falls.sum() > max(12, len(sizes) / 10):
+        raise OnlinefcError(
+            f"{name!r} falls at {falls.sum():,} of {len(changes):,} readings, but a counter only "
+            f"rises. If it is the use in each interval, take it out of {spelled('counters')}. If "
+            f"it counts down, {spelled('rescale')} it by -1. A net meter needs a counter each way.",
+            option="counters",
+            column=name,
+        )

@@ -30,7 +30,7 @@ from onlinefc.operations.config.source_keys import (
     weather_of,
     with_weather,
 )
-from onlinefc.operations.groups.definition import Groups, checked_groups, read_groups
+from onlinefc.operations.groups.definition import checked_groups, read_groups
 from onlinefc.operations.job import Job
 from onlinefc.operations.job_result import JobResult
 from onlinefc.operations.messages import describe_error
@@ -105,7 +105,13 @@ def _job(keys: Mapping[str, Any], path: Path | None) -> Job:
         if "model" in own:
             own_recipes[name] = _recipe(own["model"], folder, tune, defaults)
     is_fleet = any(entry.names_series for entry in entries)
-    declared = declarations_of(keys, lambda written: _path(written, folder), is_fleet)
+    lists: set[Path] = set()
+
+    def locate(written: str) -> Path:
+        lists.add(path := _path(written, folder))
+        return path
+
+    declared, groups = declarations_of(keys, locate, is_fleet), keys.get("groups")
     for name in {*own_rules, *declared} - {None}:
         own, output = own_rules.get(name, rules), own_recipes.get(name, recipe).output
         for whose in (None, name):
@@ -120,14 +126,14 @@ def _job(keys: Mapping[str, Any], path: Path | None) -> Job:
         skip=frozenset(listed(keys.get("skip"))),
         max_age=seconds(keys["max_age"]) if "max_age" in keys else Settings.max_age,
         keep=retention(keys.get("keep")),
-        groups=_groups(keys.get("groups"), folder),
+        groups=read_groups(locate(groups)) if isinstance(groups, str) else checked_groups(groups),
         zoned_sources=frozenset(entry.name for entry in entries if "tz" in entry.reading),
         edition=digest_of([plugins, sorted({digest_of(entry.options) for entry in entries})]),
     )
     weather = weather_of(keys)
     settings = with_weather(settings, weather)
     sources = tuple(
-        source_of(table, entry, settings, folder)
+        source_of(table, entry, settings, folder, frozenset(lists))
         for table, entry in zip([*files, *run_files], entries, strict=True)
     )
     if settings.groups and not settings.is_fleet:
@@ -140,11 +146,9 @@ def _job(keys: Mapping[str, Any], path: Path | None) -> Job:
         address_of(keys["store"], folder) if "store" in keys else path.with_suffix(".sqlite")
     )
     out, metrics = (_path(keys[k], folder) if k in keys else None for k in ("out", "metrics"))
-    return Job(sources, settings, quantiles, store, out, tomorrow, weather, metrics)
-
-
-def _groups(given: object, folder: Path) -> Groups:
-    return read_groups(_path(given, folder)) if isinstance(given, str) else checked_groups(given)
+    return Job(
+        sources, settings, quantiles, store, out, tomorrow, weather, metrics, frozenset(lists)
+    )
 
 
 def _path(written: str, folder: Path) -> Path:

@@ -61,9 +61,11 @@ def entry_of(table: Keys, keys: Keys, is_runs: bool) -> SourceEntry:
     )
 
 
-def source_of(table: Keys, entry: SourceEntry, settings: Settings, folder: Path) -> Source:
+def source_of(
+    table: Keys, entry: SourceEntry, settings: Settings, folder: Path, lists: frozenset[Path]
+) -> Source:
     if "path" in table:
-        return FileSource(entry, settings, folder)
+        return FileSource(entry, settings, folder, lists)
     lookback = seconds(table["lookback"]) if "lookback" in table else None
     timeout = seconds(table["timeout"]) if "timeout" in table else Query.timeout
     query = Query(Secret(table["url"]), table["sql"], folder, timeout)

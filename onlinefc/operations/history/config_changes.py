@@ -88,13 +88,17 @@ def follow_renames(database: Database, sources: Sequence[SourceEntry]) -> None:
 def misnamed(database: Database, entries: Sequence[SourceEntry], settings: Settings) -> list[str]:
     """A message for each name in `ignore` or `rename` that no table has had."""
     ignored = {name for r in (settings.rules, *settings.own_rules.values()) for name in r.ignore}
-    wanted = [("ignore", name, name) for name in sorted(ignored)]
-    wanted += dict.fromkeys(("rename", *pair) for entry in entries for pair in entry.rename.items())
-    seen = set(database.note("columns") or ()) if wanted else set()
-    if any(name not in seen for *_, name in wanted):
+    wanted = [("ignore", name) for name in sorted(ignored)]
+    wanted += dict.fromkeys(("rename", old) for entry in entries for old in entry.rename)
+    noted = (database.note("columns") or {}) if wanted else {}
+    seen = {name for names in noted.values() for name in names}
+    if any(tidy(name) not in seen for _, name in wanted):
         seen |= {variable.name for variable in History(database).variables()}
+        # In a store of 0.1.0, only the new name is known until the file is read again.
+        unread = (entry.rename for entry in entries if entry.name not in noted)
+        seen |= {tidy(old) for rename in unread for old, new in rename.items() if new in seen}
     return [
-        f"{spelled(option)} names {old!r}, but no column has that name.{suggestion(old, seen)}"
-        for option, old, name in wanted
-        if seen and name not in seen
+        f"{spelled(option)} names {name!r}, but no column has that name.{suggestion(name, seen)}"
+        for option, name in wanted
+        if seen and tidy(name) not in seen
     ]

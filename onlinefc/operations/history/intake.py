@@ -77,9 +77,11 @@ class Delivery:
     damaged: Mapping[str, str] = field(default_factory=dict)
     """By series, why some of its rows could not be read."""
     progress: Mapping[str | None, Mapping[str, Any]] = field(default_factory=dict)
-    """That of its `Parcel`, which has the "lineage" of a file or a query."""
+    """That of its `Parcel`, which has the "author" of a file or a query."""
     is_edit: bool = False
-    """Whether it no longer has the rows that it gave for these times."""
+    """Whether its source no longer gives the values that are held for its times."""
+    renamed: tuple[str, ...] = ()
+    """The names that `rename` found."""
 
 
 class _Recipient(NamedTuple):
@@ -110,7 +112,7 @@ class Intake:
         names, owners = self._owners(delivery, refused)
         entries = self._ledger.entries([name for name in names if name is not None])
         self._history.read_variables([entry.id for entry in entries])
-        self._note_columns(delivery.frame)
+        self._note_columns(delivery)
         zone = _zone_of(delivery)
         recipients = [self._recipient(name, delivery.tz, zone) for name in names]
 
@@ -166,11 +168,12 @@ class Intake:
                 with suppress(DamagedHistory):  # which its fit reports
                     self._drop_stray(self._recipient(entry.name))
 
-    def _note_columns(self, frame: pd.DataFrame) -> None:
+    def _note_columns(self, delivery: Delivery) -> None:
         """Even those with no values, so that a name in the job can be told from a typo."""
-        seen = set(self._database.note("columns") or ())
-        if not seen.issuperset(names := {variable_of(str(name)) for name in frame.columns}):
-            self._database.set_note("columns", sorted(seen | names))
+        seen = self._database.note("columns") or {}
+        names = {*(variable_of(str(name)) for name in delivery.frame.columns), *delivery.renamed}
+        if not names.issubset(own := seen.get(delivery.source, ())):
+            self._database.set_note("columns", seen | {delivery.source: sorted(names.union(own))})
 
     def _owners(
         self, delivery: Delivery, refused: Mapping[str, str]
@@ -357,10 +360,10 @@ class Intake:
             held = joined(self._history, [(v, start - NEARBY) for v in stored], end + NEARBY)
             check_same_meter(rows, held, member.tz)
             progress = delivery.progress.get(to.name, delivery.progress.get(None, {}))
-            if lineage := progress.get("lineage"):
+            if author := progress.get("author"):
                 _warn_of_blanks(rows, held, stored, delivery, member.tz)
                 ahead = (*member.options.known_ahead, *OWN_DAY_COLUMNS)
-                revision = Revision(self._history, stored, rows, held, lineage, ahead)
+                revision = Revision(self._history, stored, rows, held, author, ahead)
                 rows = revision.fresh
                 if not delivery.is_edit:
                     check_revises(rows, held, member.options.columns_of(member.output), member.tz)
@@ -428,8 +431,8 @@ def _warn_of_blanks(
     for name in filter(new.names.__contains__, own):
         if len(times := np.intersect1d(new.times[~new.filled([name])], held.only([name]).times)):
             logger.warning(
-                "%d value(s) of %r, from %s to %s, are blank now, but stay in the store and in the "
-                "forecast. To withdraw them, declare the stretch in %s.",
+                "%d value(s) of %r, from %s to %s, are blank or gone now, but stay in the store "
+                "and in the forecast. To withdraw them, declare the stretch in %s.",
                 *(len(times), name, *to_index(times[[0, -1]], tz), spelled("exclude")),
             )
 

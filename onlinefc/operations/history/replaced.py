@@ -1,7 +1,7 @@
 """Remembers the values that were replaced, so that a file which still has them undoes nothing.
 
-An *export* is a delivery that brings newer rows. A replaced value comes back only from the lineage
-that replaced it, in an export if an export replaced it, or in a few rows that say nothing else.
+An *export* is a delivery with newer rows. A replaced value comes back only from the *author*,
+the file that replaced it; in an export, if an export replaced it; or in a few rows on their own.
 """
 
 from collections.abc import Collection, Iterable
@@ -15,10 +15,10 @@ from onlinefc.operations.messages import logger
 from onlinefc.operations.store.readings import REPLACED, History, Variable
 from onlinefc.timebase import DAY, to_index
 
-# For each time: the lineage that last replaced its value, whether in an export, whether the user
+# For each time: the author of its value, whether that came in an export, whether the user
 # has been told of a value that was kept out, and the last few old values.
-_COLUMNS = ("lineage", "by export", "told", "old 1", "old 2", "old 3")
-_LINEAGE, _BY_EXPORT, _TOLD, _OLD = range(4)
+_COLUMNS = ("author", "by export", "told", "old 1", "old 2", "old 3")
+_AUTHOR, _BY_EXPORT, _TOLD, _OLD = range(4)
 _MOST_RESTORED = 12
 
 
@@ -31,10 +31,10 @@ class Revision:
         variables: Iterable[Variable],
         new: Rows,
         held: Rows,
-        lineage: int,
+        author: int,
         ahead: Collection[str],
     ) -> None:
-        self._history, self._new, self._lineage = history, new, lineage
+        self._history, self._new, self._author = history, new, author
         self._held = held.at(new.times).with_columns(new.names).values
         differs = ~np.isnan(new.values) & (new.values != self._held)
         self._is_stale = np.zeros_like(differs)
@@ -52,7 +52,7 @@ class Revision:
             is_export = is_version or last > variable.last
             if differs[column].mean() < 0.5:  # its only news may be late rows
                 is_export |= (added > variable.last - DAY).any()
-            may_return = (past[_LINEAGE] == lineage) | ((past[_BY_EXPORT] == 1) & is_export)
+            may_return = (past[_AUTHOR] == author) | ((past[_BY_EXPORT] == 1) & is_export)
             is_old = (past[_OLD:] == values).any(axis=0)
             self._is_stale[column] = differs[column] & is_old & ~may_return
             self._changed.append((column, record, past, is_export, is_version))
@@ -73,7 +73,7 @@ class Revision:
             if is_version:
                 replaces &= past[_BY_EXPORT] == 0  # noting them all would fill the store
             past[_OLD:, replaces] = np.vstack([self._held[column], past[_OLD:-1]])[:, replaces]
-            past[:_OLD, replaces] = np.array([[self._lineage], [is_export], [False]])
+            past[:_OLD, replaces] = np.array([[self._author], [is_export], [False]])
             if (untold := self._is_stale[column] & (past[_TOLD] == 0)).any():
                 past[_TOLD, untold] = True
                 logger.warning(

@@ -18,6 +18,19 @@ _ENOUGH_TO_CHOOSE = 13 * DAY
 _CLOCKS_DIFFER = 10 * MINUTE
 
 
+def check_successor(assembly: Assembly) -> None:
+    """A later export may have another name for the output, whose readings then seem to stop."""
+    output = assembly.output
+    for name, variable in assembly.plain.items():
+        is_own = (variable.series, variable.kind) == (output.series, NUMBERS)
+        if is_own and variable.source == output.source and variable.first > output.last:
+            logger.warning(
+                "%r begins where %r ends. If it is the same reading, in the same unit, give it the "
+                "old name in %s.",
+                *(name, output.name, spelled("rename")),
+            )
+
+
 def check_age(output: Variable, plan: Plan, at: int | None, limit: int) -> None:
     if at is not None and plan.overdue(output.name, output.last, at) > limit:
         newest, wanted = to_index(np.array([output.last, at]), plan.grid.tz)
@@ -73,7 +86,11 @@ def check_end(assembly: Assembly, plan: Plan) -> None:
     for name, variable in assembly.plain.items():
         beyond = variable.last - assembly.output.last
         is_measured = variable.kind == NUMBERS and name not in plan.rules.known_ahead
-        if is_measured and beyond > max(_USUAL_LEAD, plan.grid.step):
+        if (
+            is_measured
+            and variable.first <= assembly.output.last
+            and beyond > max(_USUAL_LEAD, plan.grid.step)
+        ):
             logger.warning(
                 "%r goes on after the last reading, and the forecast is from its end. If its "
                 "future is known, put it in known_ahead; if the readings come late, give a delay.",

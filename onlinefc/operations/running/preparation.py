@@ -208,6 +208,7 @@ class _Preparer:
         start = recipe if assembled is None else short or self._state(entry.id)
         if assembled is None:
             assembled = assembly.whole(at)
+            checks.check_successor(assembly)
             checks.check_age(assembly.output, assembled.plan, at, settings.max_age)
             if plan and not is_due:
                 logger.warning("%s: fitting anew.", checks.what_changed(plan, assembled.plan))

@@ -26,7 +26,7 @@ from onlinefc.operations.sources.repeats import DeliveredRows, RowHashes
 from onlinefc.operations.sources.tables import stamps_in_doubt
 from onlinefc.operations.store.database import Database
 from onlinefc.operations.store.readings import History
-from onlinefc.timebase import HOUR
+from onlinefc.timebase import HOUR, commonest_step, to_seconds
 
 BATCH_CELLS = 2**23
 _MOST_WARNINGS_KEPT = 200
@@ -119,13 +119,17 @@ class _Receiver:
         self._delivered.save(self._history.floor)
 
     def _take(self, entry: SourceEntry, parcel: Parcel) -> None:
-        delivery, progress, is_appended = parcel
-        rows = None
+        (delivery, progress, is_appended, supersedes), rows = parcel, None
         if len(delivery.frame) and "lineage" in next(iter(progress.values())):
             rows = RowHashes.of(parcel)
             new, is_edited = self._delivered.compare(rows)
-            is_edit = is_edited.any() and not is_appended and pd.Index(rows.keys).is_unique
-            delivery = replace(delivery, progress=progress, is_edit=bool(is_edit))
+            is_rewritten = not is_appended and (is_edited.any() or not new.all())
+            if is_rewritten and len(gone := self._gone(parcel)):
+                delivery = replace(delivery, frame=pd.concat([delivery.frame, gone]))
+                rows = RowHashes.of(parcel._replace(delivery=delivery))
+                new, is_edited = self._delivered.compare(rows)
+            is_edit = is_rewritten and is_edited.any() and pd.Index(rows.keys).is_unique
+            delivery = replace(delivery, progress=progress, is_edit=bool(is_edit or supersedes))
             if is_appended and is_edited.any() and not entry.series_column:
                 doubted = set(rows.lineages[is_edited].tolist())
                 for own in progress.values():
@@ -153,6 +157,21 @@ class _Receiver:
         elif rows is not None and delivery.series_column:
             names = delivery.frame[delivery.series_column]
             self._delivered.add(rows.where(~names.astype(str).isin(refused).to_numpy()))
+
+    def _gone(self, parcel: Parcel) -> pd.DataFrame:
+        """Blank rows for those that were deleted from the middle of one series' file."""
+        frame = parcel.delivery.frame
+        if parcel.delivery.series_column or parcel.delivery.stacked or parcel.delivery.run_columns:
+            return frame[:0]
+        stamps = pd.DatetimeIndex(frame.index)
+        times = np.unique(to_seconds(stamps))
+        step = commonest_step(times)
+        if not step or not len(times) <= np.ptp(times) // step < 10 * len(times):
+            return frame[:0]
+        wanted = pd.date_range(stamps.min(), stamps.max(), freq=f"{step}s", name=stamps.name)
+        blanks = frame[:0].reindex(wanted.difference(stamps))
+        hashes = RowHashes.of(parcel._replace(delivery=replace(parcel.delivery, frame=blanks)))
+        return blanks[self._delivered.compare(hashes)[1]]
 
     def _needed(self, new: Bools, rows: RowHashes, entry: SourceEntry, delivery: Delivery) -> Bools:
         """The new rows, and the old ones without which they would be misread."""

@@ -2,13 +2,13 @@
 
 import json
 import os
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import zip_longest
 
 from onlinefc.operations.config.model_choice import digest_of
 from onlinefc.operations.config.series_settings import Settings
 from onlinefc.operations.sources.entry import SourceEntry
-from onlinefc.operations.sources.protocol import Cursor
+from onlinefc.operations.sources.protocol import Cursor, Progress
 from onlinefc.operations.store.database import Database
 
 
@@ -24,16 +24,14 @@ class Cursors:
         self._has_same_skip = not note or note["skip"] == self._skip
         keys = {entry.key for entry in entries}
         # An entry whose path or options have changed keeps only the order of its files.
-        self._order = [
-            name for key, held in self._held.items() if key not in keys for name in held["parts"]
-        ]
+        self._order = _unread(held for key, held in self._held.items() if key not in keys)
 
     def of(self, entry: SourceEntry, from_the_start: bool) -> Cursor:
         cursor = self._held.get(entry.key)
         if cursor is None:
-            return {"parts": {name: {} for name in self._order}}
+            return {"parts": self._order}
         if from_the_start or not self._has_same_skip:
-            return {**cursor, "parts": {name: {} for name in cursor["parts"]}}
+            return {**cursor, "parts": _unread([cursor])}
         options = entry.key.removeprefix(entry.name)
         alike = (held for key, held in self._held.items() if key.endswith(options))
         others = (held["parts"] for held in alike if held is not cursor)
@@ -60,6 +58,12 @@ class Cursors:
             cursor = held.setdefault(keys.get(source, source), {"parts": {}})
             cursor["parts"][os.fsdecode(path)] = progress | {"warned": json.loads(warned)}
         return held
+
+
+def _unread(cursors: Iterable[Cursor]) -> dict[str, Progress]:
+    """The parts that were taken, in their order, as yet to be read."""
+    parts = (pair for cursor in cursors for pair in cursor["parts"].items())
+    return {name: {} for name, old in parts if not old.get("retry")}
 
 
 def _without_marks(cursors: Mapping[str, Cursor]) -> Iterator[object]:

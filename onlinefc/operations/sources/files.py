@@ -1,5 +1,7 @@
 """The source that reads what is new in the files of one entry."""
 
+import os
+import zlib
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
@@ -29,9 +31,15 @@ class FileSource:
     entry: SourceEntry
     settings: Settings
     folder: Path
+    lists: frozenset[Path] = frozenset()
+    """The job's files of closures and groups, which a glob may match too."""
 
     def files(self) -> dict[str, str | None]:
-        return matching_files(self.entry.name, self.folder)
+        files = matching_files(self.entry.name, self.folder)
+        for path in self.lists:
+            files.pop(os.path.relpath(path, self.folder), None)
+            files.pop(str(path), None)
+        return files
 
     def fetch(self, cursor: Cursor) -> tuple[Iterable[Parcel | Notice], Cursor]:
         following = {**cursor, "parts": {}, "records": dict(cursor.get("records", {}))}
@@ -71,6 +79,7 @@ class _Scan:
         self._parts = following["parts"] = {n: old for n, old in known.items() if n in files}
         self._versions: dict[str, dict[int, dict[str, Progress]]] = defaultdict(dict)
         self._name_of: dict[str, str] = {}
+        self._is_new_path = bool(known) and not self._parts and not any(known.values())
         for name, old in [*cursor.get("elsewhere", {}).items(), *known.items()]:
             if old.get("digest"):
                 self._name_of[old["digest"]] = name
@@ -133,7 +142,7 @@ class _Scan:
         for delivery, warnings in reader.read(change, change.size - len(unfinished)):
             self._records[series] = reader.record
             yield from (Notice(SINGLE, text, progress=progress) for text in warnings)
-            yield Parcel(delivery, {None: progress}, bool(change.start))
+            yield Parcel(delivery, {None: progress}, bool(change.start), self._supersedes(name))
         if not unfinished and not NOT_LINES.search(change.head):
             unended.discard(series)
             if not change.tail.endswith(b"\n"):
@@ -172,6 +181,12 @@ class _Scan:
                 for name, own in progress.items():
                     self._arrived(name, own)
 
+    def _supersedes(self, name: str) -> bool:
+        """Whether a file is read under other options now, or the job has turned to other files."""
+        if name in self._known:
+            return not self._known[name]
+        return self._is_new_path
+
     def _reader(self, name: str) -> FileReader:
         source, series = self._source, self._files[name]
         return FileReader(
@@ -187,6 +202,7 @@ class _Scan:
             "mark": change.mark,
             "digest": change.digest,
             "lineage": old.get("lineage") or new_lineage(),
+            "author": old.get("author") or zlib.crc32(os.fsencode(name)) + 2,
             "warned": old.get("warned", []),
         }
 

@@ -18,6 +18,7 @@ Progress = dict[str, Any]
 """How far one file, or one series of a query, has been read.
 
 The source sets "lineage": of the rows with one lineage, those that came before are left out.
+It also sets "author", which outlasts a change of options: it may take back its own corrections.
 The job sets "retry" if rows were refused, and "warned" to digests of the warnings that it gave.
 It sets "in_doubt" if a file ends in a revision, which may yet turn out to be a mistyped stamp.
 """
@@ -31,6 +32,8 @@ class Parcel(NamedTuple):
     """By series, or under None for all the rows."""
     is_appended: bool = False
     """Whether its rows stand below others of their file."""
+    supersedes: bool = False
+    """Whether it takes the place of what was read: a query's rows, or a file under new options."""
 
 
 class Notice(NamedTuple):

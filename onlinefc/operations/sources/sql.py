@@ -70,9 +70,8 @@ class SqlSource:
             if part.index.dtype.kind == "M" and (zone := self._zone(part.index)):
                 delivery = replace(delivery, tz=zone)
             by_series = delivery.series_column is not None
-            yield Parcel(
-                delivery, cursor["parts"] if by_series else {None: cursor["parts"][SINGLE]}
-            )
+            progress = cursor["parts"] if by_series else {None: cursor["parts"][SINGLE]}
+            yield Parcel(delivery, progress, supersedes=True)
 
     def _new_rows(self, cursor: Cursor) -> pd.DataFrame:
         """The rows since the lookback, and all that is unread of a series that is new or back."""
@@ -192,6 +191,7 @@ def _advanced(old: Progress, last: int) -> Progress:
     is_same = last == old.get("last")
     return {
         "lineage": old.get("lineage") or new_lineage(),
+        "author": 1,  # of every query
         "last": last,
         "before": old["before"] if is_same else _read_to(old),
         "warned": old.get("warned", []),

@@ -6,6 +6,7 @@ import pandas as pd
 from onlinefc.arrays import Bools
 from onlinefc.data import HEADED_START, says_start
 from onlinefc.data.files import FileOptions, find_columns, label_columns, tidy
+from onlinefc.errors import OnlinefcError, spelled
 from onlinefc.operations.config.series_settings import Settings
 from onlinefc.operations.history.intake import Delivery
 from onlinefc.operations.sources.entry import SourceEntry
@@ -20,12 +21,20 @@ def delivery_of(frame: pd.DataFrame, entry: SourceEntry, label: str, is_stacked:
         runs = issued, valid
     series = label_columns(FileOptions(series=entry.series_column), frame.columns)
     rename = {tidy(old): new for old, new in entry.rename.items()}
-    stacked = None
+    stacked, names = None, frame.columns
     if "stacked" in entry.reading and is_stacked and len(frame):
         stacked = find_columns(entry.reading["stacked"], frame.columns)
+        names = pd.Index(frame[stacked[0]].unique())
         frame = frame.replace({stacked[0]: rename})
     elif rename:
         frame = frame.rename(columns=rename)
+        if frame.columns.has_duplicates:
+            raise OnlinefcError(
+                f"{label}: {spelled('rename')} gives two columns the name "
+                f"{frame.columns[frame.columns.duplicated()][0]!r}. To add them up, use "
+                f"{spelled('combine')}.",
+                option="rename",
+            )
     return Delivery(
         frame,
         entry.name,
@@ -35,6 +44,7 @@ def delivery_of(frame: pd.DataFrame, entry: SourceEntry, label: str, is_stacked:
         stamped=entry.stamped or (HEADED_START if says_start(frame.index.name) else None),
         stacked=stacked,
         run_columns=runs,
+        renamed=tuple(old for old in rename if old in names),
     )
 
 

@@ -29,15 +29,17 @@ def stamped_rows(
     """
     stamped = ~np.isnat(timeline.stamps.wall)
     damaged: dict[str, str] = {}
+    stamped[day_totals := _day_totals(timeline, cells)] = False
     if stamped.all():
         return stamped, damaged
     rows = np.flatnonzero(~stamped)
-    rest = replace(cells, columns={name: c.iloc[rows] for name, c in cells.columns.items()})
+    rest = _in_rows(cells, rows)
     has_number = _has_number(rest, timeline.used | {series or ""}, len(rows))
     texts = [text.strip()[:80] for text in written(timeline.clock, rest)]
     last, mostly = np.flatnonzero(stamped).max(initial=-1), stamped.mean() > 0.5
     # Below the table, a row with no date is a total, even if it adds up the hours.
     totals = (rows > last) & (last >= 0) & rest.columns[timeline.clock.columns[0]].isna().to_numpy()
+    totals |= np.isin(rows, day_totals)
     for place in np.flatnonzero(np.array(list(map(bool, texts))) & ~totals):
         text, line = texts[place], cells.line(rows[place])
         if last < 0 or (has_number[place] and _MEANT_AS_TIME.match(text)):
@@ -62,6 +64,20 @@ def stamped_rows(
             *(label, has_number.sum(), cells.line(rows[has_number][0])),
         )
     return stamped, damaged
+
+
+def _day_totals(timeline: RowTimes, cells: Cells) -> Ints:
+    """The rows with a date alone, in a table that writes out the times of the same midnights."""
+    wall = timeline.stamps.wall
+    (rows,) = np.nonzero(wall == wall.astype("datetime64[D]"))
+    if len(rows) > len(wall) / 4 or len(np.unique(wall[rows])) == len(rows):
+        return rows[:0]
+    is_bare = np.array([":" not in text for text in written(timeline.clock, _in_rows(cells, rows))])
+    return rows[is_bare] if np.isin(wall[rows[is_bare]], wall[rows[~is_bare]]).any() else rows[:0]
+
+
+def _in_rows(cells: Cells, rows: Ints) -> Cells:
+    return replace(cells, columns={name: c.iloc[rows] for name, c in cells.columns.items()})
 
 
 def check_one_block(kept: Bools, times: Ints, values: list[Floats], cells: Cells) -> None:
