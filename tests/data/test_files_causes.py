@@ -160,6 +160,13 @@ def test_stamps_that_run_on_through_the_spring_gap_are_refused(step):
         ofc.read_csv(file("t,x", *(f"{t},{1 + x % 5}" for x, t in enumerate(times))), tz=BERLIN)
 
 
+def test_the_stamps_of_spark_are_in_utc(tmp_path):
+    times = pd.date_range("2026-07-01", periods=5, freq="h", tz="UTC")
+    table = pd.DataFrame({"time": times, "load": 1.0})
+    table.to_parquet(tmp_path / "a", use_deprecated_int96_timestamps=True, store_schema=False)
+    assert list(ofc.read_csv(tmp_path / "a", tz="Europe/Berlin").index) == list(times)
+
+
 def test_parquet_with_arrow_types(tmp_path):
     times = pd.Series(HOURS.tz_localize(BERLIN), dtype=pd.ArrowDtype(pa.timestamp("us", BERLIN)))
     values = pd.Series([1.5, None, 0.5, 2, 1, 3], dtype="double[pyarrow]")

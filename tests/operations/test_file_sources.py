@@ -115,6 +115,24 @@ def test_a_correction_outlasts_other_columns_and_reading_all_again(tmp_path):
     assert stored(write_job(tmp_path, data="a*.csv", decimal=".", model=SIMPLE)) == right
 
 
+def test_a_correction_outlasts_a_change_of_zone(tmp_path):
+    job, wrong, right = corrected(tmp_path, SPELLINGS["plain"])
+    write(wrong, tmp_path / "a.csv")
+    stored(job)
+    assert stored(write_job(tmp_path, data="*.csv", model=SIMPLE, tz="UTC")) == right
+
+
+def test_a_correction_with_a_newer_row_outlasts_an_export_of_less_precision(tmp_path):
+    frame, job = building(60), write_job(tmp_path, data="*.csv", model=SIMPLE)
+    wrong = frame.replace(frame["load"].iloc[40], 44.1)
+    for name, rows in enumerate(
+        [wrong[:58], frame.iloc[[40, 58]], wrong.astype("f4").astype(float)]
+    ):
+        write(rows, tmp_path / f"{name}.csv")
+        found = stored(job)
+    assert found == pytest.approx(frame["load"].tolist())
+
+
 def test_an_export_may_revise_a_corrected_value(tmp_path):
     job, wrong, _ = corrected(tmp_path, SPELLINGS["plain"])
     wrong.iloc[40, 0] += 1

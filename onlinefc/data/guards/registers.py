@@ -10,6 +10,7 @@ from onlinefc.errors import SeveralSeriesError, spelled
 
 _MOST_OVERLAP = 0.2  # a row that was gathered from finer ones may have both
 _LEAST_TURNS, _LEAST_FILLED = 4, 0.2
+_SAMPLE = 100  # rows, which rule out most columns
 
 
 def take_turns(one: Bools, other: Bools) -> bool:
@@ -22,7 +23,10 @@ def check_not_register(output: str, table: Table, layout: Layout) -> None:
     is_read = ~np.isnan(table.values[table.names.index(output)])
     if np.count_nonzero(np.diff(is_read)) < _LEAST_TURNS:
         return
-    for name, cells in zip(table.names, table.values, strict=True):
+    read = np.flatnonzero(is_read)
+    sample = np.isnan(table.values[:, read[:: len(read) // _SAMPLE + 1]])
+    for column in np.flatnonzero(sample.mean(axis=1) > 0.5):
+        name, cells = table.names[column], table.values[column]
         has_value = ~np.isnan(cells)
         instead = has_value & ~is_read
         if (

@@ -122,7 +122,7 @@ def _are_twins_unlike(twins: Rows) -> bool:
 
 
 def _leave_the_pattern(rows: Rows, is_twin: Bools) -> bool:
-    """Whether the earlier of each two rows fit the days around them, and the later do not.
+    """Whether the earlier of each two rows are in their hour's usual range, and the later not.
 
     A revision brings a reading into line, and another register takes it out.
     """
@@ -134,17 +134,14 @@ def _leave_the_pattern(rows: Rows, is_twin: Bools) -> bool:
     hours, own_hours = nearby.times // HOUR % 24, times // HOUR % 24
     columns = zip(nearby.values, firsts, twins.sorted().values, strict=True)
     for others, earlier, later in columns:
-        usual = pd.Series(others).groupby(hours).median().reindex(range(24)).to_numpy()
-        offs = np.abs([earlier - usual[own_hours], later - usual[own_hours]])
-        disputed = (np.abs(earlier - later) > 0) & ~np.isnan(offs[0])
-        if disputed.sum() < _SOME_REPEATS:
-            continue
-        before, after = offs[:, disputed].mean(axis=1)
-        scatter = np.nanmean(np.abs(others - usual[hours]))
-        is_placeholder = np.ptp(earlier[disputed]) == 0
-        is_slight = after < np.abs(earlier[disputed]).mean() / 4
-        if after > 2 * max(before, scatter) and not is_placeholder and not is_slight:
-            return True
+        ends = pd.Series(others).groupby(hours).agg(["min", "max"]).reindex(own_hours)
+        low, high = ends.to_numpy().T
+        pair = np.array([earlier, later])[:, (disputed := np.abs(earlier - later) > 0)]
+        if disputed.sum() >= _SOME_REPEATS and np.ptp(pair[0]) > 0:  # or it was a placeholder
+            low, high = (low - np.abs(low) / 5)[disputed], (high + np.abs(high) / 4)[disputed]
+            before, after = ((pair < low) | (pair > high)).mean(axis=1)
+            if before < 0.25 and after >= 0.4:
+                return True
     return False
 
 

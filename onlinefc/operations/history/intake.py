@@ -1,5 +1,6 @@
 """Takes tables into the history: splits them by series, observes them, and stores their values."""
 
+import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, contextmanager, suppress
 from dataclasses import dataclass, field
@@ -76,7 +77,7 @@ class Delivery:
     run_columns: tuple[str, str] | None = None
     damaged: Mapping[str, str] = field(default_factory=dict)
     """By series, why some of its rows could not be read."""
-    progress: Mapping[str | None, Mapping[str, Any]] = field(default_factory=dict)
+    progress: Mapping[str | None, dict[str, Any]] = field(default_factory=dict)
     """That of its `Parcel`, which has the "author" of a file or a query."""
     is_edit: bool = False
     """Whether its source no longer gives the values that are held for its times."""
@@ -369,8 +370,8 @@ class Intake:
                     check_revises(rows, held, member.options.columns_of(member.output), member.tz)
         is_naive = getattr(delivery.frame.index, "tz", None) is None
         self._store(_by_variable(rows), to, delivery, is_naive)
-        if revision:
-            revision.note(member.tz)
+        if revision and revision.note(member.tz):
+            progress["revised"] = time.time()
         if len(rows.times) and member.held.is_far_ahead_of(int(rows.times[-1])):
             self._drop_stray(self._recipient(to.name, delivery.tz))
 
@@ -408,18 +409,18 @@ class Intake:
 
     def _drop_stray(self, to: _Recipient) -> None:
         """Release 0.1.0 stored a row with a mistyped month, and then forecast from it for good."""
-        if (time := stored_stray(to.member.held)) is None:
+        if (stray := stored_stray(to.member.held)) is None:
             return
         for variable in to.known.values():
-            if variable.kind != RUNS and variable.first <= time <= variable.last:
-                self._history.remove(variable, time, time)
-        stamp = to_index(np.array([time]), to.member.tz)[0]
+            if variable.kind != RUNS and variable.first <= stray <= variable.last:
+                self._history.remove(variable, stray, stray)
+        stamp = to_index(np.array([stray]), to.member.tz)[0]
         text = f"Dropped the stored row at {stamp}: it stands alone, weeks after all the others."
         self._messages.warnings.append((to.name or SINGLE, text))
         for entry in [to.entry] if to.entry else self._ledger.entries():
-            if entry.plan_text is not None and entry.clock is not None and entry.clock >= time:
+            if entry.plan_text is not None and entry.clock is not None and entry.clock >= stray:
                 self._ledger.set_fits([(entry.id, "", entry.plan_text)])
-                issued = Archive(self._database).withdraw(entry.id, time)
+                issued = Archive(self._database).withdraw(entry.id, stray)
                 self._ledger.set_progress([entry._replace(issued=issued, pending=None)])
 
 

@@ -37,6 +37,8 @@ class Revision:
         self._history, self._new, self._author = history, new, author
         self._held = held.at(new.times).with_columns(new.names).values
         differs = ~np.isnan(new.values) & (new.values != self._held)
+        # A few rows from here and there are corrections, even if one of them is the newest.
+        is_dense = len(held.between(*new.times[[0, -1]]).only(new.names).times) < 4 * len(new.times)
         self._is_stale = np.zeros_like(differs)
         self._changed: list[tuple[int, Variable, Floats, bool, bool]] = []
         for variable in (v for v in variables if v.name in new.names):
@@ -49,11 +51,11 @@ class Revision:
             last, added = new.times[~np.isnan(values)][-1], new.times[differs[column] & ~is_held]
             # Each version of a weather forecast or a schedule revises the last, and may end alike.
             is_version = variable.name in ahead and last >= variable.last
-            is_export = is_version or last > variable.last
+            is_export = is_version or (last > variable.last and is_dense)
             if differs[column].mean() < 0.5:  # its only news may be late rows
                 is_export |= (added > variable.last - DAY).any()
             may_return = (past[_AUTHOR] == author) | ((past[_BY_EXPORT] == 1) & is_export)
-            is_old = (past[_OLD:] == values).any(axis=0)
+            is_old = np.isclose(past[_OLD:], values, 1e-6, 0).any(axis=0)  # also as a float32
             self._is_stale[column] = differs[column] & is_old & ~may_return
             self._changed.append((column, record, past, is_export, is_version))
         is_only_stale = (differs == self._is_stale).all() and differs.any(axis=0).all()
@@ -65,8 +67,8 @@ class Revision:
         """The new rows, without the values that would undo a correction."""
         return replace(self._new, values=np.where(self._is_stale, np.nan, self._new.values))
 
-    def note(self, tz: str) -> None:
-        """Record what the fresh rows have replaced."""
+    def note(self, tz: str) -> bool:
+        """Record what the fresh rows have replaced, and say whether that is anything."""
         times, fresh = self._new.times, self.fresh.values
         for column, record, past, is_export, is_version in self._changed:
             replaces = np.abs(fresh[column] - self._held[column]) > 0
@@ -83,3 +85,4 @@ class Revision:
                 )
             if (noted := replaces | untold).any():
                 self._history.add(record, Runs(times, times, _COLUMNS, past).where(noted))
+        return bool((np.abs(fresh - self._held) > 0).any())

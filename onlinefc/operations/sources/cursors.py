@@ -61,8 +61,9 @@ class Cursors:
 
 
 def _unread(cursors: Iterable[Cursor]) -> dict[str, Progress]:
-    """The parts that were taken, in their order, as yet to be read."""
-    parts = (pair for cursor in cursors for pair in cursor["parts"].items())
+    """The parts that were taken, as yet to be read. Those that revised others still come last."""
+    parts = [pair for cursor in cursors for pair in cursor["parts"].items()]
+    parts.sort(key=lambda pair: pair[1].get("revised", 0))
     return {name: {} for name, old in parts if not old.get("retry")}
 
 

@@ -151,7 +151,7 @@ class _Scan:
         elif unfinished and change.age > SECONDS_TO_FINISH_A_LINE:
             text = f"{printable(change.path)} ends in half a line, which is left out."
             yield Notice(series, text, progress=progress)
-        self._arrived(name, progress)
+        self._parts[name] = progress
 
     def _read_together(self, changes: dict[str, FileChange]) -> Iterator[Parcel]:
         """Deliver as one the few new lines of files that are alike, and take those files out."""
@@ -178,8 +178,7 @@ class _Scan:
                 progress = {name: self._progress(name, changes.pop(name)) for name in lines_of}
                 of_series = {files[name]: own for name, own in progress.items()}
                 yield Parcel(delivery, of_series, is_appended)
-                for name, own in progress.items():
-                    self._arrived(name, own)
+                self._parts |= progress
 
     def _supersedes(self, name: str) -> bool:
         """Whether a file is read under other options now, or the job has turned to other files."""
@@ -203,12 +202,9 @@ class _Scan:
             "digest": change.digest,
             "lineage": old.get("lineage") or new_lineage(),
             "author": old.get("author") or zlib.crc32(os.fsencode(name)) + 2,
+            "revised": old.get("revised", 0),
             "warned": old.get("warned", []),
         }
-
-    def _arrived(self, name: str, progress: Progress) -> None:
-        self._parts.pop(name, None)
-        self._parts[name] = progress
 
     def _fail(self, name: str, error: OnlinefcError | OSError) -> None:
         series, text = self._files[name] or SINGLE, str(error)

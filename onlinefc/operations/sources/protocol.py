@@ -20,7 +20,7 @@ Progress = dict[str, Any]
 The source sets "lineage": of the rows with one lineage, those that came before are left out.
 It also sets "author", which outlasts a change of options: it may take back its own corrections.
 The job sets "retry" if rows were refused, and "warned" to digests of the warnings that it gave.
-It sets "in_doubt" if a file ends in a revision, which may yet turn out to be a mistyped stamp.
+It notes when it last "revised" a value, and "in_doubt" if that may have been a mistyped stamp.
 """
 
 

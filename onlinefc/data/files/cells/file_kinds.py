@@ -107,9 +107,16 @@ def _require(package: str, extra: str) -> None:
 
 def _parquet(content: bytes, options: FileOptions) -> Cells:
     _require("pyarrow", "parquet")
+    from pyarrow import parquet
+
     try:
         frame = pd.read_parquet(io.BytesIO(content))
+        schema = parquet.read_metadata(io.BytesIO(content)).schema
     except (OSError, ValueError) as error:
         raise OnlinefcError(f"The Parquet file is damaged ({error}). Export it again.") from None
     frame = frame.reset_index(drop=frame.index.names == [None] and frame.index.dtype.kind == "i")
+    # Spark and Hive write instants in this old type, which has no room for a zone.
+    for name in (column.name for column in schema if column.physical_type == "INT96"):
+        if name in frame and frame[name].dtype.kind == "M" and frame[name].dt.tz is None:
+            frame[name] = frame[name].dt.tz_localize("UTC")
     return cells_of(frame, options.decimal)
