@@ -1,10 +1,11 @@
 """Puts faults into invented and real meters, and counts the cases in which the forecasts recover.
 
-    python benchmarks/screening.py [--auto] [--seed N] [--repeats N] [--misses] [FAULT ...]
+    python benchmarks/screening.py [--auto] [--unrounded] [--seed N] [--misses] [FAULT ...]
     python benchmarks/screening.py --corpus
 
 A case is 60 days of one meter, with a fault from a random row. Its error is the RMSE over a week,
 against that of the same model on the clean data. `--corpus` counts what real series lose.
+`--unrounded` takes from the real meters their resolution, by which a unit can be known.
 """
 
 import argparse
@@ -14,6 +15,7 @@ from collections import Counter
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import cache, partial
+from unittest import mock
 
 import numpy as np
 import pandas as pd
@@ -22,7 +24,7 @@ from scipy.signal import lfilter
 
 import onlinefc as ofc
 from onlinefc.data import Reason, screened_readings
-from onlinefc.data.screening import findings
+from onlinefc.data.screening import findings, watch
 
 DAYS = 60
 INVENTED = ("house", "rough house", "office", "solar", "net", "heat", "charger")
@@ -169,13 +171,18 @@ def flat(kind: str, trial: Trial) -> Outcome:
 
 
 def heating(starts: bool, trial: Trial) -> Outcome:
-    """A heater of eight times the load may be followed, but is not called a change of unit."""
+    """A heater of eight times the load is not called a unit, and costs under 15% if followed."""
     row, load = trial.row(14, 30, 45), trial.load
     cold = (trial.clean["Ta"].quantile(0.9) + 5 - trial.clean["Ta"].to_numpy()).clip(0)
     heat = 8 * np.abs(load).mean() * cold / cold.mean() * trial.rng.lognormal(0, 0.1, len(load))
     load += np.where((np.arange(len(load)) >= row) == starts, heat, 0)
     problems = trial.fit(row + 3 * trial.day, load=load).forecaster.problems()
-    return not any("changed its unit" in problem for problem in problems), "named a unit"
+    is_named = any("changed its unit" in problem for problem in problems)
+    trial.clean = trial.clean.assign(load=load)
+    with mock.patch.object(watch, "change_of", return_value=None):
+        unfollowed = trial.error(row)
+    ratio = trial.error(row) / unfollowed
+    return ratio < BURST_LIMIT and not is_named, f"{ratio:.3g}{' named a unit' if is_named else ''}"
 
 
 def times(factor: float) -> Garbage:
@@ -204,17 +211,24 @@ FAULTS: dict[str, Callable[[Trial], Outcome]] = {
 GROUPS = ("Invented", "Real", "Invented, daily", "Real, daily")
 
 
-def trials(fault: str, seed: int, repeats: int, is_auto: bool) -> Iterator[tuple[str, Trial]]:
+def unrounded(values: np.ndarray) -> np.ndarray:
+    """With no resolution to go by, but still equal where they were."""
+    return values * (1 + 1e-3 * np.sin(1e4 * values))
+
+
+def trials(fault: str, options: argparse.Namespace) -> Iterator[tuple[str, Trial]]:
     meters = [(kind, step) for kind in INVENTED for step in ROWS_A_DAY]
     meters += [(name, step) for name in real_meters() for step in ("1h", "1D")]
     meters += [(UNSEEN, "1h")] * 12 + [(UNSEEN, "1D")] * 2
-    for place, (name, step) in enumerate(meters * repeats):
-        rng = np.random.default_rng([seed, place, zlib.crc32(fault.encode())])
+    for place, (name, step) in enumerate(meters * options.repeats):
+        rng = np.random.default_rng([options.seed, place, zlib.crc32(fault.encode())])
         frame = invented(name, step, rng) if name in INVENTED else real(name, rng)
         if step == "1D":
             frame = frame.resample(step, closed="right", label="right").mean().dropna()
+        if options.unrounded:
+            frame = frame.apply(unrounded)
         group = GROUPS[(name not in INVENTED) + 2 * (step == "1D")]
-        yield group, Trial(f"{name}, {step}", frame, ROWS_A_DAY[step], rng, is_auto)
+        yield group, Trial(f"{name}, {step}", frame, ROWS_A_DAY[step], rng, options.auto)
 
 
 def report_faults(options: argparse.Namespace) -> None:
@@ -223,7 +237,7 @@ def report_faults(options: argparse.Namespace) -> None:
         if not fault.startswith(tuple(options.faults) or ""):
             continue
         passed, tried, misses = Counter[str](), Counter[str](), []
-        for group, trial in trials(fault, options.seed, options.repeats, options.auto):
+        for group, trial in trials(fault, options):
             try:
                 is_good, figure = run(trial)
             except ofc.OnlinefcError as error:  # such as too few rows left
@@ -245,13 +259,16 @@ def corpus() -> Iterator[tuple[str, np.ndarray]]:
                 yield "net", (series["load"] - 4 * series["pv"]).to_numpy(float)
 
 
+def daily(load: np.ndarray) -> np.ndarray:
+    return load[: len(load) // 24 * 24].reshape(-1, 24).sum(axis=1)
+
+
 def report_corpus() -> None:
     """Each series from three starting rows, and as daily sums."""
     counts: dict[str, Counter[str]] = {}
     for name, load in corpus():
-        daily = load[: len(load) // 24 * 24].reshape(-1, 24).sum(axis=1)
         hourly = [(name, load[start:], 3600) for start in (0, 2011, 4507)]
-        for group, values, step in [*hourly, (f"{name}, daily", daily, 86_400)]:
+        for group, values, step in [*hourly, (f"{name}, daily", daily(load), 86_400)]:
             count = counts.setdefault(group, Counter())
             count["readings"] += len(values)
             if (verdicts := screened_readings(values, step).verdicts) is not None:
@@ -267,7 +284,7 @@ if __name__ == "__main__":
     parser.add_argument("faults", nargs="*", help="the beginnings of their names")
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--repeats", type=int, default=1)
-    for flag in ("--auto", "--misses", "--corpus"):
+    for flag in ("--auto", "--unrounded", "--misses", "--corpus"):
         parser.add_argument(flag, action="store_true")
     arguments = parser.parse_args()
     report_corpus() if arguments.corpus else report_faults(arguments)

@@ -9,6 +9,7 @@ from oracles import assert_issues_as, building, hours, rmse
 
 import onlinefc as ofc
 from onlinefc.data.screening import OBSERVED, OUTPUT, Screen, Span, findings, hindsight_rows
+from onlinefc.data.screening.resolution import factor_by_resolution
 from onlinefc.data.table import Table
 
 DAY, AT = 24, 24 * 30 + 7
@@ -88,7 +89,8 @@ def test_a_lasting_change_of_unit_is_followed_and_named(model, factor):
     assert rmse(fit, AT + 2 * DAY) < 1.3 * factor * rmse(expected, AT + 2 * DAY)
     assert fit.rejected.empty
     (problem,) = fit.forecaster.health().problems
-    assert "'y' seems to have changed its unit" in problem
+    what = "in use or in unit" if 0.1 <= factor <= 10 else "its unit"
+    assert f"'y' seems to have changed {what}" in problem
     assert_issues_as(fit.forecaster, fit)
     found, usual = (f.forecaster.predict(80)[["mean", "hi-80"]] for f in (fit, expected))
     np.testing.assert_allclose(found, factor * usual, rtol=0.15)
@@ -376,6 +378,56 @@ def test_a_change_of_unit_is_found_at_any_hour(kind, factor, hour):
     clean, start = invented(kind), 31 * DAY + hour
     values = np.r_[clean[:start], factor * clean[start:]][: start + 2 * DAY]
     assert screened(values).values[-DAY:, 0] == pytest.approx(clean[: len(values)][-DAY:], rel=0.15)
+
+
+def metered(factor, day, start):
+    """A rough load in whole Wh, and the same from a row on in another unit."""
+    clean = (invented("home") * np.random.default_rng(6).lognormal(0, 0.6, len(ROW))).round(3)
+    clean = clean.reshape(-1, DAY // day).sum(axis=1)
+    return clean, np.r_[clean[:start], factor * clean[start:]]
+
+
+@pytest.mark.parametrize(
+    ("factor", "day"), [(4, 24), (3.6, 24), (1 / 4, 24), (1 / 3.6, 24), (60, 24), (3.6, 1), (60, 1)]
+)
+def test_a_unit_is_known_exactly_by_the_resolution(factor, day):
+    clean, values = metered(factor, day, 30 * day)
+    found = screened(values, 86_400 // day).values[:, 0]
+    assert found[31 * day :] == pytest.approx(clean[31 * day :])
+
+
+@pytest.mark.parametrize(
+    ("convert", "shift", "expected"),
+    [
+        (lambda x: 3.6 * x, 1.4, 3.6),
+        (lambda x: x / 4, -1.2, 0.25),
+        (lambda x: 1000 * x, 6.5, 1000),
+        (lambda x: (4 * x + 0.05).round(2), 1.4, 1),
+        (lambda x: (x / 4).round(2), -1.4, 1),
+        (lambda x: np.pi * x + np.sqrt(x), 1.4, None),
+    ],
+)
+def test_only_a_conversion_scales_the_resolution(convert, shift, expected):
+    old, new = np.random.default_rng(7).uniform(5, 50, (2, 20)).round(2)
+    assert factor_by_resolution(old, convert(new), shift) == expected
+
+
+def test_significant_digits_are_no_resolution():
+    old, new = np.random.default_rng(7).uniform(2, 9, (2, 20)).round(4)
+    assert factor_by_resolution(old, new / 10, np.log(0.1)) is None
+
+
+@pytest.mark.parametrize("factor", [4, 10])
+def test_a_dull_noon_does_not_undo_the_unit_of_a_net_meter(factor):
+    clean = invented("net", 50)
+    values = np.r_[clean[:AT], factor * clean[AT:]]
+    assert screened(values).values[-DAY:, 0] == pytest.approx(clean[-DAY:], rel=0.15)
+
+
+def test_a_net_meter_may_change_its_unit_while_it_exports():
+    clean, start = invented("net").repeat(4), 4 * (31 * DAY + 11)
+    values = np.r_[clean[:start], 100 * clean[start:]]
+    assert clean[start] < 0 and screened(values, 900).values[:, 0] == pytest.approx(clean)
 
 
 def test_a_unit_may_change_back_in_the_first_week():

@@ -7,8 +7,15 @@ import numpy as np
 
 from onlinefc.data.screening.case import Case
 from onlinefc.data.screening.likeness import UNLIKELY, Likeness, Spell, student
+from onlinefc.data.screening.resolution import factor_by_resolution
 from onlinefc.data.screening.units import FACTORS, LARGE_FACTOR
-from onlinefc.data.screening.usual import is_noise, is_register, is_standby, size_of
+from onlinefc.data.screening.usual import is_noise, is_register, is_standby
+
+
+class Change(NamedTuple):
+    factor: float
+    odds: float
+    """The logarithm of the odds that it is one of unit."""
 
 
 class _Measure(NamedTuple):
@@ -20,48 +27,63 @@ class _Measure(NamedTuple):
     is_near: bool
     """To the likeliest of those."""
     abruptness: float
+    is_gradual: bool
 
 
 class Cues(NamedTuple):
-    """What speaks for or against another unit. Times `WEIGHTS`, they add up to its log odds."""
+    """What speaks for or against another unit. Times their weights, they add up to its log odds."""
 
     one: float
     size: float
-    """The square of the factor's logarithm, up to that of 1,000."""
+    """The factor's logarithm, up to that of 1,000."""
+    is_rise: float
     gain: float
     """For each value."""
     misfit: float
     roughness: float
     """How far its relative steps are from the usual: a new load is smoother or rougher."""
     abruptness: float
-    """How well its first step shows the factor: the weather takes hours."""
+    """How well its first step shows the factor."""
+    is_gradual: float
+    """Whether no step shows it: a unit changes at once, and the weather takes hours."""
     roundness: float
     """How near the factor is to one between two units."""
     outside: float
     """The share of its values that lie outside all before."""
-    is_daily: float
+    keeps_resolution: float
     has_ended: float
-    peak: float
-    """The logarithm of its largest value over the largest before."""
+    has_returned: float
+    """Whether the level has lately changed by as much and back, as a load with two levels does."""
+    is_rest: float
+    """Whether it is a modest fall that is flat, as in a closure, or may be a first weekend."""
+    is_dull: float
+    """Whether it is a modest fall in a meter that is off at night, as panels are."""
 
 
-WEIGHTS = Cues(
-    one=-1.58,
-    size=0.16,
-    gain=0.73,
-    misfit=-0.59,
-    roughness=-2.38,
-    abruptness=0.42,
-    roundness=0.78,
-    outside=1.28,
-    is_daily=-4.65,
-    has_ended=-1.38,
-    peak=1.12,
+# For a modest and a large factor in finer rows, and then for the same in daily rows.
+WEIGHTS = np.array(
+    [
+        (-0.96, 5.09, -5.45, 2.41),  # one
+        (0.83, -0.32, 1.12, 0.05),  # size
+        (-0.25, -3.72, 0.6, -2.03),  # is_rise
+        (0.38, 0.41, 0.25, 0.18),  # gain
+        (-0.7, -0.98, -1.0, -0.36),  # misfit
+        (-2.49, -2.96, -1.06, 0.0),  # roughness
+        (0.27, 0.24, 0.35, -0.01),  # abruptness
+        (-1.94, -9.53, 1.72, 4.02),  # is_gradual
+        (1.24, 0.92, 0.87, 1.09),  # roundness
+        (0.56, 2.37, 1.82, 1.81),  # outside
+        (-1.09, -0.16, -0.81, -0.4),  # keeps_resolution
+        (-0.74, -0.73, -1.34, -1.73),  # has_ended
+        (-7.41, -5.3, -6.4, -6.38),  # has_returned
+        (-2.53, 0.0, -0.0, 0.0),  # is_rest
+        (-7.54, 0.0, -2.82, 0.0),  # is_dull
+    ]
 )
 """From benchmarks/screening_weights.py."""
-_LEAST_VALUES, _LEAST_GAIN, _LEAST_ERROR, _NEAR = 5, 1.7, 0.02, 0.08
-_MOST_MISFIT, _MOST_ROUGHNESS, _COMMON = 0.7, 0.5, 0.3
-_GRADUAL = 0.15  # of the shift
+_LEAST_VALUES, _LEAST_GAIN, _LEAST_ERROR, _NEAR = 5, 0.8, 0.02, 0.08
+_MOST_MISFIT, _MOST_ROUGHNESS = 0.7, 0.5
+_GRADUAL = 0.2  # of the shift
 _YOUNG_DAYS = 10  # the first may be holidays
 _DULL_SHIFT, _LARGE_SHIFT, VAST_SHIFT = math.log(20), math.log(LARGE_FACTOR), math.log(200)
 _GRAIN = 0.01
@@ -69,70 +91,48 @@ _AROUND = np.arange(-250, 251) * _GRAIN
 _SHIFTS, _SHARES = np.log(list(FACTORS)), np.array(list(FACTORS.values()))
 
 
-def factor_of(case: Case, likeness: Likeness, spell: Spell, has_ended: bool) -> float | None:
-    if _is_natural(case, likeness, spell, has_ended):
+def change_of(case: Case, likeness: Likeness, spell: Spell, has_ended: bool) -> Change | None:
+    sizes, usual = np.abs(likeness.values_of(spell)), likeness.usual_sizes
+    is_few = len(sizes) < (1 if likeness.is_daily else _LEAST_VALUES)
+    if is_few or len(usual) < max(2, likeness.day / 2) or is_register(case.stretch):
         return None
+    if spell.gain < _LEAST_GAIN * len(sizes) or (len(sizes) > 1 and sizes.min() == sizes.max()):
+        return None
+    edge = len(sizes) // 5  # its ends are not sure
+    exact = factor_by_resolution(usual, sizes[edge : len(sizes) - edge], spell.shift)
+    if exact and exact != 1:
+        return Change(exact, math.inf)
     measure = _measured(likeness, spell)
-    # Noise has no pattern to be known by, so nothing but the factor tells a unit from a load.
-    may_be_standby = (spell.shift > 0 or _is_young(case)) and likeness.is_tight
-    if (
-        may_be_standby
-        and is_noise(case.watch.before)
-        and (case.watch.has_recurred or not measure.is_near)
-    ):
+    if _is_a_load(case, likeness, spell, measure):
         return None
-    cues = _cues(case, likeness, spell, measure, has_ended)
-    if not is_likely(cues):
+    cues = _cues(case, likeness, spell, measure, has_ended, exact == 1)
+    is_large = abs(spell.shift) >= _LARGE_SHIFT
+    if (odds := log_odds(cues, 2 * likeness.is_daily + is_large)) <= 0:
         return None
     has_shape = cues.misfit < _MOST_MISFIT and cues.roughness < _MOST_ROUGHNESS
-    if abs(spell.shift) < _LARGE_SHIFT:  # without the building's shape, it is a change in use
-        return measure.factor if has_shape else math.exp(measure.shift)
-    if spell.shift < 0 or measure.odds >= _COMMON or (has_shape and not likeness.is_daily):
-        return measure.factor
-    # Garbage may be of any size, so such a rise needs a common factor.
-    is_shapeless = cues.misfit > 3 * _MOST_MISFIT or cues.roughness > 2 * _MOST_ROUGHNESS
-    return None if is_shapeless or FACTORS.get(measure.factor, 0) < _COMMON else measure.factor
+    # Without the building's shape, a modest factor is a change in use.
+    return Change(measure.factor if has_shape or is_large else math.exp(measure.shift), odds)
 
 
-def is_likely(cues: Cues) -> bool:
-    return bool(np.dot(WEIGHTS, cues) > 0)
+def log_odds(cues: Cues, kind: int) -> float:
+    return float(np.dot(cues, WEIGHTS[:, kind]))
 
 
 def _is_young(case: Case) -> bool:
     return bool(case.watch.start - case.watch.before.first_row < _YOUNG_DAYS * case.day)
 
 
-def _is_natural(case: Case, likeness: Likeness, spell: Spell, has_ended: bool) -> bool:
-    """Whether it is too little to go by, or known: a rest, a closure, a load, a register."""
-    sizes, usual = np.abs(likeness.values_of(spell)), likeness.usual_sizes
-    if len(sizes) < (1 if likeness.is_daily else _LEAST_VALUES) or len(usual) < max(
-        2, likeness.day / 2
-    ):
-        return True
-    if spell.gain < _LEAST_GAIN * len(sizes) or (len(sizes) > 1 and sizes.min() == sizes.max()):
-        return True
-    is_modest, unit = abs(spell.shift) < _LARGE_SHIFT, case.unit
-    has_just_returned = unit.old_scale and unit.settled_row <= case.row < unit.row + case.hindsight
-    if has_just_returned and abs(spell.shift) < VAST_SHIFT:  # it is a load with two levels
-        return True
-    if -_DULL_SHIFT < spell.shift < 0 and likeness.is_off_at_night:  # panels under cloud or snow
-        return True
-    # A unit changes from one row to the next. A net load's steps say little, as it passes zero.
-    jump, error = likeness.first_step(spell)
-    is_gradual = jump / spell.shift < _GRADUAL and error < _GRADUAL * abs(spell.shift)
-    if is_gradual and not has_ended and case.watch.before.low >= 0:
+def _is_a_load(case: Case, likeness: Likeness, spell: Spell, measure: _Measure) -> bool:
+    """Whether it is a standby, or a load that starts from one or is left on."""
+    before, values = case.watch.before, likeness.values_of(spell)
+    # Noise has no pattern to be known by, so nothing but the factor tells a unit from a load.
+    was_standby = (spell.shift > 0 or _is_young(case)) and likeness.is_tight and is_noise(before)
+    if was_standby and (case.watch.has_recurred or not measure.is_near):
         return True
     if spell.shift < 0:
-        if is_modest and _is_young(case) and (has_ended or likeness.is_daily):  # a first weekend
-            return True
-        is_rest = all(is_standby(case.watch.before, x) for x in (sizes.min(), sizes.max()))
-        is_closed = is_modest and likeness.is_flat(spell)
-        return is_rest or is_closed or (has_ended and sizes.min() >= usual.min())
-    if has_ended and is_modest and sizes.max() <= usual.max():
-        return True
+        return all(is_standby(before, x) for x in (np.abs(values).min(), np.abs(values).max()))
     is_left_on = likeness.is_flat(spell) and likeness.misfit(spell) > _MOST_MISFIT
-    is_negative = likeness.values_of(spell).max() < 0 <= case.watch.before.low
-    return is_left_on or is_negative or is_register(case.stretch)
+    return bool(is_left_on or values.max() < 0 <= before.low)
 
 
 def _measured(likeness: Likeness, spell: Spell) -> _Measure:
@@ -151,25 +151,32 @@ def _measured(likeness: Likeness, spell: Spell) -> _Measure:
     least = UNLIKELY / 5 if abs(shift) > _LARGE_SHIFT else UNLIKELY
     factor = list(FACTORS)[best] if odds[best] > least else math.exp(shift)
     is_near = abs(shift - _SHIFTS[best]) < max(_NEAR, 3 * error)
-    return _Measure(shift, factor, float(odds.sum()), is_near, abruptness)
+    return _Measure(shift, factor, float(odds.sum()), is_near, abruptness, jump / shift < _GRADUAL)
 
 
-def _cues(case: Case, likeness: Likeness, spell: Spell, measure: _Measure, has_ended: bool) -> Cues:
-    before, values = case.watch.before, likeness.values_of(spell)
+def _cues(
+    case: Case, likeness: Likeness, spell: Spell, measure: _Measure, has_ended: bool, is_kept: bool
+) -> Cues:
+    before, unit, values = case.watch.before, case.unit, likeness.values_of(spell)
     outside = float(np.mean((values < before.low) | (values > before.high)))
-    peak = math.log(max(np.abs(values).max() / size_of(before), 1))
-    if _is_young(case) and 0 < spell.shift < _LARGE_SHIFT:  # the range is not known yet
-        outside = peak = 0
+    is_modest, is_young = abs(spell.shift) < _LARGE_SHIFT, _is_young(case)
+    is_back = unit.settled_row <= case.row < unit.row + case.hindsight
+    is_weekend = is_young and (has_ended or likeness.is_daily)
     return Cues(
         one=1,
-        size=min(abs(spell.shift), 7) ** 2,
+        size=min(abs(spell.shift), 7),
+        is_rise=spell.shift > 0,
         gain=spell.gain / len(values),
         misfit=min(max(likeness.misfit(spell), 0), 3),
         roughness=min(abs(likeness.roughness(spell)), 3) if len(values) >= _LEAST_VALUES else 0,
-        abruptness=max(measure.abruptness, -2),
+        abruptness=measure.abruptness,
+        is_gradual=measure.is_gradual and before.low >= 0,  # a net load's steps say little
         roundness=math.log(UNLIKELY + min(measure.odds, 2)),
-        outside=outside,
-        is_daily=likeness.is_daily,
+        outside=0 if is_young and is_modest else outside,  # the range is not known yet
+        keeps_resolution=is_kept,
         has_ended=has_ended,
-        peak=min(peak, 2),
+        has_returned=is_back
+        and abs(abs(spell.shift) - abs(math.log(unit.old_scale / unit.scale))) < 1,
+        is_rest=is_modest and spell.shift < 0 and (is_weekend or likeness.is_flat(spell)),
+        is_dull=-_DULL_SHIFT < spell.shift < 0 and likeness.is_off_at_night,
     )

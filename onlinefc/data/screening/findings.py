@@ -6,12 +6,12 @@ import numpy as np
 
 from onlinefc.arrays import Floats
 from onlinefc.data.screening.case import Reason, Verdicts
-from onlinefc.data.screening.units import is_of_a_unit
+from onlinefc.data.screening.units import LARGE_FACTOR
 from onlinefc.engine.readings import memory
 from onlinefc.timebase import DAY
 
 _PLACES = np.arange(memory.SIZE, dtype=float).view(memory.MEMORY)[0]
-_SCALE, _OFFSET, _OLD_SCALE, _OLD_OFFSET, _UNIT_ROW, _ = map(int, _PLACES["unit"].item())
+_SCALE, _OFFSET, _OLD_SCALE, _OLD_OFFSET, _UNIT_ROW, *_ = map(int, _PLACES["unit"].item())
 _FLAT_VALUE, _FLAT_START, _IS_WITHHELD = (
     int(_PLACES["flat"][name]) for name in ("value", "start", "is_withheld")
 )
@@ -77,11 +77,8 @@ def describe_unit_change(name: str, change: UnitChange, when: object) -> str:
         size = f"{change.factor:,.{0 if change.factor >= 10 else 1}f} times the old"
     else:
         size = f"1/{1 / change.factor:,.{0 if change.factor <= 0.1 else 1}f} of the old"
-    what = (
-        "its unit"
-        if abs(change.offset) > 1e-6 or is_of_a_unit(change.factor)
-        else "in use or in unit"
-    )
+    is_sure = abs(change.offset) > 1e-6 or max(change.factor, 1 / change.factor) >= LARGE_FACTOR
+    what = "its unit" if is_sure else "in use or in unit"
     return (
         f"{name!r} seems to have changed {what} at {when}: its values are {size}. "
         "The forecasts allow for it."

@@ -122,11 +122,17 @@ class Likeness:
         return 0.7 * sway if self.day == 1 else math.hypot(sway, 1.5 * self._width / count**0.5)
 
     def first_step(self, spell: Spell) -> tuple[float, float]:
-        """The step into it, less the usual one at that hour, and the error of that."""
-        first = self._begin + spell.first
-        usual = self._steps[first % self.day : self._begin : self.day][-_MOST_DAYS:]
-        middle = _median(usual)
-        return self._steps[first] - middle, 1.2 * _mean(np.abs(usual - middle), 1.0)
+        """The step into it, less the usual one at that hour, and the error of that.
+
+        It may have begun unnoticed, so of the steps near its start this is the likest to its shift.
+        """
+        first, found = self._begin + spell.first, []
+        for place in range(first - self.day // 4, first + self.day // 8 + 1):
+            usual = self._steps[place % self.day : self._begin : self.day][-_MOST_DAYS:]
+            middle = _median(usual)
+            found.append((self._steps[place] - middle, 1.2 * _mean(np.abs(usual - middle), 1.0)))
+        misses = np.abs(np.array(found)[:, 0] / spell.shift - 1)
+        return found[np.nan_to_num(misses, nan=0.5).argmin()]  # a zero or a gap may hide it
 
     def roughness(self, spell: Spell) -> float:
         """The logarithm of its mean relative step over that before."""

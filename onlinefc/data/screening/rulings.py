@@ -77,7 +77,7 @@ def _has_lasted(case: Case, hours: float = _LASTING_HOURS) -> bool:
 def _is_wild(case: Case) -> bool:
     """Whether the stretch has averaged well above the largest value before it."""
     stretch = case.stretch
-    if stretch.direction <= 0 or stretch.count < case.rows_in(_CALM_HOURS, 1):
+    if stretch.count < case.rows_in(_CALM_HOURS, 1):
         return False
     ratio = _YOUNG_WILD_RATIO if was_young(case) else _WILD_RATIO
     ratio *= 1 if stretch.count > 1 else 2

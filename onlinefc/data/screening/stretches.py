@@ -49,7 +49,7 @@ def _opens(case: Case, least: float, x: float) -> bool:
     if direction == 0:
         return False
     _begin(case, case.row, direction)
-    watch.alert(case, direction)
+    watch.alert(case, x)
     if converted:
         stretch.scale, stretch.offset = converted
     elif _is_unproven(case) and abs(x) < TINY_SHARE * size_of(usual) and (x or is_far(usual, x)):
@@ -104,7 +104,7 @@ def _follow(case: Case, least: float, greatest: float) -> None:
     _add(case, x)
     if stretch.is_withheld:
         _withhold(case)
-        watch.alert(case, stretch.direction)
+        watch.alert(case, x)
     else:
         case.learn(least, greatest)
         stretch.is_learnt = 1

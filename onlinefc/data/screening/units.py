@@ -1,7 +1,5 @@
 """The units that a variable may change to, and the adoption of one."""
 
-import math
-
 import numpy as np
 
 from onlinefc.data.screening.case import Case, Reason
@@ -22,6 +20,8 @@ _RISES = {1e3: 1.0, 1e6: 0.3, 10.0: 0.3, 100.0: 0.3, 4.0: 0.15, 3.6: 0.1, 60.0: 
 _RISES |= {6.0: 0.02, 12.0: 0.02, 24.0: 0.02, 1e3 / 3.6: 0.003, 3600.0: 0.01, 1e4: 0.005}
 FACTORS = _RISES | {1 / factor: odds for factor, odds in _RISES.items()}
 LARGE_FACTOR = 50.0
+"""Beyond this, a change is hardly one in use."""
+_TRIAL_HOURS = 12
 
 
 def conversion(case: Case, x: float) -> tuple[float, float] | None:
@@ -49,12 +49,6 @@ def conversion(case: Case, x: float) -> tuple[float, float] | None:
     return found
 
 
-def is_of_a_unit(factor: float) -> bool:
-    """Whether it is one between two units, or too large for a change in use."""
-    is_large = not 1 / LARGE_FACTOR < factor < LARGE_FACTOR
-    return is_large or any(math.isclose(factor, known) for known in FACTORS)
-
-
 def adopt(case: Case, start: float, before: Record, scale: float, offset: float) -> None:
     """Read the rows from `start` on in this unit. `before` is what was usual until then."""
     unit = case.unit
@@ -67,10 +61,11 @@ def adopt(case: Case, start: float, before: Record, scale: float, offset: float)
     case.read_in(start, scale, offset)
     recent, places = np.asarray(case.watch.recent), case.places_since(start)
     recent[places] = (recent[places] * unit.scale + unit.offset - offset) / scale
-    is_return, hour = (scale, offset) == (unit.old_scale, unit.old_offset), case.rows_in(1, 1)
-    # A return settles it, lest a load with two levels flap, unless that return was a glitch.
-    is_settled = is_return and start - unit.row > hour
-    unit.settled_row = case.row + (hour + 1 if is_settled else 2 * case.hindsight)
+    is_return = (scale, offset) == (unit.old_scale, unit.old_offset)
+    # A return settles it, lest a load with two levels flap, unless it is undone within hours.
+    trial = case.rows_in(_TRIAL_HOURS, 1)
+    is_settled = is_return and start - unit.row > trial
+    unit.settled_row = case.row + (trial + 1 if is_settled else 2 * case.hindsight)
     case.unlearn(before)
     if is_return and unit.scale < scale < LARGE_FACTOR * unit.scale:
         # Such a fall that has ended was a rest, and is one the next time too.

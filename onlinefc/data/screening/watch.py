@@ -6,9 +6,9 @@ import numpy as np
 
 from onlinefc.data.screening import units
 from onlinefc.data.screening.case import Case, Reason
-from onlinefc.data.screening.factors import VAST_SHIFT, factor_of
+from onlinefc.data.screening.factors import VAST_SHIFT, change_of
 from onlinefc.data.screening.likeness import Likeness, Spell
-from onlinefc.data.screening.usual import is_outside
+from onlinefc.data.screening.usual import is_outside, size_of
 from onlinefc.engine.readings import streaks
 from onlinefc.engine.readings.memory import HOURS, OUTPUT, SLOTS
 from onlinefc.engine.readings.screening import is_far
@@ -18,7 +18,7 @@ _EVERY_HOURS, _LONGEST_HOURS, _WHOLE_DAY_HOURS = 9, 44, 20
 _LEAD_SLOTS = 3  # a streak may have begun unnoticed
 _LEAST_SHIFT, _MOST_SHIFT = math.log(2.5), math.log(1e10)
 _ENDED_LOSS, _GOING_LOSS = 6.0, 2.0
-_BACK_GAIN, _PLAIN_BACK_GAIN = 8.0, 2.5
+_BACK_GAIN, _PLAIN_BACK_GAIN, _MOST_ODDS = 8.0, 2.5, 20.0
 
 
 def note(case: Case, x: float) -> None:
@@ -30,9 +30,10 @@ def note(case: Case, x: float) -> None:
         case.may_be_back = unlike * unlike > (back if unlike > 0 else 1 / back) > 1
 
 
-def alert(case: Case, direction: float) -> None:
+def alert(case: Case, x: float) -> None:
     """A value that is odd in itself is suspect, whatever the days before were like."""
-    watch = case.watch
+    watch = case.watch  # it goes by size, so a net load far below zero has risen
+    direction = 1 if abs(x) > size_of(case.before) else case.stretch.direction
     streaks.open_watch(case.memory, case.row, case.day)
     watch.streak = direction * max(watch.streak * direction, 2)
     watch.glaring, watch.shrinkage = watch.glaring + HOURS / case.day, max(watch.shrinkage, 0)
@@ -67,11 +68,12 @@ def _rule(case: Case, likeness: Likeness, spell: Spell) -> float:
     if spell.loss > (_GOING_LOSS if is_overdue or likeness.is_daily else _ENDED_LOSS):
         # Part of a day shows no shape, so it is left to be judged as a stretch.
         is_long = stop - start >= case.rows_in(_WHOLE_DAY_HOURS, 1)
-        if is_long and (factor := factor_of(case, likeness, spell, has_ended=True)):
-            _take_out(case, likeness, spell, factor)
+        if is_long and (change := change_of(case, likeness, spell, has_ended=True)):
+            _take_out(case, likeness, spell, change.factor)
         return 0
     has_lasted = min(stop, case.row + 1) - start >= lasting and spell.loss <= _GOING_LOSS
-    if has_lasted and (factor := factor_of(case, likeness, spell, has_ended=False)):
+    if has_lasted and (change := change_of(case, likeness, spell, has_ended=False)):
+        factor, unit.odds = change.factor, min(change.odds, _MOST_ODDS)
         units.adopt(case, start, watch.before, unit.scale * factor, unit.offset * factor)
         return 0
     wait, left = case.rows_in(_EVERY_HOURS, 1), start + lasting - 1 - case.row
@@ -103,9 +105,9 @@ def _has_changed_back(case: Case, likeness: Likeness) -> bool:
     gains = np.cumsum(likeness.gains(shift)[::-1])
     is_large = abs(shift) > math.log(units.LARGE_FACTOR)
     is_plain = abs(shift) > VAST_SHIFT or (is_large and not before.low <= x <= before.high)
-    if not (is_large or case.role == OUTPUT) or gains.max() < (
-        _PLAIN_BACK_GAIN if is_plain else _BACK_GAIN
-    ):
+    # Quiet hours look like the return from a modest change, so that needs more the surer it was.
+    least = _PLAIN_BACK_GAIN if is_plain else _BACK_GAIN + (0 if is_large else 2 * unit.odds)
+    if not (is_large or case.role == OUTPUT) or gains.max() < least:
         return False
     start = _row_of(case, likeness, likeness.count - 1 - int(gains.argmax()))
     units.adopt(case, start, before, unit.old_scale, unit.old_offset)

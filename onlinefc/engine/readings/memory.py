@@ -77,9 +77,9 @@ WATCH = np.dtype(
 """The look-out for another unit. The rows from `start` on are in doubt, and are weighed at the row
 `due`. Both are infinite while there is no doubt."""
 
-UNIT = np.dtype(_floats("scale offset old_scale old_offset row settled_row"))
+UNIT = np.dtype(_floats("scale offset old_scale old_offset row settled_row odds"))
 """A raw value is `scale` × its value + `offset` since `row`. The old pair held before that, and
-is quickly believed again before `settled_row`."""
+is quickly believed again before `settled_row`. `odds` are the log odds of the last change."""
 
 MEMORY = np.dtype(
     [

@@ -193,12 +193,12 @@ def has_jumped(usual: Record, unit: Record, x: float) -> bool:
 
 @inlined
 def oddness(memory: Record, row: int, hour: int, day: float, role: int, x: float) -> int:
-    """1 for a value well above all before, -1 for one that has all but vanished, and else 0."""
+    """1 for a size well above all before, -1 for one that has all but vanished, and else 0."""
     usual = memory.usual
     size, age = abs(x), (row - usual.first_row) * (1 / max(day, 1.0))
     if age <= OPENING_DAYS and 0 < size < TINY_SHARE * max(usual.high, -usual.low):
         return -1
-    if age >= 2 and x > _HIGH_RATIO * memory.watch.largest:
+    if age >= 2 and size > _HIGH_RATIO * memory.watch.largest:
         return 1
     is_sudden = 0 < size < min(FALLEN_SHARE * abs(usual.last), TINY_SHARE * usual.means[hour])
     is_steady = role == OUTPUT and usual.zeros < RARE_ZEROS and usual.low >= 0
