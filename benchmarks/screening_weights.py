@@ -19,6 +19,8 @@ from onlinefc.data.screening import factors
 FAULTS, CHANGES, INVENTED_METERS = 2500, 1200, 120
 FACTORS = (3.6, 4, 4, 10, 10, 60, 100, 1000)
 RIDGE = 0.01
+MISS_COSTS = (1, 2, 1.5, 10)
+"""By column of the weights. A daily model loses little by following a large change in use."""
 Loads = list[np.ndarray]
 Example = tuple[factors.Cues, int]
 """The cues of a spell, and its column of the weights."""
@@ -53,10 +55,11 @@ def in_no_other_unit(values: np.ndarray, rng: np.random.Generator) -> np.ndarray
     kinds = [
         np.abs(values).min() * 10 ** -rng.random() * noise,
         values * 10 ** -(rng.uniform(1, 3) * np.linspace(0, 2, len(values)).clip(max=1)),
-        values + level * 10 ** rng.uniform(0.5, 3) * noise,
         level * 10 ** rng.uniform(2, 6) * rng.random(len(values)),
+        values + level * 10 ** rng.uniform(0.5, 3) * noise,
     ]
-    return kinds[rng.integers(len(kinds))]
+    # Daily rows have no shape that a new load could spoil, so it is as well to follow one.
+    return kinds[rng.integers(len(kinds) - (len(values) <= 2))]
 
 
 def changed(
@@ -95,7 +98,7 @@ def weights_of(others: list[Example], faults: list[Example], kind: int) -> np.nd
     cues = np.array([cues for cues, own in others + faults if own == kind], float)
     is_fault = np.arange(len(cues)) >= sum(own == kind for _, own in others)
     columns = factors.Cues(*cues.T)
-    costs = (columns.size**2 / 8 + 0.3) * (1 + kind % 2) * np.where(columns.has_ended, 0.25, 0.5)
+    costs = (columns.size**2 / 8 + 0.3) * MISS_COSTS[kind] * np.where(columns.has_ended, 0.25, 0.5)
     costs[~is_fault] = 1
 
     def loss(weights: np.ndarray) -> tuple[float, np.ndarray]:

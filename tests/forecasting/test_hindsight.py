@@ -415,6 +415,7 @@ def test_only_a_conversion_scales_the_resolution(convert, shift, expected):
 def test_significant_digits_are_no_resolution():
     old, new = np.random.default_rng(7).uniform(2, 9, (2, 20)).round(4)
     assert factor_by_resolution(old, new / 10, np.log(0.1)) is None
+    assert factor_by_resolution(old, np.array([0.05, 0.060005]), np.log(0.01)) is None
 
 
 @pytest.mark.parametrize("factor", [4, 10])
@@ -428,6 +429,28 @@ def test_a_net_meter_may_change_its_unit_while_it_exports():
     clean, start = invented("net").repeat(4), 4 * (31 * DAY + 11)
     values = np.r_[clean[:start], 100 * clean[start:]]
     assert clean[start] < 0 and screened(values, 900).values[:, 0] == pytest.approx(clean)
+
+
+def test_a_day_in_another_unit_is_found_though_the_level_after_it_is_new():
+    clean = invented("home") * np.where(ROW < 4 * DAY + 5, 1, 1.5)
+    values = np.where((ROW >= 3 * DAY + 5) & (ROW < 4 * DAY + 5), clean / 1000, clean)
+    assert np.nanmin(screened(values).values) > 0.8 * clean.min()
+
+
+@pytest.mark.parametrize("factor", [10, 60])
+def test_a_unit_that_is_found_late_leaves_none_of_its_first_rows(factor):
+    # A quiet day is still being weighed when the unit changes.
+    clean = invented("home") * np.where((ROW >= AT - 22) & (ROW < AT - 4), 0.25, 1)
+    values = np.r_[clean[:AT], factor * clean[AT:]]
+    assert np.nanmax(screened(values).values) < 1.2 * clean.max()
+
+
+@pytest.mark.parametrize(("factor", "days"), [(10, 3), (10, 30), (137, 30), (640, 30)])
+def test_daily_rows_follow_a_large_factor_and_its_end(factor, days):
+    clean = 100 * np.random.default_rng(8).lognormal(0, 0.05, 50)
+    values = clean.copy()
+    values[20 : 20 + days] *= factor
+    assert screened(values, 86_400).values[:, 0] == pytest.approx(clean, rel=0.15)
 
 
 def test_a_unit_may_change_back_in_the_first_week():

@@ -63,21 +63,21 @@ class Cues(NamedTuple):
 # For a modest and a large factor in finer rows, and then for the same in daily rows.
 WEIGHTS = np.array(
     [
-        (-0.96, 5.09, -5.45, 2.41),  # one
-        (0.83, -0.32, 1.12, 0.05),  # size
-        (-0.25, -3.72, 0.6, -2.03),  # is_rise
-        (0.38, 0.41, 0.25, 0.18),  # gain
-        (-0.7, -0.98, -1.0, -0.36),  # misfit
-        (-2.49, -2.96, -1.06, 0.0),  # roughness
-        (0.27, 0.24, 0.35, -0.01),  # abruptness
-        (-1.94, -9.53, 1.72, 4.02),  # is_gradual
-        (1.24, 0.92, 0.87, 1.09),  # roundness
-        (0.56, 2.37, 1.82, 1.81),  # outside
-        (-1.09, -0.16, -0.81, -0.4),  # keeps_resolution
-        (-0.74, -0.73, -1.34, -1.73),  # has_ended
-        (-7.41, -5.3, -6.4, -6.38),  # has_returned
-        (-2.53, 0.0, -0.0, 0.0),  # is_rest
-        (-7.54, 0.0, -2.82, 0.0),  # is_dull
+        (-1.15, 5.4, -6.41, 4.99),  # one
+        (0.84, -0.31, 1.33, 0.02),  # size
+        (-0.14, -4.15, 1.5, -2.24),  # is_rise
+        (0.4, 0.33, 0.31, 0.16),  # gain
+        (-0.8, -0.98, -1.03, -0.61),  # misfit
+        (-2.51, -2.97, -1.27, 0.0),  # roughness
+        (0.28, 0.3, 0.42, -0.12),  # abruptness
+        (-1.91, -9.73, 1.82, 3.94),  # is_gradual
+        (1.14, 0.97, 0.83, 1.32),  # roundness
+        (0.45, 2.66, 2.22, 2.96),  # outside
+        (-0.93, -1.19, -1.03, -0.2),  # keeps_resolution
+        (-0.79, -0.79, -1.47, -2.28),  # has_ended
+        (-7.43, -5.11, -7.25, -7.77),  # has_returned
+        (-2.42, 0.0, 0.37, 0.0),  # is_rest
+        (-7.57, 0.0, -2.71, 0.0),  # is_dull
     ]
 )
 """From benchmarks/screening_weights.py."""

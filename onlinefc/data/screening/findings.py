@@ -6,7 +6,7 @@ import numpy as np
 
 from onlinefc.arrays import Floats
 from onlinefc.data.screening.case import Reason, Verdicts
-from onlinefc.data.screening.units import LARGE_FACTOR
+from onlinefc.data.screening.units import is_plainly_a_unit
 from onlinefc.engine.readings import memory
 from onlinefc.timebase import DAY
 
@@ -77,7 +77,7 @@ def describe_unit_change(name: str, change: UnitChange, when: object) -> str:
         size = f"{change.factor:,.{0 if change.factor >= 10 else 1}f} times the old"
     else:
         size = f"1/{1 / change.factor:,.{0 if change.factor <= 0.1 else 1}f} of the old"
-    is_sure = abs(change.offset) > 1e-6 or max(change.factor, 1 / change.factor) >= LARGE_FACTOR
+    is_sure = abs(change.offset) > 1e-6 or is_plainly_a_unit(change.factor)
     what = "its unit" if is_sure else "in use or in unit"
     return (
         f"{name!r} seems to have changed {what} at {when}: its values are {size}. "

@@ -63,10 +63,14 @@ class Likeness:
         return self._likelihoods(np.array([shift]))[:, 0] - self._unshifted
 
     def best_spell(self) -> Spell | None:
-        """Among the shifts near that of the newest strange values."""
+        """Among the shifts near that of the newest strange values, or of all if that is large."""
         is_strange = (self._unshifted < math.log(10 * UNLIKELY)) & self._weights.any(axis=1)
-        newest = np.flatnonzero(is_strange)[-max(2, self.day // 2) :]
-        guess = _median(self._gaps[newest][self._weights[newest] > 0])
+        strange = np.flatnonzero(is_strange)
+        newest, usual = (
+            _median(self._gaps[places][self._weights[places] > 0])
+            for places in (strange[-max(2, self.day // 2) :], strange)
+        )
+        guess = usual if abs(usual) > abs(newest) + _SHIFTS[-1] else newest
         if not abs(guess) > math.log(1.5):
             return None
         shifts = guess + _SHIFTS

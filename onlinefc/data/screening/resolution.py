@@ -36,11 +36,12 @@ def factor_by_resolution(old: Floats, new: Floats, shift: float) -> float | None
     for factor, share in FACTORS.items():
         is_near = abs(math.log(factor) - shift) < _MOST_GAP and _is_whole(ratio / factor)
         is_chance = _is_whole(ratio) and count * math.log(factor) < math.log(_LEAST_ODDS)
-        is_format = _is_whole(abs(math.log10(factor))) and old.max() > _SIGNIFICANT_STEPS * step
-        if is_near and not (is_chance or is_format):
+        if is_near and not is_chance:
             odds[factor] = share * (factor / ratio) ** count  # a few values may share a divisor
     if max(odds.values(), default=0) > 1e-3:
-        return max(odds, key=odds.__getitem__)
+        best = max(odds, key=odds.__getitem__)
+        is_format = _is_whole(abs(math.log10(best))) and old.max() > _SIGNIFICANT_STEPS * step
+        return None if is_format else best
     return 1.0 if _is_whole(ratio) else None
 
 

@@ -1,5 +1,7 @@
 """The units that a variable may change to, and the adoption of one."""
 
+import math
+
 import numpy as np
 
 from onlinefc.data.screening.case import Case, Reason
@@ -49,9 +51,26 @@ def conversion(case: Case, x: float) -> tuple[float, float] | None:
     return found
 
 
+def is_plainly_a_unit(factor: float) -> bool:
+    """Whether it is one between two units, and too large for a change in use."""
+    is_large = max(factor, 1 / factor) >= LARGE_FACTOR
+    return is_large and any(math.isclose(factor, known) for known in FACTORS)
+
+
+def _had_begun(case: Case, scale: float) -> bool:
+    """Whether the open stretch goes the way of this change of unit."""
+    return bool((scale - case.unit.scale) * case.stretch.direction > 0)
+
+
 def adopt(case: Case, start: float, before: Record, scale: float, offset: float) -> None:
     """Read the rows from `start` on in this unit. `before` is what was usual until then."""
-    unit = case.unit
+    unit, stretch = case.unit, case.stretch
+    if stretch.is_learnt and stretch.start < start and _had_begun(case, scale):
+        # It was found late. Its first rows would stand out in the old unit for good.
+        before = case.before
+        for row, verdict in case.revise(stretch.start).items():
+            if row < start and verdict.reason == Reason.ODD:
+                verdict.set_aside(Reason.ABSURD)
     for verdict in case.revise(start).values():
         if verdict.may_be_rescaled:
             if is_far(before, (verdict.greatest - offset) / scale):

@@ -106,7 +106,8 @@ def _has_changed_back(case: Case, likeness: Likeness) -> bool:
     is_large = abs(shift) > math.log(units.LARGE_FACTOR)
     is_plain = abs(shift) > VAST_SHIFT or (is_large and not before.low <= x <= before.high)
     # Quiet hours look like the return from a modest change, so that needs more the surer it was.
-    least = _PLAIN_BACK_GAIN if is_plain else _BACK_GAIN + (0 if is_large else 2 * unit.odds)
+    doubt = 0 if is_large or likeness.is_daily else 2 * unit.odds
+    least = _PLAIN_BACK_GAIN if is_plain else _BACK_GAIN + doubt
     if not (is_large or case.role == OUTPUT) or gains.max() < least:
         return False
     start = _row_of(case, likeness, likeness.count - 1 - int(gains.argmax()))
