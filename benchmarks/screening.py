@@ -65,7 +65,7 @@ def real_meters() -> dict[str, pd.DataFrame]:
 
 @cache
 def unseen_meters() -> list[pd.DataFrame]:
-    """The half of the Cambridge corpus that no rule or weight was chosen on."""
+    """The half of the Cambridge corpus that the weights of screening were not fitted on."""
     table = pd.read_parquet(SHARED / "data" / "corpus" / "cambridge.parquet")
     every = [x.set_index("time")[["load", "Ta"]] for _, x in table.groupby("series", observed=True)]
     return every[1::2]

@@ -105,7 +105,7 @@ def column_of(data: ForecastData, frame: pd.DataFrame, name: str, role: str) -> 
     """
     if name in data.layout.text:
         raise OnlinefcError(f"The {role} {name!r} holds text, not numbers.", column=name)
-    horizons = forecast_columns(frame.columns).get(name)
+    horizons = forecast_columns(tuple(frame.columns)).get(name)
     if name in frame:
         values = frame[name].to_numpy(float)
     elif horizons:

@@ -1,6 +1,6 @@
 """A forecast variable, block by block: at each row, the newest forecast for each horizon."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -33,7 +33,9 @@ _FEW_POINTS = 2048
 
 
 class ForecastVariable:
-    def __init__(self, name: str, columns: dict[int, int], layout: Layout, horizons: Ints) -> None:
+    def __init__(
+        self, name: str, columns: Mapping[int, int], layout: Layout, horizons: Ints
+    ) -> None:
         self.name = name
         self._layout = layout
         self._horizons = horizons

@@ -157,7 +157,8 @@ def variable_of(column: str) -> str:
     return match[1] if match else column
 
 
-def forecast_columns(names: Iterable[str]) -> dict[str, dict[int, int]]:
+@lru_cache(maxsize=64)
+def forecast_columns(names: tuple[str, ...]) -> Mapping[str, Mapping[int, int]]:
     """For each forecast variable, the position of its column for each horizon, ascending."""
     found: dict[str, dict[int, int]] = {}
     for position, name in enumerate(names):

@@ -24,7 +24,7 @@ def _address(array: Part, index: Any) -> Part:
 
 
 def _vector_at(array: Part, index: Any) -> Part:
-    first = _address(array, index + array.lanes.start if array.lanes.start else index)
+    first = _address(_address(array, index), array.lanes.start)
     return array.emit("bitcast", first, array.vector.as_pointer())
 
 

@@ -42,8 +42,10 @@ def reused(
     the times that `shared` is for. With None, nothing is kept for the next batch. Series that are
     given one result then hold the same arrays, so their next comparison is of addresses.
     """
-    key = id(shared), key
-    last, results, count = _kept.get(key), [], len(inputs[0])
+    key, count = (id(shared), key), len(inputs[0])
+    if shared is None and count == 1:
+        return [work(0)]
+    last, results = _kept.get(key), []
     for number, own in enumerate(zip(*inputs, strict=True)):
         if last is None or not (all(map(is_, own, last[0])) or all(map(_same, own, last[0]))):
             last = own, work(number), shared

@@ -110,7 +110,7 @@ def seen_at(data: ForecastData, frame: pd.DataFrame, name: str, horizon: int) ->
     if name in frame:
         late = 0 if name in data.layout.known_ahead else horizon and horizon + data.layout.due(name)
         values = frame[name].shift(late)
-    if columns := forecast_columns(frame.columns).get(name):
+    if columns := forecast_columns(tuple(frame.columns)).get(name):
         nearest = min(columns, key=lambda lead: abs(lead - horizon))
         forecast = frame.iloc[:, columns[nearest]].shift(nearest)
         values = forecast.fillna(values) if name in data.layout.known_ahead else forecast

@@ -57,7 +57,7 @@ class Calendar:
         the country wherever they have a value. A closure wins over both.
         """
         if name == "tday":
-            return (wall % DAY) / HOUR
+            return (wall - wall // DAY * DAY) / HOUR  # NumPy's remainder takes thrice as long
         if name == "tweek":
             return ((wall + _EPOCH_WEEKDAY * DAY) % (7 * DAY)) / HOUR
         if name == "elapsed":

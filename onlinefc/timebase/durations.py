@@ -2,6 +2,7 @@
 
 import re
 from datetime import timedelta
+from functools import lru_cache
 from numbers import Real
 from typing import TypeAlias
 
@@ -35,15 +36,23 @@ def seconds(duration: Duration) -> int:
         duration = duration.freqstr
     if isinstance(duration, timedelta) and duration >= timedelta(0):
         return round(duration.total_seconds())
-    # A capital M is a month to pandas, and a month has no fixed length.
-    text = duration.strip().lower() if isinstance(duration, str) and duration[-1:] != "M" else ""
+    length = _read(duration) if isinstance(duration, str) else None
+    if length is None:
+        raise OnlinefcError(f"{duration!r} is not a duration such as '15min', '24h' or '7d'.")
+    return length
+
+
+@lru_cache(maxsize=256)
+def _read(duration: str) -> int | None:
+    text = duration.strip().lower()
     parts = [
         (float(number or 1), _UNITS.get(unit) or _UNITS.get(unit.removesuffix("s"), 0))
         for number, unit in re.findall(_PART, text)
     ]
     if not parts or re.sub(_PART, "", text) or "ms" in text or not all(u for _, u in parts):
-        raise OnlinefcError(f"{duration!r} is not a duration such as '15min', '24h' or '7d'.")
-    return round(sum(number * unit for number, unit in parts))
+        return None
+    # A capital M is a month to pandas, and a month has no fixed length.
+    return None if duration[-1] == "M" else round(sum(number * unit for number, unit in parts))
 
 
 def describe(length: int) -> str:

@@ -5,6 +5,7 @@ import zoneinfo
 from collections.abc import Callable
 from datetime import UTC, timedelta, timezone, tzinfo
 from functools import lru_cache, partial
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -14,6 +15,7 @@ from onlinefc.errors import OnlinefcError, suggestion
 from onlinefc.timebase.durations import DAY
 
 _FEW_TIMES = 2000
+_INTEGERS = np.dtype(np.int64)
 _TICKS = {"s": 1, "ms": 10**3, "us": 10**6, "ns": 10**9}
 
 
@@ -48,13 +50,15 @@ def name_of(zone: str | tzinfo) -> str:
 def to_seconds(index: pd.DatetimeIndex) -> Ints:
     """In UTC if the index has a zone, and otherwise as written."""
     ticks = _TICKS[index.unit]
-    seconds = np.asarray(index.array.view("i8"), dtype=np.int64) + ticks // 2
+    seconds = np.asarray(index.array.view(_INTEGERS)) + ticks // 2
     seconds //= ticks
     return seconds
 
 
 def to_index(times: Ints, tz: str, name: str | None = "time") -> pd.DatetimeIndex:
-    return pd.DatetimeIndex(times * _TICKS["us"], dtype=_dtype(tz), name=name, copy=False)
+    stamps = _epoch(tz).repeat(len(times))  # pandas takes far longer to look into an array
+    np.multiply(times, _TICKS["us"], out=stamps.view(_INTEGERS))
+    return pd.DatetimeIndex(stamps, name=name, copy=False)
 
 
 def to_wall(times: Ints, tz: str) -> Ints:
@@ -111,5 +115,5 @@ def _day_by_day(convert: Callable[[Ints], Ints], times: Ints) -> Ints:
 
 
 @lru_cache(maxsize=256)
-def _dtype(tz: str) -> pd.DatetimeTZDtype:
-    return pd.DatetimeTZDtype("us", zone_named(tz))
+def _epoch(tz: str) -> Any:
+    return pd.DatetimeIndex([0], dtype=pd.DatetimeTZDtype("us", zone_named(tz))).array

@@ -26,16 +26,19 @@ def low_pass(x: Floats, a1: Floats, level: Floats, out: Floats) -> None:
 @compiled
 def harmonics(x: Floats, out: Floats) -> None:
     """Fill the rows of `out` with sin and cos of 2πx, 4πx and so on."""
-    seen = np.empty((_SLOTS, 3))  # a calendar has few values, and they recur
+    # A calendar has few values, and they recur. Each slot has a value, and where its waves are.
+    seen, places = np.empty(_SLOTS), np.empty(_SLOTS, np.uint64)
     for slot in range(_SLOTS):
-        seen[slot, 0] = np.nan
+        seen[slot] = np.nan
     for i in range(x.size):
         turn = x[i] - np.rint(x[i])
         slot = int((turn + 0.5) * (_SLOTS - 1)) if turn == turn else 0
-        if seen[slot, 0] != turn:
-            angle = 2 * np.pi * turn
-            seen[slot, 0], seen[slot, 1], seen[slot, 2] = turn, np.sin(angle), np.cos(angle)
-        sin, cos = first_sin, first_cos = seen[slot, 1], seen[slot, 2]
+        if seen[slot] == turn:
+            for wave in range(out.shape[0]):
+                out[wave, i] = out[wave, places[slot]]
+            continue
+        seen[slot], places[slot], angle = turn, i, 2 * np.pi * turn
+        sin, cos = first_sin, first_cos = np.sin(angle), np.cos(angle)
         for pair in range(0, out.shape[0], 2):
             # A wave sampled only at its zeros would otherwise be a regressor of rounding noise.
             out[pair, i] = 0.0 if abs(sin) < _ROUNDING else sin

@@ -168,8 +168,8 @@ def pivot(factor: Floats, scratch: Floats, j: int, left: Any, step: Any, weight:
     share = weight / grown
     store(factor, own(j, D), grown)
     store(scratch, held(j, LEFT), left)
-    store(scratch, held(j, SIN), share * left)
     store(scratch, held(j, STEP), step)
+    store(scratch, held(j, SIN), share * left)
     return share * d
 
 

@@ -160,13 +160,13 @@ def _sweep(
 ) -> Any:
     """Learn one row and forecast from another, column by column. Gives the forecast."""
     j, column = 0, factors.column_of(p, 0)
-    x, z = _entries(row, p, 0)
+    x, z = _regressor(row, 0)
     # On most rows no guard can act. Leaving them out until one might saves a third of the time.
     unguarded = 0
     while not has_gap and j == unguarded < needed - 1 and not _is_loud(factor, j, x, z):
         weight = factors.pivot(factor, scratch, j, x, z, weight)
         j, column = j + 1, column + j * S
-        (left, step), (x, z) = _entries(row, p, j), _entries(row, p, j + 1)
+        (left, step), (x, z) = _regressor(row, j), _entries(row, p, j + 1)
         for i in range(j):
             left, step, x, z = factors.turn_pair(factor, column, scratch, j, i, left, step, x, z)
         column, unguarded = column + j * S, j
@@ -202,8 +202,7 @@ def _guarded_pivot(
     factor: Floats, scratch: Floats, j: int, row: Any, x: Any, z: Any, weight: Any, is_used: bool
 ) -> Any:
     """Regressor j's rotation and step, from what is left of both rows."""
-    values, source, t, _ = row
-    factors.note_size(factor, j, fetch(values, source, t, j, PAST))
+    factors.note_size(factor, j, _regressor(row, j)[0])
     weight = factors.guarded_pivot(factor, scratch, j, x, weight)
     store(scratch, held(j, STEP), factors.familiar(factor, j, z) if is_used else splat(0.0))
     return weight
@@ -212,9 +211,12 @@ def _guarded_pivot(
 @inlined
 def _entries(row: Any, p: int, j: int) -> tuple[Any, Any]:
     """Column j of the row to learn, and of the row to forecast from."""
-    values, source, t, reading = row
-    if j == p:
-        return splat(reading), splat(0.0)
+    return _regressor(row, j) if j < p else (splat(row[3]), splat(0.0))
+
+
+@inlined
+def _regressor(row: Any, j: int) -> tuple[Any, Any]:
+    values, source, t, _ = row
     return fetch(values, source, t, j, PAST), fetch(values, source, t, j, PRESENT)
 
 

@@ -26,4 +26,4 @@ class Model(ModelDefinition):
             accept_late: How late a value may reach the forecaster, and still count.
         """
         data = as_data(data, self.output)
-        return Fit(self.freeze(data), data, score_period, accept_late)
+        return Fit(self._frozen_on(data), data, score_period, accept_late)

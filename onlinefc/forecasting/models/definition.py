@@ -18,7 +18,7 @@ from onlinefc.expressions import Node
 from onlinefc.features import Features, freeze
 from onlinefc.forecasting.intervals.calibrator import Calibrator
 from onlinefc.forecasting.intervals.error_quantiles import ErrorCalibrator
-from onlinefc.forecasting.models.settings import Horizons, checked_horizons, written_horizons
+from onlinefc.forecasting.models.settings import Horizons, in_rows, written_horizons
 from onlinefc.forecasting.pipeline.design import Design
 from onlinefc.forecasting.pipeline.learner import Issued
 from onlinefc.forecasting.pipeline.variables import Reader
@@ -115,8 +115,10 @@ class ModelDefinition(ABC):
 
     def freeze(self, data: ForecastData | pd.DataFrame) -> Self:
         """The model with its knots, levels and landmarks set from these data."""
-        data = as_data(data, self.output)
-        horizons = checked_horizons(self.horizons, data.layout.grid.step)
+        return self._frozen_on(as_data(data, self.output))
+
+    def _frozen_on(self, data: ForecastData) -> Self:
+        horizons = in_rows(self.horizons, data.layout.grid.step)
         model = self if horizons == self.horizons else self.with_trees(self.trees, horizons)
         if model.features.is_frozen:
             return model
@@ -125,7 +127,7 @@ class ModelDefinition(ABC):
 
     def context(self, data: ForecastData) -> Context:
         """All the rows as one block, screened, with the variables that the model reads."""
-        horizons = np.array(checked_horizons(self.horizons, data.layout.grid.step))
+        horizons = np.array(in_rows(self.horizons, data.layout.grid.step))
         reader = Reader(data.layout, data.records, self.output, self.features.variables, horizons)
         return reader.read_all(data.records)
 

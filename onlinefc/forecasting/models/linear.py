@@ -148,7 +148,7 @@ class ForecastModel(Model):
     def transform(self, data: ForecastData | pd.DataFrame, horizon: int | Duration) -> pd.DataFrame:
         """The regressors for one horizon, by issue time."""
         data = as_data(data, self.output)
-        frozen = self.freeze(data)
+        frozen = self._frozen_on(data)
         horizons = checked_horizons([horizon], data.layout.grid.step)
         kept = {*horizons, *(() if self.horizons_are_independent else frozen.horizons)}
         model = frozen.replace(horizons=kept, forgetting=None)

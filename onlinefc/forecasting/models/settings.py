@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterable, Mapping
+from functools import lru_cache
 from itertools import islice
 from numbers import Real
 from typing import Any, NoReturn, TypeAlias, TypeVar
@@ -55,6 +56,12 @@ def checked_horizons(horizons: HorizonsLike, step: int | None = None) -> Horizon
     if step is None and any(isinstance(k, Duration) for k in given):
         return tuple(_duration(k) if isinstance(k, Duration) else _horizon(k, 1) for k in given)
     return tuple(sorted({_horizon(k, step) for k in given}))
+
+
+@lru_cache(maxsize=64)
+def in_rows(horizons: Horizons, step: int) -> Horizons:
+    """A model's horizons, once the step is known."""
+    return checked_horizons(horizons, step)
 
 
 def written_horizons(horizons: Horizons) -> int | Horizons:

@@ -82,15 +82,17 @@ class Backtest:
     def _keep(self, block: Block) -> None:
         issued, readings = block.issued, block.context.readings
         assert readings is not None
+        mean, widening = issued.mean, issued.widening
         if not block.is_replay:
             rows = slice(block.context.start, block.after.row)
-            self.mean[rows] = issued.mean
+            self.mean[rows] = mean
             if issued.unit == 1:
-                issued = replace(issued, mean=self.mean[rows])
+                mean = self.mean[rows]
             else:
                 self.mean[rows] *= issued.unit
-        if not issued.widening.max() > 0:  # as in most blocks, which need not keep their zeros
-            issued = replace(issued, widening=np.broadcast_to(_ZERO, issued.mean.shape))
+        if not widening.max() > 0:  # as in most blocks, which need not keep their zeros
+            widening = np.ndarray(mean.shape, _ZERO.dtype, _ZERO, strides=(0, 0))
+        issued = replace(issued, mean=mean, widening=widening)
         self._legs.append(_Leg(block.context.start, issued, readings, block.is_replay))
 
     def _tracked(
