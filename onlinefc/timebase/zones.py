@@ -50,7 +50,7 @@ def name_of(zone: str | tzinfo) -> str:
 def to_seconds(index: pd.DatetimeIndex) -> Ints:
     """In UTC if the index has a zone, and otherwise as written."""
     ticks = _TICKS[index.unit]
-    seconds = np.asarray(index.array.view(_INTEGERS)) + ticks // 2
+    seconds: Ints = np.asarray(index.array.view(_INTEGERS)) + ticks // 2
     seconds //= ticks
     return seconds
 

@@ -1,5 +1,6 @@
 """Rows gathered into longer intervals."""
 
+from collections.abc import Mapping
 from dataclasses import replace
 
 import numpy as np
@@ -73,7 +74,12 @@ def _covered(times: Ints, values: Floats, layout: Layout) -> Ints:
 
 
 def _forecasts(
-    variable: str, positions: dict[int, int], rows: Rows, firsts: Ints, ends: Ints, layout: Layout
+    variable: str,
+    positions: Mapping[int, int],
+    rows: Rows,
+    firsts: Ints,
+    ends: Ints,
+    layout: Layout,
 ) -> dict[str, Floats]:
     """The newest forecast issued in each interval, gathered into horizons of the longer step."""
     assert layout.source is not None

@@ -136,7 +136,7 @@ class Likeness:
             middle = _median(usual)
             found.append((self._steps[place] - middle, 1.2 * _mean(np.abs(usual - middle), 1.0)))
         misses = np.abs(np.array(found)[:, 0] / spell.shift - 1)
-        return found[np.nan_to_num(misses, nan=0.5).argmin()]  # a zero or a gap may hide it
+        return found[int(np.nan_to_num(misses, nan=0.5).argmin())]  # a zero or a gap may hide it
 
     def roughness(self, spell: Spell) -> float:
         """The logarithm of its mean relative step over that before."""
