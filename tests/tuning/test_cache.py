@@ -51,7 +51,7 @@ def test_whatever_can_matter_misses(tmp_path, monkeypatch):
         {"data": nudged("Ta.k18", 250)},
         {"data": FRAME.shift(freq="1h")},
         {"data": FRAME.tz_convert("UTC")},
-        {"data": ofc.ForecastData(FRAME, country="DK")},
+        {"data": ofc.ForecastData(FRAME, country="SE")},
         {"data": FRAME.assign(workday=FRAME.index.day != 7)},
         {"data": ofc.ForecastData(FRAME, delay={"heatload": 2})},
         {"data": ofc.ForecastData(FRAME, delay={"Ta": 2})},

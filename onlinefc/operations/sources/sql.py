@@ -194,5 +194,6 @@ def _advanced(old: Progress, last: int) -> Progress:
         "author": 1,  # of every query
         "last": last,
         "before": old["before"] if is_same else _read_to(old),
+        "revised": old.get("revised", 0),
         "warned": old.get("warned", []),
     }
