@@ -28,7 +28,10 @@ Example = tuple[factors.Cues, int]
 
 def cues_of(values: np.ndarray, day: int, odds: float = -1) -> list[Example]:
     """Of each spell that is weighed, if all are given these log odds."""
-    with mock.patch.object(factors, "log_odds", return_value=odds) as log_odds:
+    with (
+        mock.patch.object(factors, "log_odds", return_value=odds) as log_odds,
+        mock.patch.object(factors, "_SURE_DAYS", np.inf),
+    ):
         screened_readings(values, 86_400 // day)
     return [call.args for call in log_odds.call_args_list]
 

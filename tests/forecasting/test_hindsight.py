@@ -6,6 +6,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from oracles import assert_issues_as, building, hours, rmse
+from scipy.signal import lfilter
 
 import onlinefc as ofc
 from onlinefc.data.screening import OBSERVED, OUTPUT, Screen, Span, findings, hindsight_rows
@@ -451,6 +452,15 @@ def test_daily_rows_follow_a_large_factor_and_its_end(factor, days):
     values = clean.copy()
     values[20 : 20 + days] *= factor
     assert screened(values, 86_400).values[:, 0] == pytest.approx(clean, rel=0.15)
+
+
+@pytest.mark.parametrize("decimals", [1, 6])
+def test_daily_temperatures_around_zero_lose_nothing(decimals):
+    for seed in range(40):
+        rng = np.random.default_rng(seed)
+        season = 5 - 8 * np.cos(2 * np.pi * (np.arange(730) / 365 + rng.random()))
+        values = (season + lfilter([2], [1, -0.8], rng.normal(size=730))).round(decimals)
+        np.testing.assert_array_equal(screened(values, 86_400, OBSERVED).values[:, 0], values)
 
 
 def test_a_unit_may_change_back_in_the_first_week():

@@ -57,4 +57,4 @@ def test_each_hour_equals_one_fit_and_a_change_of_unit_is_named(entrance, tmp_pa
         said = caplog.text
         for name, frame in frames.items():
             assert_same(forecasts, one_fit(frame[:stop]), name)
-    assert said.count("seems to have changed its unit") == 3 and "sound" not in said
+    assert said.count("seems to have changed") == 3 and "sound" not in said

@@ -7,9 +7,11 @@ import numpy as np
 
 from onlinefc.data.screening.case import Case
 from onlinefc.data.screening.likeness import UNLIKELY, Likeness, Spell, student
+from onlinefc.data.screening.recurrence import RECURRING_GROWTH
 from onlinefc.data.screening.resolution import factor_by_resolution
 from onlinefc.data.screening.units import FACTORS, LARGE_FACTOR
 from onlinefc.data.screening.usual import is_noise, is_register, is_standby
+from onlinefc.engine.readings.memory import OUTPUT
 
 
 class Change(NamedTuple):
@@ -63,26 +65,27 @@ class Cues(NamedTuple):
 # For a modest and a large factor in finer rows, and then for the same in daily rows.
 WEIGHTS = np.array(
     [
-        (-1.15, 5.4, -6.41, 4.99),  # one
-        (0.84, -0.31, 1.33, 0.02),  # size
-        (-0.14, -4.15, 1.5, -2.24),  # is_rise
-        (0.4, 0.33, 0.31, 0.16),  # gain
-        (-0.8, -0.98, -1.03, -0.61),  # misfit
-        (-2.51, -2.97, -1.27, 0.0),  # roughness
-        (0.28, 0.3, 0.42, -0.12),  # abruptness
-        (-1.91, -9.73, 1.82, 3.94),  # is_gradual
-        (1.14, 0.97, 0.83, 1.32),  # roundness
-        (0.45, 2.66, 2.22, 2.96),  # outside
-        (-0.93, -1.19, -1.03, -0.2),  # keeps_resolution
-        (-0.79, -0.79, -1.47, -2.28),  # has_ended
-        (-7.43, -5.11, -7.25, -7.77),  # has_returned
-        (-2.42, 0.0, 0.37, 0.0),  # is_rest
-        (-7.57, 0.0, -2.71, 0.0),  # is_dull
+        (-1.16, 5.4, -7.63, 6.52),  # one
+        (0.84, -0.31, 1.18, -0.06),  # size
+        (-0.14, -4.15, 1.89, -2.26),  # is_rise
+        (0.4, 0.33, 0.49, 0.03),  # gain
+        (-0.81, -0.98, -0.87, -0.65),  # misfit
+        (-2.51, -2.97, -0.98, 0.0),  # roughness
+        (0.28, 0.3, 0.37, -0.1),  # abruptness
+        (-1.9, -9.73, 2.06, 3.35),  # is_gradual
+        (1.14, 0.97, 0.81, 1.29),  # roundness
+        (0.45, 2.66, 2.78, 2.2),  # outside
+        (-0.92, -1.19, -0.88, 0.05),  # keeps_resolution
+        (-0.8, -0.79, -1.45, -1.98),  # has_ended
+        (-7.43, -5.11, -7.33, -7.63),  # has_returned
+        (-2.43, 0.0, 1.2, 0.0),  # is_rest
+        (-7.57, 0.0, -2.24, 0.0),  # is_dull
     ]
 )
 """From benchmarks/screening_weights.py."""
 _LEAST_VALUES, _LEAST_GAIN, _LEAST_ERROR, _NEAR = 5, 0.8, 0.02, 0.08
 _MOST_MISFIT, _MOST_ROUGHNESS = 0.7, 0.5
+_LEAST_CHANCE, _SURE_DAYS = 1e-6, 3
 _GRADUAL = 0.2  # of the shift
 _YOUNG_DAYS = 10  # the first may be holidays
 _DULL_SHIFT, _LARGE_SHIFT, VAST_SHIFT = math.log(20), math.log(LARGE_FACTOR), math.log(200)
@@ -103,11 +106,15 @@ def change_of(case: Case, likeness: Likeness, spell: Spell, has_ended: bool) -> 
     if exact and exact != 1:
         return Change(exact, math.inf)
     measure = _measured(likeness, spell)
-    if _is_a_load(case, likeness, spell, measure):
+    if _is_natural(case, likeness, spell, measure):
         return None
     cues = _cues(case, likeness, spell, measure, has_ended, exact == 1)
     is_large = abs(spell.shift) >= _LARGE_SHIFT
-    if (odds := log_odds(cues, 2 * likeness.is_daily + is_large)) <= 0:
+    odds = log_odds(cues, 2 * likeness.is_daily + is_large)
+    # Daily rows have no shape to spoil, so a large rise that lasts is followed whatever it is.
+    has_lasted = likeness.is_daily and len(sizes) >= _SURE_DAYS and not has_ended
+    is_credible = _LARGE_SHIFT <= spell.shift < math.log(RECURRING_GROWTH) and cues.outside == 1
+    if odds <= 0 and not (has_lasted and is_credible):
         return None
     has_shape = cues.misfit < _MOST_MISFIT and cues.roughness < _MOST_ROUGHNESS
     # Without the building's shape, a modest factor is a change in use.
@@ -122,14 +129,18 @@ def _is_young(case: Case) -> bool:
     return bool(case.watch.start - case.watch.before.first_row < _YOUNG_DAYS * case.day)
 
 
-def _is_a_load(case: Case, likeness: Likeness, spell: Spell, measure: _Measure) -> bool:
-    """Whether it is a standby, or a load that starts from one or is left on."""
+def _is_natural(case: Case, likeness: Likeness, spell: Spell, measure: _Measure) -> bool:
+    """Whether it is chance, a standby, or a load that starts from one or is left on."""
     before, values = case.watch.before, likeness.values_of(spell)
     # Noise has no pattern to be known by, so nothing but the factor tells a unit from a load.
     was_standby = (spell.shift > 0 or _is_young(case)) and likeness.is_tight and is_noise(before)
     if was_standby and (case.watch.has_recurred or not measure.is_near):
         return True
     if spell.shift < 0:
+        # What passes through zero, as a temperature does, is at times tiny by chance.
+        may_cross = case.role != OUTPUT or before.low < 0
+        if may_cross and (2 * math.exp(spell.shift)) ** len(values) > _LEAST_CHANCE:
+            return True
         return all(is_standby(before, x) for x in (np.abs(values).min(), np.abs(values).max()))
     is_left_on = likeness.is_flat(spell) and likeness.misfit(spell) > _MOST_MISFIT
     return bool(is_left_on or values.max() < 0 <= before.low)

@@ -77,7 +77,8 @@ def _is_now_withheld(case: Case, x: float) -> bool:
         is_stuck = longest == 0 or (flat.count >= 2 * longest and flat.telling >= least)
     else:
         may_be_stuck = not (case.stretch.is_far or is_far(case.usual, x))
-        is_stuck = flat.count >= max(3 * flat.longest[1], case.rows_in(_LEAST_HOURS, 3))
+        rows = 3 if case.role == OUTPUT else 4  # a rounded temperature repeats by chance
+        is_stuck = flat.count >= max(3 * flat.longest[1], case.rows_in(_LEAST_HOURS, rows))
     if not may_be_stuck:
         return False
     if flat.value == 0 and flat.suspect_from == math.inf and _has_wound_down(case):

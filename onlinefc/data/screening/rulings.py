@@ -11,6 +11,7 @@ from onlinefc.data.screening.recurrence import (
     is_credible,
 )
 from onlinefc.data.screening.usual import is_noise, is_register, size_of, was_idle, was_young
+from onlinefc.engine.readings.memory import OUTPUT
 from onlinefc.engine.readings.screening import TINY_SHARE
 
 _CALM_HOURS, _REST_HOURS, _QUIET_HOURS, _LASTING_HOURS, _LONGEST_ODD_HOURS = 3, 6, 20, 36, 72
@@ -80,7 +81,8 @@ def _is_wild(case: Case) -> bool:
     if stretch.count < case.rows_in(_CALM_HOURS, 1):
         return False
     ratio = _YOUNG_WILD_RATIO if was_young(case) else _WILD_RATIO
-    ratio *= 1 if stretch.count > 1 else 2
+    # A daily temperature near zero doubles with any change in the weather.
+    ratio *= 2 if stretch.count == 1 or (case.role != OUTPUT and case.day <= 1) else 1
     return bool(stretch.total / stretch.count > ratio * size_of(case.before))
 
 
