@@ -463,6 +463,30 @@ def test_daily_temperatures_around_zero_lose_nothing(decimals):
         np.testing.assert_array_equal(screened(values, 86_400, OBSERVED).values[:, 0], values)
 
 
+def weather(kind, seed):
+    """A year of hours, from the depth of winter."""
+    rng, days = np.random.default_rng(seed), np.arange(365 * DAY) / DAY
+    sky = lfilter([0.24], [1, -0.97], rng.normal(size=len(days)))
+    height = 0.56 * -np.cos(2 * np.pi * days) - 0.33 * np.cos(2 * np.pi * days / 365)
+    kinds = {
+        "sun": 1000 * height.clip(0) ** 1.2 * (0.08 + 0.9 / (1 + np.exp(-2.5 * sky))),
+        "rain": (sky - 1).clip(0) ** 2 * rng.lognormal(1, 0.8, len(days)),
+        "humidity": (85 + 12 * sky + 8 * np.cos(2 * np.pi * days)).clip(0, 100),
+    }
+    return kinds[kind].round(1)
+
+
+@pytest.mark.parametrize("hours", [1, 24])
+@pytest.mark.parametrize("kind", ["sun", "rain", "humidity"])
+def test_other_weather_is_not_taken_for_a_temperature_in_another_unit(kind, hours):
+    for seed in range(10):
+        values = weather(kind, seed).reshape(-1, hours).mean(axis=1)
+        found = screened(values, 3600 * hours, OBSERVED).values[:, 0]
+        is_kept = ~np.isnan(found)
+        np.testing.assert_array_equal(found[is_kept], values[is_kept])
+        assert is_kept.mean() > 0.98
+
+
 def test_a_unit_may_change_back_in_the_first_week():
     clean = heated()["y"].to_numpy()
     values = clean.copy()

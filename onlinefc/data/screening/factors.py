@@ -65,27 +65,27 @@ class Cues(NamedTuple):
 # For a modest and a large factor in finer rows, and then for the same in daily rows.
 WEIGHTS = np.array(
     [
-        (-1.16, 5.4, -7.63, 6.52),  # one
-        (0.84, -0.31, 1.18, -0.06),  # size
-        (-0.14, -4.15, 1.89, -2.26),  # is_rise
-        (0.4, 0.33, 0.49, 0.03),  # gain
-        (-0.81, -0.98, -0.87, -0.65),  # misfit
-        (-2.51, -2.97, -0.98, 0.0),  # roughness
-        (0.28, 0.3, 0.37, -0.1),  # abruptness
-        (-1.9, -9.73, 2.06, 3.35),  # is_gradual
-        (1.14, 0.97, 0.81, 1.29),  # roundness
-        (0.45, 2.66, 2.78, 2.2),  # outside
-        (-0.92, -1.19, -0.88, 0.05),  # keeps_resolution
-        (-0.8, -0.79, -1.45, -1.98),  # has_ended
-        (-7.43, -5.11, -7.33, -7.63),  # has_returned
-        (-2.43, 0.0, 1.2, 0.0),  # is_rest
-        (-7.57, 0.0, -2.24, 0.0),  # is_dull
+        (-0.99, 5.4, -7.68, 6.52),  # one
+        (0.83, -0.31, 1.18, -0.06),  # size
+        (-0.22, -4.15, 1.91, -2.26),  # is_rise
+        (0.44, 0.33, 0.49, 0.03),  # gain
+        (-0.76, -0.98, -0.86, -0.65),  # misfit
+        (-2.57, -2.97, -0.97, 0.0),  # roughness
+        (0.23, 0.3, 0.38, -0.1),  # abruptness
+        (-2.23, -9.73, 2.08, 3.35),  # is_gradual
+        (1.16, 0.97, 0.81, 1.29),  # roundness
+        (0.35, 2.66, 2.8, 2.2),  # outside
+        (-0.97, -1.19, -0.88, 0.05),  # keeps_resolution
+        (-0.83, -0.79, -1.45, -1.98),  # has_ended
+        (-7.52, -5.11, -7.33, -7.63),  # has_returned
+        (-2.49, 0.0, 1.22, 0.0),  # is_rest
+        (-7.83, 0.0, -2.4, 0.0),  # is_dull
     ]
 )
 """From benchmarks/screening_weights.py."""
 _LEAST_VALUES, _LEAST_GAIN, _LEAST_ERROR, _NEAR = 5, 0.8, 0.02, 0.08
 _MOST_MISFIT, _MOST_ROUGHNESS = 0.7, 0.5
-_LEAST_CHANCE, _SURE_DAYS = 1e-6, 3
+_LEAST_CHANCE, _SURE_DAYS, _INPUT_ODDS = 1e-6, 3, 1.5
 _GRADUAL = 0.2  # of the shift
 _YOUNG_DAYS = 10  # the first may be holidays
 _DULL_SHIFT, _LARGE_SHIFT, VAST_SHIFT = math.log(20), math.log(LARGE_FACTOR), math.log(200)
@@ -111,10 +111,7 @@ def change_of(case: Case, likeness: Likeness, spell: Spell, has_ended: bool) -> 
     cues = _cues(case, likeness, spell, measure, has_ended, exact == 1)
     is_large = abs(spell.shift) >= _LARGE_SHIFT
     odds = log_odds(cues, 2 * likeness.is_daily + is_large)
-    # Daily rows have no shape to spoil, so a large rise that lasts is followed whatever it is.
-    has_lasted = likeness.is_daily and len(sizes) >= _SURE_DAYS and not has_ended
-    is_credible = _LARGE_SHIFT <= spell.shift < math.log(RECURRING_GROWTH) and cues.outside == 1
-    if odds <= 0 and not (has_lasted and is_credible):
+    if not (_is_followed if case.role == OUTPUT else _is_converted)(likeness, spell, cues, odds):
         return None
     has_shape = cues.misfit < _MOST_MISFIT and cues.roughness < _MOST_ROUGHNESS
     # Without the building's shape, a modest factor is a change in use.
@@ -123,6 +120,22 @@ def change_of(case: Case, likeness: Likeness, spell: Spell, has_ended: bool) -> 
 
 def log_odds(cues: Cues, kind: int) -> float:
     return float(np.dot(cues, WEIGHTS[:, kind]))
+
+
+def _is_followed(likeness: Likeness, spell: Spell, cues: Cues, odds: float) -> bool:
+    """Daily readings have no shape to spoil, so they follow any large rise that lasts."""
+    has_lasted = len(likeness.values_of(spell)) >= _SURE_DAYS and not cues.has_ended
+    is_credible = _LARGE_SHIFT <= spell.shift < math.log(RECURRING_GROWTH) and cues.outside == 1
+    return odds > 0 or (likeness.is_daily and has_lasted and is_credible)
+
+
+def _is_converted(likeness: Likeness, spell: Spell, cues: Cues, odds: float) -> bool:
+    """To convert an input's real change would hide it from the model, so that takes more."""
+    if likeness.is_daily and likeness.has_many_zeros:
+        return False  # rain has no usual size
+    if abs(spell.shift) > VAST_SHIFT:
+        return odds > 0
+    return odds > _INPUT_ODDS and (spell.shift > 0 or cues.outside > 0.5)
 
 
 def _is_young(case: Case) -> bool:
@@ -189,5 +202,5 @@ def _cues(
         has_returned=is_back
         and abs(abs(spell.shift) - abs(math.log(unit.old_scale / unit.scale))) < 1,
         is_rest=is_modest and spell.shift < 0 and (is_weekend or likeness.is_flat(spell)),
-        is_dull=-_DULL_SHIFT < spell.shift < 0 and likeness.is_off_at_night,
+        is_dull=-_DULL_SHIFT < spell.shift < 0 and likeness.has_many_zeros,
     )

@@ -76,7 +76,8 @@ def _is_now_withheld(case: Case, x: float) -> bool:
         least = min(_LEAST_HOURS, case.rows_in(_LEAST_HOURS, 1))  # each hour of the day tells once
         is_stuck = longest == 0 or (flat.count >= 2 * longest and flat.telling >= least)
     else:
-        may_be_stuck = not (case.stretch.is_far or is_far(case.usual, x))
+        is_saturated = case.role != OUTPUT and x == case.usual.high and flat.longest[1] > 1
+        may_be_stuck = not (is_saturated or case.stretch.is_far or is_far(case.usual, x))
         rows = 3 if case.role == OUTPUT else 4  # a rounded temperature repeats by chance
         is_stuck = flat.count >= max(3 * flat.longest[1], case.rows_in(_LEAST_HOURS, rows))
     if not may_be_stuck:

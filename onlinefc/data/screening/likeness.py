@@ -54,9 +54,10 @@ class Likeness:
         self._unshifted = self._likelihoods(np.zeros(1))[:, 0]
 
     @property
-    def is_off_at_night(self) -> bool:
+    def has_many_zeros(self) -> bool:
         """Whether a quarter of the earlier values are zero, which no factor changes."""
-        return bool(np.mean(self._values[: self._begin] == 0) > 0.25)
+        earlier = self._values[: self._begin]
+        return bool(np.sum(earlier == 0) > 0.25 * np.sum(~np.isnan(earlier)))
 
     def gains(self, shift: float) -> Floats:
         """For each value, the logarithm of how much likelier a shift makes it."""

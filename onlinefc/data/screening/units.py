@@ -5,8 +5,9 @@ import math
 import numpy as np
 
 from onlinefc.data.screening.case import Case, Reason
+from onlinefc.data.screening.usual import is_smooth
 from onlinefc.engine.readings.memory import HOURS, OUTPUT, Record
-from onlinefc.engine.readings.screening import LEAST_JUMP, has_jumped, is_far
+from onlinefc.engine.readings.screening import LEAST_JUMP, RARE_ZEROS, has_jumped, is_far
 
 # The scale and offset of a new unit, and the limits within which a value in the old one would be.
 _CONVERSIONS = (
@@ -24,6 +25,7 @@ FACTORS = _RISES | {1 / factor: odds for factor, odds in _RISES.items()}
 LARGE_FACTOR = 50.0
 """Beyond this, a change is hardly one in use."""
 _TRIAL_HOURS = 12
+_ROUGH_DEGREES, _ROUGH_SHARE = 2.5, 0.2
 
 
 def conversion(case: Case, x: float) -> tuple[float, float] | None:
@@ -40,7 +42,7 @@ def conversion(case: Case, x: float) -> tuple[float, float] | None:
         as_before = (raw - unit.old_offset) / unit.old_scale
         if abs(as_before - usual.last) * unit.scale < miss:
             return unit.old_scale, unit.old_offset
-    for scale, offset, lowest, highest in _CONVERSIONS:
+    for scale, offset, lowest, highest in _CONVERSIONS if _may_be_temperature(case) else ():
         distance = abs((raw - offset) / scale - last)
         # Whatever switches on looks like a change of scale, so ask more of one with no offset.
         # Near 4 °C, tenths look like °F, which is likelier.
@@ -49,6 +51,13 @@ def conversion(case: Case, x: float) -> tuple[float, float] | None:
         if distance < miss and is_close and lowest <= low and high <= highest:
             found, miss = (unit.scale * scale, offset + unit.offset * scale), distance
     return found
+
+
+def _may_be_temperature(case: Case) -> bool:
+    """Sunshine, rain and counts jump too. They are never negative, and are rough or often zero."""
+    usual = case.usual
+    is_rough = usual.step * case.unit.scale > _ROUGH_DEGREES and not is_smooth(usual, _ROUGH_SHARE)
+    return bool(usual.low < 0 or not (is_rough or (usual.low == 0 and usual.zeros > RARE_ZEROS)))
 
 
 def is_plainly_a_unit(factor: float) -> bool:
