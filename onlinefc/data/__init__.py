@@ -1,7 +1,13 @@
 """Tables on a time grid. Every entrance is `observe`, `infer_layout` and `to_grid`."""
 
 from onlinefc.data.arrivals import read_arrivals
-from onlinefc.data.column_names import is_outdoor_temperature, says_start, side_named, words_of
+from onlinefc.data.column_names import (
+    is_outdoor_temperature,
+    names_corrections,
+    says_start,
+    side_named,
+    words_of,
+)
 from onlinefc.data.corrections import Stretches, corrected_runs
 from onlinefc.data.dataset import ForecastData, as_data
 from onlinefc.data.declaring import declared
@@ -114,6 +120,7 @@ __all__ = [
     "is_outdoor_temperature",
     "last_of_each",
     "merge",
+    "names_corrections",
     "observe",
     "observe_panel",
     "parse_toml",

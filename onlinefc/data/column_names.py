@@ -39,6 +39,7 @@ _STATUS = (
     "estim|actual|measur|valid|final|prelim|provis|correct|subst|ersatz|schatz|anslaet|beraknad"
 )
 _REVISION_NAME = re.compile(f"{_STATUS}|stat(?!ion)|qual|kval|version|revis|flag|updat|creat")
+_CORRECTIONS = re.compile("correct|corrig|revis|amend|(?<![a-z])fix|korrek|korrig|rettel|rattel")
 _REVISION_LABEL = re.compile(f"{_STATUS}|^[esf]$|^ok$|[0-9]{{4}}-[0-9]{{2}}")
 
 
@@ -111,6 +112,15 @@ def marks_revisions(name: str, labels: Sequence[str]) -> bool:
     if _REVISION_NAME.search(_spaced(name)):
         return True
     return not may_name_meter(name) and any(_REVISION_LABEL.search(_spaced(x)) for x in labels)
+
+
+def names_corrections(name: str) -> bool:
+    """Whether a file is named for readings that take the place of others.
+
+    >>> [names_corrections(name) for name in ("Korrektur.csv", "march_fixed.csv", "prefix.csv")]
+    [True, True, False]
+    """
+    return bool(_CORRECTIONS.search(_spaced(name)))
 
 
 def is_outdoor_temperature(name: str) -> bool:

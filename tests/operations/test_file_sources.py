@@ -194,6 +194,16 @@ def test_a_second_register_may_not_be_appended_but_an_edit_is_taken(tmp_path):
     assert stored(job) == pytest.approx(edited["load"].tolist())
 
 
+def test_a_file_of_corrections_may_revise_a_day_beyond_recognition(tmp_path):
+    job, corrected = write_job(tmp_path, model=SIMPLE, data="*.csv"), METER[100:124] * 0 + 999
+    write(METER, tmp_path / "readings.csv")
+    stored(job)
+    write(corrected, tmp_path / "later.csv")
+    assert "`corrected` in the file's name" in ofc.run_job(job, "latest").errors[0]
+    (tmp_path / "later.csv").rename(tmp_path / "later, corrected.csv")
+    assert stored(job) == pytest.approx(corrected.combine_first(METER)["load"].tolist())
+
+
 def test_a_job_that_is_pointed_elsewhere_takes_the_new_readings(tmp_path):
     write(METER.assign(gas=OTHER["load"] / 3), tmp_path / "readings.csv")
     write(OTHER * 2, tmp_path / "other.csv")

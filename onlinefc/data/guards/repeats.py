@@ -222,7 +222,7 @@ def check_revises(new: Rows, held: Rows, readings: Sequence[str], tz: str) -> No
                 f"{len(times):,} values of {name!r}, from {first} to {last}, are unlike those that "
                 "came for the same times, so there seem to be several series. Give each meter or "
                 f"register a series or a column of its own, which {spelled('combine')} can add "
-                "up. If they are revisions, say so in a column `status`, such as with `corrected`.",
+                "up. If they are revisions, put `corrected` in the file's name.",
                 column=name,
             )
 

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
 
+from onlinefc.data import names_corrections
 from onlinefc.errors import OnlinefcError
 from onlinefc.operations.config.series_settings import SINGLE, Settings
 from onlinefc.operations.sources.entry import SourceEntry
@@ -181,7 +182,9 @@ class _Scan:
                 self._parts |= progress
 
     def _supersedes(self, name: str) -> bool:
-        """Whether a file is read under other options now, or the job has turned to other files."""
+        """Whether a file says so, is read under other options now, or is on the job's new path."""
+        if names_corrections(Path(name).name):
+            return True
         if name in self._known:
             return not self._known[name]
         return self._is_new_path

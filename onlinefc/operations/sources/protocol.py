@@ -33,7 +33,7 @@ class Parcel(NamedTuple):
     is_appended: bool = False
     """Whether its rows stand below others of their file."""
     supersedes: bool = False
-    """Whether it takes the place of what was read: a query's rows, or a file under new options."""
+    """Whether it takes the place of what was read, as a query's rows and corrections do."""
 
 
 class Notice(NamedTuple):
