@@ -19,8 +19,8 @@ def main():
     parser = argparse.ArgumentParser(description="Train the network of auto.")
     parser.add_argument("corpus", type=Path, help="holds cambridge.parquet and homes.parquet")
     parser.add_argument("--seed", type=int, default=0)
-    parser.add_argument("--sets", type=int, default=28, help=f"of {examples.SET} series")
-    parser.add_argument("--steps", type=int, default=32_000)
+    parser.add_argument("--sets", type=int, default=100, help=f"of {examples.SET} series")
+    parser.add_argument("--steps", type=int, default=64_000)
     parser.add_argument(
         "--hold-out", action="store_true", help="score a fifth of the buildings, and save nothing"
     )

@@ -4,6 +4,7 @@ import zlib
 
 import numpy as np
 import pandas as pd
+from scipy.ndimage import uniform_filter1d
 
 from training import faults, loads
 from training.upsets import taking_turns, upset
@@ -41,7 +42,11 @@ class Corpus:
         def finer(values):
             return np.interp(np.arange(len(rows) * per_hour) / per_hour, range(len(rows)), values)
 
-        w = World(rng, rows.index[0], days, per_hour, finer(rows["Ta"]))
+        # On other dates, Christmas and Easter are closures that nothing announces.
+        weeks = int(rng.integers(52)) * (rng.random() < 0.35)
+        w = World(rng, rows.index[0] + pd.Timedelta(weeks=weeks), days, per_hour, finer(rows["Ta"]))
+        if not (weeks or are_homes) and w.chance(0.35):
+            w.country = "GB"
         w.days_off, load = (5, 6), rows["load"].to_numpy()
         others = [y for name in names for y in meters[name] if y.index[0] == year.index[0]]
 
@@ -59,6 +64,8 @@ class Corpus:
             panels = rows["pv"].to_numpy() / rows["pv"].max() * load.mean() * w.between(1, 5)
             load = w.pick([panels, panels, load - panels, (load - panels).clip(0)])
         load = finer(load)
+        if w.chance(0.35) and not np.isnan(load).any():
+            load = _reshaped(w, load)
         if per_hour > 1:
             load = load * np.exp(w.between(0.01, 0.3) * w.wander(w.between(0.1, 0.6)))
         if w.chance(0.2):
@@ -73,6 +80,22 @@ class Corpus:
             load = upset(w, load, 0.35)
             load = faults.as_metered(w, load) if w.chance(0.15) else load
         return w, load
+
+
+def _reshaped(w, load):
+    """Another meter with this one's noise, or its ups and downs, so that neither is recalled."""
+    kind = w.pick(["scaled", "warped", "levelled", "driving"], [3, 3, 1, 3])
+    if kind == "scaled":
+        return load * w.pick(
+            [loads.habit(w) ** w.rng.random(), w.between(0.2, 2) + loads.schedule(w)]
+        )
+    if kind == "warped":
+        return np.interp(w.time + w.rng.uniform(0.5, 2) * w.curve(24, 2), w.time, load)
+    if kind == "levelled":
+        usual = pd.Series(load).groupby([w.hour, w.weekday[w.day]]).transform("mean").to_numpy()
+        return load * (usual.mean() / (usual + 0.1 * usual.mean() + 1e-9)).clip(0, 5)
+    days = uniform_filter1d(np.abs(load), 24 * w.per_hour).clip(0)
+    return loads.any_load(w) * days ** w.rng.uniform(0.5, 1)
 
 
 def is_held_out(meter):

@@ -2,6 +2,7 @@
 
 import logging
 from collections import deque
+from concurrent.futures import ProcessPoolExecutor
 from typing import NamedTuple
 
 import numpy as np
@@ -19,9 +20,10 @@ LANES = 6
 """The targets that are kept of an issue row."""
 SET = 600
 """The series in a set. Only the newest few sets are in memory."""
-_SETS_KEPT, _FIRST_SETS, _LAST_SET_AT = 5, 3, 0.88
-_MEASURED_SHARE = 0.32
-_ROWS_KEPT, _LEAST_KEPT, _EARLY_DAYS = 0.35, 600, 21
+_SETS_KEPT, _FIRST_SETS, _LAST_SET_AT = 8, 2, 0.96
+_MEASURED_SHARE = 0.36
+# Neighbouring rows share their surprises, so more series teach more than more rows of each.
+_ROWS_KEPT, _LEAST_KEPT, _EARLY_DAYS = 0.17, 350, 21
 
 
 class Examples(NamedTuple):
@@ -37,13 +39,17 @@ class Examples(NamedTuple):
 def batches(make_set, sets, steps, size, rng):
     """For each step, a set and some of its rows. Sets keep coming, so none is learnt by heart."""
     kept, made = deque(maxlen=_SETS_KEPT), 0
-    for step in range(steps):
-        due = _FIRST_SETS + (sets - _FIRST_SETS) * step / (_LAST_SET_AT * steps)
-        while made < min(due, sets):
-            kept.append(make_set(made))
-            made += 1
-        examples = kept[rng.integers(len(kept))]
-        yield examples, np.sort(rng.integers(len(examples.series), size=size))
+    with ProcessPoolExecutor(1) as pool:
+        coming = deque(pool.submit(make_set, number) for number in range(min(_FIRST_SETS, sets)))
+        for step in range(steps):
+            due = _FIRST_SETS + (sets - _FIRST_SETS) * step / (_LAST_SET_AT * steps)
+            while made < min(due, sets):
+                kept.append(coming.popleft().result())
+                made += 1
+                if made + len(coming) < sets:
+                    coming.append(pool.submit(make_set, made + len(coming)))
+            examples = kept[rng.integers(len(kept))]
+            yield examples, np.sort(rng.integers(len(examples.series), size=size))
 
 
 def make(corpus: Corpus, seed, held_out_share, number):
@@ -98,7 +104,7 @@ def _sample(rng, data, model, series):
     if usable.sum() < 50 or not 1e-4 < np.nanmean(errors) < 10:
         return None
     early = np.arange(context.rows) < _EARLY_DAYS * tracks[t.DAY, columns]
-    share = max(_ROWS_KEPT, _LEAST_KEPT / context.rows) * (1 + 0.3 * early)
+    share = max(_ROWS_KEPT, _LEAST_KEPT / context.rows) * (1 + 0.7 * early)
     rows = np.flatnonzero(usable & (rng.random(context.rows) < share))
     # One lane from each sixth of the horizons.
     places = (np.arange(LANES) + rng.random((len(rows), LANES))) / LANES

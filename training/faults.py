@@ -11,6 +11,14 @@ def as_metered(w, load):
         load = load * np.roll(factors[regime][w.day], rng.integers(24 * w.per_hour))
     if w.chance(0.15):  # the building keeps summer time, and the logger does not
         load = np.where(w.season > 0, np.roll(load, -w.per_hour), load)
+    if w.chance(0.12):  # read a little early or late, or now and then a row late
+        late = w.between(0.01, 0.15) * rng.random(w.rows)
+        late = load * w.pick([late, rng.random(w.rows) < w.between(0.001, 0.02)])
+        load = load - late + np.roll(late, 1)
+    if w.chance(0.06):  # the publisher filled the gaps
+        is_gap = w.spells(w.between(300, 3000), w.between(3, 60), 0.5) & (w.time > 0)
+        drawn = np.interp(w.time, w.time[~is_gap], load[~is_gap])
+        load = np.where(is_gap, w.pick([drawn, np.roll(load, 168 * w.per_hour)]), load)
     if w.chance(0.25):
         unit = size * w.between(0.01, 1.5)
         counted = np.diff(np.floor(load.cumsum() / unit), prepend=0)

@@ -8,12 +8,12 @@ from onlinefc.engine.network import tracking as t
 from onlinefc.engine.network.features import features_of
 from onlinefc.engine.network.layers import LEVELS
 
-ROWS, _RATE, _DECAY = 640, 0.002, 0.06
+ROWS, _RATE, _DECAY = 640, 0.002, 0.05
 _LEVELS = torch.tensor(LEVELS)
 # The tails have small losses, and would otherwise be learnt last.
 _LEVEL_WEIGHTS = torch.tensor([2.0 if min(level, 1 - level) < 0.1 else 1.0 for level in LEVELS])
 _MEAN_WEIGHT = 0.25
-_KEPT_EVERY, _KEPT_FROM = 2000, 0.3
+_LAST_RATE, _AVERAGED_FROM, _AVERAGED_EVERY = 0.15, 0.4, 20
 _WORST = 12.0  # in root mean square errors. Past this, the mean's loss grows in a straight line.
 
 
@@ -35,7 +35,7 @@ def pinball(errors):
 
 
 def fit(network, batches, steps):
-    """Muon for the inner matrices and AdamW for the rest, at a rate that falls to zero.
+    """Muon for the inner matrices and AdamW for the rest, at a falling rate.
 
     The weights end as a mean of those along the way, as each leans to the sets of its time.
     """
@@ -45,11 +45,12 @@ def fit(network, batches, steps):
         torch.optim.Muon(inner, _RATE, _DECAY, ns_steps=4, adjust_lr_fn="match_rms_adamw"),
         torch.optim.AdamW(rest, 0.3 * _RATE, (0.9, 0.99), weight_decay=0, fused=True),
     )
-    schedules = [
-        torch.optim.lr_scheduler.LambdaLR(o, lambda i: min((i + 1) / 100, 1, 1.3 * (1 - i / steps)))
-        for o in optimizers
-    ]
-    total, kept = 0.0, []
+
+    def rate(step):
+        return min((step + 1) / 100, 1 - (1 - _LAST_RATE) * step / steps)
+
+    schedules = [torch.optim.lr_scheduler.LambdaLR(optimizer, rate) for optimizer in optimizers]
+    total, count, means = 0.0, 0, [p.detach().clone() for p in network.parameters()]
     for step, (examples, batch) in enumerate(batches, 1):
         of_mean, of_quantiles, _, sizes = errors_of(network, examples, batch)
         loss = ((pinball(of_quantiles) * _LEVEL_WEIGHTS).mean(dim=1) / sizes[:, 0]).mean()
@@ -64,10 +65,12 @@ def fit(network, batches, steps):
         if step % 2000 == 0:
             print(f"Step {step:,} of {steps:,}: loss {total / 2000:.4f}", flush=True)
             total = 0.0
-        if step == steps or (step % _KEPT_EVERY == _KEPT_EVERY // 4 and step > _KEPT_FROM * steps):
-            kept.append([p.detach().clone() for p in network.parameters()])
-    for p, *values in zip(network.parameters(), *kept, strict=True):
-        p.data = torch.stack(values).mean(dim=0)
+        if step > _AVERAGED_FROM * steps and (steps - step) % _AVERAGED_EVERY == 0:
+            count += 1
+            for mean, p in zip(means, network.parameters(), strict=True):
+                mean.lerp_(p.detach(), 1 / count)
+    for mean, p in zip(means, network.parameters(), strict=True):
+        p.data = mean
 
 
 @torch.no_grad()

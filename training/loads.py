@@ -16,6 +16,9 @@ def schedule(w):
     loose = rng.standard_t(4, (2, w.days)) * w.pick([0, 0.1, 0.3, 0.8]) * [[0.6], [1.3]]
     first = rng.uniform(4, 10) if w.chance(0.85) else rng.uniform(10, 20)
     hours = np.array([[first], [first + rng.uniform(5, 16)]]) + moved + by_weekday + loose
+    if w.chance(0.1):  # the plant starts sooner on a cold morning, or a warm one
+        mornings = w.Ta[5 * w.per_hour :: 24 * w.per_hour]
+        hours[0] += rng.normal(0, 0.8) * (mornings - mornings.mean()) / (mornings.std() or 1)
     if w.chance(0.3):
         hours = hours.round()
     hours = hours + w.off * w.pick([0, 1]) * np.array([[rng.uniform(0, 3)], [-rng.uniform(0, 4)]])
@@ -66,7 +69,11 @@ def demand(w, sign):
     start = np.quantile(sign * w.Ta, rng.uniform(0, 0.7)) - w.pick([0, 0, 4])
     soft = rng.uniform(0.3, 3)
     need = (soft * np.logaddexp(0, (sign * felt - start) / soft)) ** rng.uniform(0.9, 1.4)
-    return need / np.quantile(need, 0.8)
+    need = need / np.quantile(need, 0.8)
+    if w.chance(0.15):  # in stages, as of compressors
+        stage = w.between(0.15, 0.8)
+        need = w.lagged(stage * np.ceil(need / stage - 0.2), 0.4) + rng.random() * need + 1e-6
+    return need
 
 
 def unsteady(w, values, most):
@@ -95,7 +102,8 @@ def building(w):
             idle = w.pick([0, rng.random(), 1])
             need = demand(w, sign) * (idle + (1 - idle) * busy.clip(0, 1))
             load += w.between(0.15, 2) * unsteady(w, need, 0.12)
-    for part, chance in ((timer, 0.3), (machine, 0.3), (lights, 0.2), (bookings, 0.25)):
+    parts = (timer, 0.3), (machine, 0.3), (lights, 0.2), (bookings, 0.25), (timetable, 0.2)
+    for part, chance in parts:
         if w.chance(chance):
             load += w.between(0.04, 0.7) * part(w)
     return load
@@ -104,6 +112,41 @@ def building(w):
 def bookings(w):
     rate = w.between(0.05, 1.5) / 24 * w.bump(w.rng.uniform(9, 19), 3) * 3
     return w.events(rate, lambda n: w.rng.gamma(4, 1, n), lambda n: w.rng.gamma(4, 0.25, n))
+
+
+def timetable(w):
+    """Any shape over the week, as of a hall that is let, which is drawn anew now and then."""
+    regime = w.regimes(w.between(40, 400))
+    weeks = [w.curve(168, w.pick([14, 28, 60])) for _ in range(regime[-1] + 1)]
+    use = np.array(weeks)[regime[w.day], np.arange(w.rows)].clip(0)
+    return use * w.bump(w.rng.uniform(11, 19), w.between(3, 8)) * w.pick([1, w.occupancy])
+
+
+def lodging(w):
+    """Many beds, which fill and empty with the terms."""
+    rng = w.rng
+    present = 1 - rng.uniform(0.2, 0.95) * (1 - w.occupancy)
+    present *= 1 - rng.uniform(0, 0.3) * w.lagged(np.roll(w.off[w.day] * 1.0, -8 * w.per_hour), 8)
+    awake = np.roll(habit(w), rng.integers(4) * w.per_hour) + w.between(0.1, 1.5)
+    load = unsteady(w, present * awake, w.between(0.02, 0.12))
+    load += unsteady(w, w.between(0.3, 3), w.between(0.01, 0.06))
+    for sign in (-1, 1):
+        if w.chance(0.4):
+            load += w.between(0.1, 1.5) * unsteady(w, demand(w, sign), 0.08)
+    return load
+
+
+def shapeless(w):
+    """Of no kind: shapes over the day or the week, whose sizes wander at any pace."""
+    rng = w.rng
+    values = w.between(0.3, 5) * w.curve(24, rng.integers(1, 9))
+    values = values * np.where(w.off, w.pick([1, rng.random()]), 1)[w.day]
+    values += w.between(0.02, 0.8) * w.wander(w.between(0.3, 3))
+    for _ in range(rng.integers(1, 6)):
+        shape = w.pick([1, w.curve(24, rng.integers(1, 9)), w.curve(168, 20)], [35, 55, 10])
+        values += w.between(0.1, 1.5) * shape * w.wander(w.between(4, 2000), w.pick([0, 3, 20]))
+    values = values / values.std()
+    return w.pick([20 + values, np.exp(0.5 * values), np.logaddexp(0, 3 * values)], [5, 3, 2])
 
 
 def heating(w):
@@ -288,7 +331,9 @@ def textbook(w):
 
 
 KINDS = {
-    building: 22,
+    building: 24,
+    lodging: 5,
+    shapeless: 6,
     heating: 19,
     homes: 15,
     industry: 11,

@@ -47,7 +47,7 @@ def set_up(w, load, use, measured):
         frame["Ta"] = faults.with_gaps(w, w.Ta)
     frame = frame.resample(f"{use.minutes}min").mean()
 
-    weather = w.pick(["known", "none", "forecast", "observed"], [50, 27, 16, 7])
+    weather = w.pick(["known", "none", "forecast", "observed"], [45, 33, 15, 7])
     names = [] if weather == "none" else ["Ta", "sun"][: 1 + (not measured and w.chance(0.15))]
     if names and not measured and w.chance(0.03):
         names = ["sun"]
@@ -67,7 +67,7 @@ def set_up(w, load, use, measured):
         frame,
         known_ahead=names if weather == "known" else [],
         delay={"load": delay},
-        country="GB" if measured and w.chance(0.25) else None,
+        country=w.country,
     )
     days_off = w.days_off if w.days_off != (5, 6) and w.chance(0.7) else None
     recipe = ExpertChoices(

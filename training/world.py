@@ -22,6 +22,7 @@ class World:
         self.latitude = np.radians(rng.uniform(15, 62) * self.pick([1, -1], [85, 15]))
         self.season = -np.cos(2 * np.pi * (self.dates.day_of_year[0] + self.time / 24 + 10) / 365)
         self.Ta = self._temperature() if Ta is None else Ta
+        self.country = None
 
     def chance(self, p):
         return self.rng.random() < p
@@ -74,6 +75,17 @@ class World:
             total += ((hour - first) / width + 1).clip(0, 1) * ((last - hour) / width).clip(0, 1)
         return total.clip(0, 1)
 
+    def curve(self, period, harmonics):
+        """A random smooth shape of about variance 1, which repeats after so many hours."""
+        orders = np.arange(1, harmonics + 1)[:, None]
+        fall = self.rng.uniform(0.4, 1.5) * np.sqrt(24 / period)
+        sizes = self.rng.standard_normal(orders.shape) / orders**fall
+        turns = orders * self.time[: period * self.per_hour] / period + self.rng.random(
+            orders.shape
+        )
+        shape = (sizes * np.cos(2 * np.pi * turns)).sum(axis=0)
+        return np.resize(shape / shape.std(), self.rows)
+
     def bump(self, hour, width):
         return np.exp((np.cos((self.hour - hour) * np.pi / 12) - 1) * (3.8 / width) ** 2)
 
@@ -112,6 +124,12 @@ class World:
             ]
         )
         return weeks[(np.arange(self.days) + self.weekday[0] + 2) // 7 + self.rng.integers(9)] > 0
+
+    @cached_property
+    def occupancy(self):
+        """From 0 out of term to 1 in it. People leave over some days, and come back likewise."""
+        is_in = np.roll(1.0 - self.vacation[self.day], self.rng.integers(-48, 12) * self.per_hour)
+        return self.lagged(self.lagged(is_in, self.between(4, 40)), self.between(4, 40))
 
     @cached_property
     def elevation(self):
