@@ -59,7 +59,8 @@ def choose_drivers(trial: Trial, recipe: ExpertChoices) -> ExpertChoices:
     for candidate in sorted(candidates, key=lambda candidate: candidate.observed):
         if candidate.text in recipe.drivers or len(recipe.drivers) == _MOST_DRIVERS:
             continue
-        if candidate.observed and _echoes(trial, candidate.text, ahead & {*recipe.drivers}):
+        foreseen = ahead & {*recipe.drivers}
+        if candidate.observed and foreseen and _echoes(trial, candidate.text, foreseen):
             continue
         gain = _GAIN_OBSERVED if candidate.observed else _GAIN_AHEAD
         if trial.is_better(adding(candidate), recipe, gain):
