@@ -7,12 +7,15 @@ meters, so their scores flatter.
 import json
 import logging
 import time
+from copy import deepcopy
+from unittest import mock
 
 import numpy as np
 import pandas as pd
 from harness import SHARED
 
 import onlinefc as ofc
+from onlinefc.data import simulate as simulation
 
 TUNING_ROWS, EVERY, HORIZONS, WEEK = 2016, 23, 24, 168
 LEVELS = np.arange(1, 10) / 10
@@ -131,6 +134,23 @@ def house() -> pd.DataFrame:
     return table[[1, 3, 12, 24, 36]].add_prefix("k = ").assign(**{"All 36": table.mean(axis=1)})
 
 
+def shift_response(days: int, seed: int) -> float:
+    """A simulated building's next day if 3 °C colder: the forecast's rise over the true one."""
+    loads, heat_load = [], simulation._heat_load
+
+    def in_both_weathers(random, times, temperature, sun):
+        colder = temperature - 3 * (np.arange(len(times)) >= len(times) - simulation.HORIZONS)
+        loads.append(heat_load(deepcopy(random), times, colder, sun))
+        loads.append(heat_load(random, times, temperature, sun))
+        return loads[-1]
+
+    with mock.patch.object(simulation, "_heat_load", in_both_weathers):
+        data = ofc.simulate_building(days, seed)
+    forecaster = ofc.auto(data, "heatload", HORIZONS).fit(data).forecaster
+    rise = forecaster.predict(shift={"Ta": -3})["mean"] - forecaster.predict()["mean"]
+    return rise.sum() / (loads[0] - loads[1])[-simulation.HORIZONS :][:HORIZONS].sum()
+
+
 def show(table: pd.DataFrame) -> None:
     print(f"| | {' | '.join(table.columns)} |\n|---|{'--:|' * table.shape[1]}")
     for name, row in table.iterrows():
@@ -147,3 +167,5 @@ if __name__ == "__main__":
     show(pd.DataFrame(summary | {"share won": (ratios < 1).mean()}).T)
     show(meters())
     show(house())
+    shares = [shift_response(days, seed) for days in (30, 60, 90) for seed in range(100, 108)]
+    print("Response to a shift: least, median, most", np.quantile(shares, [0, 0.5, 1]).round(2))
