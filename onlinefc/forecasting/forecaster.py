@@ -230,7 +230,7 @@ class Forecaster(Predictor):
         by `lateness` rows at most.
         """
         live = self._live.shortened(lateness) if is_short else self._live.settled()
-        return state_file.encode(live, rewound=True), live.snapshots[0].first_needed
+        return state_file.encode(live, rewound=True), live.first_needed
 
     @classmethod
     def from_bytes(cls, contents: bytes) -> "Forecaster":

@@ -1,5 +1,7 @@
 """Readings that only later ones can judge: garbage ends, a real load recurs, and a unit lasts."""
 
+from itertools import pairwise
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -485,6 +487,16 @@ def test_other_weather_is_not_taken_for_a_temperature_in_another_unit(kind, hour
         is_kept = ~np.isnan(found)
         np.testing.assert_array_equal(found[is_kept], values[is_kept])
         assert is_kept.mean() > 0.98
+
+
+@pytest.mark.parametrize("later", range(20, 80, 12))
+def test_a_ruling_may_replay_from_before_the_window_for_late_data(later):
+    frame = altered(heated(36)[["y", "Ta"]], "y", slice(AT, AT + 6), lambda x: 30 * x)
+    frame = altered(frame, "Ta", slice(AT + later, None), lambda x: 1.8 * x + 32)
+    forecaster = PLAIN.fit(frame[: AT - 40], accept_late="2d").forecaster
+    for first, stop in pairwise([AT - 40, *range(AT + 3, len(frame), 5), len(frame)]):
+        forecaster.update(frame[first:stop])
+    assert_issues_as(forecaster, PLAIN.fit(frame))
 
 
 def test_a_unit_may_change_back_in_the_first_week():

@@ -39,6 +39,11 @@ class LiveState:
         return self.snapshots[0].row
 
     @property
+    def first_needed(self) -> int:
+        """The first issue row that may be run again. An anchor may lie before the checkpoint."""
+        return min(snapshot.first_needed for snapshot in self.snapshots)
+
+    @property
     def first_open(self) -> int:
         """The first row that the next update is likely to change, if data come as they have.
 
@@ -161,7 +166,6 @@ class _Route:
         (checkpoint, *middle), (*taken, head) = self._valid, self._reached
         if self._moves_checkpoint:
             checkpoint = taken.pop(0)
-            records = records.since(checkpoint.first_needed, self.pipeline.layout)
         middle = [s for s in taken or middle if checkpoint.row < s.row <= live.clock]
         newest = dict(live.seen)
         for name in self.pipeline.stream.reader.variables:
@@ -178,6 +182,8 @@ class _Route:
         )
         if may_wait and checkpoint.row < old.row <= after.first_open <= self._clock:
             after = replace(after, snapshots=(checkpoint, old, head))
+        if self._moves_checkpoint:
+            after = replace(after, records=records.since(after.first_needed, self.pipeline.layout))
         if not self._rejected:
             return after, []
         return after, list(set(self._rejected).difference(live.after(live.clock).rejected))
