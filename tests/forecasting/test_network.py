@@ -197,6 +197,15 @@ def test_a_missing_driver_or_reading_degrades_and_widens():
     assert width[910:927].mean() > 1.2 * width[700:800].mean() > 2 * NOISE
 
 
+def test_a_shutdown_of_weeks_is_forecast_to_go_on():
+    index = pd.date_range("2025-01-01", periods=200, freq="D", tz="UTC")
+    load = np.random.default_rng(0).normal(2000, 100, 200) * (np.arange(200) < 186)
+    frame = pd.DataFrame({"y": load}, index)
+    forecast = ofc.auto(frame[:100], "y", 7).fit(frame).forecaster.predict(80)
+    assert forecast["mean"].max() < 0.3 * 2000
+    assert (forecast["lo-80"] == 0).all()
+
+
 def test_intervals_widen_through_a_long_outage():
     frame = building(1800)[["y"]]
     fit = fitted(frame.assign(y=frame["y"][:1000]), 3)

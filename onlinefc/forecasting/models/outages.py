@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from onlinefc.arrays import Floats, State
+from onlinefc.arrays import Floats, Ints, State
 from onlinefc.engine.intervals.quantiles import RECOVERY
 from onlinefc.forecasting.pipeline.learner import Issued
 from onlinefc.transforms import Context
@@ -35,9 +35,14 @@ def allow_for_outages(
         np.float32
     )
     if dropouts.any():
-        # The longer a dropout has lasted, the longer it is likely to go on.
-        lasted = dropouts[:, None]
-        change = -mean * lasted / (lasted + RECOVERY * leads)
+        change = dropout_change(mean, dropouts, leads)
         mean, terms = mean + change, terms and {**terms, DROPOUT: change}
     issued = replace(issued, mean=mean, widening=widening, contributions=terms)
     return issued, {"age": ages[-1].astype(float)}
+
+
+def dropout_change(mean: Floats, dropouts: Floats, leads: Ints) -> Floats:
+    """The longer a dropout has lasted, the longer it is likely to go on."""
+    lasted = dropouts[:, None]
+    change: Floats = -mean * lasted / (lasted + RECOVERY * leads)
+    return change

@@ -15,6 +15,7 @@ from onlinefc.engine.network.layers import LEVELS, MIDDLE, Layers
 from onlinefc.forecasting.models.anchors import Anchors
 from onlinefc.forecasting.models.briefing import Briefing
 from onlinefc.forecasting.models.ensemble import Mixture
+from onlinefc.forecasting.models.outages import dropout_change
 from onlinefc.forecasting.pipeline.learner import Issued
 from onlinefc.transforms import Days
 
@@ -62,6 +63,12 @@ def forecast(
     has_driver = briefing.tracks[t.DRIVER_SCALE].take(briefing.columns) > 0
     if (is_blind := np.isnan(briefing.notes[..., t.TARGET_DRIVER]) & has_driver[:, None]).any():
         _widen(changes[..., 1:], np.where(is_blind, np.float32(_GROWTH_WITHOUT_DRIVER), 0))
+    # It has seen few long dropouts, and expects the meter back too soon.
+    scales = briefing.tracks[t.SCALE].take(briefing.columns)
+    if (is_off := (mixture.dropouts > 0) & (scales > 0)).any():
+        most = dropout_change(mixture.issued.mean[is_off], mixture.dropouts[is_off], days.leads)
+        excess = np.fmax(changes[is_off, :, 0] - most / scales[is_off, None], 0)
+        changes[is_off, :, : 2 + MIDDLE] -= excess[..., None]  # the mean, and up to the median
     if state:
         sums, waiting = state["sums"].copy(), state["waiting"].copy()
     else:
@@ -69,7 +76,7 @@ def forecast(
     mean, spread = mixture.issued.mean.copy(), np.empty((rows, lanes, len(LEVELS)), np.float32)
     outputs.finish(
         changes,
-        briefing.tracks[t.SCALE].take(briefing.columns),
+        scales,
         np.full(rows, -np.inf) if mixture.floor is None else mixture.floor.ravel(),
         *(context.output.packed.ravel(), context.start, days.leads, *anchors, days.hours),
         *(sums, waiting, mean, spread),
