@@ -20,9 +20,6 @@ _MOST_DRIVERS, _MOST_TRIED, _MOST_LEVELS = 4, 8, 8
 _LEAST_PRESENT = 0.25
 
 _GAIN_AHEAD, _GAIN_OBSERVED = 0.003, 0.01
-# The first thermometer is taken unless it makes the errors this many times as large, since a short
-# history may not reach the season in which it matters.
-_FOR_TEMPERATURE = 1.03
 _ECHO = 0.85  # a correlation
 
 
@@ -52,9 +49,8 @@ def choose_drivers(trial: Trial, recipe: ExpertChoices) -> ExpertChoices:
 
     candidates.sort(key=lambda candidate: trial.error(adding(candidate)))
     if thermometers := [candidate for candidate in candidates if candidate.is_temperature]:
-        first = adding(min(thermometers, key=lambda candidate: candidate.observed))
-        if not trial.error(first) > _FOR_TEMPERATURE * trial.error(recipe):
-            recipe = first
+        # Whatever the backtest says: the history may not reach the season in which it matters.
+        recipe = adding(min(thermometers, key=lambda candidate: candidate.observed))
     ahead = {candidate.text for candidate in candidates if not candidate.observed}
     for candidate in sorted(candidates, key=lambda candidate: candidate.observed):
         if candidate.text in recipe.drivers or len(recipe.drivers) == _MOST_DRIVERS:

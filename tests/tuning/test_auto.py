@@ -42,6 +42,17 @@ def test_better_weather_gives_better_forecasts():
     assert 2 * forecast < observed < 1.02 * none
 
 
+@pytest.mark.parametrize("seed", range(3))
+def test_a_model_chosen_in_summer_follows_the_cold_in_winter(seed):
+    rng, days = np.random.default_rng(seed), np.arange(200)
+    air = 10 + 12 * np.cos(days / 58) + rng.normal(0, 3, len(days))
+    load = 10 + 2 * np.maximum(12 - air, 0) + rng.normal(0, 1, len(days))
+    frame = pd.DataFrame({"y": load, "Ta": air}, pd.date_range("2025-07-15", periods=len(days)))
+    model = ofc.auto(known(frame[:21]), "y", 3)
+    # A day's own weather moves the winter load by 6, which no past reading foretells.
+    assert rmse(model.fit(known(frame)), 140) < 2
+
+
 def test_a_thermometer_takes_none_of_the_response_to_its_forecast():
     data = ofc.simulate_building(60, seed=2)
     model = ofc.auto(data, "heatload", 24)
