@@ -9,7 +9,7 @@ import pandas as pd
 
 from onlinefc.automatic.experts import ExpertChoices
 from onlinefc.automatic.quick_backtest import Trial
-from onlinefc.data import ForecastData, forecast_columns, is_outdoor_temperature
+from onlinefc.data import ForecastData, forecast_columns, is_outdoor_temperature, is_sunlight
 from onlinefc.errors import OnlinefcError
 from onlinefc.expressions import Name, Operation, Text, unparse
 from onlinefc.forecasting import Ensemble, Horizons
@@ -19,7 +19,7 @@ logger = logging.getLogger("onlinefc")
 _MOST_DRIVERS, _MOST_TRIED, _MOST_LEVELS = 4, 8, 8
 _LEAST_PRESENT = 0.25
 
-_GAIN_AHEAD, _GAIN_OBSERVED = 0.003, 0.01
+_GAIN_AHEAD, _GAIN_OBSERVED, _GAIN_TO_LEAD = 0.003, 0.01, 0.05
 _ECHO = 0.85  # a correlation
 
 
@@ -27,7 +27,8 @@ _ECHO = 0.85  # a correlation
 class _Candidate:
     text: str
     observed: bool
-    is_temperature: bool
+    is_temperature: bool = False
+    is_sunlight: bool = False
 
 
 def given_drivers(data: ForecastData, given: Iterable[str]) -> tuple[str, ...]:
@@ -61,7 +62,19 @@ def choose_drivers(trial: Trial, recipe: ExpertChoices) -> ExpertChoices:
         gain = _GAIN_OBSERVED if candidate.observed else _GAIN_AHEAD
         if trial.is_better(adding(candidate), recipe, gain):
             recipe = adding(candidate)
-    return recipe
+    suns = [x.text for x in candidates if x.is_sunlight and x.text in recipe.drivers[1:]]
+    return _led_by(suns[0], trial, recipe) if suns else recipe
+
+
+def _led_by(sun: str, trial: Trial, recipe: ExpertChoices) -> ExpertChoices:
+    """With the sun first if it tells more than the first driver, as it does where there are panels.
+
+    Other strong drivers stay behind: a plan of production needs no curve, and heating does.
+    """
+    alone, first = (replace(recipe, drivers=(text,)) for text in (sun, recipe.drivers[0]))
+    if not trial.is_better(alone, first, _GAIN_TO_LEAD):
+        return recipe
+    return replace(recipe, drivers=(sun, *(text for text in recipe.drivers if text != sun)))
 
 
 def _echoes(trial: Trial, sensor: str, drivers: Iterable[str]) -> bool:
@@ -106,7 +119,7 @@ def _candidates(data: ForecastData, output: str, horizons: Horizons) -> list[_Ca
                 for code in codes[np.argsort(-counts, kind="stable")][1:]:
                     if not np.isnan(code):
                         test = Operation("==", (Name(name), Text(data.records.labels[code])))
-                        found.append(_Candidate(unparse(test), False, False))
+                        found.append(_Candidate(unparse(test), observed=False))
             continue
         model = Ensemble(output, {"x": unparse(Name(name))}, horizons[:1])
         values = model.context(data).variable(name).values
@@ -115,8 +128,10 @@ def _candidates(data: ForecastData, output: str, horizons: Horizons) -> list[_Ca
         lately = ~np.isnan(values[0, len(data) * 9 // 10 :])
         enough = len(present) >= _LEAST_PRESENT * len(data) or kind != "observed"
         if enough and lately.any() and np.ptp(present) > 0:
-            outdoors = is_outdoor_temperature(name)
-            found.append(_Candidate(_expression(data, name), kind == "observed", outdoors))
+            text, is_observed = _expression(data, name), kind == "observed"
+            found.append(
+                _Candidate(text, is_observed, is_outdoor_temperature(name), is_sunlight(name))
+            )
     return found
 
 

@@ -3,6 +3,7 @@
 from onlinefc.data.arrivals import read_arrivals
 from onlinefc.data.column_names import (
     is_outdoor_temperature,
+    is_sunlight,
     names_corrections,
     says_start,
     side_named,
@@ -118,6 +119,7 @@ __all__ = [
     "in_utc",
     "infer_layout",
     "is_outdoor_temperature",
+    "is_sunlight",
     "last_of_each",
     "merge",
     "names_corrections",

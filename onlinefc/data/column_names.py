@@ -14,6 +14,10 @@ _TEMPERATURE = re.compile(
 _NOT_OUTDOORS = re.compile(
     "dew|indoor|inside|room|supply|return|flow|water|set|soil|innen|lauf", re.IGNORECASE
 )
+_SUNLIGHT = re.compile(
+    r"^(i|g|ghi|gti|poa|ssrd)(_?obs)?$|sun(?!day)|solar|radia[nt](?!or)|shortwave|strahlung|w/m",
+    re.IGNORECASE,
+)
 _START = re.compile(
     r"(?<!re)(?<!since )start|begin|anfang|debut|\binici|\binizi|\balk(?:u|aa|amis)|poczat|zacat"
     r"|kezdet|algus|commenc|aloitus|\b(?:hb|bop|beg)\b"
@@ -130,3 +134,12 @@ def is_outdoor_temperature(name: str) -> bool:
     [True, True, False]
     """
     return bool(_TEMPERATURE.search(name)) and not _NOT_OUTDOORS.search(name)
+
+
+def is_sunlight(name: str) -> bool:
+    """A guess, like `is_outdoor_temperature`.
+
+    >>> [is_sunlight(name) for name in ("I", "shortwave_radiation", "radiator_flow")]
+    [True, True, False]
+    """
+    return bool(_SUNLIGHT.search(name))

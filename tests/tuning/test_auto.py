@@ -53,6 +53,19 @@ def test_a_model_chosen_in_summer_follows_the_cold_in_winter(seed):
     assert rmse(model.fit(known(frame)), 140) < 2
 
 
+def test_sunlight_comes_first_for_panels():
+    rng, times = np.random.default_rng(0), pd.date_range("2025-04-01", periods=1500, freq="h")
+    clear = np.maximum(-np.cos(np.asarray(times.hour) / 24 * 2 * np.pi), 0)
+    sun = 800 * clear * np.repeat(rng.uniform(0.1, 1, 250), 6)
+    air = 10 + 5 * clear + rng.normal(0, 1, 1500)
+    yields = sun * rng.normal(1, 0.05, 1500) / 200
+    frame = pd.DataFrame({"y": yields, "Ta": air, "I": sun}, times)
+    model = ofc.auto(known(frame[:336]), "y", 12)
+    assert model.drivers == ("I", "Ta")
+    behind = ofc.auto(known(frame[:336]), "y", 12, drivers=["Ta", "I"])
+    assert rmse(model.fit(known(frame)), 336) < rmse(behind.fit(known(frame)), 336)
+
+
 def test_a_thermometer_takes_none_of_the_response_to_its_forecast():
     data = ofc.simulate_building(60, seed=2)
     model = ofc.auto(data, "heatload", 24)
