@@ -66,9 +66,10 @@ class Savings:
         if abs(self.adjustment) < _SMALLEST_TOLD:
             return ""
         side, verb = ("above", "raised") if self.adjustment > 0 else ("below", "lowered")
+        weather = ", with the weather allowed for" if self._meter.thermometer else ""
         return (
-            f"Use ended the baseline period {side} that period's average, with the weather "
-            f"allowed for, so the prediction is {verb} by {abs(self.adjustment):.1%}."
+            f"Use ended the baseline period {side} that period's average{weather}, "
+            f"so the prediction is {verb} by {abs(self.adjustment):.1%}."
         )
 
     @property

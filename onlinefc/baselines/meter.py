@@ -170,6 +170,9 @@ def _of_grid(
     by_row = np.zeros(len(data))
     if thermometer is not None:
         by_row = column_of(data, frame, thermometer, "temperature")
+        layout = data.layout
+        if layout.grid.step == DAY and not layout.days_back and layout.is_finer(thermometer):
+            by_row = _of_the_same_day(by_row, readings)
     step, (numbers, seconds) = data.layout.grid.step, local_days(data)
     first, day = int(numbers.min()), numbers - numbers.min()
     count = int(day.max()) + 1
@@ -187,6 +190,17 @@ def _of_grid(
     slots = (seconds // width, DAY // width)
     shift = offsets - offsets.min()
     return IntervalMeter(*common, data.layout.grid, *slots, by_row, rows_in_day, shift)
+
+
+def _of_the_same_day(before: Floats, readings: Floats) -> Floats:
+    """The temperature of the day before each stamp, or of that after it if use follows that better.
+
+    A daily total may stand under its own date, or under the midnight that ends it.
+    """
+    after = np.append(before[1:], np.nan)
+    changes = pd.DataFrame({"use": readings, "before": before, "after": after}).diff().dropna()
+    fit = changes.corr()["use"].abs()
+    return after if (fit["after"] - fit["before"]) * np.sqrt(len(changes)) > 1 else before
 
 
 def interval_meter_of(data: Data, output: str, temperature: str | None, use: str) -> IntervalMeter:

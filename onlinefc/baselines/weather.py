@@ -1,6 +1,7 @@
 """Finds the outdoor temperature in a table, and averages it over local days."""
 
 import logging
+import re
 from dataclasses import dataclass
 from datetime import tzinfo
 from os import PathLike
@@ -32,6 +33,7 @@ from onlinefc.timebase import DAY, describe
 logger = logging.getLogger("onlinefc")
 
 _OTHER_UNIT, _GREATEST_FAULT = 300, 20  # factors
+_NOT_THE_MEAN = re.compile("max|min(?!ut)|high|low|apparent|feel|wet|chill", re.IGNORECASE)
 
 Weather: TypeAlias = "ForecastData | pd.DataFrame | pd.Series[Any] | str | PathLike[str]"
 
@@ -88,14 +90,18 @@ def no_temperature(columns: list[str]) -> OnlinefcError:
 
 
 def temperature_column(data: ForecastData, name: str | None, output: str = "") -> str | None:
-    """The variable that is named, or else one named like it. Measurements beat forecasts."""
+    """The variable that is named, or else one named like it.
+
+    The air's mean beats a day's extremes and how warm it feels, and measurements beat forecasts.
+    """
     if name is not None:
         if name == output:
             raise OnlinefcError(f"{name!r} cannot be its own temperature.", option="temperature")
         return name
     kinds = data.variables
     likely = [name for name in _numbers(data) if is_outdoor_temperature(name) and name != output]
-    return min(likely, key=lambda name: kinds[name] == "forecast", default=None)
+    ranks = {name: (bool(_NOT_THE_MEAN.search(name)), kinds[name] == "forecast") for name in likely}
+    return min(ranks, key=ranks.__getitem__, default=None)
 
 
 def column_of(data: ForecastData, frame: pd.DataFrame, name: str, role: str) -> Floats:

@@ -105,3 +105,24 @@ def test_day_types_get_a_curve_each():
 def test_bad_input_is_named(change, options, message):
     with pytest.raises(ofc.OnlinefcError, match=message):
         ofc.signature(change(heated()), "load", **options)
+
+
+def _days_and_hours():
+    hours = pd.date_range("2026-01-01 01:00", periods=24 * 80, freq="h", tz="UTC")
+    means = np.random.default_rng(0).uniform(-5, 22, 80)
+    use = pd.Series(10 + 2 * (15 - means).clip(0), hours[::24].normalize(), name="load")
+    return use, pd.Series(means.repeat(24), hours, name="Ta")
+
+
+@pytest.mark.parametrize("days_later", [0, 1])
+def test_a_daily_total_gets_the_hours_of_its_own_day(days_later):
+    use, hourly = _days_and_hours()
+    table = pd.concat([use.shift(days_later, "D"), hourly], axis=1, sort=True)
+    assert ofc.signature(table, "load").predict([0, 20]).tolist() == pytest.approx([40, 10])
+
+
+def test_the_mean_temperature_is_preferred_to_the_extremes():
+    use, hourly = _days_and_hours()
+    mean = hourly.to_numpy()[::24]
+    table = use.to_frame().assign(tempmax=mean + 5, apparent_temperature=mean - 3, temp=mean)
+    assert ofc.signature(table, "load").predict([0, 20]).tolist() == pytest.approx([40, 10])
