@@ -22,6 +22,7 @@ from onlinefc.data.guards import (
     check_revises,
     check_same_meter,
     stored_stray,
+    without_estimates,
 )
 from onlinefc.data.infer_step import refined
 from onlinefc.data.inference import infer_layout, stamping, with_stamping
@@ -146,6 +147,7 @@ __all__ = [
     "to_grid",
     "variable_of",
     "with_stamping",
+    "without_estimates",
     "words_of",
     "zone_of_column",
 ]

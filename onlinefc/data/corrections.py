@@ -10,15 +10,19 @@ from typing import Any, TypeAlias
 import numpy as np
 import pandas as pd
 
+from onlinefc.arrays import Floats
 from onlinefc.data.layout import Correction, Layout, variable_of
 from onlinefc.data.rows import Rows
 from onlinefc.data.runs import Runs
+from onlinefc.data.screening import NO_DATA_CODES
 from onlinefc.errors import OnlinefcError
 from onlinefc.timebase import moment
 
 Stretches: TypeAlias = Mapping[str, Iterable[Sequence[Any]]]
 """By column, a list of (start, end), or for `rescale` of (start, end, factor)."""
 
+# A net meter, or a thermometer that counts in tenths, is often at -99.
+_SURE_CODES = [code for code in NO_DATA_CODES if code < -100]
 _EXAMPLES = {
     "exclude": "{'load': [('2026-03-01', '2026-03-14')]}",
     "rescale": "{'load': [(None, '2026-05-01', 0.001)]}",
@@ -111,5 +115,11 @@ def corrected(rows: Rows, corrections: Iterable[Correction]) -> Rows:
         found = [i for i, name in enumerate(rows.names) if column in (name, variable_of(name))]
         if found and inside.any():
             values = values.copy() if values is rows.values else values
-            values[np.array(found)[:, None], inside] *= np.nan if factor is None else factor
+            cells = np.array(found)[:, None], inside
+            values[cells] = np.nan if factor is None else without_codes(values[cells]) * factor
     return rows if values is rows.values else replace(rows, values=values)
+
+
+def without_codes(values: Floats) -> Floats:
+    """Once multiplied or added to, a code for no data would pass for a reading."""
+    return np.where(np.isin(values, _SURE_CODES), np.nan, values)

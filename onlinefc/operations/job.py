@@ -102,6 +102,8 @@ class Job:
     def check_out(self, out: Path, option: str = "out") -> None:
         """Refuse a file for the forecasts that cannot be written, or that the job needs."""
         read = [source.folder / name for source in self._files for name in source.files()]
+        # Once written, it would be read at the next run.
+        read += [out for source in self._files if source.would_match(out)]
         others = [*self.lists, self.store, self.metrics if option == "out" else None]
         check_out(out, [*read, *(path for path in others if isinstance(path, Path))], option)
 

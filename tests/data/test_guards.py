@@ -336,3 +336,30 @@ def test_the_frame_of_daily_data_keeps_its_calendar():
     pd.testing.assert_frame_equal(*(model.fit(d).forecaster.predict() for d in (data, frame)))
     fits = [ofc.lm("load ~ workday", d).r2 for d in (data, frame.tz_convert("UTC"))]
     assert fits[0] == pytest.approx(fits[1])
+
+
+@pytest.mark.parametrize("order", [1, -1])
+@pytest.mark.parametrize(("actual", "estimate"), [("Actual", "Estimated"), ("A", "E")])
+def test_an_actual_reading_wins_over_its_estimate(actual, estimate, order):
+    table = with_second("Read type", actual, estimate)[::order]
+    assert ofc.ForecastData(table).to_frame()["load"].tolist() == LOAD.tolist()
+
+
+def test_a_counter_that_dips_for_one_reading_gives_no_lump():
+    use = for_a_model(RISING - 100 * (np.arange(240) == 50), counters=["load"])
+    expected = LOAD.mask(np.isin(np.arange(240), (50, 51)), LOAD[50:52].mean())
+    np.testing.assert_allclose(use[1:], expected[1:])
+
+
+def test_an_undeclared_counter_below_zero_is_refused():
+    with pytest.raises(ofc.OnlinefcError, match=r"only falls.*counters=.*rescale"):
+        for_a_model(-RISING)
+
+
+def test_a_code_for_no_data_is_neither_rescaled_nor_added():
+    is_code = np.arange(240) == 50
+    table = pd.DataFrame({"a": LOAD.mask(is_code, -9999), "b": 300 * LOAD})
+    rescaled = ofc.ForecastData(table, rescale={"a": [(None, None, 0.001)]}).to_frame()["a"]
+    np.testing.assert_allclose(rescaled, LOAD.mask(is_code) / 1000)
+    total = ofc.ForecastData(table, combine={"load": ["a", "b"]}).to_frame()["load"]
+    np.testing.assert_allclose(total, LOAD.mask(is_code) * 301)

@@ -404,3 +404,90 @@ def test_the_cursors_of_schema_1_carry_over(tmp_path, monkeypatch):
     job = schema_1.job_with(tmp_path, slice(schema_1.STORED_ROWS))
     monkeypatch.setattr(file_reader, "read_table", lambda *_, **__: pytest.fail("It read a file."))
     assert not ofc.run_job(job, "latest").errors
+
+
+ESTIMATED = pd.concat([METER[:180], OTHER[180:200]])
+
+
+@pytest.mark.parametrize(
+    ("older", "newer"),
+    [
+        ("export.csv", "export (1).csv"),
+        ("30-09-2025.csv", "01-10-2025.csv"),
+        ("m_12.31.2025.csv", "m_1.2.2026.csv"),
+        ("2025-09-30.csv", "2025-10-01.csv"),
+        ("readings.csv", "corrections.csv"),
+    ],
+)
+def test_files_that_arrive_together_are_read_as_they_came(tmp_path, older, newer):
+    write(METER, tmp_path / newer)
+    write(ESTIMATED, tmp_path / older)
+    assert stored(write_job(tmp_path, data="*.csv", model=SIMPLE)) == METER["load"].tolist()
+
+
+def test_corrections_win_from_an_earlier_entry_and_when_all_is_read_again(tmp_path):
+    write(METER[180:200], tmp_path / "corrections.csv")
+    write(ESTIMATED, tmp_path / "readings.csv")
+    for keys in ({}, {"decimal": "."}):
+        job = write_job(tmp_path, data=["corrections.csv", "readings.csv"], model=SIMPLE, **keys)
+        assert stored(job) == METER["load"][:200].tolist()
+
+
+def test_a_series_own_name_marks_no_corrections(tmp_path):
+    write(METER, tmp_path / "Correctional Centre_1.csv")
+    write(OTHER / 7, tmp_path / "Correctional Centre_2.csv")
+    job = write_job(tmp_path, data="{series}_*.csv", model=SIMPLE)
+    assert "several series" in ofc.run_job(job, "latest").errors[0]
+
+
+SHUT = pd.concat([METER[:180], METER[180:200] / 8, METER[200:]])
+SUCCESSIVE = {
+    "an estimate that comes late": (
+        [METER.assign(status="Actual"), ESTIMATED.assign(status=["Actual"] * 180 + ["E"] * 20)],
+        METER,
+    ),
+    "an estimate of a missing reading": (
+        [(METER[:200] * 0).assign(status="missing"), METER.assign(status="estimated")],
+        METER,
+    ),
+    "a shutdown that the estimates missed": ([METER[:200], SHUT[180:]], SHUT),
+    "a new serial number on every row": (
+        [ESTIMATED.assign(meter="A1"), METER.assign(meter="B2")],
+        METER,
+    ),
+}
+
+
+@pytest.mark.parametrize("kind", SUCCESSIVE)
+def test_the_actual_readings_stand(tmp_path, kind):
+    (files, right), job = SUCCESSIVE[kind], write_job(tmp_path, data="*.csv", model=SIMPLE)
+    for number, rows in enumerate(files):
+        write(rows, tmp_path / f"{number}.csv")
+        found = stored(job)
+    assert found == pytest.approx(right["load"].tolist())
+
+
+def test_a_second_counter_is_no_new_factor(tmp_path):
+    job = write_job(tmp_path, data="*.csv", model=SIMPLE, counters=["load"])
+    write(METER.cumsum(), tmp_path / "a.csv")
+    stored(job)
+    write(OTHER.cumsum() / 3, tmp_path / "b.csv")
+    assert "several series" in ofc.run_job(job, "latest").errors[0]
+
+
+def test_a_file_that_is_half_rewritten_leaves_a_correction_standing(tmp_path):
+    job, wrong, right = corrected(tmp_path, SPELLINGS["plain"])
+    for text in (text_of(wrong[["Ta", "load"]][:41])[:-3], text_of(wrong)):
+        (tmp_path / "a.csv").write_text(text)
+        found = stored(job)
+    assert found == right
+
+
+@pytest.mark.parametrize("data", ["*.csv", "{series}.csv"])
+def test_an_output_that_would_be_read_is_refused_at_the_first_run(tmp_path, data):
+    write(METER, tmp_path / "a.csv")
+    with pytest.raises(ofc.OnlinefcError, match="matches its paths"):
+        stored(write_job(tmp_path, data=data, model=SIMPLE, out="forecast.csv"))
+    (tmp_path / "out").mkdir()
+    job = write_job(tmp_path, data=data, model=SIMPLE, out="out/forecast.csv")
+    assert not ofc.run_job(job, "latest").errors

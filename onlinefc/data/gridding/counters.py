@@ -49,6 +49,8 @@ def counter_use(times: Ints, readings: Floats, edges: Ints, tz: str, is_daily: b
         times, readings = _unbroken(times, readings, *_rare_restarts(times, readings, tz))
     sound = ~glitches(readings)
     times, readings = times[sound], readings[sound]
+    sound = ~_dips(readings)
+    times, readings = times[sound], readings[sound]
     rises, lengths = np.diff(readings), np.diff(times)
     usual = np.median(rises[rises > 0]) if (rises > 0).any() else 0.0
     is_connected = (readings[:-1] == 0) & (rises > 1000 * usual)
@@ -128,6 +130,14 @@ def _unbroken(
         np.insert(times, inside + 1, restart[inside]),
         np.maximum(np.insert(unbroken, inside + 1, (unbroken[:-1] + unseen)[inside]), 0).round(9),
     )
+
+
+def _dips(readings: Floats) -> Bools:
+    """Single readings a little below the one before, after which the counter goes on from there."""
+    before, own, after = readings[:-2], readings[1:-1], readings[2:]
+    is_dip = np.zeros(len(readings), dtype=bool)
+    is_dip[1:-1] = (before / 2 < own) & (own < before) & (before <= after)
+    return is_dip
 
 
 def glitches(readings: Floats) -> Bools:

@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from onlinefc.data.corrections import corrected
+from onlinefc.data.corrections import corrected, without_codes
 from onlinefc.data.layout import Layout, Total
 from onlinefc.data.rows import Rows
 from onlinefc.data.table import Table
@@ -20,7 +20,8 @@ def with_total(rows: Rows, total: Total, layout: Layout) -> Rows:
     withdrawn = [c for c in layout.corrections if c.factor is None]
     zeros = corrected(Rows(rows.times, total.parts, np.zeros(parts.shape)), withdrawn).values
     parts = np.where(np.isnan(parts) & may_rest, zeros, parts)
-    summed = corrected(Rows(rows.times, (total.name,), parts.sum(axis=0)[None]), layout.corrections)
+    sums = without_codes(parts).sum(axis=0, keepdims=True)
+    summed = corrected(Rows(rows.times, (total.name,), sums), layout.corrections)
     columns = dict(zip(rows.names, rows.values, strict=True))
     columns |= zip((*total.parts, total.name), [*parts, *summed.values], strict=True)
     return replace(rows, names=tuple(columns), values=np.array(list(columns.values())))

@@ -10,6 +10,7 @@ from onlinefc.data.guards.repeats import (
     check_one_meter,
     check_revises,
     check_same_meter,
+    without_estimates,
 )
 from onlinefc.data.guards.stray_stamps import check_issue_times, check_span, stored_stray
 from onlinefc.data.guards.undeclared_counters import (
@@ -36,4 +37,5 @@ __all__ = [
     "guarded",
     "stored_stray",
     "take_turns",
+    "without_estimates",
 ]

@@ -7,10 +7,11 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from onlinefc.arrays import Bools, Floats
+from onlinefc.arrays import Bools, Floats, Ints
 from onlinefc.data.column_names import marks_revisions, may_name_meter, names_meter
 from onlinefc.data.guards.held import Held
 from onlinefc.data.rows import Rows, last_of_each
+from onlinefc.data.text import code_of
 from onlinefc.errors import SeveralSeriesError, spelled
 from onlinefc.timebase import DAY, HOUR, MINUTE, Grid, to_index
 
@@ -19,8 +20,18 @@ logger = logging.getLogger("onlinefc")
 # Fewer repeated times than this may well be a few readings, each with its revision.
 _MANY_REPEATS = 24
 _SOME_REPEATS = 12
+_FEW_OUTSIDE = 0.25
 NEARBY = 14 * DAY
 """How far the rows reach by which those that share a time are judged."""
+_ESTIMATED, _ACTUAL = (
+    [code_of(case(word)) for word in words.split() for case in (str.lower, str.upper, str.title)]
+    for words in (
+        "e est estimate estimated provisional preliminary geschätzt vorläufig estimé estimée "
+        "estimada stimata estimeret skønnet beräknad geschat",
+        "a act actual measured metered final validated gemessen réel réelle real reale målt "
+        "uppmätt gemeten",
+    )
+)
 
 
 def _several_series(
@@ -85,10 +96,24 @@ def one_row_for_each_time(
             f"{count:,} times, such as {first}, have a second row unlike the days around it",
             advice=" If those are revisions, remove the rows that they replace.",
         )
+    kept = without_estimates(rows, rows)
     logger.warning(
-        "%d time(s) have rows that differ, the first being %s. The later row is used.", count, first
+        "%d time(s) have rows that differ, the first being %s. The later row is used%s.",
+        *(count, first, "" if kept is rows else ", unless it is an estimate"),
     )
-    return replace(rows, times=times, values=values)
+    return replace(rows, times=times, values=values) if kept is rows else kept.sorted()
+
+
+def without_estimates(rows: Rows, others: Rows) -> Rows:
+    """Blank the cells of rows marked as estimates, where one of `others` has an actual value."""
+    for name in (name for name in rows.labels if not may_name_meter(name)):
+        is_estimate = np.isin(rows.with_columns([name]).values[0], _ESTIMATED)
+        actual = others.where(np.isin(others.with_columns([name]).values[0], _ACTUAL))
+        if is_estimate.any() and len(actual.times):
+            is_known = ~np.isnan(actual.with_columns(rows.names).values)
+            loses = is_estimate & [np.isin(rows.times, actual.times[own]) for own in is_known]
+            return replace(rows, values=np.where(loses, np.nan, rows.values))
+    return rows
 
 
 def _labels(rows: Rows, name: str) -> list[str]:
@@ -131,18 +156,21 @@ def _leave_the_pattern(rows: Rows, is_twin: Bools) -> bool:
     nearby = rows.where(
         ~is_twin & (rows.times > times[0] - NEARBY) & (rows.times < times[-1] + NEARBY)
     )
-    hours, own_hours = nearby.times // HOUR % 24, times // HOUR % 24
-    columns = zip(nearby.values, firsts, twins.sorted().values, strict=True)
-    for others, earlier, later in columns:
-        ends = pd.Series(others).groupby(hours).agg(["min", "max"]).reindex(own_hours)
-        low, high = ends.to_numpy().T
+    for name, earlier, later in zip(rows.names, firsts, twins.sorted().values, strict=True):
         pair = np.array([earlier, later])[:, (disputed := np.abs(earlier - later) > 0)]
         if disputed.sum() >= _SOME_REPEATS and np.ptp(pair[0]) > 0:  # or it was a placeholder
-            low, high = (low - np.abs(low) / 5)[disputed], (high + np.abs(high) / 4)[disputed]
-            before, after = ((pair < low) | (pair > high)).mean(axis=1)
-            if before < 0.25 and after >= 0.4:
+            before, after = _shares_outside(times[disputed], pair, nearby.only([name]))
+            if before < _FEW_OUTSIDE and after >= 0.4:
                 return True
     return False
+
+
+def _shares_outside(times: Ints, values: Floats, usual: Rows) -> Floats:
+    """For each row of `values`, the share that is well outside the range of `usual` in its hour."""
+    ends = pd.Series(usual.values[0]).groupby(usual.times // HOUR % 24).agg(["min", "max"])
+    low, high = ends.reindex(times // HOUR % 24).to_numpy().T
+    is_outside = (values < low - np.abs(low) / 5) | (values > high + np.abs(high) / 4)
+    return np.asarray(is_outside.mean(axis=1))
 
 
 def _telling_column(rows: Rows, is_twin: Bools, is_most: bool, is_unlike: bool) -> str | None:
@@ -190,12 +218,13 @@ def check_same_meter(new: Rows, old: Rows, tz: str) -> None:
     """Refuse rows that name another meter or register than those that are held for their times."""
     times, ours, theirs = np.intersect1d(new.times, old.times, return_indices=True)
     shared = [name for name in new.names if name in old.names]
-    changes = new.with_columns(shared).values[:, ours] - old.with_columns(shared).values[:, theirs]
-    differs = np.abs(changes) > 0
+    values = new.with_columns(shared).values[:, ours]
+    differs = np.abs(values - old.with_columns(shared).values[:, theirs]) > 0
     for name, is_other in zip(shared, differs, strict=True):
-        # A new name for the very same readings is no second meter.
+        # A new name for mostly the very same readings is no second meter.
         other = is_other & (differs.sum(axis=0) > 1)
-        if name in new.labels and may_name_meter(name) and other.any():
+        same = is_other & ~other & (np.abs(values) > 0).all(axis=0)
+        if name in new.labels and may_name_meter(name) and other.sum() > same.sum() / 2:
             first = to_index(times[other][:1], tz)[0]
             raise _several_series(f"There is a row for {first} already", name)
 
@@ -215,7 +244,8 @@ def check_revises(new: Rows, held: Rows, readings: Sequence[str], tz: str) -> No
         is_most = len(times) >= max(_MANY_REPEATS, len(old.times) / 2) and np.ptp(earlier) > 0
         is_most &= np.abs(later - earlier).sum() > np.abs(earlier).sum() / 10
         if not _is_marked(both.where(is_twin)) and (
-            is_most or _leave_the_pattern(both.with_columns([name]), is_twin)
+            is_most
+            or (_leave_the_pattern(both.with_columns([name]), is_twin) and not _goes_on(own, old))
         ):
             first, last = to_index(times[[0, -1]], tz)
             raise SeveralSeriesError(
@@ -227,9 +257,17 @@ def check_revises(new: Rows, held: Rows, readings: Sequence[str], tz: str) -> No
             )
 
 
+def _goes_on(new: Rows, held: Rows) -> bool:
+    """Whether the rows that come after those held are as usual, and so from the same meter."""
+    newer = new.where(new.times > held.times[-1])
+    is_enough = len(newer.times) >= _SOME_REPEATS
+    return is_enough and bool(_shares_outside(newer.times, newer.values, held)[0] < _FEW_OUTSIDE)
+
+
 def _follow(earlier: Floats, later: Floats) -> bool:
     """Whether the later values move as the earlier do, as after a new factor or calibration."""
-    old, new = np.diff(earlier), np.diff(later)
+    # Any two counters rise together, so it is the changes about their mean that count.
+    old, new = (changes - changes.mean() for changes in (np.diff(earlier), np.diff(later)))
     return bool(abs(old @ new) > 0.99 * np.linalg.norm(old) * np.linalg.norm(new))
 
 

@@ -16,9 +16,11 @@ _RISES_A_RESTART = 5
 
 
 def check_not_counter(name: str, times: Ints, values: Floats) -> None:
-    """Refuse a model's output that only rises."""
+    """Refuse a model's output that only rises, or that only falls below zero."""
     if _only_rises(times, values, may_be_even=True):
         raise _undeclared(name)
+    if not (values > 0).any() and _only_rises(times, -values, may_be_even=True):
+        raise _undeclared(name, "falls", f", and {spelled('rescale')} it by -1")
 
 
 def check_not_only_counters(rows: Rows, layout: Layout) -> None:
@@ -37,10 +39,10 @@ def check_not_only_counters(rows: Rows, layout: Layout) -> None:
         raise _undeclared(rising[0])
 
 
-def _undeclared(name: str) -> OnlinefcError:
+def _undeclared(name: str, moves: str = "rises", more: str = "") -> OnlinefcError:
     return OnlinefcError(
-        f"{name!r} only rises, apart from any resets, so it seems to be a cumulative counter. To "
-        f"take its use in each interval, give {spelled('counters', [name])}.",
+        f"{name!r} only {moves}, apart from any resets, so it seems to be a cumulative counter. "
+        f"To take its use in each interval, give {spelled('counters', [name])}{more}.",
         option="counters",
         column=name,
     )

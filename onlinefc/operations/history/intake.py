@@ -30,6 +30,7 @@ from onlinefc.data import (
     stamping,
     stored_stray,
     variable_of,
+    without_estimates,
 )
 from onlinefc.data.files import spread
 from onlinefc.errors import OnlinefcError, listing, spelled
@@ -363,6 +364,7 @@ class Intake:
             progress = delivery.progress.get(to.name, delivery.progress.get(None, {}))
             if author := progress.get("author"):
                 _warn_of_blanks(rows, held, stored, delivery, member.tz)
+                rows = rows if delivery.is_edit else without_estimates(rows, held)
                 ahead = (*member.options.known_ahead, *OWN_DAY_COLUMNS)
                 revision = Revision(self._history, stored, rows, held, author, ahead)
                 rows = revision.fresh

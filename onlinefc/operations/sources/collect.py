@@ -45,10 +45,16 @@ def collect(
     following: dict[str, Cursor] = {}
 
     def fetched() -> Iterator[Fetched]:
+        last: list[Fetched] = []
         for source in sources:
             cursor = cursors.of(source.entry, from_the_start=bool(misplaced))
             items, following[source.entry.key] = source.fetch(cursor)
-            yield from ((source.entry, item) for item in items)
+            for item in items:
+                if isinstance(item, Parcel) and item.comes_last:
+                    last.append((source.entry, item))
+                else:
+                    yield source.entry, item
+        yield from last
 
     def begin() -> None:
         forget_misplaced(database, entries, settings, misplaced)
@@ -119,7 +125,7 @@ class _Receiver:
         self._delivered.save(self._history.floor)
 
     def _take(self, entry: SourceEntry, parcel: Parcel) -> None:
-        (delivery, progress, is_appended, supersedes), rows = parcel, None
+        (delivery, progress, is_appended, supersedes, _), rows = parcel, None
         if len(delivery.frame) and "lineage" in next(iter(progress.values())):
             rows = RowHashes.of(parcel)
             new, is_edited = self._delivered.compare(rows)

@@ -1,5 +1,6 @@
 """The source that reads what is new in the files of one entry."""
 
+import glob
 import os
 import zlib
 from collections import Counter, defaultdict
@@ -15,7 +16,7 @@ from onlinefc.operations.sources.entry import SourceEntry
 from onlinefc.operations.sources.file_change import SHORT_BYTES, FileChange, change_of
 from onlinefc.operations.sources.file_reader import NOT_LINES, FileReader
 from onlinefc.operations.sources.last_line import SECONDS_TO_FINISH_A_LINE, unfinished_line
-from onlinefc.operations.sources.paths import matching_files, printable
+from onlinefc.operations.sources.paths import as_glob, matching_files, printable
 from onlinefc.operations.sources.protocol import Cursor, Notice, Parcel, Progress
 from onlinefc.operations.sources.repeats import new_lineage
 
@@ -41,6 +42,10 @@ class FileSource:
             files.pop(os.path.relpath(path, self.folder), None)
             files.pop(str(path), None)
         return files
+
+    def would_match(self, path: Path) -> bool:
+        pattern = as_glob(self.entry.name)
+        return path.absolute().match(str(Path(glob.escape(str(self.folder.absolute())), pattern)))
 
     def fetch(self, cursor: Cursor) -> tuple[Iterable[Parcel | Notice], Cursor]:
         following = {**cursor, "parts": {}, "records": dict(cursor.get("records", {}))}
@@ -135,7 +140,9 @@ class _Scan:
         reader = self._reader(name)
         unended = set(self._following.get("unended", ()))
         has_names = bool(self._source.entry.series_column)
-        unfinished = unfinished_line(change, reader, series not in unended, has_names)
+        old = self._known.get(name, {})
+        has_shrunk = old.get("ended", False) and change.size < old["size"]
+        unfinished = unfinished_line(change, reader, series not in unended, has_names, has_shrunk)
         if unfinished:
             # Known only as far as before, the file is looked at again until the line is whole.
             before = change.origin or {}
@@ -143,7 +150,7 @@ class _Scan:
         for delivery, warnings in reader.read(change, change.size - len(unfinished)):
             self._records[series] = reader.record
             yield from (Notice(SINGLE, text, progress=progress) for text in warnings)
-            yield Parcel(delivery, {None: progress}, bool(change.start), self._supersedes(name))
+            yield Parcel(delivery, {None: progress}, bool(change.start), *self._standing(name))
         if not unfinished and not NOT_LINES.search(change.head):
             unended.discard(series)
             if not change.tail.endswith(b"\n"):
@@ -166,7 +173,7 @@ class _Scan:
             is_delimited = record.get("separator", " ") != " "
             if is_delimited and count[series] == 1 and (lines := _few_new_lines(change)):
                 zone = self._source.settings.rules_of(series).tz
-                alike[change.header, zone, repr(record)][name] = lines
+                alike[change.header, zone, repr(record), self._standing(name)][name] = lines
         for lines_of in alike.values():
             first, by_series = (
                 next(iter(lines_of)),
@@ -178,16 +185,19 @@ class _Scan:
                 is_appended = all(changes[name].start for name in lines_of)
                 progress = {name: self._progress(name, changes.pop(name)) for name in lines_of}
                 of_series = {files[name]: own for name, own in progress.items()}
-                yield Parcel(delivery, of_series, is_appended)
+                yield Parcel(delivery, of_series, is_appended, *self._standing(first))
                 self._parts |= progress
 
-    def _supersedes(self, name: str) -> bool:
-        """Whether a file says so, is read under other options now, or is on the job's new path."""
-        if names_corrections(Path(name).name):
-            return True
+    def _standing(self, name: str) -> tuple[bool, bool]:
+        """Whether a file supersedes what was read, and whether it comes last.
+
+        It supersedes if its name says so, or if its options or the job's path have changed.
+        """
+        series, base = self._files[name], name.rpartition(os.sep)[2]
+        says_so = names_corrections(base.replace(series, " ", 1) if series else base)
         if name in self._known:
-            return not self._known[name]
-        return self._is_new_path
+            return says_so or not self._known[name], False
+        return says_so or self._is_new_path, says_so
 
     def _reader(self, name: str) -> FileReader:
         source, series = self._source, self._files[name]
@@ -201,6 +211,7 @@ class _Scan:
         return {
             "series": self._files[name] or SINGLE,
             "size": change.size,
+            "ended": change.tail.endswith(b"\n"),
             "mark": change.mark,
             "digest": change.digest,
             "lineage": old.get("lineage") or new_lineage(),

@@ -11,7 +11,7 @@ _SEPARATORS = (b",", b";", b"\t", b"|")
 
 
 def unfinished_line(
-    change: FileChange, reader: FileReader, usually_ends: bool, has_names: bool
+    change: FileChange, reader: FileReader, usually_ends: bool, has_names: bool, has_shrunk: bool
 ) -> bytes:
     """The last line if it must wait, or else nothing.
 
@@ -20,6 +20,7 @@ def unfinished_line(
         reader: Knows how the files before it were written.
         usually_ends: Whether the last of those ended its last line.
         has_names: Whether a column names the series, so that a cut name would start one.
+        has_shrunk: Whether it was longer and ended its last line, and so may be half rewritten.
     """
     before, newline, last = change.tail.rpartition(b"\n")
     if not (newline and last) or NOT_LINES.search(change.head):
@@ -34,7 +35,9 @@ def unfinished_line(
         must_wait = is_short or is_recent
     else:
         must_wait = is_recent and (
-            is_short or (bool(known) and usually_ends and reader.could_leave_a_trace(change, last))
+            is_short
+            or has_shrunk
+            or (bool(known) and usually_ends and reader.could_leave_a_trace(change, last))
         )
     return last if must_wait else b""
 
