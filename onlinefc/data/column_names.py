@@ -7,7 +7,7 @@ from functools import lru_cache
 from typing import Literal
 
 _TEMPERATURE = re.compile(
-    r"^t_?(a|e|o|out|amb|air|ext|2m)?(_?obs)?$|(^|[\W_])oat$|(outdoor|outside)$"
+    r"^t_?(a|e|o|out|amb|air|ext|2m|avg|mean)?(_?obs)?$|(^|[\W_])oat$|(outdoor|outside)$"
     r"|temp|dry.?bulb|°\s?[cf]",
     re.IGNORECASE,
 )
@@ -43,7 +43,10 @@ _STATUS = (
     "estim|actual|measur|valid|final|prelim|provis|correct|subst|ersatz|schatz|anslaet|beraknad"
 )
 _REVISION_NAME = re.compile(f"{_STATUS}|stat(?!ion)|qual|kval|version|revis|flag|updat|creat")
-_CORRECTIONS = re.compile("correct|corrig|revis|amend|(?<![a-z])fix|korrek|korrig|rettel|rattel")
+_CORRECTIONS = re.compile(
+    r"correct(?!ional)|corrig|revis|amend|korrek|korrig|rettel|rattel"
+    r"|(?<![a-z])fix(?:e[sd])?(?![a-z]|[ _-](?:tarif|rate|price|load|charge))"
+)
 _REVISION_LABEL = re.compile(f"{_STATUS}|^[esf]$|^ok$|[0-9]{{4}}-[0-9]{{2}}")
 
 
@@ -123,6 +126,8 @@ def names_corrections(name: str) -> bool:
 
     >>> [names_corrections(name) for name in ("Korrektur.csv", "march_fixed.csv", "prefix.csv")]
     [True, True, False]
+    >>> names_corrections("fixed_tariff.csv"), names_corrections("fixtures.csv")
+    (False, False)
     """
     return bool(_CORRECTIONS.search(_spaced(name)))
 
@@ -130,8 +135,8 @@ def names_corrections(name: str) -> bool:
 def is_outdoor_temperature(name: str) -> bool:
     """A guess, for defaults that the data or the user can overrule.
 
-    >>> [is_outdoor_temperature(name) for name in ("Ta", "air_temperature", "dew_temperature")]
-    [True, True, False]
+    >>> [is_outdoor_temperature(name) for name in ("Ta", "tavg", "air_temp", "dew_temperature")]
+    [True, True, True, False]
     """
     return bool(_TEMPERATURE.search(name)) and not _NOT_OUTDOORS.search(name)
 
