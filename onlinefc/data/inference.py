@@ -25,6 +25,7 @@ from onlinefc.timebase import DAY, Grid, closures, commonest_step, rows_covering
 
 MAX_DELAY = 20_000
 _MOST_OUTAGES = 3
+_LEAST_SEEN = 100  # rows of a new part, which show whether it sleeps at night
 
 
 def infer_layout(
@@ -119,7 +120,8 @@ def counter_stamped_at_start(name: str) -> OnlinefcError:
 
 def _total(name: str, rows: Rows, options: DataOptions) -> Total:
     parts = options.combine[name]
-    present = ~np.isnan(rows.only(parts).values)
+    rows = rows.only(parts)
+    present = ~np.isnan(rows.values)
     counters = set(options.counters).intersection(parts)
     steps = {commonest_step(rows.only([part]).times) for part in parts} - {None}
     if counters and len(counters) < len(parts):
@@ -137,17 +139,29 @@ def _total(name: str, rows: Rows, options: DataOptions) -> Total:
         )
     # Counters that are merely read at different moments change places at every row.
     alternate = is_counted and np.count_nonzero(np.diff(present[0])) > present.shape[1] / 3
-    needed = [part for i, part in enumerate(parts) if alternate or _always_counts(i, present)]
-    return Total(name, parts, tuple(needed))
+    if alternate:
+        return Total(name, parts, parts)
+    read = {part: own for part, own in zip(parts, present, strict=True) if own.any()}
+    turns = [
+        p for p in read if any(take_turns(read[p], read[other]) for other in read.keys() - {p})
+    ]
+    firsts = {p: int(own.argmax()) for p, own in read.items() if p not in turns and len(read) > 1}
+    firsts = {p: first for p, first in firsts.items() if _always_counts(read[p], first)}
+    # A few blanks at the start are a gap, and not the time before the part was there.
+    installed = {
+        part: int(rows.times[first])
+        for part, first in firsts.items()
+        if rows.times[first] - rows.times[0] > DAY
+    }
+    needed = tuple(part for part in firsts if part not in installed)
+    return Total(name, parts, needed, tuple(turns), tuple(installed.items()))
 
 
-def _always_counts(part: int, present: Bools) -> bool:
-    """Whether a part's blanks are gaps: not another's turn, its nights, or before its time."""
-    own, others = present[part], np.delete(present, part, axis=0)
-    if not own.any() or any(take_turns(own, other) for other in others if other.any()):
-        return False
-    has_outages = own[[0, -1]].all() and np.count_nonzero(np.diff(own)) <= _MOST_OUTAGES * 2
-    return bool(others.any() and (own.mean() > 0.8 or has_outages))
+def _always_counts(is_read: Bools, first: int) -> bool:
+    """Whether the blanks after a part's first value are gaps, and not its nights."""
+    own = is_read[first:]
+    has_outages = own[-1] and np.count_nonzero(np.diff(own)) <= _MOST_OUTAGES * 2
+    return len(own) >= _LEAST_SEEN * (first > 0) and bool(own.mean() > 0.8 or has_outages)
 
 
 def _not_alike(name: str, parts: Iterable[str]) -> OnlinefcError:

@@ -45,6 +45,10 @@ class Total(NamedTuple):
     parts: tuple[str, ...]
     needed: tuple[str, ...]
     """The parts without which it is missing. Any other counts as 0 where it has no value."""
+    turns: tuple[str, ...] = ()
+    """The parts that take turns. It is missing unless one of them has a value."""
+    installed: tuple[tuple[str, int], ...] = ()
+    """The parts that are needed only after a time, and those times."""
 
 
 @dataclass(frozen=True)

@@ -363,3 +363,17 @@ def test_a_code_for_no_data_is_neither_rescaled_nor_added():
     np.testing.assert_allclose(rescaled, LOAD.mask(is_code) / 1000)
     total = ofc.ForecastData(table, combine={"load": ["a", "b"]}).to_frame()["load"]
     np.testing.assert_allclose(total, LOAD.mask(is_code) * 301)
+
+
+@pytest.mark.parametrize("part", ["day", "pump"])
+def test_a_gap_in_a_register_or_in_a_part_that_came_later_is_a_gap_in_the_sum(part):
+    table = REGISTERS.assign(pump=(LOAD / 3)[30:])
+    expected = (LOAD + table["pump"].fillna(0)).mask(HOURS == HOURS[228])
+    table.loc[HOURS[228], part] = np.nan
+    combine = {"load": ["day", "night", "pump"]}
+    whole, early = (ofc.ForecastData(rows, combine=combine) for rows in (table, table[:200]))
+    np.testing.assert_allclose(whole.to_frame()["load"], expected)
+    model = ofc.ForecastModel("load", {"AR": "AR([0])", "mu": "one()"}, 2)
+    live = ofc.Forecaster.from_bytes(model.fit(early).forecaster.to_bytes())
+    live.update(table[200:])
+    pd.testing.assert_frame_equal(live.predict(), model.fit(whole).forecaster.predict())

@@ -15,6 +15,10 @@ def with_total(rows: Rows, total: Total, layout: Layout) -> Rows:
     """With the sum as a column, and 0 for each part that rests while another counts."""
     parts = rows.with_columns(total.parts).values
     is_lacking = np.isnan(rows.with_columns(total.needed).values).any(axis=0)
+    if total.turns:
+        is_lacking |= ~rows.filled(total.turns)
+    for part, since in total.installed:
+        is_lacking |= ~rows.filled([part]) & (rows.times > since)
     may_rest = ~np.isin(total.parts, total.needed)[:, None] & rows.filled(total.parts) & ~is_lacking
     # A register that is excluded has not taken a rest, so the sum is not known either.
     withdrawn = [c for c in layout.corrections if c.factor is None]

@@ -5,6 +5,7 @@ key, change both directions, and add the step from format 1 to `migration`.
 """
 
 import operator
+from collections.abc import Iterable
 from typing import Any, TypeAlias
 
 from onlinefc.data import (
@@ -54,7 +55,7 @@ def encode_layout(layout: Layout) -> Document:
         },
         "counters": layout.counters,
         "corrections": [[c.column, c.start, c.end, c.factor] for c in layout.corrections],
-        "totals": [[total.name, total.parts, total.needed] for total in layout.totals],
+        "totals": [list(total) for total in layout.totals],
     }
 
 
@@ -81,11 +82,19 @@ def decode_layout(stored: Document) -> Layout:
         },
         counters=tuple(stored.get("counters", ())),
         corrections=tuple(Correction(*fields) for fields in stored.get("corrections", ())),
-        totals=tuple(
-            Total(name, tuple(parts), tuple(needed))
-            for name, parts, needed in stored.get("totals", ())
-        ),
+        totals=tuple(_decode_total(*fields) for fields in stored.get("totals", ())),
     )
+
+
+def _decode_total(
+    name: str,
+    parts: Iterable[str],
+    needed: Iterable[str],
+    turns: Iterable[str],
+    installed: Iterable[tuple[str, int]],
+) -> Total:
+    since = tuple((part, time) for part, time in installed)
+    return Total(name, tuple(parts), tuple(needed), tuple(turns), since)
 
 
 def encode_records(records: Records) -> Document:
