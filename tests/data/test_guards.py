@@ -368,8 +368,8 @@ def test_a_code_for_no_data_is_neither_rescaled_nor_added():
 @pytest.mark.parametrize("part", ["day", "pump"])
 def test_a_gap_in_a_register_or_in_a_part_that_came_later_is_a_gap_in_the_sum(part):
     table = REGISTERS.assign(pump=(LOAD / 3)[30:])
-    expected = (LOAD + table["pump"].fillna(0)).mask(HOURS == HOURS[228])
-    table.loc[HOURS[228], part] = np.nan
+    expected = LOAD + table["pump"].fillna(0)
+    table.loc[HOURS[228], part] = expected[HOURS[228]] = np.nan
     combine = {"load": ["day", "night", "pump"]}
     whole, early = (ofc.ForecastData(rows, combine=combine) for rows in (table, table[:200]))
     np.testing.assert_allclose(whole.to_frame()["load"], expected)

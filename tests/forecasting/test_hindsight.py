@@ -721,3 +721,83 @@ def test_a_forecast_is_degraded_when_an_older_run_stands_in_for_a_bad_one():
     fit = PLAIN.replace(inputs=INPUTS | {"Ta": "Ta"}, horizons=6).fit(data)
     assert fit.degraded.iloc[-1].all() and not fit.degraded.iloc[-2].any()
     assert fit.forecaster.predict()["degraded"].all()
+
+
+def outdoors(first=8.0, days=40, seed=0):
+    """An hourly temperature that stands at `first` just before the row AT."""
+    rows = np.arange(days * DAY)
+    noise = lfilter([0.5], [1, -0.98], np.random.default_rng(seed).normal(size=len(rows)))
+    values = 3 * np.sin(rows * np.pi / 12) + noise
+    return (values - values[AT - 1] + first).round(1)
+
+
+@pytest.mark.parametrize("start", [5, 30, AT])
+@pytest.mark.parametrize("code", [-99.9, -999.9, 999.9, 9999.9])
+def test_codes_are_known_in_single_precision(code, start):
+    values = outdoors()
+    values[start : start + 300] = np.float32(code)
+    found = screened(values, role=OBSERVED).values[:, 0]
+    np.testing.assert_array_equal(np.isnan(found), values == np.float32(code))
+
+
+@pytest.mark.parametrize("seed", range(6))
+@pytest.mark.parametrize(
+    ("first", "scale", "offset"), [(3, 1.8, 32), (3.9, 1.8, 32), (3, 10, 0), (7, 10, 0)]
+)
+def test_fahrenheit_and_tenths_are_told_apart_near_freezing(first, scale, offset, seed):
+    clean = outdoors(first, seed=seed)[: AT + 4 * DAY]
+    values = np.r_[clean[:AT], scale * clean[AT:] + offset]
+    assert screened(values, role=OBSERVED).values[:, 0] == pytest.approx(clean)
+
+
+def test_a_mild_temperature_comes_back_from_tenths():
+    clean = outdoors(4.0)
+    values = np.r_[clean[: AT - 72], 10 * clean[AT - 72 : AT], clean[AT:]]
+    assert screened(values, role=OBSERVED).values[:, 0] == pytest.approx(clean)
+
+
+@pytest.mark.parametrize("day", [10, 20, 40])
+def test_a_daily_temperature_may_change_to_fahrenheit_in_its_first_weeks(day):
+    clean = outdoors(days=60).reshape(-1, DAY).mean(axis=1)
+    values = np.r_[clean[:day], 1.8 * clean[day:] + 32]
+    assert screened(values, 86_400, OBSERVED).values[:, 0] == pytest.approx(clean)
+
+
+@pytest.mark.parametrize("rows", [1, 6])
+@pytest.mark.parametrize(
+    ("scale", "offset"), [(1000, 0), (10, 0), (0.1, 0), (0.001, 0), (1.8, 32), (1, 273.15)]
+)
+def test_a_glitch_as_a_meter_is_swapped_does_not_hide_its_unit(scale, offset, rows):
+    clean, role = (outdoors(), OBSERVED) if offset else (invented("office"), OUTPUT)
+    values = np.r_[clean[:AT], 1e7 + np.arange(rows), scale * clean[AT + rows :] + offset]
+    found = screened(values[: AT + 3 * DAY], role=role).values[:, 0]
+    assert np.isnan(found[AT : AT + rows]).all()
+    assert found[-DAY:] == pytest.approx(clean[AT + 2 * DAY : AT + 3 * DAY])
+
+
+@pytest.mark.parametrize("days", [9, 33])
+@pytest.mark.parametrize("factor", [1000, 10, 1, 0.1, 0.001])
+def test_a_meter_may_come_back_from_weeks_of_silence_in_another_unit(factor, days):
+    clean, end = invented("office", 34 + days), AT + days * DAY
+    values = np.r_[clean[:AT], np.full(end - AT, np.nan), factor * clean[end:]]
+    assert screened(values).values[-DAY:, 0] == pytest.approx(clean[-DAY:])
+
+
+def test_a_high_reading_after_a_lump_is_no_second_lump():
+    values = invented("home")
+    values[AT - 6 : AT + 2] = [*[np.nan] * 6, values[AT - 6 : AT + 1].sum(), 3.0]
+    assert np.flatnonzero(np.isnan(screened(values).values))[-1] == AT
+
+
+def test_a_load_that_runs_longer_at_its_usual_power_is_not_stuck():
+    is_on = np.isin(ROW % DAY, [2, 3]) | ((ROW >= AT) & (ROW < AT + 12))
+    assert not np.isnan(screened(3.0 * is_on).values).any()
+
+
+@pytest.mark.parametrize("days", [1, 2, 5])
+@pytest.mark.parametrize("load", [100, 300, 1000])
+def test_daily_rows_learn_a_weekly_load_on_a_small_standby(load, days):
+    day = np.arange(90)
+    values = np.where((day % 7 < days) & (day >= 21), load, 1.0)
+    values *= np.random.default_rng(0).lognormal(0, 0.1, len(day))
+    assert screened(values, 86_400).values[-21:, 0] == pytest.approx(values[-21:])

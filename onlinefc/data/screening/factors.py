@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from onlinefc.data.screening.case import Case
-from onlinefc.data.screening.likeness import UNLIKELY, Likeness, Spell, student
+from onlinefc.data.screening.likeness import UNLIKELY, VAST_SHIFT, Likeness, Spell, student
 from onlinefc.data.screening.recurrence import RECURRING_GROWTH
 from onlinefc.data.screening.resolution import factor_by_resolution
 from onlinefc.data.screening.units import FACTORS, LARGE_FACTOR
@@ -88,7 +88,7 @@ _MOST_MISFIT, _MOST_ROUGHNESS = 0.7, 0.5
 _LEAST_CHANCE, _SURE_DAYS, _INPUT_ODDS = 1e-6, 3, 1.5
 _GRADUAL = 0.2  # of the shift
 _YOUNG_DAYS = 10  # the first may be holidays
-_DULL_SHIFT, _LARGE_SHIFT, VAST_SHIFT = math.log(20), math.log(LARGE_FACTOR), math.log(200)
+_DULL_SHIFT, _LARGE_SHIFT = math.log(20), math.log(LARGE_FACTOR)
 _GRAIN = 0.01
 _AROUND = np.arange(-250, 251) * _GRAIN
 _SHIFTS, _SHARES = np.log(list(FACTORS)), np.array(list(FACTORS.values()))
@@ -123,8 +123,9 @@ def log_odds(cues: Cues, kind: int) -> float:
 
 
 def _is_followed(likeness: Likeness, spell: Spell, cues: Cues, odds: float) -> bool:
-    """Daily readings have no shape to spoil, so they follow any large rise that lasts."""
-    has_lasted = len(likeness.values_of(spell)) >= _SURE_DAYS and not cues.has_ended
+    """Daily readings have no shape to spoil, so they follow any large new rise that lasts."""
+    is_over = cues.has_ended or cues.has_returned
+    has_lasted = len(likeness.values_of(spell)) >= _SURE_DAYS and not is_over
     is_credible = _LARGE_SHIFT <= spell.shift < math.log(RECURRING_GROWTH) and cues.outside == 1
     return odds > 0 or (likeness.is_daily and has_lasted and is_credible)
 

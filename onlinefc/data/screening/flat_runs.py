@@ -37,6 +37,7 @@ def has_judged(case: Case, x: float) -> bool:
     count_repeat(case.memory, case.row, case.hour, case.day, raw)
     if is_lump:
         case.verdict.set_aside(Reason.CATCH_UP)
+        case.usual.last_row = case.row  # the meter has caught up, so the next reading is no lump
         return True
     if flat.is_believed:
         return True
@@ -76,8 +77,9 @@ def _is_now_withheld(case: Case, x: float) -> bool:
         least = min(_LEAST_HOURS, case.rows_in(_LEAST_HOURS, 1))  # each hour of the day tells once
         is_stuck = longest == 0 or (flat.count >= 2 * longest and flat.telling >= least)
     else:
-        is_saturated = case.role != OUTPUT and x == case.usual.high and flat.longest[1] > 1
-        may_be_stuck = not (is_saturated or case.stretch.is_far or is_far(case.usual, x))
+        may_be_stuck = not (
+            _is_at_its_limit(case, x) or case.stretch.is_far or is_far(case.usual, x)
+        )
         rows = 3 if case.role == OUTPUT else 4  # a rounded temperature repeats by chance
         is_stuck = flat.count >= max(3 * flat.longest[1], case.rows_in(_LEAST_HOURS, rows))
     if not may_be_stuck:
@@ -93,6 +95,15 @@ def _is_now_withheld(case: Case, x: float) -> bool:
         flat.is_withheld = 1
         _set_aside(case)
     return bool(flat.is_withheld)
+
+
+def _is_at_its_limit(case: Case, x: float) -> bool:
+    """Whether it is a sensor that saturates, or a load that has run at this power before."""
+    if x != case.usual.high:
+        return False
+    if case.role != OUTPUT:
+        return bool(case.flat.longest[1] > 1)
+    return bool(np.any(np.delete(case.watch.recent, case.places_since(case.flat.start)) == x))
 
 
 def _has_wound_down(case: Case) -> bool:

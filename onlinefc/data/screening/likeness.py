@@ -14,6 +14,7 @@ from onlinefc.arrays import Floats, Ints
 from onlinefc.engine.readings.memory import SLOTS
 
 UNLIKELY = 0.01  # the density of a value that is like no other
+VAST_SHIFT = math.log(200)
 _LEAST_WIDTH, _TIGHT, _MOST_WIDTH = 0.03, 0.15, 0.4
 _MOST_DAYS, _SAME_WEEKDAY, _NEXT_HOUR = 28, 3.0, 0.3
 _FLATTER = 2.5
@@ -136,8 +137,11 @@ class Likeness:
             usual = self._steps[place % self.day : self._begin : self.day][-_MOST_DAYS:]
             middle = _median(usual)
             found.append((self._steps[place] - middle, 1.2 * _mean(np.abs(usual - middle), 1.0)))
-        misses = np.abs(np.array(found)[:, 0] / spell.shift - 1)
-        return found[int(np.nan_to_num(misses, nan=0.5).argmin())]  # a zero or a gap may hide it
+        steps, errors = np.array(found).T
+        # A zero or a gap may hide it, and so may a glitch as the meter is swapped.
+        steps[np.abs(steps) > max(2 * abs(spell.shift), VAST_SHIFT)] = np.nan
+        best = np.nan_to_num(np.abs(steps / spell.shift - 1), nan=0.5).argmin()
+        return float(steps[best]), float(errors[best])
 
     def roughness(self, spell: Spell) -> float:
         """The logarithm of its mean relative step over that before."""

@@ -29,7 +29,8 @@ def has_recurred(case: Case) -> bool:
         return (count >= 3 or not stretch.is_withheld) and is_credible(case, STANDBY_GROWTH)
     if is_credible(case, CREDIBLE_GROWTH):
         return bool(count >= TO_ACCEPT)
-    is_regular = count >= 2 * runs or earlier.on_time >= 2
+    is_even = stretch.start - earlier.last_start == earlier.last_start - earlier.start
+    is_regular = count >= 2 * runs or earlier.on_time >= 2 or is_even
     return bool(runs >= 3 and is_regular and is_credible(case, RECURRING_GROWTH))
 
 

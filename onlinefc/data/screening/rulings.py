@@ -39,6 +39,8 @@ def after_an_odd_row(case: Case) -> None:
         _accept(case, start, max(earlier.size, size_of(stretch)))
         earlier.runs, case.watch.has_recurred = 0, 1
         case.close_stretch()
+        if case.day <= 1:  # in finer rows, a working day in another unit comes again too
+            case.close_watch()
     elif not stretch.is_withheld and (_has_dawned_again(case) or _is_new_season(case)):
         case.watch.has_recurred = 1
         case.close_stretch()
@@ -56,8 +58,9 @@ def after_a_converted_row(case: Case) -> None:
     stretch, unit = case.stretch, case.unit
     is_old = stretch.scale == unit.old_scale and stretch.offset == unit.old_offset
     is_back = is_old and case.row < unit.settled_row
-    if _has_lasted(case) or (is_back and stretch.count >= min(_CALM_HOURS, case.day)):
-        units.adopt(case, stretch.start, case.before, stretch.scale, stretch.offset)
+    is_sure = _has_lasted(case) and not stretch.calm
+    if is_sure or (is_back and stretch.count >= min(_CALM_HOURS, case.day)):
+        units.adopt(case, stretch.start, case.before, *units.by_steps(case))
 
 
 def after_a_usual_row(case: Case) -> None:
@@ -67,7 +70,7 @@ def after_a_usual_row(case: Case) -> None:
     is_calm = stretch.calm >= case.rows_in(_CALM_HOURS, 1) and not is_patient
     is_blip = not stretch.is_far and stretch.calm and stretch.count < min(3, case.day)
     if is_calm or is_blip or case.row - stretch.end >= case.rows_in(_QUIET_HOURS, 1):
-        _end(case)
+        end(case)
 
 
 def _has_lasted(case: Case, hours: float = _LASTING_HOURS) -> bool:
@@ -120,7 +123,7 @@ def _accept(case: Case, start: float, size: float) -> None:
         case.usual.standby = abs(case.before.mean)
 
 
-def _end(case: Case) -> None:
+def end(case: Case) -> None:
     """The values are back to normal. If the stretch was garbage, it leaves no trace."""
     stretch = case.stretch
     is_far_out = stretch.is_withheld or 2 * stretch.far_count >= max(2, stretch.count)

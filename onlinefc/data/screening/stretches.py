@@ -23,7 +23,7 @@ from onlinefc.engine.readings.screening import (
     oddness,
 )
 
-_PAUSE_HOURS = 4
+_PAUSE_HOURS, _ALIKE_HOURS = 4, 12
 _STRAY_RATIO = 300.0
 _ABOVE = 1.3
 
@@ -85,6 +85,10 @@ def _follow(case: Case, least: float, greatest: float) -> None:
     stretch, before, x = case.stretch, case.before, greatest
     if is_far(before, least) and before.low - least > greatest - before.high:
         x = least
+    if _has_given_way(case, x):
+        rulings.end(case)
+        judge(case, least, greatest)
+        return
     if _is_stray(case, x):
         if stretch.lone_row < stretch.end:
             stretch.lone_row = case.row
@@ -117,17 +121,41 @@ def _follow_conversion(case: Case, least: float, x: float) -> None:
     converted = (verdict.greatest - stretch.offset) / stretch.scale
     if is_far(case.before, converted) and is_far(case.before, x):
         _withhold(case)
-    elif abs(converted - stretch.last) < abs(x - stretch.last):
+    elif _stays_converted(case, converted, x):
         verdict.set_aside(Reason.OTHER_UNIT)
         if stretch.direction > 0:  # the nearest forecasts may still be in the old unit
             verdict.low = -math.inf
             verdict.high = (converted + (x - converted) / 4) * unit.scale + unit.offset
+        stretch.steps += abs(converted - stretch.last) if stretch.count else 0
         stretch.count, stretch.end, stretch.last = stretch.count + 1, case.row, converted
         rulings.after_a_converted_row(case)
     else:
         case.usual.last = stretch.last
         case.close_stretch()
         case.learn(least, x)
+
+
+def _stays_converted(case: Case, converted: float, x: float) -> bool:
+    """Whether the value goes on from the last one in the stretch's unit, and not in the usual."""
+    stretch, before = case.stretch, case.before
+    move, step = abs(converted - stretch.last), before.largest_step
+    is_nearer = move < abs(x - stretch.last)
+    if stretch.offset != case.unit.offset or stretch.scale < case.unit.scale:
+        return bool(is_nearer)
+    # Near zero, tenths look like degrees, and only their steps over hours tell them apart.
+    is_calm = move * stretch.scale / case.unit.scale < step and before.low <= x <= before.high
+    stretch.calm = stretch.calm + 1 if is_calm else 0
+    is_alike = move < step and abs(x) < 2 * step
+    return bool((is_nearer or is_alike) and stretch.calm < case.rows_in(_ALIKE_HOURS, 3))
+
+
+def _has_given_way(case: Case, x: float) -> bool:
+    """Whether garbage is followed by another unit, as when a meter or a sensor is swapped."""
+    stretch = case.stretch
+    if not (stretch.count and stretch.is_withheld and stretch.is_far):
+        return False
+    has_vanished = oddness(case.memory, case.row, case.hour, case.day, case.role, x) < 0
+    return bool((has_vanished and not _belongs(case, x)) or units.conversion(case, x))
 
 
 def _is_stray(case: Case, x: float) -> bool:

@@ -6,8 +6,8 @@ import numpy as np
 
 from onlinefc.data.screening import units
 from onlinefc.data.screening.case import Case, Reason
-from onlinefc.data.screening.factors import VAST_SHIFT, change_of
-from onlinefc.data.screening.likeness import Likeness, Spell
+from onlinefc.data.screening.factors import change_of
+from onlinefc.data.screening.likeness import VAST_SHIFT, Likeness, Spell
 from onlinefc.data.screening.usual import is_outside, size_of
 from onlinefc.engine.readings import streaks
 from onlinefc.engine.readings.memory import HOURS, OUTPUT, SLOTS
@@ -136,7 +136,8 @@ def _take_out(case: Case, likeness: Likeness, spell: Spell, factor: float) -> No
             verdict.factor = factor
         else:
             verdict.set_aside(Reason.ABSURD)
-    recent[places % SLOTS] /= factor
     case.unlearn(before)
     case.close_stretch()
-    case.earlier.runs = 0
+    if not likeness.is_daily:  # one daily row has no shape to tell it from a load that recurs
+        recent[places % SLOTS] /= factor
+        case.earlier.runs = 0

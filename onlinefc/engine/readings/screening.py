@@ -33,7 +33,7 @@ HIGHEST_NO_DATA_CODE = -99.0
 TINY_SHARE, FALLEN_SHARE = 0.01, 0.05
 RARE_ZEROS = 0.02
 LEAST_JUMP = 12.0
-_JUMP_RATIO = 1.5
+_JUMP_RATIO, _BACK_RATIO = 1.5, 3.0
 _HOTTEST = 600.0  # in tenths of a degree
 LUMP_RATIO = 1.5
 OPENING_DAYS = 3
@@ -120,7 +120,7 @@ def pass_ordinary(
                     break
             if oddness(memory, row, hour, day, role, x):
                 break
-            if role != OUTPUT and has_jumped(usual, unit, x):
+            if role != OUTPUT and has_jumped(usual, unit, day, x):
                 break
             if role != FORESEEN:
                 if row - usual.last_row > 1 and abs(x) > LUMP_RATIO * max(usual.high, -usual.low):
@@ -183,10 +183,15 @@ def is_far(usual: Record, x: float) -> bool:
 
 
 @inlined
-def has_jumped(usual: Record, unit: Record, x: float) -> bool:
+def has_jumped(usual: Record, unit: Record, day: float, x: float) -> bool:
     """Whether what may be a temperature has made a step far larger than any before."""
     jump = abs(x - usual.last)
-    if not jump > _JUMP_RATIO * usual.largest_step or usual.changes < HOURS:
+    # The way back from tenths is no larger a step than the temperature is from zero.
+    may_be_back = usual.last_row < unit.settled_row and abs(x) < abs(usual.last) / 4
+    if not jump > (_BACK_RATIO * usual.step if may_be_back else _JUMP_RATIO * usual.largest_step):
+        return False
+    # It takes a day to know the steps of hours, and a week those of days or of daily runs.
+    if usual.changes < (HOURS if usual.last_row - usual.first_row < 3 * day else 7):
         return False
     return bool(jump * unit.scale >= LEAST_JUMP and usual.high * unit.scale < _HOTTEST)
 

@@ -10,6 +10,7 @@ from onlinefc.engine.readings.memory import HOURS, OUTPUT, SLOTS, Record
 
 LASTING_HOURS = 27.0
 NEUTRAL = 1.0
+GAP_DAYS = 3
 _LONGEST_HOURS, _STREAK_HOURS, _GLARING_HOURS = 80.0, 6.0, 4.0
 # How many times off a value must be: to count, to be doubted at once, and to be glaring anyway.
 _UNLIKE, _DOUBTED, _VAST = 2.6, 3.0, 30.0
@@ -23,9 +24,21 @@ def turn_to(memory: Record, row: int, day: float) -> int:
     watch, slot = memory.watch, int((row + 0.01) * (HOURS / max(day, HOURS)))
     if slot != watch.slot:
         watch.slot, watch.recent[slot % SLOTS] = slot, np.nan
+        if row - memory.usual.last_row > GAP_DAYS * max(day, 1.0) and watch.start == np.inf:
+            _bridge(watch, slot, day)
     if watch.start == np.inf:
         watch.largest = max(memory.usual.high, -memory.usual.low)
     return int((row + 0.01) * (HOURS / max(day, 1.0))) % HOURS
+
+
+@aside
+def _bridge(watch: Record, slot: int, day: float) -> None:
+    """Carry the days before a long gap across it: a new meter may come back in another unit."""
+    slots = int(min(max(day, 1.0), HOURS))
+    x = watch.recent[(slot - 7 * slots) % SLOTS]
+    watch.recent[slot % SLOTS] = (
+        x if x == x else watch.recent[(slot - (7 + GAP_DAYS) * slots) % SLOTS]
+    )
 
 
 @inlined
