@@ -34,8 +34,8 @@ def auto(
         data: The history. Two weeks is enough.
         output: The column to forecast.
         horizons: A list or range, or N for 1 to N; in rows, or as durations such as "24h".
-        drivers: Columns or expressions that drive the output, the temperature first. By
-            default they are chosen from the data, by backtests.
+        drivers: Columns or expressions that drive the output, the temperature first, or the
+            sunlight for solar power. By default they are chosen from the data, by backtests.
     """
     data = as_data(data, output)
     step = data.layout.grid.step
