@@ -25,6 +25,7 @@ from onlinefc.operations.running.runner import Issuer
 from onlinefc.operations.running.workers import start_early
 from onlinefc.operations.sources.collect import collect
 from onlinefc.operations.sources.files import FileSource
+from onlinefc.operations.sources.paths import would_match
 from onlinefc.operations.sources.protocol import Source
 from onlinefc.operations.sources.weather import WeatherSettings
 from onlinefc.operations.sources.weather_demand import collect_weather
@@ -103,7 +104,9 @@ class Job:
         """Refuse a file for the forecasts that cannot be written, or that the job needs."""
         read = [source.folder / name for source in self._files for name in source.files()]
         # Once written, it would be read at the next run.
-        read += [out for source in self._files if source.would_match(out)]
+        read += [
+            out for source in self._files if would_match(source.entry.name, source.folder, out)
+        ]
         others = [*self.lists, self.store, self.metrics if option == "out" else None]
         check_out(out, [*read, *(path for path in others if isinstance(path, Path))], option)
 

@@ -416,13 +416,34 @@ ESTIMATED = pd.concat([METER[:180], OTHER[180:200]])
         ("30-09-2025.csv", "01-10-2025.csv"),
         ("m_12.31.2025.csv", "m_1.2.2026.csv"),
         ("2025-09-30.csv", "2025-10-01.csv"),
+        ("m_2025-09-30_10.30.25.csv", "m_2025-10-01_09.15.25.csv"),
+        ("03-10-2026.csv", "04-07-2026.csv"),
+        ("export-30-09-2025.csv", "export-01-10-2025.csv"),
+        ("01.09.2025-30.09.2025.csv", "01.09.2025-01.10.2025.csv"),
+        ("30.09.25.csv", "01.10.25.csv"),
+        ("30092025.csv", "01102025.csv"),
+        ("12-2025.csv", "01-2026.csv"),
+        ("September 2025.csv", "Oktober 2025.csv"),
+        ("m_30Sep2025.csv", "m_01Oct2025.csv"),
+        ("Sep 30, 2025.csv", "Oct 1, 2025.csv"),
         ("readings.csv", "corrections.csv"),
+        ("meter/a.csv", "corrections/a.csv"),
     ],
 )
 def test_files_that_arrive_together_are_read_as_they_came(tmp_path, older, newer):
     write(METER, tmp_path / newer)
     write(ESTIMATED, tmp_path / older)
-    assert stored(write_job(tmp_path, data="*.csv", model=SIMPLE)) == METER["load"].tolist()
+    assert stored(write_job(tmp_path, data="**/*.csv", model=SIMPLE)) == METER["load"].tolist()
+
+
+def test_corrections_that_are_added_to_win_over_the_export_that_comes_with_them(tmp_path):
+    job = write_job(tmp_path, data="*.csv", model=SIMPLE)
+    write(ESTIMATED[:185], tmp_path / "may.csv")
+    write(METER[180:185], tmp_path / "corrections.csv")
+    stored(job)
+    write(ESTIMATED[185:], tmp_path / "june.csv")
+    write(METER[180:200], tmp_path / "corrections.csv")
+    assert stored(job) == METER["load"][:200].tolist()
 
 
 def test_corrections_win_from_an_earlier_entry_and_when_all_is_read_again(tmp_path):
@@ -483,11 +504,18 @@ def test_a_file_that_is_half_rewritten_leaves_a_correction_standing(tmp_path):
     assert found == right
 
 
-@pytest.mark.parametrize("data", ["*.csv", "{series}.csv"])
+@pytest.mark.parametrize("data", ["*.csv", "{series}.csv", "**/*.csv"])
 def test_an_output_that_would_be_read_is_refused_at_the_first_run(tmp_path, data):
     write(METER, tmp_path / "a.csv")
     with pytest.raises(ofc.OnlinefcError, match="matches its paths"):
         stored(write_job(tmp_path, data=data, model=SIMPLE, out="forecast.csv"))
-    (tmp_path / "out").mkdir()
-    job = write_job(tmp_path, data=data, model=SIMPLE, out="out/forecast.csv")
-    assert not ofc.run_job(job, "latest").errors
+    assert not (tmp_path / "forecast.csv").exists()
+
+
+@pytest.mark.parametrize(("data", "out"), [("*.csv", "b/out.csv"), ("*/*.csv", "../out.csv")])
+def test_an_output_beyond_the_glob_is_written(tmp_path, data, out):
+    (folder := tmp_path / "job").mkdir()
+    for name in ("a.csv", "b/a.csv"):
+        write(METER, folder / name)
+    assert stored(write_job(folder, data=data, model=SIMPLE, out=out))
+    assert (folder / out).exists()

@@ -9,10 +9,11 @@ from onlinefc.data.files.read import read_csv
 from onlinefc.data.files.record import FileRecord, check_stamped_alike, stamping_of
 from onlinefc.data.files.times.date_formats import is_stamp
 from onlinefc.data.files.times.daylight import may_come_twice
-from onlinefc.data.files.vocabulary import MONTH, tidy, words_of
+from onlinefc.data.files.vocabulary import MONTH, MONTHS, tidy, words_of
 
 __all__ = [
     "MONTH",
+    "MONTHS",
     "MOST_BYTES",
     "FileOptions",
     "FileRecord",

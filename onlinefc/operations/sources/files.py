@@ -1,6 +1,5 @@
 """The source that reads what is new in the files of one entry."""
 
-import glob
 import os
 import zlib
 from collections import Counter, defaultdict
@@ -16,7 +15,7 @@ from onlinefc.operations.sources.entry import SourceEntry
 from onlinefc.operations.sources.file_change import SHORT_BYTES, FileChange, change_of
 from onlinefc.operations.sources.file_reader import NOT_LINES, FileReader
 from onlinefc.operations.sources.last_line import SECONDS_TO_FINISH_A_LINE, unfinished_line
-from onlinefc.operations.sources.paths import as_glob, matching_files, printable
+from onlinefc.operations.sources.paths import matching_files, printable
 from onlinefc.operations.sources.protocol import Cursor, Notice, Parcel, Progress
 from onlinefc.operations.sources.repeats import new_lineage
 
@@ -42,10 +41,6 @@ class FileSource:
             files.pop(os.path.relpath(path, self.folder), None)
             files.pop(str(path), None)
         return files
-
-    def would_match(self, path: Path) -> bool:
-        pattern = as_glob(self.entry.name)
-        return path.absolute().match(str(Path(glob.escape(str(self.folder.absolute())), pattern)))
 
     def fetch(self, cursor: Cursor) -> tuple[Iterable[Parcel | Notice], Cursor]:
         following = {**cursor, "parts": {}, "records": dict(cursor.get("records", {}))}
@@ -191,12 +186,15 @@ class _Scan:
     def _standing(self, name: str) -> tuple[bool, bool]:
         """Whether a file supersedes what was read, and whether it comes last.
 
-        It supersedes if its name says so, or if its options or the job's path have changed.
+        It supersedes if its name or its folder's says so, or under new options or a new path.
         """
-        series, base = self._files[name], name.rpartition(os.sep)[2]
-        says_so = names_corrections(base.replace(series, " ", 1) if series else base)
+        series, own = self._files[name], " ".join(name.rsplit(os.sep, 2)[-2:])
+        if (says_so := names_corrections(own)) and series and names_corrections(series):
+            says_so = names_corrections(own.replace(series, " "))
         if name in self._known:
-            return says_so or not self._known[name], False
+            # Read again, old corrections keep their place before the files that came after them.
+            is_reread = not self._known[name]
+            return says_so or is_reread, says_so and not is_reread
         return says_so or self._is_new_path, says_so
 
     def _reader(self, name: str) -> FileReader:

@@ -35,7 +35,7 @@ class Parcel(NamedTuple):
     supersedes: bool = False
     """Whether it takes the place of what was read, as a query's rows and corrections do."""
     comes_last: bool = False
-    """Whether it is a new file of corrections, which may be to others that arrive with it."""
+    """Whether it has new corrections, which may be to others that arrive with it."""
 
 
 class Notice(NamedTuple):
