@@ -5,11 +5,11 @@ from dataclasses import replace
 import numpy as np
 
 from onlinefc.arrays import Floats, Ints
-from onlinefc.data.corrections import corrected
 from onlinefc.data.gridding.by_feed import at_ends, by_feed
 from onlinefc.data.gridding.change_log import held_means
-from onlinefc.data.gridding.counters import counter_use, restarts_daily
+from onlinefc.data.gridding.counters import restarts_daily
 from onlinefc.data.gridding.resampling import resample
+from onlinefc.data.gridding.stretches import rescaled_use, with_stretches_on_parts, withdrawn
 from onlinefc.data.gridding.totals import with_totals_of_counters
 from onlinefc.data.layout import Feed, Layout, forecast_columns, variable_of
 from onlinefc.data.records import Records
@@ -33,6 +33,7 @@ def to_grid(
     if layout.is_plain and (numbers := grid.exact_rows(rows.times)) is not None:
         numbers += layout.stamped == "start"
         return Records(_joined([(numbers, rows)], rows.names, first), labels=labels)
+    layout = with_stretches_on_parts(layout)
     groups = [group for group in by_feed(rows, layout) if len(group[1].times)]
     finished = {
         name: grid.floor_row(time)
@@ -54,7 +55,7 @@ def to_grid(
         ordered = list(dict.fromkeys([*rows.names, *ordered]))
     else:
         ordered += [name for name in order if name in rows.names and name not in names]
-    table = with_totals_of_counters(_joined(parts, tuple(ordered), first), layout)
+    table = with_totals_of_counters(_joined(parts, tuple(ordered), first), rows, layout)
     return Records(table, source=rows, labels=labels, finished=clock)
 
 
@@ -87,16 +88,16 @@ def _between_edges(rows: Rows, feed: Feed, layout: Layout, clock: int | None) ->
     if feed.hold and clock is not None:
         high = max(high, min(clock - layout.due(name), grid.floor_row(times[-1] + feed.hold)))
     edges = grid.times(np.arange(low - 1, high + 1))
+    stretches = [stretch for stretch in layout.corrections if stretch.column == name]
+    read = rows.where(~np.isnan(values))
     if feed.hold:
         cells = held_means(times, values, edges, feed.hold)
     else:
-        present = ~np.isnan(values)
-        times, values = times[present], values[present]
         # The rows that were fitted may have ended before its first restart.
-        is_daily = feed.restarts_daily or restarts_daily(times, values, grid.tz)
-        cells = counter_use(times, values, edges, grid.tz, is_daily)
-    excluded = [correction for correction in layout.corrections if correction.factor is None]
-    return np.arange(low, high + 1), corrected(Rows(edges[1:], (name,), cells[None]), excluded)
+        is_daily = feed.restarts_daily or restarts_daily(read.times, read.values[0], grid.tz)
+        cells = rescaled_use(read, edges, stretches, grid.tz, is_daily)
+    cells[withdrawn(read.times, edges, stretches, is_counter=not feed.hold)] = np.nan
+    return np.arange(low, high + 1), Rows(edges[1:], (name,), cells[None])
 
 
 def _spread(rows: Rows, own: Grid, layout: Layout, clock: int | None) -> tuple[Ints, Rows]:

@@ -1,12 +1,13 @@
 """The columns that `combine` adds: sums of others."""
 
+from collections.abc import Iterator
 from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 
 from onlinefc.data.corrections import corrected, without_codes
-from onlinefc.data.layout import Layout, Total
+from onlinefc.data.layout import Correction, Layout, Total
 from onlinefc.data.rows import Rows
 from onlinefc.data.table import Table
 
@@ -42,11 +43,22 @@ def with_counters_at_rest(rows: Rows, layout: Layout) -> Rows:
     return rows
 
 
-def with_totals_of_counters(table: Table, layout: Layout) -> Table:
+def with_totals_of_counters(table: Table, read: Rows, layout: Layout) -> Table:
     """Counters may be read at different times, so it is their use that is added up."""
     for total in layout.totals:
         if total.name in layout.counters and not set(total.parts).isdisjoint(table.names):
             times = layout.grid.times(np.arange(table.first, table.stop))
             rows = with_total(Rows(times, table.names, table.values), total, layout)
+            rows = corrected(rows, _handovers(read, total, layout))
             table = Table(table.first, rows.names, rows.values)
     return table
+
+
+def _handovers(read: Rows, total: Total, layout: Layout) -> Iterator[Correction]:
+    """From an old counter's last reading to a new one's first, nobody has counted."""
+    is_read = ~np.isnan(read.with_columns(total.parts).values)
+    times, is_read = read.times[is_read.any(axis=0)], is_read[:, is_read.any(axis=0)]
+    for first in is_read.argmax(axis=1).tolist() if len(times) else []:
+        if first and is_read[:, first].sum() == 1:
+            end = layout.grid.time(layout.grid.ceil_row(int(times[first])))
+            yield Correction(total.name, int(times[first - 1]), end, None)
