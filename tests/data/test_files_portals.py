@@ -308,3 +308,39 @@ def test_an_empty_row_for_the_skipped_hour_is_no_sign_of_standard_time():
     _, ends = intervals("2026-03-28", MADRID)
     lines = sorted([*(f"{t:%F %R},{x}" for x, t in enumerate(ends)), "2026-03-29 02:00,"])
     assert_counts_up(read("Time (CET),x", lines, tz=MADRID), ends)
+
+
+@pytest.mark.parametrize("first", ["2026-02-13", "2026-03-28", "2026-10-24"])
+@pytest.mark.parametrize("end", ["{next_day:%F %R}", "{day:%F} 23:59"])
+def test_a_days_total_with_a_start_and_an_end_is_no_reading(first, end):
+    starts, ends = intervals(first, MADRID)
+    lines = []
+    for number, (start, stop) in enumerate(zip(starts, ends, strict=True)):
+        lines.append(f"{start:%F %R},{stop:%F %R},{number}")
+        if stop.hour == 0:
+            lines.append(f"{start:%F} 00:00,{end.format(day=start, next_day=stop)},1000")
+    assert_counts_up(read("From,To,x", lines, tz=MADRID), ends)
+
+
+def test_a_daily_meter_beside_an_hourly_one_has_no_totals():
+    lines = [
+        f"{step},{start:%F %R},{end:%F %R},1"
+        for step in ("1h", "1D")
+        for start, end in zip(*intervals(step=step), strict=True)
+    ]
+    text = "\n".join(["meter,From,To,x", *lines])
+    assert read_table(io.StringIO(text), series="meter").frame["x"].sum() == 72 + 3
+
+
+def test_a_later_file_that_has_swapped_day_and_month_is_not_spread_over_the_year():
+    def read_as(spelling, times, record=None):
+        text = "\n".join(["time,x", *times.strftime(spelling + " %R,1")])
+        return read_table(io.StringIO(text), remembered=record)
+
+    hours = intervals("2026-09-01")[0].tz_localize(None)
+    record = read_as("%d/%m/%Y", hours).record
+    with pytest.raises(ofc.OnlinefcError, match="month first, unlike those before"):
+        read_as("%m/%d/%Y", hours, record)
+    firsts = hours[:24].append(hours[:24] + pd.Timedelta(days=60))
+    for times in (hours, firsts, pd.DatetimeIndex(["2026-09-01 08:00", "2026-10-01 09:00"])):
+        assert list(read_as("%d/%m/%Y", times, record).frame.index) == list(times)

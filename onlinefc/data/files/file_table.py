@@ -209,10 +209,11 @@ def _readings(
 ) -> tuple[Bools, dict[str, str]]:
     """The rows that have every time, and a message for each series with a damaged stamp."""
     series = label_columns(replace(options, stacked=None), cells.columns)
+    keys = label_columns(options, cells.columns)
     kept = np.ones(cells.length, dtype=bool)
     damaged: dict[str, str] = {}
     for timeline in timelines:
-        stamped, messages = stamped_rows(replace(timeline, used=used), cells, label, *series)
+        stamped, messages = stamped_rows(replace(timeline, used=used), cells, label, keys, *series)
         kept &= stamped
         damaged |= messages
     for name in cells.surplus:

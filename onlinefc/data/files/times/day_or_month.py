@@ -166,6 +166,23 @@ def _is_sorted(days: Ints) -> bool:
     return bool((steps >= 0).all() or (steps <= 0).all())
 
 
+def _check_order_holds(
+    usual: list[tuple[Ints, bool]], readings: list[tuple[Ints, bool]], fields: Fields, example: str
+) -> None:
+    """Refuse rows that leap a month at each midnight, and would run on with day for month."""
+    if min(np.ptp(days) for days, _ in usual) < 28:
+        return
+    for days, dayfirst in readings:
+        steps = np.diff(np.unique(days * _DAY + fields.microseconds))
+        if steps.max(initial=0) <= _DAY // 12:
+            raise OnlinefcError(
+                f"Dates such as {example!r} seem to have the {'day' if dayfirst else 'month'} "
+                "first, unlike those before, as after a spreadsheet has saved the file. Export it "
+                f"again, or read it apart with {spelled('dayfirst', dayfirst)}.",
+                option="dayfirst",
+            )
+
+
 def _settle_order(fields: Fields, cells: Packed, options: FileOptions) -> tuple[Ints, bool | None]:
     """The days, and whether the day comes first."""
     year, second, first, swap = fields.year, fields.month, fields.day, fields.open_order
@@ -187,7 +204,10 @@ def _settle_order(fields: Fields, cells: Packed, options: FileOptions) -> tuple[
     readings = [
         r for r, count in zip(readings, unreadable, strict=True) if count == min(unreadable)
     ]
-    readings = [r for r in readings if r[1] == options.remembered.get("dayfirst")] or readings
+    usual = [r for r in readings if r[1] == options.remembered.get("dayfirst")] or readings
+    if len(usual) < len(readings) and not min(unreadable):
+        _check_order_holds(usual, readings, fields, example)
+    readings = usual
     if min(unreadable) == len(cells):
         return readings[0]
     # The same rows over a shorter span leave fewer gaps.

@@ -5,6 +5,7 @@ import re
 from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 
 from onlinefc.arrays import Bools, Floats, Ints
 from onlinefc.data.files.cells.contents import Cells
@@ -21,15 +22,16 @@ _MEANT_AS_TIME = re.compile(r"(?!.*(?:total|sum))(?:\s*\d|(?:\D*\d+\D){2}\D*\d)"
 
 
 def stamped_rows(
-    timeline: RowTimes, cells: Cells, label: str, series: str | None = None
+    timeline: RowTimes, cells: Cells, label: str, keys: list[str], series: str | None = None
 ) -> tuple[Bools, dict[str, str]]:
     """The rows that have a time, and a message for each series with a damaged stamp.
 
-    With no column of series, a damaged stamp is an error.
+    With no column of series, a damaged stamp is an error. `keys` name the series or the sensor.
     """
     stamped = ~np.isnat(timeline.stamps.wall)
     damaged: dict[str, str] = {}
-    stamped[day_totals := _day_totals(timeline, cells)] = False
+    day_totals = np.append(_day_totals(timeline, cells), _whole_days(timeline, cells, keys))
+    stamped[day_totals] = False
     if stamped.all():
         return stamped, damaged
     rows = np.flatnonzero(~stamped)
@@ -60,7 +62,7 @@ def stamped_rows(
             )
     if has_number.any():
         logger.warning(
-            "%s: %d row(s) have no time, and are left out. The first is on line %d.",
+            "%s: %d row(s) have no time or are totals, and are left out. The first is on line %d.",
             *(label, has_number.sum(), cells.line(rows[has_number][0])),
         )
     return stamped, damaged
@@ -74,6 +76,18 @@ def _day_totals(timeline: RowTimes, cells: Cells) -> Ints:
         return rows[:0]
     is_bare = np.array([":" not in text for text in written(timeline.clock, _in_rows(cells, rows))])
     return rows[is_bare] if np.isin(wall[rows[is_bare]], wall[rows[~is_bare]]).any() else rows[:0]
+
+
+def _whole_days(timeline: RowTimes, cells: Cells, keys: list[str]) -> Ints:
+    """The rows that span a day, and start with a shorter row of the same series."""
+    starts = timeline.stamps.wall
+    lengths = (timeline.ends or timeline.stamps).wall - starts
+    is_day = np.abs(lengths - np.timedelta64(24, "h")) <= np.timedelta64(1, "h")
+    (rows,) = np.nonzero(is_day)
+    if not 0 < len(rows) <= len(starts) / 4:
+        return rows[:0]
+    found = pd.MultiIndex.from_arrays([starts, *(cells.columns[key] for key in keys)])
+    return rows[found[rows].isin(found[lengths < np.timedelta64(23, "h")])]
 
 
 def _in_rows(cells: Cells, rows: Ints) -> Cells:
