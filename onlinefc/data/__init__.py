@@ -62,7 +62,7 @@ from onlinefc.data.screening import (
 )
 from onlinefc.data.simulate import simulate_building
 from onlinefc.data.table import Table
-from onlinefc.data.text import code_of, read_column
+from onlinefc.data.text import code_of, day_flags, read_column
 from onlinefc.data.text_files import parse_toml, read_list, read_toml
 from onlinefc.data.zone_names import zone_of_column
 
@@ -111,6 +111,7 @@ __all__ = [
     "checked_stamped",
     "code_of",
     "corrected_runs",
+    "day_flags",
     "declared",
     "describe_rejected",
     "due_by",

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from onlinefc.arrays import Floats
-from onlinefc.data import read_column
+from onlinefc.data import day_flags, read_column
 from onlinefc.errors import named_twice
 from onlinefc.timebase import OWN_DAY_COLUMNS, Calendar
 from onlinefc.transforms import Columns, Context, Kind
@@ -40,8 +40,8 @@ def context_of(
         wall = index.tz_localize(None).to_numpy().astype("datetime64[s]").astype(np.int64)
         wall = np.where(index.isna(), wall.max(initial=0), wall)  # any year that has a calendar
         since = (index - (index.min() if origin is None else origin)).total_seconds().to_numpy()
-        given = frame.loc[:, frame.columns.isin(OWN_DAY_COLUMNS)].select_dtypes(["number", "bool"])
-        own = {str(column): read_column(flags)[0] for column, flags in given.items()}
+        given = [column for column in OWN_DAY_COLUMNS if column in frame]
+        own = {c: day_flags(frame[c], c) for c in given} if name in OWN_DAY_COLUMNS else {}
         values = (calendar or Calendar()).values(name, wall, lambda: since, own)
         return np.where(index.isna(), np.nan, values)[start:stop]
 

@@ -22,7 +22,7 @@ from onlinefc.regression.time_order import (
     without_revised,
 )
 from onlinefc.timebase import NAMES as CALENDAR_NAMES
-from onlinefc.timebase import Calendar, calendar_of, describe
+from onlinefc.timebase import Calendar, calendar_of, describe, on_own_clock
 from onlinefc.transforms import TRANSFORMS, Context
 
 TableLike: TypeAlias = pd.DataFrame | ForecastData | Mapping[str, Any]
@@ -54,8 +54,7 @@ class TableReader:
     ) -> tuple[Self, CompleteRows]:
         """The reader, which needs no response of new rows, and the rows that have everything."""
         frame = as_frame(table)
-        attached = calendar_of(frame)
-        calendar = replace(calendar or attached, days_back=attached.days_back)
+        calendar = calendar or calendar_of(frame)
         trees = {node: arithmetic(node) for node in [response, *inputs] if node is not None}
         if (
             Name("holiday") in trees
@@ -65,6 +64,7 @@ class TableReader:
             raise OnlinefcError("holiday needs a country: give ForecastData(frame, country=…).")
         features = Features(trees.values())
         own = _prepared(frame, trees.values(), features, ())
+        calendar = replace(calendar, days_back=calendar_of(own).days_back)
         step = step_of(own) if _remembers(trees.values()) else None
         reader = cls(trees, features, own, frame.index, calendar, step)
         context, places = reader._context(own, is_fit=True)
@@ -88,7 +88,7 @@ class TableReader:
         frame, trees = as_frame(table), self.trees.values()
         own = _prepared(frame, trees, self.features, self.is_text)
         if _needs_times(trees, self.features, self.is_text):
-            days = self.calendar.days_back - calendar_of(frame).days_back
+            days = self.calendar.days_back - calendar_of(own).days_back
             own = own.set_axis(_on_clock_of(self.past.index, own.index, days))
         if _remembers(trees):
             if self.step and 2 * (step := step_of(own) or self.step) <= self.step:
@@ -163,7 +163,7 @@ def _prepared(
         if names.count(name) > 1:
             raise named_twice(name)
     frame = frame if names == labels else frame.set_axis(names, axis=1)
-    frame = by_time(frame) if _needs_times(trees, features, names) else frame
+    frame = on_own_clock(by_time(frame)) if _needs_times(trees, features, names) else frame
     # Categories that are numbers are read as numbers, so that 2 and 2.0 are one level.
     numeric = [
         name

@@ -22,7 +22,7 @@ from onlinefc.timebase.durations import (
     rows_covering,
     seconds,
 )
-from onlinefc.timebase.frame_calendar import attach_calendar, calendar_of
+from onlinefc.timebase.frame_calendar import attach_calendar, calendar_of, on_own_clock
 from onlinefc.timebase.grid import (
     STEADY_ROWS,
     Grid,
@@ -77,6 +77,7 @@ __all__ = [
     "is_skipped_or_repeated",
     "moment",
     "name_of",
+    "on_own_clock",
     "parse_stamps",
     "period_mask",
     "resampling_grid",

@@ -170,6 +170,31 @@ def test_daily_data_their_frame_and_plain_daily_means_agree(tz):
     np.testing.assert_allclose(lagged.predict(means[-3:])["mean"], lagged.fitted[-3:])
 
 
+@pytest.mark.parametrize("tz", ["Europe/London", "Asia/Tokyo", "Pacific/Auckland", "US/Pacific"])
+def test_daily_rows_keep_their_days_in_another_zone_or_moved_and_sliced(tz):
+    starts = pd.date_range("2024-03-01", "2024-05-31 23:00", freq="h", tz=tz)
+    a = np.random.default_rng(0).normal(size=len(starts))
+    hours = pd.DataFrame({"a": a, "y": 2 * a + 5 * (starts.day_of_week >= 5)}, starts)
+    frame = ofc.ForecastData(hours, step="1d", stamped="start").to_frame()
+    moved = frame.set_axis(frame.index - pd.DateOffset(days=1))
+    whole = ofc.lm("y ~ a + weekend", frame)
+    for table in [frame.tz_convert("UTC"), moved[20:], moved[20:].reset_index()]:
+        fit = ofc.lm("y ~ a + weekend", table)
+        np.testing.assert_allclose(fit.coefficients["estimate"], [0, 2, 5], atol=1e-9)
+        np.testing.assert_allclose(fit.predict(frame)["mean"], frame["y"])
+        np.testing.assert_allclose(whole.predict(table)["mean"], table["y"])
+
+
+@pytest.mark.parametrize("words", [("Yes", "No"), ("Founders' Day", None), (True, None)])
+def test_a_holiday_column_of_words_sets_the_workdays(words):
+    days = pd.date_range("2024-03-04", periods=56)
+    is_holiday = np.arange(56) % 14 == 2
+    table = pd.DataFrame({"y": 5.0 * ((days.day_of_week < 5) & ~is_holiday)}, days)
+    table["holiday"] = np.where(is_holiday, *words)
+    fit = ofc.lm("y ~ workday", table)
+    np.testing.assert_allclose(fit.coefficients["estimate"], [0, 5], atol=1e-9)
+
+
 def test_the_repeated_autumn_hour_keeps_its_order(frame):
     times = pd.date_range("2024-10-26", periods=300, freq="15min", tz="CET").tz_localize(None)
     lagged = ofc.lm("y ~ lag(a, 2)", frame.set_axis(times)).evaluate("lag(a, 2)")
