@@ -22,7 +22,15 @@ from onlinefc.data.options import Closed, DataOptions, Stamped, Totals
 from onlinefc.data.records import Records
 from onlinefc.data.runs import Runs, runs_of
 from onlinefc.errors import OnlinefcError, listing
-from onlinefc.timebase import Duration, Time, attach_calendar, calendar_of, describe, period_mask
+from onlinefc.timebase import (
+    OWN_DAY_COLUMNS,
+    Duration,
+    Time,
+    attach_calendar,
+    calendar_of,
+    describe,
+    period_mask,
+)
 
 logger = logging.getLogger("onlinefc")
 
@@ -185,6 +193,7 @@ class ForecastData:
         """With those of these columns that come less often than the rows left unfilled."""
         layout, records = self.layout, self.records
         coarse = {name for name in columns if layout.feed(name).is_coarser_than(layout.grid)}
+        coarse -= set(OWN_DAY_COLUMNS)
         if not coarse or records.source is None:
             return self
         layout = replace(layout, feeds={n: f for n, f in layout.feeds.items() if n not in coarse})

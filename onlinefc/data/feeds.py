@@ -13,7 +13,7 @@ from onlinefc.data.layout import Feed, Layout, forecast_columns, variable_of
 from onlinefc.data.observing import Observations
 from onlinefc.data.rows import Rows
 from onlinefc.errors import OnlinefcError, StepError
-from onlinefc.timebase import STEADY_ROWS, resampling_grid
+from onlinefc.timebase import DAY, OWN_DAY_COLUMNS, STEADY_ROWS, resampling_grid
 
 
 def with_feeds(
@@ -54,6 +54,9 @@ def _feeds(
             feeds[name] = _feed_of_counter(name, rows.only([name]), layout)
             continue
         own = rows.only(pooled.get(name, [name]))
+        if name in OWN_DAY_COLUMNS and (dates := _feed_of_dates(own.times, layout)):
+            feeds[name] = dates
+            continue
         leads = name in leading.names
         may_be_log = (layout.has_step or not leads) and name not in (
             *layout.sums,
@@ -74,6 +77,13 @@ def _feed_of_counter(name: str, rows: Rows, layout: Layout) -> Feed:
     is_daily = restarts_daily(rows.times, rows.values[0], layout.grid.tz)
     check_rises(name, corrected(rows, layout.corrections).only(None).values[0])
     return Feed(layout.grid if snaps else None, restarts_daily=is_daily)
+
+
+def _feed_of_dates(times: Ints, layout: Layout) -> Feed | None:
+    """Beside finer rows, flags that stand only at midnights are of whole days, however few."""
+    days, usual = resampling_grid(0, DAY, layout.grid.tz), layout.feed().grid
+    is_dated = len(times) and np.array_equal(days.times(days.ceil_rows(times)), times)
+    return Feed(days) if is_dated and (usual is None or usual.step < DAY) else None
 
 
 def _feed_of_readings(name: str, times: Ints, layout: Layout) -> Feed | None:

@@ -21,7 +21,7 @@ from onlinefc.data.observing import HEADED_START, INTERVAL, Observations
 from onlinefc.data.options import DataOptions
 from onlinefc.data.rows import Rows
 from onlinefc.errors import OnlinefcError, listing, spelled, unknown
-from onlinefc.timebase import DAY, Grid, closures, commonest_step, rows_covering
+from onlinefc.timebase import DAY, OWN_DAY_COLUMNS, Grid, closures, commonest_step, rows_covering
 
 MAX_DELAY = 20_000
 _MOST_OUTAGES = 3
@@ -94,6 +94,11 @@ def with_stamping(
     else:
         moved = "start" in ([stamped[n] for n in layout.known_ahead if n in stamped] or leading)
     usual = replace(layout, stamped="start" if moved else "end")
+    # A day's flag stands under its date, on whichever side the readings are stamped.
+    for name in stamped.keys() & OWN_DAY_COLUMNS:
+        own = layout.feed(name).grid
+        if own and own.step == DAY and not own.origin % DAY and stamped[name] != INTERVAL:
+            stamped[name] = "start" if usual.days_back else "end"
     feeds = {
         name: layout.feed(name)._replace(stamped="start" if word == "start" else "end")
         for name, word in stamped.items()

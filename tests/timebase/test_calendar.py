@@ -129,3 +129,32 @@ def test_day_types_that_come_in_updates_equal_one_fit(known_ahead, tmp_path):
         pieces.update(frame.iloc[first : first + 17])
     pd.testing.assert_frame_equal(pieces.predict(), whole.predict())
     assert whole.predict()["mean"].iloc[-1] == pytest.approx(1, abs=0.3)
+
+
+@pytest.mark.parametrize("is_sparse", [False, True])
+@pytest.mark.parametrize("step", [None, "1d"])
+@pytest.mark.parametrize("stamped", [None, "start"])
+@pytest.mark.parametrize("known_ahead", [(), "holiday"])
+def test_a_flag_under_a_date_covers_that_date(known_ahead, stamped, step, is_sparse):
+    hours = pd.date_range("2026-03-09", periods=24 * 30, freq="h", tz="Europe/Copenhagen")
+    frame = pd.DataFrame({"y": np.random.default_rng(0).uniform(1, 2, len(hours))}, hours)
+    is_off = hours.day.isin([12, 30, 7])
+    frame["holiday"] = np.where((hours.hour == 0) & (is_off | (not is_sparse)), is_off, np.nan)
+    frame.loc[hours[0], "holiday"] = np.nan  # so that both grids begin at the first reading
+    options = {"stamped": stamped, "step": step}
+    own = ofc.ForecastData(frame, known_ahead=known_ahead, **options)
+    closed = ofc.ForecastData(frame[["y"]], closed=hours[is_off].normalize(), **options)
+    model = ofc.ForecastModel("y", {"work": "workday", "mu": "one()"}, 1)
+    for measure in (
+        lambda data: ofc.lm("y ~ workday", data).coefficients,
+        lambda data: model.fit(data).forecaster.predict(),
+    ):
+        pd.testing.assert_frame_equal(measure(own), measure(closed))
+
+
+def test_a_flag_beside_a_daily_counter_is_of_the_day_that_begins():
+    days = pd.date_range("2026-03-09", periods=30)
+    use = np.where(days.day == 12, 1.0, 10.0)
+    frame = pd.DataFrame({"y": use.cumsum() - use + 100, "holiday": days.day == 12}, days)
+    found = ofc.ForecastData(frame, counters="y").to_frame()
+    assert found.loc[found["holiday"] == 1, "y"].tolist() == [1.0]

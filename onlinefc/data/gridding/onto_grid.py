@@ -15,7 +15,7 @@ from onlinefc.data.layout import Feed, Layout, forecast_columns, variable_of
 from onlinefc.data.records import Records
 from onlinefc.data.rows import Rows
 from onlinefc.data.table import Table
-from onlinefc.timebase import Grid
+from onlinefc.timebase import DAY, OWN_DAY_COLUMNS, Grid
 
 
 def to_grid(
@@ -105,6 +105,7 @@ def _spread(rows: Rows, own: Grid, layout: Layout, clock: int | None) -> tuple[I
 
     One that is observed stands until the next is due, so that no row sees the future. One that is
     known ahead covers the interval that it ends, and a sum is shared out over that interval.
+    A day's flag covers its date.
     """
     grid, (sources, fits) = layout.grid, own.nearest(rows.times)
     starts = np.where(fits, own.times(sources - 1), rows.times - own.step)
@@ -114,7 +115,8 @@ def _spread(rows: Rows, own: Grid, layout: Layout, clock: int | None) -> tuple[I
     for name, values in zip(rows.names, rows.values, strict=True):
         (places,) = np.nonzero(~np.isnan(values))
         places = places if len(places) else np.zeros(1, np.int64)
-        if name in (*layout.known_ahead, *layout.sums):
+        is_date = name in OWN_DAY_COLUMNS and own.step == DAY
+        if name in (*layout.known_ahead, *layout.sums) and not is_date:
             found = places[np.searchsorted(rows.times[places], times).clip(max=len(places) - 1)]
             covers = (starts[found] < times) & (times <= rows.times[found])
         else:
