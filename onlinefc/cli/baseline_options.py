@@ -75,6 +75,8 @@ def meter_data(options: dict[str, Any]) -> tuple["ForecastData | Bills", str]:
         bills = _bills(options)
         return bills, options["output"] or only_column(list(bills.columns))
     job = job_of(options)
+    if options["out"]:
+        job.check_out(options["out"])
     return job.data(options["only"]), job.settings.recipe_of(options["only"]).output
 
 

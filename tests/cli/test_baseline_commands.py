@@ -112,3 +112,11 @@ def test_figures_draw_the_results(frame):
 def test_the_forecast_report_mentions_a_lasting_change(frame):
     fit = ofc.ForecastModel("kWh", {"mu": "one()"}, 1).fit(frame["2022-10-01":"2023-03-31"])
     assert "% on 2023-01-01" in ofc.write_report(fit, "page.html").read_text(encoding="utf-8")
+
+
+@pytest.mark.parametrize("command", ["signature", f"savings {PERIODS}"])
+@pytest.mark.parametrize("out", ["meter.csv", "job.sqlite"])
+def test_a_table_never_replaces_a_jobs_readings_or_store(command, out):
+    Path("job.toml").write_text('data = ["meter.csv", "weather.csv"]\n[model]\noutput = "kWh"\n')
+    assert "own files" in call(f"{command} job.toml --out {out}", 1)[1]
+    assert len(pd.read_csv("meter.csv")) >= 730 and not Path("job.sqlite").exists()
