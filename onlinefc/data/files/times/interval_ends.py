@@ -54,7 +54,10 @@ def find_timeline(cells: Cells, options: FileOptions) -> RowTimes:
     if len(read) > 1:
         # The date of the export, or of each day's bill, says less than the time of the reading.
         variety = {clock: len(pd.unique(stamps.wall[:5000])) for clock, stamps in read.items()}
-        read = {c: stamps for c, stamps in read.items() if 2 * variety[c] > max(variety.values())}
+        most = max(variety.values())
+        # Two intervals of the autumn night share their start or their end.
+        if most > 2 or "interval" not in options.remembered:
+            read = {c: stamps for c, stamps in read.items() if 2 * variety[c] > most}
     clock, *others = read
     if not others:
         return RowTimes(clock, read[clock], used)
