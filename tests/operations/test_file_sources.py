@@ -525,7 +525,7 @@ def test_an_output_beyond_the_glob_is_written(tmp_path, data, out):
 def test_two_intervals_a_file_through_the_autumn_night(tmp_path, spelling):
     load, job = building(344)["load"], write_job(tmp_path, data="*.csv", model=SIMPLE)
     header = "Date,Hour,load" if " - " in spelling else "From,To,load"
-    for first, stop in [(0, 337), (337, 339), (339, 341), (341, 343)]:
+    for first, stop in [(0, 338), (338, 340), (340, 342)]:
         rows = load[first:stop].items()
         lines = [f"{spelling.format(end - pd.Timedelta('1h'), end)},{x}" for end, x in rows]
         (tmp_path / f"{first}.csv").write_text("\n".join([header, *lines, ""]))
