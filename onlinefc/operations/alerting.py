@@ -26,20 +26,22 @@ class FleetAlerts:
 
 def fleet_alerts(job: Job, only: str | None = None, temperature: str | None = None) -> FleetAlerts:
     """From the stored history and the files. A series that fails does not stop the others."""
-    messages, found = Messages(), {}
+    messages, found, delays = Messages(), {}, {}
     for name, data in job.each_data(messages, only):
         with held_warnings() as warnings:
             try:
-                days = alerts(data, job.settings.recipe_of(name).output, temperature)
+                output = job.settings.recipe_of(name).output
+                days = alerts(data, output, temperature)
                 if days.empty:
                     raise OnlinefcError("There is no whole day of readings yet.")
-                found[name] = days
+                found[name], delays[name] = days, data.layout.delay.get(output, 0) * data.step
             except OnlinefcError as error:
                 messages.errors.append((name, str(error)))
         messages.warnings += [(name, text) for text in warnings]
     newest = max((days.index[-1] for days in found.values()), default=pd.Timestamp(0))
+    shortest = min(delays.values(), default=pd.Timedelta(0))
     for name, days in found.items():
-        if newest - days.index[-1] > _MOST_BEHIND:
+        if newest - days.index[-1] > _MOST_BEHIND + delays[name] - shortest:
             messages.errors.append((name, f"The readings stop on {days.index[-1]:%Y-%m-%d}."))
         elif pd.isna(days["excess"].iloc[-1]):
             text = "The last day is not judged, as readings, weather or history are lacking."

@@ -180,7 +180,7 @@ class Job:
             ledger, history = Ledger(database), History(database)
             if not ledger.names() and not messages.errors:
                 raise OnlinefcError(_NO_ROWS)
-            for name in ledger.names():
+            for name in (name for name in ledger.names() if name not in self.settings.skip):
                 entry = ledger.entry(name)
                 assert entry is not None
                 try:

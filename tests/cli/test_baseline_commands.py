@@ -120,3 +120,16 @@ def test_a_table_never_replaces_a_jobs_readings_or_store(command, out):
     Path("job.toml").write_text('data = ["meter.csv", "weather.csv"]\n[model]\noutput = "kWh"\n')
     assert "own files" in call(f"{command} job.toml --out {out}", 1)[1]
     assert len(pd.read_csv("meter.csv")) >= 730 and not Path("job.sqlite").exists()
+
+
+@pytest.mark.parametrize("known", ['skip = ["late"]', 'own.late.delay = {kWh = "4d"}'])
+def test_a_meter_that_is_skipped_or_always_late_raises_no_alarm(frame, known):
+    meters = [frame[: 24 * 40].assign(meter="prompt"), frame[: 24 * 36].assign(meter="late")]
+    pd.concat(meters).to_csv("fleet.csv")
+    job = 'data = "fleet.csv"\nseries = "meter"\nmodel = {output = "kWh", inputs.mu = "one()"}\n'
+    Path("job.toml").write_text(job)
+    call("run job.toml --at latest")
+    assert "'late': The readings stop" in call("alerts job.toml", 3)[1]
+    Path("job.toml").write_text(job + known)
+    table, said = call("alerts job.toml")
+    assert ("late" in set(table["series"])) == ("delay" in known) and "late" not in said
