@@ -344,3 +344,10 @@ def test_a_later_file_that_has_swapped_day_and_month_is_not_spread_over_the_year
     firsts = hours[:24].append(hours[:24] + pd.Timedelta(days=60))
     for times in (hours, firsts, pd.DatetimeIndex(["2026-09-01 08:00", "2026-10-01 09:00"])):
         assert list(read_as("%d/%m/%Y", times, record).frame.index) == list(times)
+
+
+@pytest.mark.parametrize("day", ["1899-12-30", "30.12.1899", "12/30/1899", "1900-01-01"])
+def test_a_time_of_day_under_a_date_that_stands_for_none(day):
+    ends = intervals()[1]
+    lines = [f"{end:%F} 00:00:00,{day} {end:%T},{number}" for number, end in enumerate(ends)]
+    assert_counts_up(read("Date,Time,x", lines, tz="UTC"), ends)

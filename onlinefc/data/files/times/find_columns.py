@@ -11,7 +11,14 @@ from onlinefc.data.files.cells.contents import Cells
 from onlinefc.data.files.file_options import FileOptions, find_columns, label_columns
 from onlinefc.data.files.numbers import parse_number
 from onlinefc.data.files.times.date_formats import is_stamp
-from onlinefc.data.files.times.row_times import MIDNIGHT, TRIED, Clock, as_range, numeric_kind
+from onlinefc.data.files.times.row_times import (
+    MIDNIGHT,
+    NO_DAY,
+    TRIED,
+    Clock,
+    as_range,
+    numeric_kind,
+)
 from onlinefc.data.files.vocabulary import words_of
 from onlinefc.errors import OnlinefcError, listing, spelled
 
@@ -109,6 +116,8 @@ def _kind(name: str, sample: list[str]) -> str | None:
     cells = _filled(sample)
     if not any(":" in cell or len(cell) > 5 for cell in cells[:5]):
         return None
+    if all(map(NO_DAY.match, cells)):
+        return "clock"
     starts = [match[1] if (match := as_range(cell)) else cell for cell in cells]
     if 2 * sum(map(is_stamp, starts)) >= len(cells):
         return "date" if _is_daily(sample) else "stamp"

@@ -26,6 +26,8 @@ from onlinefc.errors import OnlinefcError
 
 TRIED = 30  # cells that are looked at to tell what a column holds
 MIDNIGHT = re.compile(r"[T ]+(?:0?0[:.]00(?:[:.]00(?:\.0+)?)?|12:00(?::00)? AM)\s*$")
+# Access and Python write a time of day under the first day of their calendars.
+NO_DAY = re.compile(r"^(?:1899-12-30|(?:30.12|12.30).1899|1900-01-01)[T ]+(?=\d\d?:)")
 _RANGE = re.compile(r"(.{1,40}\d[:.]\d\d(?: ?[AaPp][Mm])?)( *[-–] *|\sto\s)(.{,40}\d[:.]\d\d.*)")
 _HOUR_RANGE = re.compile(r"(\d\d?)( *[-–] *)(\d\d?)")
 _COUNT = re.compile(r"\s*0?([1-9]\d?|100)(?::00)?\s*")
@@ -170,6 +172,8 @@ def _times_of_day(hours: list[str], minutes: list[str] | None = None) -> list[st
     """Spelt out where they are in two columns, like 930, or a spreadsheet's share of a day."""
     if minutes is not None:
         return [f"{hour}:{minute:0>2}" for hour, minute in zip(hours, minutes, strict=True)]
+    if hours and NO_DAY.match(hours[0]):
+        return [NO_DAY.sub("", hour) for hour in hours]
     if any(hour.isdigit() and len(hour) > 2 for hour in hours[:500]):
         width = 6 if max(map(len, hours)) > 4 else 4
         return [hour and hour.zfill(width) for hour in hours]
