@@ -3,21 +3,23 @@
 import numpy as np
 
 from onlinefc.arrays import Floats, Ints, Singles
-from onlinefc.engine.jit import aside, compiled
+from onlinefc.engine.jit import aside, compiled, inlined
 from onlinefc.engine.network.layers import LEVELS
 
 _LEVELS, _HIGH_95 = len(LEVELS), LEVELS.index(0.975)
 _NEAR_ZERO = 0.02  # in scales
 
-# An anchor's discounted sums: of hours; of the network's errors, their sizes and the sizes of its
-# means; and, in scales, of its squared changes and of their products with the mixture's errors.
-_HOURS, _ERROR, _SIZE, _LEVEL, _CHANGES, _AGREEMENT, _SUMS = range(7)
+# An anchor's discounted sums: of hours; of the network's errors, their sizes, and the sizes of its
+# means with and without their lean; and, in scales, of its squared changes and of their products
+# with the mixture's errors.
+_HOURS, _ERROR, _SIZE, _LEVEL, _OWN_LEVEL, _CHANGES, _AGREEMENT, _SUMS = range(8)
 # What waits for a reading.
-_MEAN, _MIXTURE, _CHANGE, _SCALE, _WAITING = range(5)
+_MEAN, _OWN_MEAN, _MIXTURE, _CHANGE, _SCALE, _WAITING = range(6)
 
 _MEMORY_HOURS, _REPAYING_HOURS = 8000.0, 500.0
 _TOLERATED_BIAS = 0.012  # of the level. To chase less would only add noise.
 _MOST_REPAID = 0.2  # of the mean absolute error
+_BUSIEST = 2.0  # times the usual mean. A forecast above that is of an event under way.
 _TRUST_HOURS, _FIRST_TRUST, _ENOUGH_TRUST = 2000.0, 10.0, 0.7
 
 
@@ -48,33 +50,46 @@ def finish(
     leans against the sum of its past errors, so no bias lasts. And the network cannot hit zero
     exactly, as panels do at night, so what is near zero becomes zero.
     """
+    pace = min(hours, 6.0)
     for t in range(len(readings)):
         place, scale = (start + t) % len(waiting), np.float64(scales[t])
         for own in range(len(anchors)):
             then = waiting[place - leads[anchors[own]], own]
-            _learn(readings[t], then, min(hours, 6.0), sums[own])
+            _learn(readings[t], then, pace, sums[own])
         for lane in range(len(leads)):
             own, mixed, change = nearest[lane], mean[t, lane], changes[t, lane]
             centre, total = max(mixed + scale * change[0], floors[t]), sums[own]
             trust = (total[_AGREEMENT] + _FIRST_TRUST) / (total[_CHANGES] + _FIRST_TRUST)
             back = (1 - min(max(trust / _ENOUGH_TRUST, 0.0), 1.0)) * (mixed - centre)
             own_change = centre - mixed
-            centre += back
-            excess = abs(total[_ERROR]) - _TOLERATED_BIAS * total[_LEVEL]
-            if excess > 0:
-                excess = min(excess * total[_HOURS] / _REPAYING_HOURS, _MOST_REPAID * total[_SIZE])
-                share = excess / max(total[_LEVEL], total[_SIZE])
-                centre += np.copysign(share * centre, total[_ERROR])
+            own_mean = centre + back
+            centre = own_mean + _lean(own_mean, pace, total)
             if max(abs(centre), mixed + scale * change[1 + _HIGH_95]) < _NEAR_ZERO * scale:
                 centre = 0.0
             mean[t, lane] = centre
             if anchors[own] == lane:
                 kept = waiting[place, own]
-                kept[_MEAN], kept[_MIXTURE] = centre, mixed
+                kept[_MEAN], kept[_OWN_MEAN], kept[_MIXTURE] = centre, own_mean, mixed
                 kept[_CHANGE], kept[_SCALE] = own_change, scale
             for j in range(_LEVELS):
                 value = max(mixed + back + scale * change[1 + j], floors[t])
                 spread[t, lane, j] = -centre if abs(value) < _NEAR_ZERO * scale else value - centre
+
+
+@inlined
+def _lean(mean: float, pace: float, sums: Floats) -> float:
+    """What a mean repays of the sum of past errors."""
+    excess = max(abs(sums[_ERROR]) - _TOLERATED_BIAS * sums[_LEVEL], 0.0)
+    owed, lean = excess * sums[_HOURS] / _REPAYING_HOURS, 0.0
+    if owed > 0:
+        share = min(owed, _MOST_REPAID * sums[_SIZE]) / max(sums[_LEVEL], sums[_SIZE])
+        lean = np.copysign(share * mean, sums[_ERROR])
+    # Errors outweigh the means where use comes in rare events, which the experts take for outliers.
+    if sums[_SIZE] > sums[_LEVEL] and sums[_OWN_LEVEL] > 0:
+        missed = sums[_LEVEL] + sums[_ERROR] - sums[_OWN_LEVEL] + np.copysign(owed, sums[_ERROR])
+        weight = min(abs(mean) / sums[_OWN_LEVEL], _BUSIEST * pace / sums[_HOURS])
+        lean += min(max(missed, 0.0), sums[_SIZE] - sums[_LEVEL]) * weight
+    return float(lean)
 
 
 @aside
@@ -87,6 +102,7 @@ def _learn(reading: float, issued: Floats, pace: float, sums: Floats) -> None:
     sums[_ERROR] = kept * sums[_ERROR] + error
     sums[_SIZE] = kept * sums[_SIZE] + abs(error)
     sums[_LEVEL] = kept * sums[_LEVEL] + abs(issued[_MEAN])
+    sums[_OWN_LEVEL] = kept * sums[_OWN_LEVEL] + abs(issued[_OWN_MEAN])
     change = issued[_CHANGE] / scale
     # A few large changes must not decide it. A row of any length counts as an hour at most.
     kept, weight = 1 - pace / _TRUST_HOURS, min(pace, 1.0) / (1 + change * change)
