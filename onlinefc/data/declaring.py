@@ -15,16 +15,29 @@ from onlinefc.timebase import DAY, closures, from_wall
 
 
 def declared(
-    options: DataOptions, layout: Layout, held: Records, limits: Limits
+    options: DataOptions, given: Layout | None, layout: Layout, held: Records, limits: Limits
 ) -> tuple[Layout, Records, int | None]:
-    """With more of `exclude`, `rescale` and `closed`; and the first row that they change."""
+    """With more of `exclude`, `rescale` and `closed`; and the first row that they change.
+
+    `given` is the layout of new data, whose values cannot carry all that was declared of them.
+    """
     grid = layout.grid
     known = {*layout.columns, *map(variable_of, layout.columns), *(t.name for t in layout.totals)}
     check_known("exclude", options.exclude, sorted(known))
     check_known("rescale", options.rescale, sorted(known.difference(layout.text)))
     corrections = corrections_of(options.exclude, options.rescale, grid.tz)
-    corrections = tuple(new for new in corrections if new not in layout.corrections)
-    closed = tuple(new for new in closures(options.closed) if new not in layout.closed)
+    closed = closures(options.closed)
+    if given is not None:
+        closed += given.closed
+        corrections += tuple(
+            new
+            for new in given.corrections
+            if new.column in layout.counters and (new.start, new.end) != (None, None)
+        )
+    corrections = tuple(new for new in dict.fromkeys(corrections) if new not in layout.corrections)
+    closed = tuple(new for new in dict.fromkeys(closed) if new not in layout.closed)
+    if not (corrections or closed):
+        return layout, held, None
     if corrections and held.source is None and not layout.is_plain:
         raise OnlinefcError("This forecaster is a copy of a job's. Declare the stretch in the job.")
     midnights = from_wall(np.array([first for first, _ in closed], np.int64) * DAY, grid.tz)
@@ -45,4 +58,4 @@ def declared(
         corrections=layout.corrections + corrections,
         closed=tuple(sorted(layout.closed + closed)),
     )
-    return layout, held, min((max(row, 0) for row, _ in rows), default=None)
+    return layout, held, min(max(row, 0) for row, _ in rows)

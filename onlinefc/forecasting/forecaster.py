@@ -128,9 +128,11 @@ class Forecaster(Predictor):
             layout = live.pipeline.layout
             gap = None if max_gap is None else rows_covering(max_gap, layout.grid.step)
             limits = _limits(live, gap)
-            if exclude is not None or rescale is not None or closed is not None:
+            given = rows.layout if isinstance(rows, ForecastData) else None
+            if any(x is not None for x in (exclude, rescale, closed, given)):
                 options = DataOptions.of(exclude=exclude, rescale=rescale, closed=closed)
-                layout, held, changed = declared(options, layout, live.records, limits)
+                layout, held, changed = declared(options, given, layout, live.records, limits)
+            if changed is not None:
                 pipeline = Pipeline.of(live.pipeline.model, layout, held)
                 live = replace(live, pipeline=pipeline, records=held)
             arrived = read_arrivals(rows, runs, layout, live.records, limits, changed)

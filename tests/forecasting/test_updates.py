@@ -258,3 +258,20 @@ def test_threads_that_share_a_forecaster_lose_no_update(frame, forecaster):
     with ThreadPoolExecutor(4) as pool:
         list(pool.map(work, range(800, 900)))
     assert_issues_as(forecaster, MODEL.fit(frame))
+
+
+@pytest.mark.parametrize(
+    "declaration",
+    [
+        {"closed": ["2021-01-19", "2021-01-22"]},
+        {"rescale": {"y": [("2021-01-19 06:00", "2021-01-20 06:00", 2)]}},
+        {"exclude": {"y": [("2021-01-19 06:00", "2021-01-20 06:00")]}},
+    ],
+)
+def test_new_data_bring_their_closures_and_the_stretches_of_their_counters(declaration):
+    frame = building(21 * 24)[["y"]].abs().cumsum()
+    model = ofc.ForecastModel("y", {"work": "workday", "AR": "AR(0)", "mu": "one()"}, 3)
+    forecaster = model.fit(ofc.ForecastData(frame[:400], counters=["y"])).forecaster
+    forecaster.update(ofc.ForecastData(frame[400:], counters=["y"], **declaration))
+    whole = model.fit(ofc.ForecastData(frame, counters=["y"], **declaration))
+    assert_issues_as(forecaster, whole)
