@@ -75,7 +75,7 @@ def set_up(w, load, use, measured):
         drivers=tuple(drivers),
         days_off=days_off,
     )
-    model = recipe.network()
+    model = recipe.model()
     return data, _with_other_experts(w, model, drivers) if w.chance(0.04) else model
 
 

@@ -12,7 +12,7 @@ from onlinefc.automatic.experts import ExpertChoices
 from onlinefc.automatic.quick_backtest import Trial
 from onlinefc.data import ForecastData, as_data
 from onlinefc.errors import OnlinefcError
-from onlinefc.forecasting import Ensemble, HorizonsLike, checked_horizons
+from onlinefc.forecasting import Ensemble, HorizonsLike, NetworkEnsemble, checked_horizons
 from onlinefc.timebase import DAY
 from onlinefc.timebase import NAMES as CALENDAR_NAMES
 from onlinefc.transforms import DaysOff
@@ -27,7 +27,7 @@ def auto(
     horizons: HorizonsLike = 24,
     *,
     drivers: Iterable[str] | None = None,
-) -> Ensemble:
+) -> NetworkEnsemble:
     """An ensemble for this output, with everything that it takes from the data frozen in it.
 
     Args:

@@ -2,21 +2,11 @@
 
 from dataclasses import dataclass
 
-from onlinefc.forecasting import (
-    LONGEST_STEP,
-    SHORTEST_STEP,
-    Ensemble,
-    Expert,
-    ForecastModel,
-    Horizons,
-    NetworkEnsemble,
-)
+from onlinefc.forecasting import Expert, ForecastModel, Horizons, NetworkEnsemble
 from onlinefc.timebase import HOUR
 from onlinefc.transforms import DaysOff
 
-_SLOW, _QUICK = 0.9995, 0.997  # forgetting, per hour
-_LONGEST_HOURS_FORGOTTEN = 4
-_QUICK_INPUTS = ("mu", "structural", "reading", "similar", "week", "departure")
+_FORGETTING = 0.988054  # for each row
 _COARSE_HOURS = 12
 _LONGEST_REGRESSION = 100  # in rows. Its state grows with the square of this.
 
@@ -33,15 +23,14 @@ class ExpertChoices:
     """The calendar variables whose names are taken by columns."""
     days_off: DaysOff = None
 
-    def model(self) -> Ensemble:
-        return self.network() if SHORTEST_STEP <= self.step <= LONGEST_STEP else self.ensemble()
-
-    def network(self) -> NetworkEnsemble:
+    def model(self) -> NetworkEnsemble:
         """The filters and two profiles, in the order that the network was trained on."""
-        inputs = self._inputs()
-        experts = self._filters() | {"last_days": inputs["day"], "last_weeks": inputs["week"]}
+        experts = self._filters() | {
+            "last_days": 'profile("day", rate=0.3)',
+            "last_weeks": self._call("profile", '"week"', "rate=0.25"),
+        }
         if self._hours >= _COARSE_HOURS and int(self.horizons[-1]) <= _LONGEST_REGRESSION:
-            experts["signature"] = self._quick_regression(inputs)
+            experts["signature"] = self._signature()
         return NetworkEnsemble(
             *(self.output, experts, self.horizons),
             dropouts=True,
@@ -49,18 +38,6 @@ class ExpertChoices:
             drivers=self.drivers,
             days_off=self.days_off,
         )
-
-    def ensemble(self) -> Ensemble:
-        """For steps that the network does not know: the filters, two regressions and a profile."""
-        output, horizons, inputs = self.output, self.horizons, self._inputs()
-        slow = self._per_row(_SLOW)
-        experts: dict[str, Expert] = {
-            **self._filters(),
-            "slow_regression": ForecastModel(output, inputs, horizons, slow, robust=2),
-            "quick_regression": self._quick_regression(inputs),
-            "last_days": inputs["day"],
-        }
-        return Ensemble(output, experts, horizons, dropouts=True, keep_sign=self.positive)
 
     def structural(self, noise: float = 1, root: bool = True, **drifts: float) -> str:
         """The text of a structural forecast."""
@@ -80,46 +57,23 @@ class ExpertChoices:
             "noisy": self.structural(3, root=False, level_drift=0.05, response_drift=0.2),
         }
 
-    def _quick_regression(self, inputs: dict[str, str]) -> ForecastModel:
-        forgetting = self._per_row(_QUICK)
-        return ForecastModel(self.output, self._few(inputs), self.horizons, forgetting, robust=1)
-
-    def _per_row(self, forgetting: float) -> float:
-        return float(round(forgetting ** min(self._hours, _LONGEST_HOURS_FORGOTTEN), 6))
+    def _signature(self) -> ForecastModel:
+        """With one or two rows a day, the plain energy signature is hard to beat."""
+        inputs = {
+            "mu": "one()",
+            "daytype": self._call("profile", '"daytype"', "rate=0.12"),
+            "departure": self._call("departure", '"daytype"', "rate=0.12"),
+        }
+        if "workday" not in self.hidden:
+            inputs["workday"] = "workday"
+        if self.drivers:
+            first = self.drivers[0]
+            inputs |= {"driver": first, "squared": f"({first})^2", "anomaly": f"anomaly({first})"}
+        return ForecastModel(self.output, inputs, self.horizons, _FORGETTING, robust=1)
 
     @property
     def _hours(self) -> float:
         return self.step / HOUR
-
-    def _inputs(self) -> dict[str, str]:
-        departure = self._call("departure", '"daytype"', "rate=0.12")
-        inputs = {
-            "mu": "one()",
-            "structural": self.structural(),
-            "reading": "metered()",
-            "similar": self._call("similar", *_listed(self.drivers[:2])),
-            "day": 'profile("day", rate=0.3)',
-            "daytype": self._call("profile", '"daytype"', "rate=0.12"),
-            "week": self._call("profile", '"week"', "rate=0.25"),
-            "departure": departure,
-            "departure_slow": f"lp({departure}, a1={0.95**self._hours:.4g})",
-        }
-        if self._hours < _COARSE_HOURS and "tday" not in self.hidden:
-            recent = f"lp({departure}, a1={0.7**self._hours:.4g})"
-            inputs["departure_by_hour"] = f"{recent} * fs(tday/24, nharmonics=1)"
-        return inputs | {f"driver{i}": f"anomaly({x})" for i, x in enumerate(self.drivers, 1)}
-
-    def _few(self, inputs: dict[str, str]) -> dict[str, str]:
-        if self._hours < _COARSE_HOURS:
-            return {name: inputs[name] for name in _QUICK_INPUTS}
-        # With one or two rows a day, the plain energy signature is hard to beat.
-        few = {name: inputs[name] for name in ("mu", "daytype", "departure")}
-        if "workday" not in self.hidden:
-            few["workday"] = "workday"
-        if self.drivers:
-            first = self.drivers[0]
-            few |= {"driver": first, "squared": f"({first})^2", "anomaly": inputs["driver1"]}
-        return few
 
     def _call(self, name: str, *arguments: str) -> str:
         off = [] if self.days_off is None else [f"days_off={list(self.days_off)}"]

@@ -14,7 +14,7 @@ from onlinefc.forecasting.models.definition import ModelDefinition
 from onlinefc.forecasting.models.ensemble import Ensemble, Expert
 from onlinefc.forecasting.models.linear import ForecastModel
 from onlinefc.forecasting.models.model_file import from_dict, from_toml, shared_model
-from onlinefc.forecasting.models.network import LONGEST_STEP, SHORTEST_STEP, NetworkEnsemble
+from onlinefc.forecasting.models.network import NetworkEnsemble
 from onlinefc.forecasting.models.settings import (
     Horizons,
     HorizonsLike,
@@ -30,8 +30,6 @@ from onlinefc.forecasting.state.encoding import decode_grid, decode_layout, enco
 from onlinefc.forecasting.state.live_state import Update, advanced
 
 __all__ = [
-    "LONGEST_STEP",
-    "SHORTEST_STEP",
     "USUAL_DRAW",
     "DeferredPaths",
     "Design",

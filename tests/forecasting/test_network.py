@@ -80,6 +80,14 @@ def test_the_mean_is_a_mean(meter):
     assert abs(fit.residuals[1000:].mean(axis=None)) < 0.04 * frame["y"].mean()
 
 
+@pytest.mark.parametrize(("step", "per_row"), [("h", 0.02), ("5min", 0.01), ("D", 0.1)])
+def test_the_mean_of_rare_events_is_a_mean(step, per_row):
+    index = pd.date_range("2025-01-01", periods=round(300 / per_row), freq=step, tz="UTC")
+    frame = pd.DataFrame({"y": np.random.default_rng(0).poisson(per_row, len(index))}, index)
+    later = fitted(frame.assign(Ta=0.0), [1, 6]).residuals[len(index) // 3 :]
+    assert abs(later.mean(axis=None)) < 0.04 * per_row
+
+
 def test_the_quantiles_tell_a_likely_evening_from_a_possible_one():
     fit = fitted(house(120), [9])
     at_noon = fit.forecasts.index.hour == 12
@@ -225,11 +233,16 @@ def test_ranks_are_standard_normal_and_the_same_for_any_split(horizons):
     assert 0.8 < (ranks[ranks > -128] / 32).std() < 1.2
 
 
-def test_other_steps_get_a_plain_ensemble():
-    frame = building(600, freq="5min")[["y"]]
-    assert type(ofc.auto(frame, "y", 3)) is ofc.Ensemble
-    with pytest.raises(ofc.OnlinefcError, match="15 minutes to a day"):
-        ofc.NetworkEnsemble("y", {"last": "AR(0)"}, 3).fit(frame)
+@pytest.mark.parametrize("minutes", [1, 5, 7])
+def test_short_steps_give_the_same_for_any_split_as_the_clocks_change(minutes):
+    rows = 3 * 1440 // minutes
+    frame = building(rows, freq=f"{minutes}min", start="2026-03-27", tz="Europe/Copenhagen")[["y"]]
+    model = ofc.auto(frame, "y", [1, 30])
+    forecaster = model.fit(frame[: rows // 2]).forecaster
+    for first in range(rows // 2, rows, 200):
+        forecaster.update(frame[first : first + 200])
+    assert isinstance(model, ofc.NetworkEnsemble)
+    assert_issues_as(ofc.Forecaster.from_bytes(forecaster.to_bytes()), model.fit(frame))
 
 
 @pytest.mark.parametrize(

@@ -174,7 +174,8 @@ def _describe_row(
     out[106], out[107] = np.sin(2 * angle), np.cos(2 * angle)
     out[108], out[109] = tracks[t.OFF, now], tracks[t.OFF, now - rows]
     out[110] = tracks[t.SEASON, now]
-    out[111], out[112] = np.log(day / 24), day < 1.5
+    # Steps shorter than those that were trained on are taken for the shortest.
+    out[111], out[112] = np.log(min(day, 96.0) / 24), day < 1.5
     out[113] = np.log(min(history / day, 120.0) / 120)
     out[114], out[115] = np.log1p(tracks[t.AGE, now]), np.log1p(tracks[t.DROPOUT, now])
     out[116], out[117], out[118] = np.log1p(still), last == 0, tracks[t.PRESENT, now]

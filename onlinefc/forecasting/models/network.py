@@ -22,12 +22,9 @@ from onlinefc.forecasting.models.pretrained import forecast, weights_name
 from onlinefc.forecasting.models.settings import Horizons, HorizonsLike
 from onlinefc.forecasting.pipeline.design import Design
 from onlinefc.forecasting.pipeline.learner import Issued
-from onlinefc.timebase import DAY, HOUR
 from onlinefc.transforms import Context, Days, DaysOff, check_days_off
 
 logger = logging.getLogger("onlinefc")
-
-SHORTEST_STEP, LONGEST_STEP = HOUR // 4, DAY
 
 
 @dataclass(frozen=True, init=False, repr=False)
@@ -117,10 +114,6 @@ class NetworkEnsemble(Ensemble):
         self, design: Design, context: Context, state: State
     ) -> tuple[Mixture, Briefing, State]:
         """The experts' mixture for a block, and all that the network is told of it."""
-        if not SHORTEST_STEP <= (context.step or 0) <= LONGEST_STEP:
-            raise OnlinefcError(
-                "The network knows steps from 15 minutes to a day. Use an Ensemble for others."
-            )
         days = Days(context, self.days_off)
         anchors = Anchors.among(days.leads)
         mixture, after = self.mix(design, context, state, anchors)
