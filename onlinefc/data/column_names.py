@@ -47,6 +47,12 @@ _CORRECTIONS = re.compile(
     r"correct(?!ional)|corrig|revis|amend|korrek|korrig|rettel|rattel"
     r"|(?<![a-z])fix(?:e[sd])?(?![a-z]|[ _-](?:tarif|rate|price|load|charge))"
 )
+# "Uncorrected", "not_revised" and "before fixes" name what corrections take the place of.
+_DENIED = re.compile(
+    r"(?<![a-z])(?:(?:in|onge|[uop])(?=corr|korr|re[vt]|ratt)|(?:un|non|not|pre|before|without"
+    r"|to[ _-]?be|nicht|ohne|vor|ikke|niet|sans|avant)[ _-]?(?:yet[ _-]?)?)"
+    rf"(?:{_CORRECTIONS.pattern})"
+)
 _REVISION_LABEL = re.compile(f"{_STATUS}|^[esf]$|^ok$|[0-9]{{4}}-[0-9]{{2}}")
 
 
@@ -129,7 +135,7 @@ def names_corrections(name: str) -> bool:
     >>> names_corrections("fixed_tariff.csv"), names_corrections("fixtures.csv")
     (False, False)
     """
-    return bool(_CORRECTIONS.search(_spaced(name)))
+    return bool(_CORRECTIONS.search(_DENIED.sub(" ", _spaced(name))))
 
 
 def is_outdoor_temperature(name: str) -> bool:

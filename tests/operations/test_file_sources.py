@@ -427,6 +427,13 @@ ESTIMATED = pd.concat([METER[:180], OTHER[180:200]])
         ("m_30Sep2025.csv", "m_01Oct2025.csv"),
         ("Sep 30, 2025.csv", "Oct 1, 2025.csv"),
         ("readings.csv", "corrections.csv"),
+        ("uncorrected.csv", "corrected.csv"),
+        ("meter_incorrect.csv", "meter_correct.csv"),
+        ("unrevised.csv", "revised.csv"),
+        ("not_corrected.csv", "in_corrections.csv"),
+        ("Unkorrigiert.csv", "Korrigiert.csv"),
+        ("x before corrections.csv", "amended.csv"),
+        ("previsions.csv", "corrigé.csv"),
         ("meter/a.csv", "corrections/a.csv"),
     ],
 )
