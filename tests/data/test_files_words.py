@@ -61,6 +61,15 @@ def test_a_start_date_with_the_hour_that_ends(hour, form):
         ("# All times are in CEST\nTime", "Europe/Berlin"),
         ("Time zone: Europe/Berlin (UTC+1)\nTime", "Europe/Berlin"),
         ("Time zone: (UTC+01:00) Amsterdam, Berlin\nTime", "Europe/Berlin"),
+        ('"Time (UTC+01:00) Amsterdam, Berlin"', "Europe/Berlin"),
+        ('"Time (UTC) Dublin, Edinburgh, Lisbon, London"', "Europe/London"),
+        ("Time (UTC-05:00) Eastern Time (US & Canada)", "America/New_York"),
+        ("Time (UTC+01:00) local", "Etc/GMT-1"),
+        ("Time zone: (UTC+08:00) Beijing\nTime", "Etc/GMT-8"),
+        ("Time (W. Europe Standard Time)", "Europe/Berlin"),
+        ("Time (GMT Standard Time)", "Europe/London"),
+        ("Time (SA Pacific Standard Time)", "America/Bogota"),
+        ("Time zone: Romance Standard Time\nTime", "Europe/Paris"),
         ("Fuseau horaire : Europe/Paris\nTime", "Europe/Paris"),
         ("Time zone: (UTC-05:00) Eastern Time (US & Canada)\nTime", "America/New_York"),
     ],
@@ -69,7 +78,14 @@ def test_a_named_zone(header, zone):
     assert_read(file(f"{header},load", times=ENDS.tz_convert(zone)))
 
 
-@pytest.mark.parametrize("cell", ["{t:%Z}", "Europe/Berlin"])
+def test_a_zone_that_is_named_but_unknown_needs_tz():
+    header, times = "Time (Sakhalin Standard Time),load", ENDS.tz_convert("Asia/Sakhalin")
+    with pytest.raises(ofc.OnlinefcError, match=r"Sakhalin Standard Time.*tz"):
+        ofc.read_csv(file(header, times=times))
+    assert_read(file(header, times=times), tz="Asia/Sakhalin")
+
+
+@pytest.mark.parametrize("cell", ["{t:%Z}", "Europe/Berlin", "W. Europe Standard Time"])
 def test_a_column_of_zones(cell):
     form = f"{{t:%F %R}},{cell},{{x}}"
     assert_read(file("time,timezone,load", form, ENDS.tz_convert("Europe/Berlin")))

@@ -537,3 +537,18 @@ def test_two_intervals_a_file_through_the_autumn_night(tmp_path, spelling):
         lines = [f"{spelling.format(end - pd.Timedelta('1h'), end)},{x}" for end, x in rows]
         (tmp_path / f"{first}.csv").write_text("\n".join([header, *lines, ""]))
         assert stored(job) == load[:stop].tolist()
+
+
+@pytest.mark.parametrize("is_weather_first", [False, True])
+@pytest.mark.parametrize(
+    ("meter", "weather"), [("estimated", "measured"), ("actual", "provisional")]
+)
+def test_the_weathers_status_is_not_the_meters(tmp_path, meter, weather, is_weather_first):
+    job, load = write_job(tmp_path, data="*.csv", model=SIMPLE), building(60)[["load"]]
+    write(load.assign(status=meter), tmp_path / "b.csv")
+    write(building(60)[["Ta"]].assign(status=weather), tmp_path / f"{'ca'[is_weather_first]}.csv")
+    stored(job)
+    for number in (1, 2):
+        write((load[50:] + number).assign(status="estimated"), tmp_path / f"d{number}.csv")
+        right = load["load"][50:] + number * (meter == "estimated")
+        assert stored(job)[50:] == pytest.approx(right.tolist())

@@ -10,6 +10,7 @@ from onlinefc.data.files.record import FileRecord, check_stamped_alike, stamping
 from onlinefc.data.files.times.date_formats import is_stamp
 from onlinefc.data.files.times.daylight import may_come_twice
 from onlinefc.data.files.vocabulary import MONTH, MONTHS, tidy, words_of
+from onlinefc.data.guards import is_actual
 
 __all__ = [
     "MONTH",
@@ -22,6 +23,7 @@ __all__ = [
     "PathOrFile",
     "check_stamped_alike",
     "find_columns",
+    "is_actual",
     "is_stamp",
     "label_columns",
     "listed",

@@ -10,6 +10,7 @@ from onlinefc.data.guards.repeats import (
     check_one_meter,
     check_revises,
     check_same_meter,
+    is_actual,
     without_estimates,
 )
 from onlinefc.data.guards.stray_stamps import check_issue_times, check_span, stored_stray
@@ -35,6 +36,7 @@ __all__ = [
     "check_same_meter",
     "check_span",
     "guarded",
+    "is_actual",
     "stored_stray",
     "take_turns",
     "without_estimates",

@@ -96,7 +96,7 @@ def one_row_for_each_time(
             f"{count:,} times, such as {first}, have a second row unlike the days around it",
             advice=" If those are revisions, remove the rows that they replace.",
         )
-    kept = without_estimates(rows, rows)
+    kept = without_estimates(rows, rows.where(is_actual(rows)))
     logger.warning(
         "%d time(s) have rows that differ, the first being %s. The later row is used%s.",
         *(count, first, "" if kept is rows else ", unless it is an estimate"),
@@ -104,16 +104,24 @@ def one_row_for_each_time(
     return replace(rows, times=times, values=values) if kept is rows else kept.sorted()
 
 
-def without_estimates(rows: Rows, others: Rows) -> Rows:
-    """Blank the cells of rows marked as estimates, where one of `others` has an actual value."""
-    for name in (name for name in rows.labels if not may_name_meter(name)):
-        is_estimate = np.isin(rows.with_columns([name]).values[0], _ESTIMATED)
-        actual = others.where(np.isin(others.with_columns([name]).values[0], _ACTUAL))
-        if is_estimate.any() and len(actual.times):
-            is_known = ~np.isnan(actual.with_columns(rows.names).values)
-            loses = is_estimate & [np.isin(rows.times, actual.times[own]) for own in is_known]
-            return replace(rows, values=np.where(loses, np.nan, rows.values))
-    return rows
+def without_estimates(rows: Rows, actual: Rows) -> Rows:
+    """Blank the cells of rows marked as estimates, where there is an `actual` value."""
+    is_estimate = _has_mark(rows, _ESTIMATED)
+    if not (is_estimate.any() and len(actual.times)):
+        return rows
+    is_known = ~np.isnan(actual.with_columns(rows.names).values)
+    loses = is_estimate & [np.isin(rows.times, actual.times[own]) for own in is_known]
+    return replace(rows, values=np.where(loses, np.nan, rows.values))
+
+
+def is_actual(rows: Rows) -> Bools:
+    """Whether a column of text marks each row as an actual reading."""
+    return _has_mark(rows, _ACTUAL)
+
+
+def _has_mark(rows: Rows, codes: Sequence[float]) -> Bools:
+    marks = rows.with_columns([name for name in rows.labels if not may_name_meter(name)])
+    return np.asarray(np.isin(marks.values, codes).any(axis=0))
 
 
 def _labels(rows: Rows, name: str) -> list[str]:

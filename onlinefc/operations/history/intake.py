@@ -38,6 +38,7 @@ from onlinefc.garbage import no_collection
 from onlinefc.operations.config.series_settings import SINGLE, Settings
 from onlinefc.operations.history.assembly import joined
 from onlinefc.operations.history.long_runs import LongRuns
+from onlinefc.operations.history.marks import Marks
 from onlinefc.operations.history.replaced import Revision
 from onlinefc.operations.messages import Messages, held_warnings, logger
 from onlinefc.operations.store.database import Database
@@ -356,15 +357,17 @@ class Intake:
             )
         stored = [variable for variable in to.known.values() if variable.kind != RUNS]
         last = max((v.last for v in stored if v.name in rows.names), default=-NEVER)
-        revision = None
+        revision = marks = None
         if len(rows.times) and rows.times[0] <= last and (rows.labels or delivery.progress):
             start, end = rows.times[[0, -1]].tolist()
             held = joined(self._history, [(v, start - NEARBY) for v in stored], end + NEARBY)
             check_same_meter(rows, held, member.tz)
+            marks = Marks(self._history, stored, rows, held) if rows.labels else None
             progress = delivery.progress.get(to.name, delivery.progress.get(None, {}))
             if author := progress.get("author"):
                 _warn_of_blanks(rows, held, stored, delivery, member.tz)
-                rows = rows if delivery.is_edit else without_estimates(rows, held)
+                if marks and not delivery.is_edit:
+                    rows = without_estimates(rows, marks.actual)
                 ahead = (*member.options.known_ahead, *OWN_DAY_COLUMNS)
                 revision = Revision(self._history, stored, rows, held, author, ahead)
                 rows = revision.fresh
@@ -372,6 +375,8 @@ class Intake:
                     check_revises(rows, held, member.options.columns_of(member.output), member.tz)
         is_naive = getattr(delivery.frame.index, "tz", None) is None
         self._store(_by_variable(rows), to, delivery, is_naive)
+        if marks:
+            marks.note(rows)
         if revision and revision.note(member.tz):
             progress["revised"] = time.time()
         if len(rows.times) and member.held.is_far_ahead_of(int(rows.times[-1])):

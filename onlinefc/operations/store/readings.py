@@ -36,6 +36,8 @@ EARLIEST, NEVER = -(2**40), 2**40
 NUMBERS, TEXT, RUNS = "numbers", "text", "runs"
 REPLACED = "replaced"
 """The kind of the record, beside a variable, of the values that it once had."""
+MARKED = "marked"
+"""The kind of the record, beside a variable, of whether its values came as actual ones."""
 
 
 class DamagedHistory(OnlinefcError):
@@ -54,7 +56,7 @@ class History:
     def variables(self, series: int | None = None) -> list[Variable]:
         """Those of one series, or of all."""
         found = self._variables.of_all() if series is None else self._variables.of(series)
-        return [variable for variable in found if variable.kind != REPLACED]
+        return [variable for variable in found if variable.kind not in (REPLACED, MARKED)]
 
     def variables_by_key(self, series: int) -> dict[tuple[str, str], Variable]:
         """By name and kind."""
@@ -169,7 +171,7 @@ class History:
         self.add(self._variables.find(renamed) or renamed, replace(values, names=names))
 
     def forget(self, variable: Variable) -> None:
-        for kind in (variable.kind, REPLACED):
+        for kind in (variable.kind, REPLACED, MARKED):
             if stored := self._variables.find(variable._replace(kind=kind)):
                 self._chunks.delete(_stretch(stored, self._variables, EARLIEST))
                 self._variables.delete(stored)

@@ -1,6 +1,7 @@
 """The zone that a file names for its stamps: in a column's name, or above the header."""
 
 import logging
+import re
 from dataclasses import replace
 
 import numpy as np
@@ -13,10 +14,12 @@ from onlinefc.data.files.times.daylight import keeps_standard_time
 from onlinefc.data.files.times.interval_ends import RowTimes
 from onlinefc.data.files.times.stated_zone import zone_text
 from onlinefc.data.zone_names import zone_in
-from onlinefc.errors import spelled
+from onlinefc.errors import OnlinefcError, spelled
 from onlinefc.timebase import HOUR, from_wall
 
 logger = logging.getLogger("onlinefc")
+
+_LONG_NAME = re.compile(r"(?:[A-Z][a-z.]+ )+(?<!Local )(?:Standard|Daylight) Time")
 
 
 def on_named_clock(
@@ -30,7 +33,14 @@ def on_named_clock(
     naive = np.isnan(times.stamps.offset)
     if not naive.any():
         return times, None
-    zone, hours = zone_in(zone_text(times.clock.columns, cells), options.tz)
+    text = zone_text(times.clock.columns, cells)
+    zone, hours = zone_in(text, options.tz)
+    if not (zone or options.tz) and (unknown := _LONG_NAME.search(text)):
+        raise OnlinefcError(
+            f"The stamps are in {unknown[0]!r}, which is no zone known here. Pass its name, such "
+            f"as {spelled('tz', 'Europe/Copenhagen')}.",
+            option="tz",
+        )
     other = None if zone == options.tz else zone
     filled = naive & ~np.isnan(values).all(axis=0)
     if zone is None or hours is None or not filled.any():

@@ -5,15 +5,14 @@ from collections.abc import Sequence
 
 from onlinefc.data.files.cells.contents import Cells
 from onlinefc.data.files.numbers import parse_number
-from onlinefc.data.zone_names import full_zone_name, offset_in, shortened, zones_by_name
+from onlinefc.data.files.times.windows_zones import without_windows_names
+from onlinefc.data.zone_names import full_zone_name, offset_in, shortened
 
 _ZONE = r"time[ _]?zone|tz|zeitzone|tids?s[oa]ne|tids?zone?|tijdzone|fuseau horaire|zona horaria"
 _ZONE_LINE = re.compile(
     rf"(?i)[# ]*(?:(?:{_ZONE})[ :=;,]+|(?:all )?time(?:stamp)?s (?:are )?(?:\w+ )?in )(.+?)\.?"
 )
 _ZONE_COLUMN = re.compile(rf"(?i){_ZONE}")
-# "(UTC+01:00) Amsterdam, Berlin" is a local clock, and not that offset all year.
-_WINDOWS_OFFSET = re.compile(r"(?i)^\((?:utc|gmt)[-+:\d]*\) *(?=\w)")
 
 
 def zone_text(columns: Sequence[str], cells: Cells) -> str:
@@ -25,19 +24,13 @@ def zone_text(columns: Sequence[str], cells: Cells) -> str:
     stated = [_zone_in_line(match[1]) for line in lines if (match := _ZONE_LINE.fullmatch(line))]
     for name in filter(_ZONE_COLUMN.fullmatch, cells.columns):
         if len(zones := cells.columns[name].dropna().unique()) == 1:
-            stated.append(full_zone_name(str(zones[0])) or "")
+            stated.append(full_zone_name(without_windows_names(str(zones[0]))) or "")
     parts = [*columns, *(cells.units.get(name, "") for name in columns), *stated]
-    return " ".join(map(shortened, parts))
+    return " ".join(shortened(without_windows_names(part)) for part in parts)
 
 
 def _zone_in_line(text: str) -> str:
     """A place or a name wins over an offset beside it, which holds for only half the year."""
-    if _WINDOWS_OFFSET.match(text):
-        text = _WINDOWS_OFFSET.sub("", text)
-        words = re.findall(r"\w+", text.lower())
-        cities = tuple("/" + "_".join(words[:count]) for count in (1, 2))
-        found = (zone for key, zone in sorted(zones_by_name().items()) if key.endswith(cities))
-        return text if "time" in words else next(found, text)
     return re.sub(r"(?<=\w) *\(.*", "", text) if " " in text else text
 
 
