@@ -162,3 +162,19 @@ def test_a_second_block_that_covers_part_of_the_first():
     second = file("\nChannel 2\ntime,load", times=ENDS[10:30], values=np.multiply(VALUES, 9))
     with pytest.raises(ofc.OnlinefcError, match="block"):
         ofc.read_csv(io.StringIO(file("time,load").read() + second.read()))
+
+
+@pytest.mark.parametrize("side", ["start", "end"])
+@pytest.mark.parametrize("step", ["15min", "1h", "1D"])
+def test_utc_beside_local_starts_and_ends(side, step):
+    edges = pd.date_range("2026-10-24", periods=49, freq=step, tz="Europe/Berlin")
+    sides = {"start": edges[:-1], "end": edges[1:]}
+    columns = {"Time UTC": sides[side].tz_convert("UTC"), **sides}
+    table = pd.DataFrame({name: times.tz_localize(None) for name, times in columns.items()})
+    text = table.assign(load=VALUES).to_csv(index=False)
+    assert read_table(io.StringIO(text), tz="Europe/Berlin").frame.index.tolist() == [*edges[1:]]
+    if step == "1h":
+        with pytest.raises(ofc.OnlinefcError, match=r"starts or the ends.*tz"):
+            read_table(io.StringIO(text))
+    elif step == "15min":
+        assert read_table(io.StringIO(text)).frame.index.tolist() == [*edges[1:]]

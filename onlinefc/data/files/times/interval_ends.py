@@ -17,7 +17,16 @@ from onlinefc.data.files.times.row_times import Clock, read_clock
 from onlinefc.data.files.times.stated_zone import stated_offset
 from onlinefc.data.infer_step import FOR_BILLS
 from onlinefc.errors import OnlinefcError, StepError, listing, spelled
-from onlinefc.timebase import DAY, HOUR, MINUTE, commonest_step, from_wall, to_index, utc_times
+from onlinefc.timebase import (
+    DAY,
+    HOUR,
+    MINUTE,
+    commonest_step,
+    from_wall,
+    to_index,
+    to_wall,
+    utc_times,
+)
 
 _SIDES = ("start", "end")
 
@@ -41,6 +50,7 @@ def find_timeline(cells: Cells, options: FileOptions) -> RowTimes:
     """The clock to go by, with the end of each interval if the file gives it."""
     clocks = candidates(cells, options)
     used = frozenset(name for clock in clocks for name in (*clock.columns, clock.suffix) if name)
+    sided = {_side_of(clock): clock for clock in reversed(clocks)}
     if len(clocks) > 1:
         known = [c for c in clocks if list(c.columns) in options.remembered.get("clocks", ())]
         in_utc = [c for c in clocks if stated_offset(c.columns, cells) is not None]
@@ -60,7 +70,11 @@ def find_timeline(cells: Cells, options: FileOptions) -> RowTimes:
             read = {c: stamps for c, stamps in read.items() if 2 * variety[c] > most}
     clock, *others = read
     if not others:
-        return RowTimes(clock, read[clock], used)
+        times = RowTimes(clock, read[clock], used)
+        if len(clocks) == 1 and len(sided) == 3 and _side_of(clock) is None:
+            start, end = (read_clock(sided[side], cells, options) for side in _SIDES)
+            return _by_local_sides(times, RowTimes(sided["start"], start, used, end), options.tz)
+        return times
     side_by_side = _are_side_by_side(list(read), list(cells.columns))
     if not side_by_side and (pair := _start_and_end(read)):
         return RowTimes(pair[0], read[pair[0]], used, read[pair[1]])
@@ -83,6 +97,38 @@ def find_timeline(cells: Cells, options: FileOptions) -> RowTimes:
     )
 
 
+def _by_local_sides(times: RowTimes, local: RowTimes, tz: str | None) -> RowTimes:
+    """Stamps in UTC may be the starts or the ends that stand beside them on the local clock."""
+    assert local.ends is not None
+    spans = local.ends.wall - local.stamps.wall
+    rows = ~np.isnat(spans) & ~np.isnat(times.stamps.wall)
+    if not rows.any() or np.isnan(times.stamps.offset[rows]).any():
+        return times
+    utc, starts = times.stamps[rows].seconds, local.stamps[rows]
+    lengths = _lengths(starts, local.ends[rows], None)
+    # How far the local clock is ahead, if the stamps are starts, and if they are ends.
+    ahead = np.array([starts.seconds - utc, starts.seconds + lengths - utc])
+    own = to_wall(utc, tz) - utc if tz and np.isnan(starts.offset).all() else 0
+    fits = (ahead == own).mean(axis=1) > 0.5
+    if not fits.any() or (tz in (None, "UTC") and np.isnan(starts.offset).all()):
+        fits = ((ahead % (HOUR // 2) == 0) & (np.abs(ahead - HOUR) <= 13 * HOUR)).mean(axis=1) > 0.5
+    if fits.all():
+        raise OnlinefcError(
+            f"{times.clock.columns[-1]!r} may hold the starts or the ends of the intervals. Pass "
+            f"{spelled('tz')} for the clock that {local.clock.columns[-1]!r} is on.",
+            option="tz",
+        )
+    if not fits[0]:
+        return times
+    if np.median(lengths) >= DAY:  # only the local clock knows how long each day is
+        return local
+    return replace(times, ends=replace(times.stamps, wall=times.stamps.wall + spans))
+
+
+def _side_of(clock: Clock) -> str | None:
+    return side_named(*clock.columns) if clock.side is None else _SIDES[clock.side]
+
+
 def _are_side_by_side(clocks: list[Clock], columns: list[str]) -> bool:
     """Whether the file has several logs in a row, as in Time, Heat, Time, Power."""
     first, second = (clock.columns for clock in clocks[:2])
@@ -97,8 +143,7 @@ def _same(one: Stamps, other: Stamps) -> bool:
 
 
 def _start_and_end(read: dict[Clock, Stamps]) -> tuple[Clock, Clock] | None:
-    sides = {c: side_named(*c.columns) if c.side is None else _SIDES[c.side] for c in read}
-    starts, ends = ([c for c in read if sides[c] == side] for side in _SIDES)
+    starts, ends = ([c for c in read if _side_of(c) == side] for side in _SIDES)
     if starts and ends and starts[0] != ends[0]:
         return starts[0], ends[0]
     if len(read) != 2:
