@@ -540,9 +540,7 @@ def test_two_intervals_a_file_through_the_autumn_night(tmp_path, spelling):
 
 
 @pytest.mark.parametrize("is_weather_first", [False, True])
-@pytest.mark.parametrize(
-    ("meter", "weather"), [("estimated", "measured"), ("actual", "provisional")]
-)
+@pytest.mark.parametrize(("meter", "weather"), [("estimated", "measured"), ("actual", "forecast")])
 def test_the_weathers_status_is_not_the_meters(tmp_path, meter, weather, is_weather_first):
     job, load = write_job(tmp_path, data="*.csv", model=SIMPLE), building(60)[["load"]]
     write(load.assign(status=meter), tmp_path / "b.csv")

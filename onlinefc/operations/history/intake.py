@@ -362,7 +362,7 @@ class Intake:
             start, end = rows.times[[0, -1]].tolist()
             held = joined(self._history, [(v, start - NEARBY) for v in stored], end + NEARBY)
             check_same_meter(rows, held, member.tz)
-            marks = Marks(self._history, stored, rows, held) if rows.labels else None
+            marks = Marks(self._history, stored[0].series, rows, held) if rows.labels else None
             progress = delivery.progress.get(to.name, delivery.progress.get(None, {}))
             if author := progress.get("author"):
                 _warn_of_blanks(rows, held, stored, delivery, member.tz)
