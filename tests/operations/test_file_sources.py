@@ -550,3 +550,12 @@ def test_the_weathers_status_is_not_the_meters(tmp_path, meter, weather, is_weat
         write((load[50:] + number).assign(status="estimated"), tmp_path / f"d{number}.csv")
         right = load["load"][50:] + number * (meter == "estimated")
         assert stored(job)[50:] == pytest.approx(right.tolist())
+
+
+@pytest.mark.parametrize("order", [1, -1])
+def test_the_two_autumn_rows_alone_are_in_the_order_of_the_files_before(tmp_path, order):
+    job, frame = write_job(tmp_path, data="*.csv", model=SIMPLE), building(340)
+    for number, rows in enumerate([frame[:338], frame[338:]]):
+        write(rows[::order], tmp_path / f"{number}.csv")
+        found = stored(job)
+    assert found == frame["load"].tolist()

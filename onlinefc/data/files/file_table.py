@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from onlinefc.arrays import Bools
+from onlinefc.arrays import Bools, Ints
 from onlinefc.data.column_names import says_start
 from onlinefc.data.files.cells.body import too_many_cells
 from onlinefc.data.files.cells.contents import HEAD_ROWS, Cells
@@ -26,7 +26,7 @@ from onlinefc.data.files.times.row_times import Clock, read_clock
 from onlinefc.data.files.times.unstamped_rows import check_one_block, stamped_rows
 from onlinefc.data.files.values import read_values
 from onlinefc.errors import OnlinefcError
-from onlinefc.timebase import name_of
+from onlinefc.timebase import is_skipped_or_repeated, name_of
 
 # "Times are the start of each interval", and not "Start of period: 2026-01-05".
 _OF_STAMPS = re.compile(
@@ -137,6 +137,15 @@ def _read(cells: Cells, options: FileOptions, label: str) -> FileTable:
         timelines[0], zone = on_named_clock(timelines[0][kept], cells, options, numbers)
         if not keys and not kept.all():
             check_one_block(kept, timelines[0].stamps.seconds, numbers, cells)
+        direction = _direction(timelines[0].stamps.seconds, groups)
+        if direction > 0:
+            record.pop("newest_first", None)
+        elif direction < 0:
+            record["newest_first"] = True
+        elif record.get("newest_first") and _is_repeated_hour(timelines[0], zone or options.tz):
+            columns = {name: column[::-1] for name, column in columns.items()}
+            numbers = [column[::-1] for column in numbers]
+            groups = None if groups is None else groups[::-1]
         index, interval = place(timelines[0], options, numbers, groups, zone)
         frame = pd.DataFrame(columns, index=index, copy=False)
     if options.stacked and not options.naive:
@@ -168,6 +177,22 @@ def _read(cells: Cells, options: FileOptions, label: str) -> FileTable:
     if damaged:
         record["damaged"] = damaged
     return FileTable(frame, record)
+
+
+def _direction(times: Ints, groups: Ints | None) -> int:
+    """Positive if most rows are later than the one before in their series, negative if earlier."""
+    if groups is None:
+        return int(np.sign(np.diff(times)).sum())
+    order = np.argsort(groups, kind="stable")
+    return int(np.sign(np.diff(times[order]))[np.diff(groups[order]) == 0].sum())
+
+
+def _is_repeated_hour(times: RowTimes, tz: str | None) -> bool:
+    """Whether all rows have one stamp, which the clock shows twice."""
+    wall = times.stamps.seconds
+    if not (tz and len(wall) and np.isnan(times.stamps.offset).all()) or np.ptp(wall):
+        return False
+    return bool(is_skipped_or_repeated(wall[:1], tz)[0])
 
 
 def _remarks_on_start(clock: Clock, cells: Cells) -> bool:

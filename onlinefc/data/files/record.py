@@ -22,6 +22,7 @@ class FileRecord(TypedDict, total=False):
     periods: int  # in a day, where intervals are numbered
     numbered_from_1: bool  # whether a day has been seen to end with its hour 24, or the like
     late_midnights: bool  # whether 00:00 stands under the date of the day that it ends
+    newest_first: bool  # the order of the rows, where the last file that had one ran backwards
     standard_time: bool  # whether the zone that the header names ignores daylight saving
     clocks: list[list[str]]  # the columns of each clock that was used
     time_columns: list[str]  # every column that only tells the time
