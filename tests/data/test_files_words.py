@@ -178,3 +178,20 @@ def test_utc_beside_local_starts_and_ends(side, step):
             read_table(io.StringIO(text))
     elif step == "15min":
         assert read_table(io.StringIO(text)).frame.index.tolist() == [*edges[1:]]
+
+
+@pytest.mark.parametrize(
+    "footer",
+    [
+        "2026-07-15 00:00,2600,Total",
+        "2026-07-15 01:00,2600,Grand total:",
+        "2026-07-13 01:00,2600,Summe\n2026-07-13 01:00,54,Average",
+    ],
+)
+def test_a_total_with_a_stamp_is_no_reading(footer):
+    rows = file("time,load,note", "{t:%F %R},{x},").getvalue()
+    assert_read(io.StringIO(rows.replace(",\n", ",total outage\n", 1) + footer))
+
+
+def test_readings_may_all_be_called_total():
+    assert_read(file("time,load,kind", "{t:%F %R},{x},Total"))

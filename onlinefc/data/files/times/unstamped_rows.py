@@ -18,6 +18,10 @@ from onlinefc.errors import OnlinefcError, spelled
 logger = logging.getLogger("onlinefc")
 
 _LEAST_BLOCK = 12
+_TOTAL = re.compile(
+    r"(?i)\W*(?:(?:grand|sub|day|daily|monthly|period)[ -]?)?(?:tota+l[est]?|sum(?:me|ma)?|gesamt"
+    r"(?:summe)?|i alt|yhteensä|average|mean|m(?:ax|in)(?:imum)?)(?: for .*| ?\(.*| [km]wh)?\W*"
+)
 _MEANT_AS_TIME = re.compile(r"(?!.*(?:total|sum))(?:\s*\d|(?:\D*\d+\D){2}\D*\d)", re.IGNORECASE)
 
 
@@ -30,8 +34,9 @@ def stamped_rows(
     """
     stamped = ~np.isnat(timeline.stamps.wall)
     damaged: dict[str, str] = {}
-    day_totals = np.append(_day_totals(timeline, cells), _whole_days(timeline, cells, keys))
-    stamped[day_totals] = False
+    summaries = np.append(_day_totals(timeline, cells), _whole_days(timeline, cells, keys))
+    summaries = np.append(summaries, _called_totals(timeline, cells, keys))
+    stamped[summaries] = False
     if stamped.all():
         return stamped, damaged
     rows = np.flatnonzero(~stamped)
@@ -41,7 +46,7 @@ def stamped_rows(
     last, mostly = np.flatnonzero(stamped).max(initial=-1), stamped.mean() > 0.5
     # Below the table, a row with no date is a total, even if it adds up the hours.
     totals = (rows > last) & (last >= 0) & rest.columns[timeline.clock.columns[0]].isna().to_numpy()
-    totals |= np.isin(rows, day_totals)
+    totals |= np.isin(rows, summaries)
     for place in np.flatnonzero(np.array(list(map(bool, texts))) & ~totals):
         text, line = texts[place], cells.line(rows[place])
         if last < 0 or (has_number[place] and _MEANT_AS_TIME.match(text)):
@@ -88,6 +93,24 @@ def _whole_days(timeline: RowTimes, cells: Cells, keys: list[str]) -> Ints:
         return rows[:0]
     found = pd.MultiIndex.from_arrays([starts, *(cells.columns[key] for key in keys)])
     return rows[found[rows].isin(found[lengths < np.timedelta64(23, "h")])]
+
+
+def _called_totals(timeline: RowTimes, cells: Cells, keys: list[str]) -> Ints:
+    """The few rows that a note calls a total, under another row's stamp or below the table."""
+    wall = timeline.stamps.wall
+    is_called = np.zeros(len(wall), bool)
+    for name in cells.columns.keys() - timeline.used - set(keys):
+        column = cells.columns[name]
+        if column.dtype.kind == "O" and not any(c[:1].isdigit() for c in cells.sample[name][:1]):
+            words = [cell for cell in column.unique() if _TOTAL.fullmatch(str(cell))]
+            is_called |= column.isin(words).to_numpy() if words else False
+    (rows,), (others,) = np.nonzero(is_called), np.nonzero(~is_called & ~np.isnat(wall))
+    if not len(others) or not 0 < len(rows) <= max(1, len(wall) / 4):
+        return rows[:0]
+    found = pd.MultiIndex.from_arrays([wall, *(cells.columns[key] for key in keys)])
+    is_below = rows > others[-1]
+    is_footer = is_below & (len(np.unique(wall[rows[is_below]])) == 1)
+    return np.asarray(rows[is_footer | found[rows].isin(found[others])])
 
 
 def _in_rows(cells: Cells, rows: Ints) -> Cells:
