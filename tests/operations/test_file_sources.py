@@ -559,3 +559,20 @@ def test_the_two_autumn_rows_alone_are_in_the_order_of_the_files_before(tmp_path
         write(rows[::order], tmp_path / f"{number}.csv")
         found = stored(job)
     assert found == frame["load"].tolist()
+
+
+@pytest.mark.parametrize("copy", ["a (1)", "a(2)", "a - Copy", "a copy 2"])
+@pytest.mark.parametrize("is_first_kept", [True, False])
+def test_a_second_download_is_no_series_of_its_own(tmp_path, copy, is_first_kept):
+    job = write_job(tmp_path, data="{series}.csv", model=SIMPLE, groups={"all": ["*"]})
+    for name in ("a", "hall (1)", "hall (2)"):
+        write(METER, tmp_path / f"{name}.csv")
+    before = ofc.run_job(job, "latest", n_jobs=1)
+    assert not before.errors
+    (shutil.copy if is_first_kept else shutil.move)(tmp_path / "a.csv", tmp_path / f"{copy}.csv")
+    result = ofc.run_job(job, "latest", n_jobs=1)
+    assert any("second copy of the file of 'a'" in error for error in result.errors)
+    assert set(result.forecasts["series"]) == {"a", "hall (1)", "hall (2)"}
+    (tmp_path / f"{copy}.csv").replace(tmp_path / "a.csv")
+    after = ofc.run_job(job, "latest", n_jobs=1)
+    assert not after.errors and after.forecasts["mean"].equals(before.forecasts["mean"])

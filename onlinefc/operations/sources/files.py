@@ -1,6 +1,7 @@
 """The source that reads what is new in the files of one entry."""
 
 import os
+import re
 import zlib
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
@@ -20,6 +21,8 @@ from onlinefc.operations.sources.protocol import Cursor, Notice, Parcel, Progres
 from onlinefc.operations.sources.repeats import new_lineage
 
 _FILES_AT_A_TIME = 4000
+# What browsers and file managers add to a name that is taken.
+_COPY = re.compile(r"(?i)(.+?)(?: ?\(\d\d?\)|(?: -)? (?:copy|kopie?|kopia|copie|copia)(?: \d+)?)+")
 
 
 @dataclass(frozen=True)
@@ -100,12 +103,19 @@ class _Scan:
                     self._fail(name, error)
 
     def _changed(self) -> Iterator[tuple[str, FileChange]]:
+        every = {*self._files.values(), *self._records}
         for name, series in self._files.items():
             if series and not self._source.settings.covers(series):
                 continue
             try:
                 if series and series.encode(errors="replace").decode() != series:
                     raise OnlinefcError(f"The name {printable(name)} is not UTF-8. Rename it.")
+                if series and (copy := _COPY.fullmatch(series)) and copy[1] in every:
+                    raise OnlinefcError(
+                        f"{printable(name)} is named like a second copy of the file of "
+                        f"{copy[1]!r}. If it is, put it in that file's place. If it is another "
+                        "meter's, give it a name of its own."
+                    )
                 change = self._change(name)
             except (OnlinefcError, OSError) as error:
                 self._fail(name, error)
