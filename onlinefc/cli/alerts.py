@@ -6,7 +6,7 @@ import click
 
 from onlinefc.cli.baseline_options import check_paths, meter_options, page_options, price_options
 from onlinefc.cli.console import FAILED, PARTLY_FAILED, announcing_compilation, print_table, tell
-from onlinefc.cli.options import data_options, job_of, out_option
+from onlinefc.cli.options import data_options, is_job_file, job_of, out_option
 
 _RECENT_DAYS = 7
 
@@ -27,7 +27,8 @@ def alerts(days: int | None, **options: Any) -> None:
     """Flag the days on which use was far from what was expected, worst series first.
 
     FILES are exports to join on time, or a job file, whose stored history is used too. The exit
-    status is 3 if a series is flagged on its last whole day, or has an error.
+    status is 3 if a series is flagged on its last whole day, has an error, or is in a job and has
+    had no readings for its max_age.
 
     \b
     Examples:
@@ -41,7 +42,8 @@ def alerts(days: int | None, **options: Any) -> None:
         job = job_of(options)
         if options["out"]:
             job.check_out(options["out"])
-        found = fleet_alerts(job, options["only"], options["temperature"])
+        is_live = is_job_file(options["files"])
+        found = fleet_alerts(job, options["only"], options["temperature"], is_live=is_live)
     for text in found.errors:
         tell(f"Error: {text}")
     if not found.days:

@@ -1,7 +1,7 @@
 """The options that commands share. They are the keys of a job file, under the same names."""
 
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
@@ -166,6 +166,10 @@ parallel_options = together(
 )
 
 
+def is_job_file(files: Sequence[str]) -> bool:
+    return len(files) == 1 and files[0].lower().endswith(".toml")
+
+
 def job_of(options: Mapping[str, Any]) -> "Job":
     """The job that data and model options describe. A job file may stand for the data files."""
     from onlinefc.data import read_toml
@@ -180,7 +184,7 @@ def job_of(options: Mapping[str, Any]) -> "Job":
     }
     keys: dict[str, Any] = {"data": list(files)}
     path, folder = None, Path()
-    if len(files) == 1 and files[0].lower().endswith(".toml"):
+    if is_job_file(files):
         path = Path(files[0])
         keys, folder = read_toml(path), path.parent
         for key in {"exclude", "rescale", "closed"} & given.keys() & keys.keys():

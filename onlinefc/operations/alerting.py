@@ -8,6 +8,7 @@ from onlinefc.baselines import alerts
 from onlinefc.errors import OnlinefcError
 from onlinefc.operations.job import Job
 from onlinefc.operations.messages import Messages, grouped, held_warnings
+from onlinefc.timebase import describe
 
 _MOST_BEHIND = pd.Timedelta(days=2)
 
@@ -24,9 +25,15 @@ class FleetAlerts:
         return pd.concat(tables, names=["series"]).reset_index("date")
 
 
-def fleet_alerts(job: Job, only: str | None = None, temperature: str | None = None) -> FleetAlerts:
-    """From the stored history and the files. A series that fails does not stop the others."""
-    messages, found, delays = Messages(), {}, {}
+def fleet_alerts(
+    job: Job, only: str | None = None, temperature: str | None = None, *, is_live: bool = False
+) -> FleetAlerts:
+    """From the stored history and the files. A series that fails does not stop the others.
+
+    The readings of a job that `is_live` must reach to within its `max_age` of the present.
+    """
+    messages, found, delays, ages = Messages(), {}, {}, {}
+    now, max_age = pd.Timestamp.now("UTC"), job.settings.max_age
     for name, data in job.each_data(messages, only):
         with held_warnings() as warnings:
             try:
@@ -35,14 +42,18 @@ def fleet_alerts(job: Job, only: str | None = None, temperature: str | None = No
                 if days.empty:
                     raise OnlinefcError("There is no whole day of readings yet.")
                 found[name], delays[name] = days, data.layout.delay.get(output, 0) * data.step
+                ages[name] = now - data.to_frame()[output].dropna().index[-1] - delays[name]
             except OnlinefcError as error:
                 messages.errors.append((name, str(error)))
         messages.warnings += [(name, text) for text in warnings]
     newest = max((days.index[-1] for days in found.values()), default=pd.Timestamp(0))
     shortest = min(delays.values(), default=pd.Timedelta(0))
     for name, days in found.items():
+        stop = f"The readings stop on {days.index[-1]:%Y-%m-%d}"
         if newest - days.index[-1] > _MOST_BEHIND + delays[name] - shortest:
-            messages.errors.append((name, f"The readings stop on {days.index[-1]:%Y-%m-%d}."))
+            messages.errors.append((name, f"{stop}."))
+        elif is_live and ages[name].total_seconds() > max_age:
+            messages.errors.append((name, f"{stop}, and max_age is {describe(max_age)}."))
         elif pd.isna(days["excess"].iloc[-1]):
             text = "The last day is not judged, as readings, weather or history are lacking."
             messages.warnings.append((name, text))
