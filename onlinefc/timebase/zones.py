@@ -1,5 +1,6 @@
 """Time zones by name, and times as whole seconds since 1970."""
 
+import difflib
 import re
 import zoneinfo
 from collections.abc import Callable
@@ -11,7 +12,7 @@ import numpy as np
 import pandas as pd
 
 from onlinefc.arrays import Bools, Ints
-from onlinefc.errors import OnlinefcError, suggestion
+from onlinefc.errors import OnlinefcError
 from onlinefc.timebase.durations import DAY
 
 _FEW_TIMES = 2000
@@ -29,10 +30,22 @@ def zone_named(name: str) -> tzinfo:
     try:
         return zoneinfo.ZoneInfo(name)
     except (zoneinfo.ZoneInfoNotFoundError, ValueError, OSError):
-        hint = suggestion(name, zoneinfo.available_timezones())
+        hint = _hint(name)
         raise OnlinefcError(
             f"Unknown time zone {name!r}.{hint} Give tz as a name such as 'Europe/Copenhagen'."
         ) from None
+
+
+def _hint(name: str) -> str:
+    """Only a place can be misspelt: abbreviations and offsets that look alike are hours apart."""
+    if offset := re.fullmatch(r"(?i)(?:gmt|utc) ?([-+][01]?\d(?::?[0-5]\d)?)", name):
+        return f" For that offset all year, write 'UTC{offset[1]}'."
+    zones = sorted(z for z in zoneinfo.available_timezones() if "/" in z and "Etc/" not in z)
+    zones.sort(key=lambda zone: zone[:3].lower() == name[:3].lower())  # its own region wins
+    places = {zone.rpartition("/")[2].lower(): zone for zone in zones}
+    place = name.rpartition("/")[2].lower()
+    near = difflib.get_close_matches(place, places, 1, 0.8) if len(place) > 4 or "/" in name else []
+    return f" Did you mean {places[near[0]]!r}?" if near else ""
 
 
 def name_of(zone: str | tzinfo) -> str:
