@@ -225,3 +225,19 @@ def test_a_later_file_must_be_stamped_as_the_first(tmp_path):
         ofc.run_job(job, "latest")
     write_job(tmp_path, data="*.csv", stamped="end")
     assert_same(ofc.run_job(job, "latest").forecasts, one_fit(FRAME))
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "2026-01-25\n2026-01-26\n\n2026-01-27\n",
+        "2026-01-25,2026-01-26\r\n2026-01-27\r\n",
+        "\ufeff25.01.2026;27.01.2026",
+        "date\n2026-01-25\n2026-01-26\n2026-01-27\n",
+    ],
+)
+def test_a_file_of_closed_days_needs_no_header(tmp_path, text):
+    write(FRAME, tmp_path / "readings.csv")
+    (tmp_path / "closures.csv").write_bytes(text.encode())
+    job = write_job(tmp_path, model=DAYS, closed="closures.csv")
+    assert_same(ofc.run_job(job, "latest").forecasts, one_fit(CLOSED, model=DAYS))

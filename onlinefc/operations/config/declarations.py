@@ -10,7 +10,7 @@ from typing import Any
 import pandas as pd
 
 from onlinefc.data import read_list
-from onlinefc.data.files import listed, naming, read_table
+from onlinefc.data.files import is_stamp, listed, naming, read_table, words_of
 from onlinefc.errors import OnlinefcError
 from onlinefc.operations.config.schema import ExcludeKeys, RescaleKeys, check_keys
 
@@ -70,7 +70,7 @@ def _closures(
         if not _is_path(item):
             yield None, item
             continue
-        rows = read_list(locate(item), ["first", "last"], "closed")
+        rows = _bare_days(locate(item)) or read_list(locate(item), ["first", "last"], "closed")
         rows = [row for row in rows if row["first"] or row["last"]]
         written = [day for row in rows for day in (row["first"], row["last"] or row["first"])]
         with naming(locate(item)):
@@ -78,6 +78,20 @@ def _closures(
             column = _series_column(rows[0] if rows else {}, keys, is_fleet)
         for row, first, last in zip(rows, days[::2], days[1::2], strict=True):
             yield row.get(column) or None, (first, last)
+
+
+def _bare_days(path: Path) -> list[dict[str, str]]:
+    """The rows of a file with only a day, or a first and a last, on each line. Otherwise none."""
+    try:
+        text = path.read_text("utf-8-sig") if path.is_file() else ""
+    except (OSError, ValueError):  # `read_list` names the cause
+        return []
+    lines = (re.findall(r'[^,;\t|"]+', line.strip()) for line in text.splitlines())
+    rows = [[cell.strip() for cell in cells] for cells in lines if cells]
+    if rows and len(rows[0]) == 1 and words_of(rows[0][0]) & {"date", "dates", "day", "closed"}:
+        del rows[0]
+    is_bare = all(len(row) <= 2 and all(map(is_stamp, row)) for row in rows)
+    return [{"first": row[0], "last": row[-1]} for row in rows] if is_bare else []
 
 
 def _series_column(columns: Collection[str], keys: Mapping[str, Any], is_fleet: bool) -> str:
