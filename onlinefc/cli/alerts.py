@@ -27,8 +27,8 @@ def alerts(days: int | None, **options: Any) -> None:
     """Flag the days on which use was far from what was expected, worst series first.
 
     FILES are exports to join on time, or a job file, whose stored history is used too. The exit
-    status is 3 if a series is flagged on its last whole day, has an error, or is in a job and has
-    had no readings for its max_age.
+    status is 3 if a series is flagged on its last whole day, has an error, or is in a live job and
+    has had no readings for its max_age.
 
     \b
     Examples:
@@ -42,8 +42,8 @@ def alerts(days: int | None, **options: Any) -> None:
         job = job_of(options)
         if options["out"]:
             job.check_out(options["out"])
-        is_live = is_job_file(options["files"])
-        found = fleet_alerts(job, options["only"], options["temperature"], is_live=is_live)
+        is_job = is_job_file(options["files"])
+        found = fleet_alerts(job, options["only"], options["temperature"], checks_age=is_job)
     for text in found.errors:
         tell(f"Error: {text}")
     if not found.days:

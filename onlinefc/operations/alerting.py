@@ -8,9 +8,10 @@ from onlinefc.baselines import alerts
 from onlinefc.errors import OnlinefcError
 from onlinefc.operations.job import Job
 from onlinefc.operations.messages import Messages, grouped, held_warnings
-from onlinefc.timebase import describe
+from onlinefc.timebase import DAY, describe
 
 _MOST_BEHIND = pd.Timedelta(days=2)
+_OLD_EXPORT = 90 * DAY
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,14 +27,16 @@ class FleetAlerts:
 
 
 def fleet_alerts(
-    job: Job, only: str | None = None, temperature: str | None = None, *, is_live: bool = False
+    job: Job, only: str | None = None, temperature: str | None = None, *, checks_age: bool = False
 ) -> FleetAlerts:
     """From the stored history and the files. A series that fails does not stop the others.
 
-    The readings of a job that `is_live` must reach to within its `max_age` of the present.
+    With `checks_age`, readings must reach to within the job's `max_age` of the present, unless it
+    replays the past, or has never run and is tried on an old export.
     """
     messages, found, delays, ages = Messages(), {}, {}, {}
     now, max_age = pd.Timestamp.now("UTC"), job.settings.max_age
+    is_live = checks_age and job.is_live()
     for name, data in job.each_data(messages, only):
         with held_warnings() as warnings:
             try:
@@ -42,17 +45,20 @@ def fleet_alerts(
                 if days.empty:
                     raise OnlinefcError("There is no whole day of readings yet.")
                 found[name], delays[name] = days, data.layout.delay.get(output, 0) * data.step
-                ages[name] = now - data.to_frame()[output].dropna().index[-1] - delays[name]
+                last = data.to_frame()[output].dropna().index[-1]
+                ages[name] = (now - last - delays[name]).total_seconds()
             except OnlinefcError as error:
                 messages.errors.append((name, str(error)))
         messages.warnings += [(name, text) for text in warnings]
     newest = max((days.index[-1] for days in found.values()), default=pd.Timestamp(0))
     shortest = min(delays.values(), default=pd.Timedelta(0))
+    if is_live is None:
+        is_live = min(ages.values(), default=0) < _OLD_EXPORT
     for name, days in found.items():
         stop = f"The readings stop on {days.index[-1]:%Y-%m-%d}"
         if newest - days.index[-1] > _MOST_BEHIND + delays[name] - shortest:
             messages.errors.append((name, f"{stop}."))
-        elif is_live and ages[name].total_seconds() > max_age:
+        elif is_live and ages[name] > max_age:
             messages.errors.append((name, f"{stop}, and max_age is {describe(max_age)}."))
         elif pd.isna(days["excess"].iloc[-1]):
             text = "The last day is not judged, as readings, weather or history are lacking."

@@ -31,7 +31,12 @@ from onlinefc.operations.sources.weather import WeatherSettings
 from onlinefc.operations.sources.weather_demand import collect_weather
 from onlinefc.operations.store.connection import StoreBusy
 from onlinefc.operations.store.database import WAIT_SECONDS, Address, Database
-from onlinefc.operations.store.opening import open_database, scratch_database
+from onlinefc.operations.store.opening import (
+    has_store,
+    open_database,
+    read_database,
+    scratch_database,
+)
 from onlinefc.operations.store.readings import NUMBERS, History
 from onlinefc.operations.store.series import Entry, Ledger
 from onlinefc.timebase import Time
@@ -89,6 +94,14 @@ class Job:
                 raise
             self._publish(result.metrics, started)
         return result
+
+    def is_live(self) -> bool | None:
+        """Whether its last run was from the present. None if it has had none."""
+        if self.store is None or not has_store(self.store):
+            return None
+        with closing(read_database(self.store)) as database:
+            is_live: bool | None = database.note("live")
+        return is_live
 
     def _count_series(self, wait: float) -> int:
         with closing(open_database(self.store, wait)) as database:
@@ -212,6 +225,7 @@ class Job:
             names = Ledger(database).names()
             skipped = {name for name in names if not self.settings.covers(name)}
             database.set_note("skip", sorted(skipped | self.settings.skip))
+            database.set_note("live", str(at) == NOW)
             is_new = not Ledger(database).is_any_fitted()
             typos = misnamed(database, [source.entry for source in self.sources], self.settings)
         if messages.errors and is_new and not self.settings.is_fleet:

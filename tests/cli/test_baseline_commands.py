@@ -13,7 +13,6 @@ import onlinefc as ofc
 from onlinefc.cli import main
 
 PERIODS = "--baseline ,2023-01-01 --reporting 2023-01-01,"
-OLD_FLEET = 'data = "fleet.csv"\nseries = "meter"\nmax_age = "36500d"\n'
 
 
 @pytest.fixture(autouse=True)
@@ -78,7 +77,7 @@ def test_alerts_of_a_job_come_worst_first_with_a_status(frame):
     added = {"calm": 0, "low": -20, "high": 15, "worst": 30}
     meters = [frame.assign(meter=name, kWh=frame["kWh"] + x * is_late) for name, x in added.items()]
     pd.concat([*meters, frame[:1500].assign(meter="silent")]).to_csv("fleet.csv")
-    Path("job.toml").write_text(f'{OLD_FLEET}model.output = "kWh"\n')
+    Path("job.toml").write_text('data = "fleet.csv"\nseries = "meter"\nmodel.output = "kWh"\n')
     table, said = call("alerts job.toml --report page.html", 3)
     assert table["series"][:3].tolist() == ["worst", "high", "low"]
     assert table["alert"].tolist() == [1, 1, -1, 0, 0]
@@ -127,7 +126,7 @@ def test_a_table_never_replaces_a_jobs_readings_or_store(command, out):
 def test_a_meter_that_is_skipped_or_always_late_raises_no_alarm(frame, known):
     meters = [frame[: 24 * 40].assign(meter="prompt"), frame[: 24 * 36].assign(meter="late")]
     pd.concat(meters).to_csv("fleet.csv")
-    job = OLD_FLEET + 'model = {output = "kWh", inputs.mu = "one()"}\n'
+    job = 'data = "fleet.csv"\nseries = "meter"\nmodel = {output = "kWh", inputs.mu = "one()"}\n'
     Path("job.toml").write_text(job)
     call("run job.toml --at latest")
     assert "'late': The readings stop" in call("alerts job.toml", 3)[1]
@@ -136,14 +135,33 @@ def test_a_meter_that_is_skipped_or_always_late_raises_no_alarm(frame, known):
     assert ("late" in set(table["series"])) == ("delay" in known) and "late" not in said
 
 
-@pytest.mark.parametrize(
-    ("days", "known", "status"),
-    [(1, "", 0), (9, "", 3), (9, 'delay = {kWh = "4d"}', 0), (3, 'max_age = "2d"', 3)],
-)
-def test_feeds_that_all_stop_together_raise_the_alarm(frame, days, known, status):
+def write_fleet_that_stopped(frame, days, known=""):
     frame = frame[: 24 * 10].tz_localize("UTC")
     frame.index += pd.Timestamp.now("UTC").floor("h") - pd.Timedelta(days=days) - frame.index[-1]
     pd.concat([frame.assign(meter=name) for name in "ab"]).to_csv("fleet.csv")
-    job = f'data = "fleet.csv"\nseries = "meter"\nmodel.output = "kWh"\n{known}'
-    Path("job.toml").write_text(job)
+    job = 'data = "fleet.csv"\nseries = "meter"\nmodel = {output = "kWh", inputs.mu = "one()"}\n'
+    Path("job.toml").write_text(job + known)
+
+
+@pytest.mark.parametrize(
+    ("days", "known", "status"),
+    [
+        (1, "", 0),
+        (9, "", 3),
+        (9, 'delay = {kWh = "4d"}', 0),
+        (3, 'max_age = "2d"', 3),
+        (400, "", 0),
+    ],
+)
+def test_feeds_that_all_stop_together_raise_the_alarm(frame, days, known, status):
+    write_fleet_that_stopped(frame, days, known)
     assert ("The readings stop" in call("alerts job.toml", status)[1]) == bool(status)
+
+
+@pytest.mark.parametrize("days", [20, 400])
+def test_old_readings_raise_the_alarm_in_a_live_job_but_not_in_a_replay(frame, days):
+    write_fleet_that_stopped(frame, days)
+    call("run job.toml --at latest")
+    call("alerts job.toml")
+    assert "too old" in CliRunner().invoke(main, "run job.toml").output
+    assert "The readings stop" in call("alerts job.toml", 3)[1]
