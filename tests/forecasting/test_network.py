@@ -256,3 +256,15 @@ def test_short_steps_give_the_same_for_any_split_as_the_clocks_change(minutes):
 def test_mistakes_are_named(options, message):
     with pytest.raises(ofc.OnlinefcError, match=message):
         ofc.NetworkEnsemble("y", {"last": "AR(0)"}, 3, **options).fit(building(50))
+
+
+@pytest.mark.parametrize(("standby", "days_on"), [(0.0, 7), (0.7, 7), (2.5, 5)])
+def test_the_intervals_hold_a_schedule_that_repeats_exactly(standby, days_on):
+    index = hours(24 * 120)
+    is_on = (index.hour >= 9) & (index.hour < 21) & (index.day_of_week < days_on)
+    y = standby + 13.1 * is_on
+    fit = fitted(pd.DataFrame({"y": y}, index))
+    low, high = (np.asarray(fit.quantile(level))[1500:-6, 5] for level in (0.1, 0.9))
+    assert np.mean((low <= y[1506:]) & (y[1506:] <= high)) > 0.77
+    assert np.median(high - low) < 0.02 * y.mean()
+    assert not fit.forecaster.problems()

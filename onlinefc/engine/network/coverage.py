@@ -17,9 +17,14 @@ _LEAST_STRETCH, _MOST_STRETCH = 0.3, 4.0
 
 _EDGE_SHARE, _EDGE_RATE = 0.25, 0.003  # of the hours, those that are calm, and as many unsure
 
+# Where readings repeat exactly, an interval may be narrow and just beside them, beyond any stretch.
+# Such misses, under this share of the mean reading, add a slack of so many times their mean.
+_NEAR_MISS, _SLACK_FACTOR, _POOR_COVERAGE = 0.01, 3.0, 0.75
+
 # An anchor has a stretch for each level in calm, usual and unsure hours, and then these.
 # The last two are the widths of the 80% interval that part those hours.
-ERRORS, BIAS, INSIDE_80, INSIDE_95, _CALM, _UNSURE, SLOTS = range(3 * _COUNT, 3 * _COUNT + 7)
+ERRORS, BIAS, INSIDE_80, INSIDE_95 = range(3 * _COUNT, 3 * _COUNT + 4)
+_LEVEL, _SLACK, _CALM, _UNSURE, SLOTS = range(INSIDE_95 + 1, INSIDE_95 + 6)
 # What waits for a reading after the quantiles: the mean, and where their stretches begin.
 _MEAN, _FIRST, _WAITING = range(_COUNT, _COUNT + 3)
 
@@ -84,7 +89,8 @@ def _stretch(mean: float, spread: Singles, learnt: Floats, first: int, out: Floa
     for i in range(_COUNT):
         value = mean + spread[i]
         is_zero = abs(value) <= 1e-6 * abs(mean)  # to the precision of the spread
-        out[i] = 0.0 if is_zero else median + learnt[first + i] * (value - median)
+        slack = learnt[_SLACK] * np.sign(i - MIDDLE)
+        out[i] = 0.0 if is_zero else median + learnt[first + i] * (value - median) + slack
     for i in range(MIDDLE):
         out[MIDDLE - i - 1] = min(out[MIDDLE - i - 1], out[MIDDLE - i])
         out[MIDDLE + i + 1] = max(out[MIDDLE + i + 1], out[MIDDLE + i])
@@ -101,6 +107,13 @@ def _learn(reading: np.float32, issued: Singles, pace: float, learnt: Floats) ->
     learnt[INSIDE_80] += rate * (inside - learnt[INSIDE_80])
     inside = (issued[_LOW_95] <= reading) & (reading <= issued[_HIGH_95])
     learnt[INSIDE_95] += rate * (inside - learnt[INSIDE_95])
+    learnt[_LEVEL] += rate * (abs(reading) - learnt[_LEVEL])
+    low, high = issued[_LOW_80] + learnt[_SLACK], issued[_HIGH_80] - learnt[_SLACK]
+    miss = max(low - reading, reading - high)
+    # While coverage holds, a miss within the interval's own width is left to the stretches.
+    least = max(high - low, 0.0) if learnt[INSIDE_80] > _POOR_COVERAGE else 0.0
+    is_near = least < miss < _NEAR_MISS * learnt[_LEVEL]
+    learnt[_SLACK] += rate * (_SLACK_FACTOR * miss * is_near - learnt[_SLACK])
     first = int(issued[_FIRST])
     pace *= 1 + _EARLY_HOURS / (pace * learnt[ERRORS] + _EARLY_HOURS / 2)
     for i in range(_COUNT):
