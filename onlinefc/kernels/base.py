@@ -11,11 +11,10 @@ from typing import ClassVar, Self
 import numpy as np
 
 from onlinefc.arrays import Floats
-from onlinefc.engine.inputs.kernel_features import squared_distances
+from onlinefc.engine.inputs.kernel_features import exponential_decay, squared_distances
 from onlinefc.expressions import Call, Node
 
 _SAMPLE = 200
-_LEAST_EXPONENT = -230.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -125,6 +124,5 @@ class DistanceKernel(Kernel):
 
 def decay(u: Floats, rate: float) -> Floats:
     """exp(-rate * u), held above the subnormal numbers that slow every later step."""
-    exponent = u * -rate
-    np.maximum(exponent, _LEAST_EXPONENT, out=exponent)
-    return np.exp(exponent, out=exponent)
+    exponential_decay(u.ravel(), float(rate), out := np.empty(u.size))
+    return out.reshape(u.shape)

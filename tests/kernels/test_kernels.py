@@ -5,7 +5,7 @@ from sklearn.metrics import pairwise
 
 from onlinefc import OnlinefcError
 from onlinefc.expressions import parse, unparse
-from onlinefc.kernels import KERNELS, Parameter, read_kernel, read_sum, written
+from onlinefc.kernels import KERNELS, Parameter, decay, read_kernel, read_sum, written
 
 A, B = np.random.default_rng(0).normal(size=(2, 2, 9))
 ORACLES = {
@@ -87,3 +87,19 @@ def test_parameters_are_written_back_by_name():
 def test_mistakes(text, message):
     with pytest.raises(OnlinefcError, match=message):
         read_sum(parse(text))
+
+
+def test_decay_is_the_exponential_to_the_last_digit():
+    u = np.geomspace(1e-20, 115, 20_001).reshape(3, -1).T
+    np.testing.assert_allclose(decay(u, 2), np.exp(-2 * u), rtol=5e-16)
+
+
+def test_decay_keeps_gaps_and_stays_above_the_subnormal_numbers():
+    found = decay(np.array([0, np.nan, 1e3, 1e300, np.inf]), 1)
+    np.testing.assert_allclose(found, [1, np.nan, *[np.exp(-230)] * 3], rtol=5e-16)
+    assert found[0] == 1
+
+
+def test_decay_of_a_number_is_the_same_in_a_block_of_any_size():
+    u = np.random.default_rng(1).exponential(5, 101)
+    assert decay(u, 0.7).tolist() == [decay(u[i : i + 1], 0.7)[0] for i in range(len(u))]
