@@ -17,6 +17,7 @@ from onlinefc.data.layout import Layout, forecast_columns
 from onlinefc.data.merging import Arrived, Limits
 from onlinefc.data.observing import observe
 from onlinefc.data.options import DataOptions
+from onlinefc.data.prepared_frames import raw_again
 from onlinefc.data.records import Records
 from onlinefc.data.rows import Rows
 from onlinefc.data.runs import Runs, runs_of
@@ -57,7 +58,7 @@ def read_arrivals(
         new_runs = rows.records.runs.merged(new_runs)
         new = guarded(_rows_of_data(rows, layout), grid.tz, options, before, None)[0]
     elif rows is not None and not (isinstance(rows, pd.DataFrame) and not len(rows)):
-        new = observe(rows, options, before).rows
+        new = raw_again(observe(rows, options, before).rows, rows, layout, before)
     if new.labels and len(new.times):
         check_same_meter(new, before.rows(int(new.times[0]), int(new.times[-1])), grid.tz)
     if len(new.times) and new.names != layout.columns:
@@ -123,15 +124,10 @@ def _rows_of_data(data: ForecastData, layout: Layout) -> Rows:
                 f"{describe(fitted.step)}. Read both with the same step=.",
                 option="step",
             )
-
-    def moved(steps: int) -> Rows:
-        if not steps or grid is None:
-            return replace(rows, times=rows.times + steps)
-        return replace(rows, times=grid.times(grid.nearest(rows.times)[0] + steps))
-
     is_start, was_start = (int(one.feed(rows.names[0]).stamped == "start") for one in (own, layout))
     unknown = [correction for correction in own.corrections if correction not in layout.corrections]
-    return replace(moved(is_start - was_start), values=corrected(moved(is_start), unknown).values)
+    values = corrected(rows.moved(grid, is_start), unknown).values
+    return replace(rows.moved(grid, is_start - was_start), values=values)
 
 
 def _known_columns(rows: Rows, layout: Layout) -> tuple[Rows, Runs]:

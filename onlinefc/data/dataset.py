@@ -19,6 +19,7 @@ from onlinefc.data.inference import infer_layout
 from onlinefc.data.layout import Layout, forecast_columns, variable_of
 from onlinefc.data.observing import Observations, as_frame, observe
 from onlinefc.data.options import Closed, DataOptions, Stamped, Totals
+from onlinefc.data.prepared_frames import note_preparation
 from onlinefc.data.records import Records
 from onlinefc.data.runs import Runs, runs_of
 from onlinefc.errors import OnlinefcError, listing
@@ -162,6 +163,7 @@ class ForecastData:
         for name in self.layout.text:
             frame[name] = frame[name].map(self.records.labels)
         attach_calendar(frame, self.layout.calendar)
+        note_preparation(frame, self.layout)
         return frame
 
     def between(self, start: Time | None = None, end: Time | None = None) -> "ForecastData":

@@ -11,7 +11,7 @@ from onlinefc.data.table import Table
 from onlinefc.data.text import day_flags, read_column
 from onlinefc.engine.readings.screening import copy_finite
 from onlinefc.errors import OnlinefcError, named_twice
-from onlinefc.timebase import OWN_DAY_COLUMNS
+from onlinefc.timebase import OWN_DAY_COLUMNS, Grid
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,6 +58,12 @@ class Rows:
         values = np.full((len(self.names), len(times)), np.nan)
         values[:, wanted] = self.values[:, own]
         return Rows(times, self.names, values, self.labels)
+
+    def moved(self, grid: Grid | None, steps: int) -> "Rows":
+        """Some steps later on a grid, or with none as many seconds later."""
+        if not steps or grid is None:
+            return replace(self, times=self.times + steps)
+        return replace(self, times=grid.times(grid.nearest(self.times)[0] + steps))
 
     def filled(self, names: Sequence[str] | None = None) -> Bools:
         """Whether each row has a value, in these columns or in any."""
