@@ -11,7 +11,13 @@ import pandas as pd
 from onlinefc.data.corrections import corrected, corrected_runs
 from onlinefc.data.dataset import ForecastData
 from onlinefc.data.gridding import to_grid
-from onlinefc.data.guards import Held, check_issue_times, check_same_meter, guarded
+from onlinefc.data.guards import (
+    Held,
+    check_issue_times,
+    check_same_meter,
+    check_still_rises,
+    guarded,
+)
 from onlinefc.data.infer_step import refined
 from onlinefc.data.layout import Layout, forecast_columns
 from onlinefc.data.merging import Arrived, Limits
@@ -76,6 +82,8 @@ def read_arrivals(
     # A row is made anew from all that has come, so the interval in hand may be over now.
     old = held.raw_rows(layout)
     both = old.followed_by(new).sorted()
+    for name in set(layout.counters).intersection(new.names):
+        check_still_rises(name, both, new.only([name]).times, layout)
     touched = min([*new.times[:1], *old.times[-1:]], default=0)
     first = max(
         layout.first_row_changed_by(touched, limits.clock - limits.window), held.table.first

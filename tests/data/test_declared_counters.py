@@ -66,3 +66,32 @@ def test_the_time_between_an_old_counter_and_a_new_one_is_missing(step):
     table = pd.DataFrame({"old": counter[: TIMES[100]] + 900, "new": counter[TIMES[160] :]}, TIMES)
     expected = USE.mask((TIMES[100] < TIMES) & (TIMES[160] >= TIMES))
     assert_use(table, expected, step, combine={"load": ["old", "new"]})
+
+
+def test_a_file_may_name_the_sum_of_its_counters(tmp_path):
+    parts, declared = in_two(USE.cumsum())
+    parts.to_csv(tmp_path / "registers.csv")
+    data = ofc.read_csv(tmp_path / "registers.csv", counters="load", **declared)
+    np.testing.assert_allclose(data.to_frame()["load"].dropna(), USE[1:])
+
+
+@pytest.mark.parametrize("size", [1, 48])
+def test_updates_that_bring_the_use_in_place_of_a_counter_are_refused(size):
+    counter = USE.cumsum().to_frame()
+    forecaster = MODEL.fit(ofc.ForecastData(counter[:400], counters="load")).forecaster
+    with pytest.raises(ofc.OnlinefcError, match=r"'load' falls.*use in each interval"):
+        for first in range(400, 448, size):
+            forecaster.update(USE.to_frame()[first : first + size])
+    forecaster.update(counter[400:])
+    whole = MODEL.fit(ofc.ForecastData(counter, counters="load")).forecaster
+    pd.testing.assert_frame_equal(forecaster.predict(), whole.predict())
+
+
+def test_a_counter_that_flickers_while_idle_and_is_then_reset_is_taken_in_updates():
+    counter = USE.where(TIMES[400] >= TIMES, 0).cumsum() + np.arange(len(TIMES)) % 2 * 0.001
+    counter[TIMES[460] :] = USE[TIMES[460] :].cumsum()
+    forecaster = MODEL.fit(ofc.ForecastData(counter[:400], counters="load")).forecaster
+    for first in range(400, len(TIMES)):
+        forecaster.update(counter[first : first + 1])
+    whole = MODEL.fit(ofc.ForecastData(counter, counters="load")).forecaster
+    pd.testing.assert_frame_equal(forecaster.predict(), whole.predict())

@@ -71,7 +71,8 @@ def read_csv(
         if not len(frame.columns):
             raise OnlinefcError("There are times but no readings. Export it again with both.")
         text = [name for name, dtype in frame.dtypes.items() if dtype.kind == "O"]
-        counted = find_columns(counters, frame.columns)
+        columns = [*frame.columns, *DataOptions.of(combine=combine).combine]
+        counted = find_columns(counters, columns)
         if step is None and len(frame) == 1 and "interval" in record:
             step = f"{record['interval']}s"
         options = DataOptions.of(
@@ -80,7 +81,7 @@ def read_csv(
             delay=delay,
             country=country,
             step=step,
-            sums=find_columns(sums, frame.columns) if counted else sums,
+            sums=find_columns(sums, columns) if counted else sums,
             stamped=stamped,
             counters=counted,
             exclude=exclude,

@@ -18,6 +18,7 @@ from onlinefc.data.guards.undeclared_counters import (
     check_not_counter,
     check_not_only_counters,
     check_rises,
+    check_still_rises,
 )
 
 __all__ = [
@@ -35,6 +36,7 @@ __all__ = [
     "check_rises",
     "check_same_meter",
     "check_span",
+    "check_still_rises",
     "guarded",
     "is_actual",
     "stored_stray",

@@ -4,6 +4,7 @@ import numpy as np
 
 from onlinefc.arrays import Floats, Ints
 from onlinefc.data.column_names import is_outdoor_temperature, names_counter
+from onlinefc.data.corrections import corrected
 from onlinefc.data.gridding import glitches
 from onlinefc.data.layout import Layout
 from onlinefc.data.rows import Rows
@@ -13,6 +14,7 @@ from onlinefc.timebase import DAY, HOUR
 
 _LEAST_RISES = 12
 _RISES_A_RESTART = 5
+_RECENT_READINGS = 48
 
 
 def check_not_counter(name: str, times: Ints, values: Floats) -> None:
@@ -100,13 +102,28 @@ def _is_even(times: Ints, values: Floats) -> bool:
     return any(np.mean(np.abs(pace / np.median(pace) - 1) > 1e-3) <= 0.2 for pace in paces)
 
 
-def check_rises(name: str, readings: Floats) -> None:
-    """Refuse a declared counter that often falls, as each fall would pass for a reset."""
+def check_still_rises(name: str, rows: Rows, new_times: Ints, layout: Layout) -> None:
+    """Refuse the use, sent in place of a counter's readings. New ones that rise always pass."""
+    if not len(new_times) or layout.feed(name).restarts_daily:
+        return
+    own = corrected(rows.with_columns([name]), layout.corrections).only(None)
+    first, stop = np.searchsorted(own.times, [new_times[0], new_times[-1] + 1])
+    if (np.diff(own.values[0, max(first - 1, 0) : stop]) < 0).any():
+        # In so few readings, an idle meter's flickering digit may be all that moves.
+        check_rises(name, own.values[0, max(first - _RECENT_READINGS, 0) : stop], least=0.01)
+
+
+def check_rises(name: str, readings: Floats, least: float = 0) -> None:
+    """Refuse a declared counter that often falls, as each fall would pass for a reset.
+
+    A fall counts only if it is more than the share `least` of the reading.
+    """
     changes = np.diff(readings)
     sizes = np.abs(changes[changes != 0])
     # A restart is a fall to near zero, and a flickering last digit is a very small one.
     falls = changes < -np.median(sizes if len(sizes) else 0) / 10
     falls &= np.abs(readings[1:]) > np.abs(readings[:-1]) / 2
+    falls &= -changes > least * np.abs(readings[:-1])
     if falls.sum() > max(12, len(sizes) / 10):
         raise OnlinefcError(
             f"{name!r} falls at {falls.sum():,} of {len(changes):,} readings, but a counter only "
