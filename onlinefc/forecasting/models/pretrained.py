@@ -20,7 +20,7 @@ from onlinefc.forecasting.pipeline.learner import Issued
 from onlinefc.transforms import Days
 
 WEIGHTS = files(__package__) / "weights" / "network.npz"
-_FORECASTS_AT_ONCE = 144  # their features stay in the processor's cache
+_FORECASTS_AT_ONCE = 288  # their features stay in the processor's cache
 _GROWTH_WITH_AGE, _MOST_WIDENING, _LEAST_ROWS_TO_AGE = 0.3, 2.5, 7
 _GROWTH_WITHOUT_DRIVER = 0.8
 
